@@ -1,0 +1,180 @@
+project('latkit', 'cpp',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release'],
+)
+
+cpp = meson.get_compiler('cpp')
+fs = import('fs')
+
+# Kokkos: the user's install, else the upstream release, else Debian's packages.
+
+kokkos_from = get_option('kokkos')
+kokkos_wanted = {'version': '>=4.4', 'required': false, 'include_type': 'system'}
+debian_prefix = meson.current_build_dir() / 'kokkos'
+
+if kokkos_from in ['auto', 'system']
+  kokkos = dependency('kokkos', allow_fallback: false, kwargs: kokkos_wanted)
+  if not kokkos.found()
+    kokkos = dependency('Kokkos', method: 'cmake', modules: 'Kokkos::kokkos',
+      allow_fallback: false, kwargs: kokkos_wanted)
+  endif
+
+  if kokkos.found()
+    kokkos_from = 'system'
+  elif kokkos_from == 'system'
+    error('No Kokkos 4.4 or later is installed: add its prefix to CMAKE_PREFIX_PATH, or the',
+      'folder of kokkos.pc to PKG_CONFIG_PATH.')
+  elif get_option('wrap_mode') == 'nodownload'
+    kokkos_from = 'wrap'
+  elif fs.is_dir(debian_prefix) and not fs.is_dir('subprojects/kokkos')
+    # A build folder keeps its Kokkos when the network comes back.
+    kokkos_from = 'debian'
+  else
+    reachable = run_command('tools/scripts/wrap-reachable.sh', check: false).returncode() == 0
+    kokkos_from = reachable ? 'wrap' : 'debian'
+  endif
+endif
+
+if kokkos_from == 'system'
+  # Meson drops the compile flags of a CMake package, and its libdl, so they are added here.
+  uses_openmp = cpp.has_header_symbol('KokkosCore_config.h', 'KOKKOS_ENABLE_OPENMP',
+    prefix: '#define KOKKOS_MACROS_HPP', dependencies: kokkos)
+  kokkos_deps = [kokkos, dependency('dl'), uses_openmp ? dependency('openmp') : []]
+elif kokkos_from == 'wrap'
+  cmake = import('cmake')
+  kokkos_options = cmake.subproject_options()
+  kokkos_options.add_cmake_defines({
+    'BUILD_TESTING': false,
+    'CMAKE_CXX_STANDARD': 20,
+    'CMAKE_POSITION_INDEPENDENT_CODE': true,
+    'Kokkos_ENABLE_OPENMP': true,
+  })
+  kokkos_options.set_install(false)
+  kokkos = cmake.subproject('kokkos', options: kokkos_options)
+  kokkos_deps = [dependency('openmp'), dependency('dl')]
+  foreach part : ['core', 'containers', 'algorithms', 'simd']
+    kokkos_deps += kokkos.dependency('kokkos' + part, include_type: 'system')
+  endforeach
+else
+  debian = find_program('tools/scripts/debian-kokkos.sh')
+  message('Taking Kokkos from Debian\'s packages, unpacked in', debian_prefix)
+  unpacked = run_command(debian, debian_prefix, '--link-args', check: false)
+  if unpacked.returncode() != 0
+    error('Debian\'s Kokkos could not be unpacked. docs/building.md has the other ways to get',
+      'Kokkos.\n' + unpacked.stderr())
+  endif
+  kokkos_deps = [
+    declare_dependency(
+      compile_args: '-isystem' + debian_prefix / 'usr/include/kokkos',
+      link_args: unpacked.stdout().strip().split('\n'),
+    ),
+    dependency('openmp'),
+  ]
+endif
+
+kernel = '''
+  #include <Kokkos_Core.hpp>
+  int main() {
+    Kokkos::ScopeGuard guard;
+    Kokkos::View<int*> v("v", 1);
+    Kokkos::parallel_for("probe", 1, KOKKOS_LAMBDA(int i) { v(i) = i; });
+  }
+'''
+if kokkos_from == 'wrap'
+  # Its libraries are not built yet, so nothing can link to them.
+  generated = meson.current_build_dir() / (meson.is_subproject() ? '..' : 'subprojects')
+  generated = generated / 'kokkos/__CMake_build'
+  kernel_builds = cpp.compiles(kernel, name: 'a Kokkos kernel',
+    args: ['-std=c++20', '-I' + generated, '-I' + generated / 'core/src'],
+    include_directories: kokkos.include_directories('kokkoscore'),
+    dependencies: dependency('openmp'))
+else
+  kernel_builds = cpp.links(kernel, name: 'a Kokkos kernel', args: '-std=c++20',
+    dependencies: kokkos_deps)
+endif
+if not kernel_builds
+  error(f'A minimal kernel does not build with this compiler and this Kokkos (@kokkos_from@).',
+    'Use the compiler that built Kokkos; a CUDA or HIP build also needs a native file from',
+    'tools/native/ (see docs/building.md). The compiler\'s message is in meson-log.txt.')
+endif
+
+# The library.
+
+# A compiler wrapper such as mpicxx or Cray's CC brings its own MPI.
+if cpp.has_function('MPI_Init', prefix: '#include <mpi.h>')
+  mpi = declare_dependency()
+else
+  mpi = dependency('ompi-c', 'mpich', method: 'pkg-config', required: false, include_type: 'system')
+  if not mpi.found()
+    mpi = dependency('mpi', language: 'cpp', include_type: 'system')
+  endif
+endif
+
+isal = dependency('libisal', required: get_option('isal'), include_type: 'system')
+
+latkit_dep = declare_dependency(
+  include_directories: 'include',
+  compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
+    + (isal.found() ? ['-DLATKIT_HAVE_ISAL'] : []),
+  dependencies: [
+    kokkos_deps,
+    mpi,
+    isal,
+    dependency('libxxhash', include_type: 'system'),
+    dependency('zlib', include_type: 'system'),
+    dependency('threads'),
+  ],
+)
+meson.override_dependency('latkit', latkit_dep)
+install_subdir('include/latkit', install_dir: get_option('includedir'))
+summary({'Kokkos': kokkos_from, 'CRC-32': isal.found() ? 'ISA-L' : 'zlib'})
+
+if meson.is_subproject()
+  subdir_done()
+endif
+
+# The project's own programs.
+
+own_args = [
+  '-DLATKIT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wall', '-Wextra', '-Wpedantic', '-Wshadow', '-Wconversion',
+  '-Wno-sign-conversion', '-Wno-missing-field-initializers',
+]
+if get_option('fatal_warnings')
+  own_args += '-Werror'
+endif
+if get_option('native')
+  own_args += cpp.first_supported_argument('-march=native', '-mcpu=native')
+endif
+own_dep = declare_dependency(compile_args: own_args, dependencies: latkit_dep)
+
+cli11_dep = dependency('CLI11', include_type: 'system')
+json_dep = dependency('nlohmann_json', include_type: 'system')
+# Debian's doctest has no pkg-config file, and finding its CMake package would require CMake.
+if cpp.has_header('doctest/doctest.h')
+  doctest_dep = declare_dependency()
+else
+  doctest_dep = dependency('doctest', include_type: 'system')
+endif
+tools_inc = include_directories('tools')
+
+mpirun = find_program('mpirun', 'mpiexec')
+mpi_env = environment()
+foreach line : fs.read('tools/scripts/mpi.env').split('\n')
+  if line != '' and not line.startswith('#')
+    mpi_env.set(line.split('=')[0], line.split('=')[1])
+  endif
+endforeach
+
+subdir('tools/cli')
+subdir('bench')
+
+# Declared here so that they land at the top of the build folder.
+program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
+latkit_cli = executable('latkit', cli_sources, install: true, kwargs: program)
+latkit_bench = executable('latkit-bench', bench_sources, kwargs: program)
+
+subdir('examples')
+subdir('tests')
