@@ -1,0 +1,56 @@
+# shellcheck shell=bash disable=SC2154  # common.sh sets the folders
+# Configuring and compiling. All output goes to standard error, to keep `bench --json` clean.
+
+# The instruction sets that -march=native turns on here.
+cpu_signature() {
+  { "${CXX:-c++}" -march=native -dM -E -x c++ /dev/null 2>/dev/null || uname -m; } | sort | cksum
+}
+
+# Succeeds if the build folder recorded another value under NAME.
+differs() { # NAME VALUE
+  [ -f "$build/dev-$1" ] && [ "$(<"$build/dev-$1")" != "$2" ]
+}
+
+# shellcheck disable=SC2120  # other files pass packages
+configure() { # [PACKAGE...]
+  local cpu options=()
+  case ${LATKIT_KOKKOS:-} in
+    '') ;;
+    auto | system | wrap | debian) options=("-Dkokkos=$LATKIT_KOKKOS") ;;
+    *) die "LATKIT_KOKKOS is '$LATKIT_KOKKOS'; it can be system, wrap or debian" ;;
+  esac
+  need_build_tools "$@"
+  cpu=$(cpu_signature)
+
+  if differs place "$root:$build"; then
+    say "the checkout or the build folder has moved: configuring anew"
+    rm -rf "$build/build.ninja" "$build/meson-private" "$build/.ninja_log" "$build/.ninja_deps"
+  fi
+  if [ ! -f "$build/build.ninja" ]; then
+    meson setup "${options[@]}" "$build" "$root"
+  elif differs cpu "$cpu"; then
+    say "the build folder was made on another CPU: rebuilding"
+    ninja -C "$build" -t clean
+    meson setup --reconfigure "${options[@]}" "$build" "$root"
+  elif [ ${#options[@]} != 0 ] &&
+    ! grep -qx "kokkos = $LATKIT_KOKKOS" "$build/meson-private/cmd_line.txt"; then
+    meson setup --reconfigure "${options[@]}" "$build" "$root"
+  else
+    ninja -C "$build" build.ninja | sed '/^ninja: \(Entering\|no work\)/d'
+  fi
+  echo "$cpu" >"$build/dev-cpu"
+  echo "$root:$build" >"$build/dev-place"
+} >&2
+
+compile() { # TARGET...
+  ninja -C "$build" -j "$jobs" "$@" >&2
+}
+
+dev_setup() {
+  configure
+}
+
+dev_build() {
+  configure
+  compile latkit latkit-bench
+}

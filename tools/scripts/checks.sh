@@ -1,0 +1,56 @@
+# shellcheck shell=bash disable=SC2154  # common.sh sets the folders
+# The commands that read the sources and run nothing: format, lint and gpu-check.
+
+clang_format() { # OPTION...
+  find "$root"/{include,tests,bench,examples,tools} \( -name '*.hpp' -o -name '*.cpp' \) -print0 |
+    xargs -0 clang-format-19 "$@"
+}
+
+check_scripts() {
+  grep -rlIZE '^(#!.*[ /](ba)?sh$|# shellcheck shell=)' "$root"/{.ci,tests,bench,examples,tools} |
+    xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
+}
+
+check_units() { # tidy|cuda|hip
+  python3 "$scripts/write_units.py" "$root" "$build" "$build/units/$1" |
+    xargs -0 -n 1 -P "$jobs" "$scripts/check-unit.sh" "$1" "$build/kokkos"
+}
+
+dev_format() {
+  need clang-format-19
+  clang_format -i
+}
+
+dev_lint() {
+  local failed=()
+  configure clang-format-19 clang-tidy-19 clang-19 libomp-19-dev shellcheck
+  clang_format --dry-run --Werror || failed+=("clang-format (run tools/dev format)")
+  check_scripts || failed+=(shellcheck)
+  check_units tidy || failed+=(clang-tidy)
+  [ ${#failed[@]} = 0 ] || die "lint failed: ${failed[*]}"
+}
+
+dev_gpu_check() {
+  local backend status=0
+  [ $# != 0 ] || set -- cuda hip
+  for backend; do
+    [[ $backend =~ ^(cuda|hip)$ ]] || usage_error "gpu-check takes cuda or hip, not $backend"
+  done
+  configure
+  for backend; do
+    if [ "$backend" = cuda ]; then
+      PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+      if ! have nvcc; then
+        say "the CUDA check needs nvcc (CUDA 12.2 or later) on PATH or under CUDA_HOME"
+        status=1
+        continue
+      fi
+      "$scripts/debian-kokkos.sh" "$build/kokkos"
+    else
+      need clang-19 libomp-19-dev
+      "$scripts/debian-kokkos.sh" "$build/kokkos" --hip
+    fi
+    check_units "$backend" || status=1
+  done
+  exit "$status"
+}
