@@ -32,9 +32,11 @@ write_kokkos_config() { # BACKEND MACRO[=VALUE]...
 gpu=(-std=c++20 -isystem "$work" -isystem "$kokkos" "${flags[@]}" "$unit" -o "$work/out")
 case $check in
   tidy)
-    # -march=native shows it the SIMD code; -Wshadow would set one file's names against another's.
+    # -march=native shows it the SIMD code. -Wshadow would set one file's names against another's,
+    # and clang finds a deprecated call inside libstdc++ 12's stable_sort.
     command=(clang-tidy-19 --quiet "--config-file=$(dirname "$0")/../../.clang-tidy" "$unit" --
-      -std=c++20 -fopenmp -march=native "${flags[@]}" "${warnings[@]}" -Wno-shadow)
+      -std=c++20 -fopenmp -march=native "${flags[@]}" "${warnings[@]}"
+      -Wno-shadow -Wno-deprecated-declarations)
     ;;
   cuda)
     write_kokkos_config Cuda ARCH_HOPPER ARCH_HOPPER90
