@@ -1,0 +1,89 @@
+// latkit-bench: runs one case and prints each measurement beside its limit.
+#include <CLI/CLI.hpp>
+#include <common/session.hpp>
+#include <cstdio>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "harness.hpp"
+
+namespace latkit::bench {
+namespace {
+
+struct Program {
+  std::map<std::string, void (*)()> cases;
+  bool json = false;
+  bool all_verified = true;
+};
+
+Program& program() {
+  static Program state;
+  return state;
+}
+
+int run_program(int argc, char** argv) {
+  CLI::App app("Measures latkit against the hardware's limit. Files go under TMPDIR.", "latkit-bench");
+  std::string name;
+  bool list = false;
+  app.add_option("CASE", name, "The case to run");
+  app.add_flag("--list", list, "Name the cases");
+  app.add_flag("--json", program().json, "Print one JSON object for each measurement");
+  bool const root = tools::world_rank() == 0;
+  try {
+    app.parse(argc, argv);
+    if (!list && !program().cases.contains(name)) throw CLI::ValidationError("CASE", "give one that --list names");
+  } catch (CLI::ParseError const& error) {
+    if (root) app.exit(error);
+    return error.get_exit_code() == 0 ? 0 : 2;
+  }
+  if (!list) program().cases[name]();
+  for (auto const& entry : program().cases) {
+    if (list && root) std::cout << entry.first << "\n";
+  }
+  return program().all_verified ? 0 : 1;
+}
+
+}  // namespace
+
+Case::Case(char const* name, void (*run)()) noexcept { program().cases[name] = run; }
+
+void record(Measurement const& measurement) {
+  int verified = measurement.verified;
+  MPI_Allreduce(MPI_IN_PLACE, &verified, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  program().all_verified &= verified != 0;
+  if (tools::world_rank() != 0) return;
+  auto const [seconds, limit_seconds] = measurement.timing;
+  int const threads = Kokkos::DefaultHostExecutionSpace().concurrency();
+  if (program().json) {
+    nlohmann::ordered_json line = {{"case", measurement.name},
+                                   {"seconds", seconds},
+                                   {"limit_seconds", limit_seconds},
+                                   {"ratio", seconds / limit_seconds},
+                                   {"limit", measurement.limit},
+                                   {"bytes", measurement.bytes},
+                                   {"ranks", tools::world_size()},
+                                   {"threads", threads},
+                                   {"verified", verified != 0}};
+    for (auto const& [key, value] : measurement.extra) line[key] = value;
+    std::cout << line.dump() << "\n" << std::flush;
+    return;
+  }
+  std::printf("%-30s %d x %d %8.4f s %6.2f GB/s %6.2f x limit (%.4f s: %s)%s\n", measurement.name.c_str(),
+              tools::world_size(), threads, seconds, 1e-9 * static_cast<double>(measurement.bytes) / seconds,
+              seconds / limit_seconds, limit_seconds, measurement.limit.c_str(),
+              verified != 0 ? "" : "  WRONG OUTPUT");
+  for (auto const& [key, value] : measurement.extra) std::printf("    %s %.4g\n", key.c_str(), value);
+  std::fflush(stdout);
+}
+
+}  // namespace latkit::bench
+
+int main(int argc, char** argv) {
+  latkit::tools::Session const session;
+  try {
+    return latkit::bench::run_program(argc, argv);
+  } catch (std::exception const& error) {
+    std::cerr << "latkit-bench: " << error.what() << "\n";
+    return MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+}

@@ -1,0 +1,1 @@
+bench_sources = files('main.cpp', 'cevec.cpp', 'fp16.cpp', 'plan.cpp')

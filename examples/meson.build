@@ -1,0 +1,4 @@
+examples = {}
+foreach name : ['01_save_and_load', '02_solver_memory']
+  examples += {name: executable(name, name + '.cpp', dependencies: own_dep, build_by_default: false)}
+endforeach

@@ -1,0 +1,175 @@
+// One group of the 16-bit code: an exponent word, then a word for each float.
+//
+// The scalar forms run anywhere. The vector forms are for the host and give the same bits.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <latkit/codec/fp16_scale.hpp>
+#include <latkit/core/simd.hpp>
+
+namespace latkit::detail::fp16 {
+
+inline constexpr char const* unencodable =
+    "NaN, infinity or a magnitude above 2.6e33, which the 16-bit code cannot hold";
+
+KOKKOS_FORCEINLINE_FUNCTION constexpr int group_bytes(int floats) { return 2 * (floats + 1); }
+
+KOKKOS_FORCEINLINE_FUNCTION int stored_exponent(std::byte const* group) {
+  return simd::load_unaligned<std::uint16_t>(group) - exponent_bias;
+}
+
+/// The distance between neighbouring decoded values, for an ordinary exponent: scale / 32768.
+KOKKOS_FORCEINLINE_FUNCTION float step_of(int k) {
+  return Kokkos::bit_cast<float>(normal_scale_bits(k) - (15U << 23));
+}
+
+/// Value `index` of a stored group.
+KOKKOS_INLINE_FUNCTION float decode_value(std::byte const* group, int index) {
+  int const k = stored_exponent(group);
+  float const centre = simd::rounded(
+      static_cast<float>(simd::load_unaligned<std::uint16_t>(group + 2 + 2 * index)) + 0.5F);
+  auto const scale = Kokkos::bit_cast<float>(scale_bits(k));
+  // The format rounds the product before it subtracts.
+  if (is_ordinary(k)) return simd::multiply(centre, step_of(k)) - scale;
+  if (k >= infinite_exponent) return Kokkos::bit_cast<float>(0xFFC00000U);  // x86's inf - inf
+  // This difference is exact in double, so a subnormal result is rounded only once.
+  float const product = simd::multiply(centre, simd::rounded(scale + scale));
+  return static_cast<float>(static_cast<double>(product) / 65536 - static_cast<double>(scale));
+}
+
+/// Encodes `value(0) .. value(count - 1)`. Returns false if the code cannot hold them.
+template <class Values>
+KOKKOS_INLINE_FUNCTION bool encode_group(std::byte* group, Values const& value, int count) {
+  std::uint32_t largest = 0;
+  for (int i = 0; i < count; ++i) {
+    largest = Kokkos::max(largest, Kokkos::bit_cast<std::uint32_t>(value(i)) & 0x7FFFFFFFU);
+  }
+  int const k = exponent_for(largest);
+  if (k > max_exponent) return false;
+  simd::store_unaligned(group, static_cast<std::uint16_t>(k + exponent_bias));
+  auto const scale = Kokkos::bit_cast<float>(scale_bits(k));
+  for (int i = 0; i < count; ++i) {
+    int word = 32768;
+    if (largest != 0) {
+      float const fraction = simd::divide(simd::rounded(value(i) + scale), scale + scale);
+      word = Kokkos::clamp(static_cast<int>(fraction * 65536), 0, 65535);
+    }
+    simd::store_unaligned(group + 2 + 2 * i, static_cast<std::uint16_t>(word));
+  }
+  return true;
+}
+
+struct FloatsAt {
+  float const* first;
+  KOKKOS_FUNCTION float operator()(int i) const { return first[i]; }
+};
+
+// Rare exponents stay out of line, so that the vector loops stay small.
+[[gnu::noinline]] inline void decode_rare_group(float* values, std::byte const* group, int count) {
+  for (int i = 0; i < count; ++i) values[i] = decode_value(group, i);
+}
+
+[[gnu::noinline]] inline bool encode_rare_group(std::byte* group, float const* values, int count) {
+  return encode_group(group, FloatsAt{values}, count);
+}
+
+/// Calls `body(first lane)` to cover `count >= lanes` values; the last vector may overlap.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_vector(int count, Body const& body) {
+  int at = 0;
+  for (; at + simd::lanes <= count; at += simd::lanes) body(at);
+  if (at < count) body(count - simd::lanes);
+}
+
+/// `Streaming` needs `values` aligned to a vector and a whole number of vectors.
+template <bool Streaming>
+[[gnu::always_inline]] inline void decode_group_simd(float* values, std::byte const* group,
+                                                     int count) {
+  int const k = stored_exponent(group);
+  if (!is_ordinary(k) || count < simd::lanes) return decode_rare_group(values, group, count);
+  auto const step = simd::broadcast(step_of(k));
+  auto const lowest = simd::broadcast(Kokkos::bit_cast<float>(normal_scale_bits(k) | 0x80000000U));
+  for_each_vector(count, [&](int at) {
+    auto const centre = simd::add(simd::load_words(group + 2 + 2 * at), simd::broadcast(0.5F));
+    auto const decoded = simd::add(simd::multiply(centre, step), lowest);
+    Streaming ? simd::stream(values + at, decoded) : simd::store(values + at, decoded);
+  });
+}
+
+/// The exponent of `count >= lanes` values.
+[[gnu::always_inline]] inline int exponent_simd(float const* values, int count) {
+  auto largest = simd::broadcast(0);
+  for_each_vector(count,
+                  [&](int at) { largest = simd::magnitude(simd::load(values + at), largest); });
+  return exponent_for(simd::largest_bits(largest));
+}
+
+/// Encodes `count >= lanes` values whose exponent is `k`.
+[[gnu::always_inline]] inline bool quantize_simd(std::byte* group, float const* values, int count,
+                                                 int k) {
+  if (!is_ordinary(k)) return encode_rare_group(group, values, count);
+  simd::store_unaligned(group, static_cast<std::uint16_t>(k + exponent_bias));
+  auto const scale = simd::broadcast(Kokkos::bit_cast<float>(normal_scale_bits(k)));
+  // Dividing by the step instead of 2 * scale only moves the exponent of the rounded quotient.
+  auto const step = simd::broadcast(step_of(k));
+  for_each_vector(count, [&](int at) {
+    simd::store_words(group + 2 + 2 * at,
+                      simd::divide(simd::add(simd::load(values + at), scale), step));
+  });
+  return true;
+}
+
+/// Calls `body(count)` with a constant for the group sizes that files use, to unroll their loops.
+template <class Body>
+[[gnu::always_inline]] inline auto with_group_size(int count, Body const& body) {
+  if (count == 24) return body(std::integral_constant<int, 24>());
+  if (count == 10) return body(std::integral_constant<int, 10>());
+  return body(count);
+}
+
+/// Decodes consecutive groups on the host. After `streaming`, call `simd::finish_streaming`.
+inline void decode_groups(float* values, std::byte const* code, std::int64_t groups, int count,
+                          bool streaming) {
+  with_group_size(count, [=](auto size) {
+    if (streaming && size % simd::lanes == 0 && simd::can_stream_to(values)) {
+      for (std::int64_t g = 0; g < groups; ++g) {
+        decode_group_simd<true>(values + g * size, code + g * group_bytes(size), size);
+      }
+    } else {
+      for (std::int64_t g = 0; g < groups; ++g) {
+        decode_group_simd<false>(values + g * size, code + g * group_bytes(size), size);
+      }
+    }
+  });
+}
+
+/// Encodes consecutive groups on the host. Returns false if the code cannot hold one of them.
+inline bool encode_groups(std::byte* code, float const* values, std::int64_t groups, int count) {
+  bool good = true;
+  if (count < simd::lanes) {
+    for (std::int64_t g = 0; g < groups; ++g) {
+      good &= encode_rare_group(code + g * group_bytes(count), values + g * count, count);
+    }
+    return good;
+  }
+  return with_group_size(count, [=](auto size) {
+    // Finding an exponent is one long chain of dependent steps; a batch lets the chains overlap.
+    constexpr int batch = 16;
+    bool all_good = true;
+    for (std::int64_t first = 0; first < groups; first += batch) {
+      auto const length = static_cast<int>(Kokkos::min<std::int64_t>(batch, groups - first));
+      float const* const in = values + first * size;
+      std::byte* const out = code + first * group_bytes(size);
+      int exponents[batch];
+      for (int g = 0; g < length; ++g) exponents[g] = exponent_simd(in + g * size, size);
+      for (int g = 0; g < length; ++g) {
+        all_good &= quantize_simd(out + g * group_bytes(size), in + g * size, size, exponents[g]);
+      }
+    }
+    return all_good;
+  });
+}
+
+}  // namespace latkit::detail::fp16

@@ -1,0 +1,209 @@
+// A private duplicate of an MPI communicator, and errors that reach every rank.
+#pragma once
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <latkit/core/error.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace latkit {
+namespace detail {
+
+/// No single message, read or write is larger, so that every count fits an int.
+inline constexpr std::size_t max_transfer_bytes = std::size_t{1} << 30;
+
+inline bool mpi_is_active() {
+  int initialized = 0;
+  int finalized = 0;
+  MPI_Initialized(&initialized);
+  MPI_Finalized(&finalized);
+  return initialized != 0 && finalized == 0;
+}
+
+template <class T>
+concept Reducible = std::same_as<T, double> || std::same_as<T, std::int64_t> ||
+                    std::same_as<T, std::uint64_t> || std::same_as<T, std::uint32_t>;
+
+template <Reducible T>
+MPI_Datatype mpi_type() {
+  if (std::same_as<T, double>) return MPI_DOUBLE;
+  if (std::same_as<T, std::int64_t>) return MPI_INT64_T;
+  return std::same_as<T, std::uint64_t> ? MPI_UINT64_T : MPI_UINT32_T;
+}
+
+}  // namespace detail
+
+/// Copies share one duplicate. It may outlive MPI_Finalize.
+class Communicator {
+ public:
+  /// Collective over `comm`.
+  explicit Communicator(MPI_Comm comm) {
+    if (!detail::mpi_is_active()) detail::fail_usage("MPI is not initialised");
+    if (comm == MPI_COMM_NULL) detail::fail_usage("the communicator is MPI_COMM_NULL");
+    MPI_Comm_dup(comm, &state_->comm);
+    MPI_Comm_rank(state_->comm, &state_->rank);
+    MPI_Comm_size(state_->comm, &state_->size);
+  }
+
+  MPI_Comm handle() const { return state_->comm; }
+  int rank() const { return state_->rank; }
+  int size() const { return state_->size; }
+  bool is_root() const { return rank() == 0; }
+
+  /// A tag for a new conversation; ranks that ask in the same order get the same one.
+  int next_tag() const {
+    constexpr int smallest_tag_limit = 32767;  // what every MPI must allow
+    return state_->tag = (state_->tag + 1) % smallest_tag_limit;
+  }
+
+  /// Collective. Ranks with the same `colour` form a communicator, in the order of `key`.
+  Communicator split(int colour, int key) const {
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(handle(), colour, key, &part);
+    Communicator result(part);
+    MPI_Comm_free(&part);
+    return result;
+  }
+
+  /// Collective, in place.
+  template <detail::Reducible T>
+  void all_reduce(std::span<T> values, MPI_Op operation) const {
+    constexpr std::size_t step = detail::max_transfer_bytes / sizeof(T);
+    for (std::size_t at = 0; at < values.size(); at += step) {
+      MPI_Allreduce(MPI_IN_PLACE, values.data() + at,
+                    static_cast<int>(std::min(step, values.size() - at)), detail::mpi_type<T>(),
+                    operation, handle());
+    }
+  }
+
+  template <detail::Reducible T>
+  T all_reduce(T value, MPI_Op operation) const {
+    all_reduce(std::span<T>(&value, 1), operation);
+    return value;
+  }
+
+  /// Collective: a trivially copyable value, or a string or vector of such.
+  template <class T>
+  void broadcast(T& value, int root = 0) const {
+    if constexpr (std::is_trivially_copyable_v<T>) {
+      broadcast_bytes(std::as_writable_bytes(std::span<T>(&value, 1)), root);
+    } else {
+      std::size_t length = value.size();
+      broadcast(length, root);
+      value.resize(length);
+      if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
+        broadcast_bytes(std::as_writable_bytes(std::span(value)), root);
+      } else {
+        for (auto& element : value) broadcast(element, root);
+      }
+    }
+  }
+
+  /// Collective. The errors of all ranks, in the order of the ranks.
+  std::vector<Error> all_gather(std::vector<Error> const& mine) const {
+    std::vector<Error> all;
+    for (int next = 0;; ++next) {
+      bool const pending = rank() >= next && !mine.empty();
+      next = static_cast<int>(all_reduce<std::int64_t>(pending ? rank() : size(), MPI_MIN));
+      if (next == size()) return all;
+      std::size_t count = mine.size();
+      broadcast(count, next);
+      for (std::size_t i = 0; i < count; ++i) {
+        all.push_back(broadcast_error(rank() == next ? &mine[i] : nullptr, next));
+      }
+    }
+  }
+
+  /// Collective. If any rank passes an error, all throw that of the lowest such rank.
+  void throw_if_any(std::optional<Error> const& mine) const {
+    auto const first = static_cast<int>(all_reduce<std::int64_t>(mine ? rank() : size(), MPI_MIN));
+    if (first < size()) throw broadcast_error(mine ? &*mine : nullptr, first);
+  }
+
+  /// Collective. Runs `work`, which must not communicate; if it throws on any rank, all throw.
+  template <std::invocable Work>
+  void collectively(Work const& work) const {
+    std::optional<Error> problem;
+    try {
+      work();
+    } catch (...) {
+      problem = detail::current_error();
+    }
+    throw_if_any(problem);
+  }
+
+  /// Like `collectively`, but only rank 0 runs `work`.
+  template <std::invocable Work>
+  void on_root(Work const& work) const {
+    collectively([&] {
+      if (is_root()) work();
+    });
+  }
+
+  /// Collective. Throws on all ranks unless all pass the same digest of `what`.
+  void require_same(std::uint64_t digest, std::string_view what) const {
+    std::array<std::uint64_t, 2> bits{digest, ~digest};
+    all_reduce(std::span<std::uint64_t>(bits), MPI_BOR);
+    if ((bits[0] & bits[1]) != 0) detail::fail_usage("the ranks disagree about ", what);
+  }
+
+ private:
+  struct State {
+    MPI_Comm comm = MPI_COMM_NULL;
+    int rank = 0;
+    int size = 1;
+    int tag = 0;
+    int exceptions = std::uncaught_exceptions();
+
+    State() = default;
+    State(State const&) = delete;
+    State& operator=(State const&) = delete;
+    ~State() {
+      // Freeing is collective, and a rank that unwinds may be the only one that does.
+      bool const unwinding = std::uncaught_exceptions() > exceptions;
+      if (comm != MPI_COMM_NULL && (size == 1 || !unwinding || freeing_is_local) &&
+          detail::mpi_is_active()) {
+        MPI_Comm_free(&comm);
+      }
+    }
+  };
+
+  // In these two libraries MPI_Comm_free only drops a reference.
+#if defined(OPEN_MPI) || defined(MPICH_VERSION)
+  static constexpr bool freeing_is_local = true;
+#else
+  static constexpr bool freeing_is_local = false;
+#endif
+
+  Error broadcast_error(Error const* mine, int root) const {
+    ErrorKind kind = mine != nullptr ? mine->kind() : ErrorKind::io;
+    std::string path = mine != nullptr ? mine->path() : "";
+    std::string cause = mine != nullptr ? mine->cause() : "";
+    broadcast(kind, root);
+    broadcast(path, root);
+    broadcast(cause, root);
+    return {kind, path, cause};
+  }
+
+  void broadcast_bytes(std::span<std::byte> bytes, int root) const {
+    for (std::size_t at = 0; at < bytes.size(); at += detail::max_transfer_bytes) {
+      auto const count = std::min(detail::max_transfer_bytes, bytes.size() - at);
+      MPI_Bcast(bytes.data() + at, static_cast<int>(count), MPI_BYTE, root, handle());
+    }
+  }
+
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+}  // namespace latkit

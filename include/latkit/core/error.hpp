@@ -1,0 +1,95 @@
+// The one exception type that latkit throws.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <concepts>
+#include <exception>
+#include <new>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace latkit {
+
+enum class ErrorKind {
+  usage,    ///< the call's arguments are wrong, or the path holds nothing of the expected kind
+  format,   ///< a file's text or geometry makes no sense
+  corrupt,  ///< stored data is missing, has the wrong size or fails its checksum
+  io,       ///< the storage or MPI refused an operation
+  memory    ///< an allocation failed
+};
+
+constexpr std::string_view to_string(ErrorKind kind) {
+  constexpr std::array<std::string_view, 5> names{"usage", "format", "corrupt", "io", "memory"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+/// `what()` is "PATH: CAUSE", or the cause alone where no file is involved.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, std::string path, std::string cause)
+      : std::runtime_error(path.empty() ? cause : path + ": " + cause),
+        kind_(kind),
+        path_(std::move(path)),
+        cause_(std::move(cause)) {}
+
+  ErrorKind kind() const noexcept { return kind_; }
+  std::string const& path() const noexcept { return path_; }
+  std::string const& cause() const noexcept { return cause_; }
+
+  /// This error, with `path` if it has none yet.
+  Error naming(std::string const& path) const { return {kind_, path_.empty() ? path : path_, cause_}; }
+
+ private:
+  ErrorKind kind_;
+  std::string path_;
+  std::string cause_;
+};
+
+namespace detail {
+
+inline void append(std::string& text, std::string_view part) { text += part; }
+
+template <std::integral Integer>
+void append(std::string& text, Integer number) {
+  std::array<char, 24> digits{};
+  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + 24, number).ptr);
+}
+
+/// Joins text and integers without consulting the locale.
+template <class... Parts>
+std::string concat(Parts const&... parts) {
+  std::string text;
+  (append(text, parts), ...);
+  return text;
+}
+
+template <class... Parts>
+[[noreturn]] void fail(ErrorKind kind, std::string const& path, Parts const&... cause) {
+  throw Error(kind, path, concat(cause...));
+}
+
+template <class... Parts>
+[[noreturn]] void fail_usage(Parts const&... cause) {
+  throw Error(ErrorKind::usage, "", concat(cause...));
+}
+
+/// The exception being handled, as an Error. Call it only inside a catch block.
+inline Error current_error() {
+  try {
+    throw;
+  } catch (Error const& error) {
+    return error;
+  } catch (std::bad_alloc const&) {
+    return {ErrorKind::memory, "", "out of memory"};
+  } catch (std::exception const& error) {
+    return {ErrorKind::io, "", error.what()};
+  } catch (...) {
+    return {ErrorKind::io, "", "unknown exception"};
+  }
+}
+
+}  // namespace detail
+}  // namespace latkit

@@ -1,0 +1,39 @@
+// XXH3, compiled in so that it uses the caller's vector instructions.
+#pragma once
+
+#ifndef XXH_INLINE_ALL
+#define XXH_INLINE_ALL
+#endif
+#include <xxhash.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+
+namespace latkit {
+
+inline std::uint64_t xxh3(std::span<std::byte const> bytes, std::uint64_t seed = 0) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+namespace detail {
+
+/// Chains the hashes of values without padding, and of strings and vectors of them.
+template <class... Values>
+std::uint64_t digest(Values const&... values) {
+  std::uint64_t state = 0;
+  auto const add = [&state]<class T>(T const& value) {
+    if constexpr (requires { value.data(); }) {
+      state = xxh3(std::as_bytes(std::span(value.data(), value.size())), state);
+    } else {
+      static_assert(std::has_unique_object_representations_v<T>);
+      state = xxh3(std::as_bytes(std::span<T const>(&value, 1)), state);
+    }
+  };
+  (add(values), ...);
+  return state;
+}
+
+}  // namespace detail
+}  // namespace latkit

@@ -1,0 +1,65 @@
+// What readers and writers ask of a storage policy.
+//
+// A policy is a cheap handle that is copied freely. Every failure is a latkit::Error that names the
+// path. docs/storage.md describes each operation, and the optional ones.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace latkit {
+
+enum class PathKind { missing, file, directory };
+
+enum class WriteMode {
+  create,   ///< a new, empty file, replacing any of that name
+  existing  ///< a file that exists, with its contents kept
+};
+
+struct DirectoryEntry {
+  std::string name;
+  /// What the name leads to, through a symbolic link if it is one.
+  PathKind kind = PathKind::file;
+  bool is_link = false;
+};
+
+/// `read_at` may return fewer bytes than asked for; it returns 0 only at the end of the file.
+template <class File>
+concept ReadableFile =
+    std::movable<File> && requires(File file, std::int64_t offset, std::span<std::byte> bytes) {
+      { file.size() } -> std::convertible_to<std::int64_t>;
+      { file.read_at(offset, bytes) } -> std::convertible_to<std::size_t>;
+    };
+
+/// `write_at` may write fewer bytes than asked for. `close` reports errors that come late.
+template <class File>
+concept WritableFile = ReadableFile<File> &&
+                       requires(File file, std::int64_t offset, std::span<std::byte const> bytes) {
+                         { file.write_at(offset, bytes) } -> std::convertible_to<std::size_t>;
+                         file.truncate(offset);
+                         file.sync();
+                         file.close();
+                       };
+
+template <class S>
+concept ReadableStorage = std::copyable<S> && requires(S storage, std::string const& path) {
+  { storage.open(path) } -> ReadableFile;
+  { storage.kind(path) } -> std::same_as<PathKind>;
+  { storage.list(path) } -> std::same_as<std::vector<DirectoryEntry>>;
+};
+
+template <class S>
+concept Storage = ReadableStorage<S> && requires(S storage, std::string const& path) {
+  { storage.open_for_writing(path, WriteMode::create) } -> WritableFile;
+  storage.make_directory(path);
+  storage.sync_directory(path);
+  storage.rename(path, path);
+  storage.remove(path);
+  { storage.lock(path) } -> std::movable;
+};
+
+}  // namespace latkit

@@ -1,0 +1,93 @@
+// Host threads for work that is not a data-parallel kernel: system calls and checksums.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <latkit/core/concepts.hpp>
+#include <latkit/core/coordinates.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace latkit::detail {
+
+/// The threads of a host execution space, behind an interface that is not a template.
+class HostWorkers {
+ public:
+  using Task = std::function<void(int worker)>;
+
+  /// The calling thread alone.
+  HostWorkers() = default;
+
+  /// The threads of `exec`, or of the default host space if `exec` is a device.
+  template <ExecutionSpace Exec>
+  explicit HostWorkers(Exec const& exec) {
+    auto const host = space_reaching<Kokkos::HostSpace>(exec);
+    count_ = host.concurrency();
+    launch_ = [host](std::string const& label, int count, Task const& task) {
+      Kokkos::parallel_for(label, Range<std::remove_const_t<decltype(host)>>(host, 0, count),
+                           [&task](std::int64_t worker) { task(static_cast<int>(worker)); });
+      host.fence("latkit::workers: the caller reads their results");
+    };
+  }
+
+  int count() const { return count_; }
+
+  /// Runs `task` once for each of `count` workers, and rethrows the lowest one's exception.
+  void run(std::string const& label, int count, Task const& task) const {
+    if (count == 1) return task(0);
+    std::vector<std::exception_ptr> failures(count);
+    launch_(label, count, [&](int worker) {
+      try {
+        task(worker);
+      } catch (...) {
+        failures[worker] = std::current_exception();
+      }
+    });
+    for (auto const& failure : failures) {
+      if (failure) std::rethrow_exception(failure);
+    }
+  }
+
+ private:
+  int count_ = 1;
+  std::function<void(std::string const&, int, Task const&)> launch_;
+};
+
+/// Gives each worker a contiguous share of a range, then lets it help with the others' shares.
+/// Workers thus mostly stay in different files and read them in order.
+class WorkQueue {
+ public:
+  WorkQueue(std::int64_t items, int workers) : shares_(workers) {
+    for (int worker = 0; worker < workers; ++worker) {
+      shares_[worker].next = share_start(items, worker, workers);
+      shares_[worker].end = share_start(items, worker + 1, workers);
+    }
+  }
+
+  std::optional<std::int64_t> take(int worker) {
+    for (std::size_t step = 0; step < shares_.size(); ++step) {
+      Share& share = shares_[(worker + step) % shares_.size()];
+      if (share.next >= share.end) continue;
+      if (std::int64_t const item = share.next++; item < share.end) return item;
+    }
+    return std::nullopt;
+  }
+
+  /// Nothing more is handed out.
+  void cancel() {
+    for (Share& share : shares_) share.next = share.end;
+  }
+
+ private:
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end = 0;
+  };
+  std::vector<Share> shares_;
+};
+
+}  // namespace latkit::detail

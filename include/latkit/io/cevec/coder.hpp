@@ -1,0 +1,129 @@
+// The Converter that decodes into values or encodes from them, with host threads or with kernels.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <latkit/io/cevec/items.hpp>
+#include <latkit/io/cevec/mover.hpp>
+
+namespace latkit::detail::cevec {
+
+/// Thrown for a value that the 16-bit code cannot hold; the writer adds the set's path.
+[[noreturn]] inline void fail_to_encode(io::CevecShape const& shape, int vector) {
+  bool const coarse = vector >= shape.nbasis;
+  fail_usage(coarse ? "coarse" : "basis", " vector ", coarse ? vector - shape.nbasis : vector,
+             " has ", fp16::unencodable);
+}
+
+/// `lanes` threads share each chunk. They decode a value, or encode a group, at a time.
+template <Direction D, class Vectors>
+struct BatchKernel {
+  Items<Vectors> items;
+  Chunk const* chunks;
+  std::int64_t const* slots;
+  std::byte* data;
+  /// Receives a vector that cannot be encoded.
+  int* failure;
+  std::int64_t lanes;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t thread) const {
+    Chunk const chunk = chunks[thread / lanes];
+    int const parts = D == Direction::load ? chunk.row.floats() : fp16::row_parts(chunk.row);
+    for (std::int64_t i = thread % lanes; i < chunk.pieces() * chunk.items * parts; i += lanes) {
+      std::int64_t const stored = i / parts;
+      auto const part = static_cast<int>(i % parts);
+      Piece const piece = chunk.piece(stored / chunk.items);
+      SiteFloats<typename Items<Vectors>::A> const site{
+          items.at(piece.vector, slots[piece.ref], chunk.first_item + stored % chunk.items)};
+      std::byte* const code = data + chunk.staged_at + stored * chunk.row.bytes();
+      if constexpr (D == Direction::load) {
+        site.set(part, fp16::decode_row_value(chunk.row, code, part));
+      } else if (!fp16::encode_row_part(chunk.row, code, site, part)) {
+        Kokkos::atomic_store(failure, piece.vector);
+      }
+    }
+  }
+};
+
+template <Direction D, ExecutionSpace Exec, class Vectors>
+class Coder final : public Converter {
+ public:
+  /// `streaming` says that the decoded values would not fit in cache.
+  Coder(Exec const& exec, io::CevecShape const& shape, std::span<BlockRef const> refs,
+        Items<Vectors> const& items, bool force_kernels, bool streaming)
+      : exec_(exec),
+        shape_(shape),
+        refs_(refs),
+        items_(items),
+        kernels_(force_kernels || !HostExecutionSpace<Exec>),
+        streaming_(streaming) {
+    if (!kernels_) return;
+    std::vector<std::int64_t> slots;
+    slots.reserve(refs.size());
+    for (BlockRef const& ref : refs) slots.push_back(ref.slot);
+    slots_ = upload(exec, "latkit::cevec::slots", slots);
+    reserve(failure_, "latkit::cevec::failure", 1);
+    failure_(0) = -1;
+  }
+
+  ~Coder() override {
+    if (kernels_) exec_.fence("latkit::cevec: an error may have left a batch under way");
+  }
+
+  bool uses_kernels() const override { return kernels_; }
+
+  void convert([[maybe_unused]] Chunk const& chunk,
+               [[maybe_unused]] std::byte* data) const override {
+    if constexpr (HostExecutionSpace<Exec>) {
+      std::vector<float> scratch;
+      for (std::int64_t i = 0; i < chunk.pieces(); ++i) {
+        Piece const piece = chunk.piece(i);
+        std::int64_t const slot = refs_[piece.ref].slot;
+        if constexpr (D == Direction::load) {
+          decode_piece(items_, chunk, piece.vector, slot, data + piece.at, scratch, streaming_);
+        } else if (!encode_piece(items_, chunk, piece.vector, slot, data + piece.at, scratch)) {
+          fail_to_encode(shape_, piece.vector);
+        }
+      }
+      if (streaming_) simd::finish_streaming();
+    }
+  }
+
+  void launch(Batch const& batch) override {
+    std::int64_t const count = std::ssize(batch.chunks);
+    reserve(chunks_, "latkit::cevec::chunks", count);
+    reserve(data_, "latkit::cevec::batch", batch.bytes);
+    copy_between<Memory, Kokkos::HostSpace>(exec_, chunks_.data(), batch.chunks.data(), count);
+    if (D == Direction::load) {
+      copy_between<Memory, PinnedSpace>(exec_, data_.data(), batch.data, batch.bytes);
+    }
+    std::int64_t const lanes = HostExecutionSpace<Exec> ? 2 : 256 * divide_up(batch.bytes / count, 8192);
+    Kokkos::parallel_for(D == Direction::load ? "latkit::cevec::decode" : "latkit::cevec::encode",
+                         Range<Exec>(exec_, 0, count * lanes),
+                         BatchKernel<D, Vectors>{items_, chunks_.data(), slots_.data(), data_.data(),
+                                                 failure_.data(), lanes});
+    if (D == Direction::save) {
+      copy_between<PinnedSpace, Memory>(exec_, batch.data, data_.data(), batch.bytes);
+    }
+  }
+
+  void wait() override {
+    exec_.fence("latkit::cevec: the host takes over the staging buffer");
+    if (failure_(0) >= 0) fail_to_encode(shape_, failure_(0));
+  }
+
+ private:
+  using Memory = typename Exec::memory_space;
+
+  Exec exec_;
+  io::CevecShape shape_;
+  std::span<BlockRef const> refs_;
+  Items<Vectors> items_;
+  bool kernels_;
+  bool streaming_;
+  Kokkos::View<std::int64_t*, Memory> slots_;
+  Kokkos::View<Chunk*, Memory> chunks_;
+  Kokkos::View<std::byte*, Memory> data_;
+  Kokkos::View<int*, PinnedSpace> failure_;
+};
+
+}  // namespace latkit::detail::cevec

@@ -1,0 +1,197 @@
+// Writing a set out as NumPy arrays.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/io/cevec/placement.hpp>
+#include <latkit/io/cevec/reader.hpp>
+#include <latkit/io/npy.hpp>
+
+namespace latkit {
+namespace io {
+
+struct CevecDumpOptions {
+  /// The global lattice x, y, z, t, s, for sets that do not record it.
+  std::optional<Coord<5>> dims = {};
+  std::optional<int> nmax = {};
+  Verify verify = Verify::automatic;
+  /// Replace arrays that exist.
+  bool overwrite = true;
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  ProgressCallback progress = {};
+};
+
+}  // namespace io
+
+namespace detail::cevec {
+
+/// One output file. It is written under another name until the set has been verified.
+struct DumpArray {
+  std::string path;
+  std::string header;
+  VectorRange range;
+  int components = 0;
+
+  std::string draft() const { return path + ".latkit-new"; }
+};
+
+/// Writes the rows of a box to their places in the array. Local.
+inline void write_rows(AnyFile& file, std::int64_t vector_offset, SiteIndexer<5> const& part,
+                       SiteIndexer<5> const& whole, std::span<std::byte const> rows) {
+  std::int64_t const row_bytes = std::ssize(rows) / part.size();
+  int run_axes = 1;
+  while (run_axes < 5 && part.box().extents[run_axes - 1] == whole.box().extents[run_axes - 1]) {
+    ++run_axes;
+  }
+  for (std::int64_t row = 0, count = 0; row < part.size(); row += count) {
+    Coord<5> const point = part.point(row);
+    count = part.sites_left_in_slab(point, row, run_axes);
+    file.write(vector_offset + whole.index(point) * row_bytes,
+               rows.subspan(row * row_bytes, count * row_bytes));
+  }
+}
+
+/// The tiles and batches of vectors in which the ranks take turns to write an array.
+class DumpRounds {
+ public:
+  DumpRounds(Communicator const& comm, FileGrid const& files, DumpArray array, Budget const& budget)
+      : comm_(comm),
+        array_(std::move(array)),
+        unit_(files.shape, array_.range),
+        all_{{}, files.coarse_dims()},
+        units_(std::max<std::int64_t>(1, budget.exchange() * 4 / (8 * array_.components * unit_.items()))),
+        tiles_(all_, std::min(units_, divide_up(all_.volume(), comm.size()))) {}
+
+  std::int64_t local_blocks() const {
+    std::int64_t blocks = 0;
+    for (std::int64_t i = comm_.rank(); i < tiles_.size(); i += comm_.size()) blocks += tiles_[i].volume();
+    return blocks;
+  }
+
+  template <HostExecutionSpace Host>
+  void run(Placer<Direction::load, Host> const& placer, AnyStorage const& storage) const {
+    using T = Kokkos::complex<float>;
+    VectorRange const& range = array_.range;
+    if (range.count == 0) return;
+    auto const step = static_cast<int>(std::min<std::int64_t>(range.count, units_ / tiles_.max_volume()));
+    auto const buffer = allocate<Kokkos::View<T*, Kokkos::HostSpace>>(
+        "latkit::cevec::dump", step * tiles_.max_volume() * unit_.items() * array_.components);
+    auto const whole = unit_.items_of(all_);
+    std::int64_t const vector_bytes = 8 * whole.size() * array_.components;
+    auto const file = storage.open_for_writing(array_.draft(), WriteMode::existing);
+    for (std::int64_t i = comm_.rank(); i < tiles_.size(); i += comm_.size()) {
+      auto const part = unit_.items_of(tiles_[i]);
+      StridedVectors<T> const vectors{buffer.data(), part.size() * array_.components, array_.components};
+      for (int first = range.first; first < range.end(); first += step) {
+        VectorRange const some = range.clipped_to({first, step});
+        placer.move_by_rows({tiles_[i], some}, vectors, FieldRows<SameOrder>{{}, part, {}});
+        Stopwatch clock;
+        for (int v = 0; v < some.count; ++v) {
+          write_rows(*file, std::ssize(array_.header) + (first - range.first + v) * vector_bytes, part,
+                     whole, std::as_bytes(std::span(vectors[v].data, vectors.vector_stride)));
+        }
+        clock.lap(placer.mover().meter().phases()[Phase::write], 8 * some.count * vectors.vector_stride);
+      }
+    }
+    file->sync();
+    file->close();
+  }
+
+ private:
+  Communicator comm_;
+  DumpArray array_;
+  UnitGeometry unit_;
+  Box<5> all_;
+  std::int64_t units_;
+  Tiling<5> tiles_;
+};
+
+inline std::array<DumpArray, 3> dump_arrays(io::CevecInfo const& info, FileGrid const& files,
+                                            std::string const& folder, std::optional<int> nmax) {
+  int const width = files.shape.nbasis;
+  int const nbasis = first_vectors(info.path, nmax, width);
+  int const neig = first_vectors(info.path, nmax, files.shape.neig);
+  std::string values = npy_header("<f8", {std::ssize(info.eigenvalues)});
+  for (std::byte const byte : std::as_bytes(std::span(info.eigenvalues))) values += static_cast<char>(byte);
+  return {DumpArray{join_path(folder, "basis.npy"),
+                    npy_header("<c8", {nbasis, volume(files.dims) / 2, io::cevec_components}),
+                    {0, nbasis}, io::cevec_components},
+          DumpArray{join_path(folder, "coarse.npy"),
+                    npy_header("<c8", {neig, volume(files.coarse_dims()), width}), {width, neig}, width},
+          DumpArray{join_path(folder, "evals.npy"), values, {}, 1}};
+}
+
+template <HostExecutionSpace Host>
+Report dump(Host const& host, OpenSet const& set, Context const& context, AnyStorage const& output,
+            std::string const& folder, io::CevecDumpOptions const& options) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::dump_cevec");
+  Communicator const& comm = set.comm();
+  Meter meter(options.progress);
+  comm.require_same(digest(folder, options.dims.value_or(Coord<5>{}), options.nmax.value_or(-1),
+                           options.verify, options.buffer_bytes),
+                    "the paths or options of a dump");
+  FileGrid const files{set.shape(), set.info().checked_dims(options.dims)};
+  auto const arrays = dump_arrays(set.info(), files, folder, options.nmax);
+  set.require_sound();
+  comm.on_root([&] {
+    if (folder.empty()) fail_usage("the path of the output is empty");
+    if (output.kind(folder) == PathKind::file) fail(ErrorKind::usage, folder, "is not a folder");
+    for (DumpArray const& array : arrays) {
+      if (!options.overwrite && output.exists(array.path)) {
+        fail(ErrorKind::usage, array.path, "exists, and overwriting is not allowed");
+      }
+    }
+    output.make_directories(folder, true);
+  });
+  DumpRounds const basis(comm, files, arrays[0], context.budget);
+  DumpRounds const coarse(comm, files, arrays[1], context.budget);
+  ReadRequest const request{arrays[0].range.count, arrays[1].range.count,
+                            basis.local_blocks() * block_bytes(files.shape, arrays[0].range) +
+                                coarse.local_blocks() * block_bytes(files.shape, arrays[1].range),
+                            [&](Mover& mover) {
+                              comm.collectively([&] {
+                                Placer<Direction::load, Host> const placer(host, mover, files);
+                                basis.run(placer, output);
+                                coarse.run(placer, output);
+                              });
+                            }};
+  try {
+    comm.on_root([&] {
+      for (DumpArray const& array : arrays) output.write_file(array.draft(), array.header, true);
+    });
+    Report report = read_and_report(set, context, request, options.verify, meter);
+    comm.on_root([&] {
+      for (DumpArray const& array : arrays) output.rename(array.draft(), array.path);
+      output.sync_directory(folder);
+    });
+    return report;
+  } catch (Error const&) {
+    comm.on_root([&] {
+      for (DumpArray const& array : arrays) {
+        if (output.exists(array.draft())) output.remove(array.draft());
+      }
+    });
+    throw;
+  }
+}
+
+}  // namespace detail::cevec
+
+namespace io {
+
+/// Writes three arrays into `folder`, in bounded memory: basis.npy as complex64 [vector, odd site,
+/// 12], coarse.npy as complex64 [vector, block, nbasis] and evals.npy. Sites and blocks are in global
+/// order, x fastest. They appear only once the set has been verified. Collective; blocks.
+template <ReadableStorage S = PosixStorage, Checksum C = Crc32, Storage Output = PosixStorage,
+          ExecutionSpace Exec>
+Report dump_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
+                  std::string const& folder, CevecDumpOptions const& options = {},
+                  S const& storage = S(), Output const& output = Output()) {
+  using namespace detail::cevec;
+  return dump(detail::space_reaching<Kokkos::HostSpace>(exec),
+              OpenSet(Communicator(comm), detail::erase_storage(storage), path),
+              make_context<C>(exec, options.buffer_bytes), *detail::erase_storage(output), folder,
+              options);
+}
+
+}  // namespace io
+}  // namespace latkit

@@ -1,0 +1,289 @@
+// What a set says about itself, read without touching its data.
+#pragma once
+
+#include <cmath>
+#include <latkit/core/communicator.hpp>
+#include <latkit/io/cevec/survey.hpp>
+#include <latkit/io/storage/folder_swap.hpp>
+#include <latkit/io/storage/posix.hpp>
+#include <latkit/lattice/block_grid.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace latkit {
+namespace detail::cevec {
+
+/// How a caller's lattice orders its axes: x, y, z, t, s as the files do, or with s first.
+struct AxisMap {
+  Coord<5> file_axes{0, 1, 2, 3, 4};
+  Coord<5> lattice_axes{0, 1, 2, 3, 4};
+
+  AxisMap() = default;
+
+  AxisMap(Lattice<5> const& lattice, std::string const& path) {
+    if (lattice.checkerboard() == Coord<5>{0, 1, 1, 1, 1}) {
+      file_axes = {1, 2, 3, 4, 0};
+      lattice_axes = {4, 0, 1, 2, 3};
+    } else if (lattice.checkerboard() != file_checkerboard) {
+      fail(ErrorKind::usage, path, "the lattice's checkerboard is ",
+           to_string(lattice.checkerboard()),
+           "; it must be 1.1.1.1.0 with the fifth axis last, or 0.1.1.1.1 with it first");
+    }
+  }
+
+  bool is_file_order() const { return file_axes[0] == 0; }
+  Coord<5> to_file(Coord<5> const& point) const { return select_axes(point, file_axes); }
+  Box<5> to_file(Box<5> const& box) const { return {to_file(box.origin), to_file(box.extents)}; }
+  KOKKOS_FUNCTION Coord<5> to_lattice(Coord<5> const& point) const {
+    return select_axes(point, lattice_axes);
+  }
+};
+
+}  // namespace detail::cevec
+
+namespace io {
+
+struct CevecInfo {
+  /// The set's folder.
+  std::string path;
+  CevecShape shape;
+  /// The global lattice x, y, z, t, s, if the set records it or has only one file.
+  std::optional<Coord<5>> dims;
+  /// The CRC-32 of each data file; 0 where the writer left a placeholder.
+  std::vector<std::uint32_t> crcs;
+  std::vector<double> eigenvalues;
+  IndexState index = IndexState::absent;
+  /// The metadata came from eigen-comp's .meta files.
+  bool has_meta_files = false;
+  std::vector<std::string> notices;
+
+  int files() const { return static_cast<int>(crcs.size()); }
+  std::int64_t total_bytes() const { return files() * shape.file_bytes(); }
+
+  /// The global lattice: `given`, checked against the set, or else the recorded one. Throws if they
+  /// conflict or if there is neither. Of two lattices that both fit, only the caller can tell which
+  /// is right.
+  Coord<5> checked_dims(std::optional<Coord<5>> const& given) const {
+    if (!given && !dims) {
+      detail::fail(ErrorKind::usage, path, "the set does not record its global lattice, only ",
+                   files(), " files of ", to_string(shape.file_extents), "; give its dims");
+    }
+    Coord<5> const result = given ? *given : *dims;
+    if (dims && *dims != result) {
+      detail::fail(ErrorKind::usage, path, "the set's lattice is ", to_string(*dims), ", not ",
+                   to_string(result));
+    }
+    std::string const problem = detail::cevec::tiling_problem(shape, files(), result);
+    if (!problem.empty()) detail::fail(ErrorKind::usage, path, problem);
+    for (int axis = 0; axis < 4 && has_meta_files; ++axis) {
+      if (shape.file_extents[axis] % 2 != 0 && result[axis] > shape.file_extents[axis]) {
+        detail::fail(ErrorKind::format, path, "eigen-comp takes parity within each file, so files of ",
+                     to_string(shape.file_extents), " do not hold the lattice's odd sites");
+      }
+    }
+    return result;
+  }
+
+  /// The set's blocks on the caller's lattice, whose fifth axis may be first or last. Local. Throws
+  /// if the lattice does not match the set.
+  BlockGrid<5> block_grid(Lattice<5> const& lattice) const {
+    detail::cevec::AxisMap const axes(lattice, path);
+    checked_dims(axes.to_file(lattice.extents()));
+    return {lattice, axes.to_lattice(shape.block)};
+  }
+};
+
+}  // namespace io
+
+namespace detail::cevec {
+
+/// A set whose small files have been read. The same on every rank.
+class OpenSet {
+ public:
+  /// Collective. Only unusable metadata throws here; see `require_sound`.
+  OpenSet(Communicator comm, StoragePointer storage, std::string const& path)
+      : comm_(std::move(comm)), storage_(std::move(storage)) {
+    comm_.on_root([&] { read_small_files(path); });
+    comm_.broadcast(info_.path);
+    comm_.broadcast(info_.shape);
+    comm_.broadcast(info_.dims);
+    comm_.broadcast(info_.crcs);
+    comm_.broadcast(info_.eigenvalues);
+    comm_.broadcast(info_.index);
+    comm_.broadcast(info_.has_meta_files);
+    comm_.broadcast(info_.notices);
+    comm_.broadcast(folders_);
+    comm_.broadcast(folder_of_);
+    comm_.broadcast(vector_hashes_);
+    problems_ = comm_.all_gather(problems_);
+    doubts_ = comm_.all_gather(doubts_);
+  }
+
+  Communicator const& comm() const { return comm_; }
+  StoragePointer const& storage() const { return storage_; }
+  io::CevecInfo const& info() const { return info_; }
+  io::CevecShape const& shape() const { return info_.shape; }
+  Metadata metadata() const { return {info_.shape, info_.dims, info_.crcs}; }
+  std::vector<std::uint64_t> const& vector_hashes() const { return vector_hashes_; }
+
+  std::string data_path(int file) const {
+    return join_path(join_path(info_.path, folders_[folder_of_[file]]), data_name(file));
+  }
+
+  /// Damage to the small files that stops a load.
+  std::vector<Error> const& problems() const { return problems_; }
+
+  /// Signs of damage that a load only reports, since the data itself may be sound.
+  std::vector<Error> const& doubts() const { return doubts_; }
+
+  /// Why a data file cannot be whole, judged by its size.
+  std::optional<Error> size_problem(int file) const {
+    std::string const path = data_path(file);
+    try {
+      if (!storage_->exists(path)) fail(ErrorKind::corrupt, path, "is missing");
+      std::int64_t const bytes = storage_->open(path)->size();
+      std::int64_t const expected = shape().file_bytes();
+      if (bytes == expected) return std::nullopt;
+      fail(ErrorKind::corrupt, path, bytes < expected ? "is truncated" : "is too long", ": it has ",
+           bytes, " bytes, but the metadata gives ", expected);
+    } catch (Error const& error) {
+      return error;
+    }
+  }
+
+  void require_small_files() const {
+    if (!problems_.empty()) throw Error(problems_.front());
+  }
+
+  /// Collective. Throws unless every file is there with its size. It precedes any large allocation.
+  void require_sound() const {
+    require_small_files();
+    std::optional<Error> problem;
+    for (int file = comm_.rank(); file < info_.files() && !problem; file += comm_.size()) {
+      problem = size_problem(file);
+    }
+    comm_.throw_if_any(problem);
+  }
+
+ private:
+  std::string inside(char const* name) const { return join_path(info_.path, name); }
+
+  void read_small_files(std::string const& path) {
+    if (path.empty()) fail_usage("the path of the set is empty");
+    info_.path = resolve_folder(*storage_, path);
+    PathKind const kind = storage_->kind(info_.path);
+    if (kind != PathKind::directory) {
+      fail(ErrorKind::usage, path,
+           kind == PathKind::missing ? "does not exist" : "is not the folder of an eigenvector set");
+    }
+    Survey const survey(*storage_, info_.path);
+    if (!survey.found_a_set()) {
+      fail(ErrorKind::usage, path, "holds no eigenvector set: no metadata.txt and no data files");
+    }
+    Metadata const metadata = read_metadata(survey);
+    info_.shape = metadata.shape;
+    info_.dims = metadata.dims;
+    info_.crcs = metadata.crcs;
+    place_files(survey);
+    read_eigenvalues(survey);
+    read_index(metadata);
+    for (Error const& doubt : doubts_) info_.notices.emplace_back(doubt.what());
+  }
+
+  Metadata read_metadata(Survey const& survey) {
+    std::string const path = inside(metadata_name);
+    if (survey.has_metadata) return parse_metadata(path, storage_->read_file(path, max_text_bytes));
+    if (survey.meta_paths.empty()) fail(ErrorKind::corrupt, path, "is missing");
+    info_.has_meta_files = true;
+    return read_meta_files(*storage_, info_.path, survey);
+  }
+
+  void place_files(Survey const& survey) {
+    for (int file = 0; file < info_.files(); ++file) {
+      std::string const folder = survey.folder_of(file, info_.files());
+      if (folders_.empty() || folders_.back() != folder) folders_.push_back(folder);
+      folder_of_.push_back(static_cast<int>(folders_.size()) - 1);
+    }
+    auto const extra = survey.data.lower_bound(info_.files());
+    if (extra != survey.data.end() && !info_.dims) {
+      doubts_.emplace_back(ErrorKind::corrupt, inside(metadata_name),
+                           concat("has no crc32[] line for ", extra->second.front(), "/",
+                                  data_name(extra->first),
+                                  ": it is truncated, or that file is left from another set"));
+    } else if (info_.files() == 1 && !info_.has_meta_files) {
+      info_.dims = info_.shape.file_extents;
+    }
+    auto const unchecked = std::count(info_.crcs.begin(), info_.crcs.end(), 0U);
+    if (unchecked > 0) {
+      info_.notices.push_back(concat(info_.path, ": ", unchecked, " of ", info_.files(),
+                                     " data files have the placeholder 0 for a checksum"));
+    }
+  }
+
+  void read_eigenvalues(Survey const& survey) {
+    std::string const path = inside(eigenvalues_name);
+    try {
+      if (storage_->exists(path)) {
+        info_.eigenvalues = parse_eigenvalues(path, storage_->read_file(path, max_text_bytes));
+      } else if (survey.meta_paths.empty()) {
+        fail(ErrorKind::corrupt, path, "is missing; for a set without eigenvalues it holds just 0");
+      }
+    } catch (Error const& error) {
+      problems_.push_back(error);
+    }
+    if (!std::all_of(info_.eigenvalues.begin(), info_.eigenvalues.end(),
+                     [](double value) { return std::isfinite(value); })) {
+      info_.notices.push_back(path + ": some eigenvalues are NaN or infinite");
+    }
+  }
+
+  void read_index(Metadata const& metadata) {
+    std::string const path = inside(index_name);
+    Index index;
+    try {
+      if (storage_->exists(path)) {
+        index = parse_index(metadata, storage_->read_file(path, max_index_bytes));
+      }
+    } catch (Error const&) {
+      index.state = io::IndexState::damaged;
+    }
+    info_.index = index.state;
+    vector_hashes_ = index.vector_hashes;
+    if (index.state == io::IndexState::stale) {
+      info_.notices.push_back(path + ": is stale and ignored; `latkit index` rebuilds it");
+    } else if (index.state == io::IndexState::damaged) {
+      doubts_.emplace_back(ErrorKind::corrupt, path,
+                           "is damaged and ignored; `latkit index` rebuilds it");
+    } else if (index.state == io::IndexState::valid && problems_.empty() &&
+               index.eigenvalue_hash != hash_eigenvalues(info_.eigenvalues)) {
+      doubts_.emplace_back(ErrorKind::corrupt, inside(eigenvalues_name),
+                           "has changed since the set was indexed; if that was meant, run "
+                           "`latkit index`");
+    }
+  }
+
+  Communicator comm_;
+  StoragePointer storage_;
+  io::CevecInfo info_;
+  std::vector<std::string> folders_;
+  std::vector<int> folder_of_;
+  std::vector<std::uint64_t> vector_hashes_;
+  std::vector<Error> problems_;
+  std::vector<Error> doubts_;
+};
+
+}  // namespace detail::cevec
+
+namespace io {
+
+/// Reads a set's metadata and eigenvalues. Collective; blocks.
+template <ReadableStorage S = PosixStorage>
+CevecInfo read_cevec_info(MPI_Comm comm, std::string const& path, S const& storage = S()) {
+  detail::cevec::OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
+  set.require_small_files();
+  return set.info();
+}
+
+}  // namespace io
+}  // namespace latkit

@@ -1,0 +1,62 @@
+// Options of the calls that read and write eigenvector sets. All ranks pass the same ones.
+#pragma once
+
+#include <cstdint>
+#include <latkit/core/concepts.hpp>
+#include <latkit/core/coordinates.hpp>
+#include <latkit/core/report.hpp>
+#include <latkit/plan/transport.hpp>
+#include <optional>
+
+namespace latkit::io {
+
+inline constexpr std::int64_t default_buffer_bytes = 64 << 20;
+
+enum class Verify {
+  automatic,  ///< by the side index where it is valid, otherwise by CRC
+  crc,        ///< by CRC, which reads every byte of the set even for a partial load
+  none        ///< only the sizes of the files
+};
+
+/// The template arguments say where `load_cevec` puts the basis and the coefficients; `void` is the
+/// memory of the execution space.
+template <class BasisSpace = void, class CoarseSpace = BasisSpace>
+struct CevecLoadOptions {
+  /// Only the first `nmax` basis vectors and coarse vectors. All eigenvalues are loaded.
+  std::optional<int> nmax = {};
+  Verify verify = Verify::automatic;
+  /// A bound on each rank's working memory, raised if it is below a few copies of one block's
+  /// share of one vector.
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  /// `staged` takes the path of GPUs, through pinned buffers, on any back end.
+  Transport transport = Transport::automatic;
+  ProgressCallback progress = {};
+};
+
+struct CevecSaveOptions {
+  /// Files along x, y, z and t. By default one for each rank where the blocks allow.
+  std::optional<Coord<4>> layout = {};
+  /// How many basis vectors, and coefficients of them, keep 32 bits. By default all do. The number
+  /// of the others must be a multiple of 5, and of 10 for GPT.
+  std::optional<int> nsingle = {};
+  /// Append the gs[] keys. Without them metadata.txt is exactly GPT's.
+  bool record_lattice = true;
+  bool write_index = true;
+  /// Without it a save still survives a killed job, but not a failed machine.
+  bool sync = true;
+  /// Replace a set that exists.
+  bool overwrite = true;
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  Transport transport = Transport::automatic;
+  ProgressCallback progress = {};
+};
+
+/// For the calls that stream through a set without loading it.
+struct CevecScanOptions {
+  /// The global lattice x, y, z, t, s, for sets that do not record it.
+  std::optional<Coord<5>> dims = {};
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  ProgressCallback progress = {};
+};
+
+}  // namespace latkit::io

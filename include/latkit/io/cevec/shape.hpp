@@ -1,0 +1,204 @@
+// The byte layout of a set of compressed eigenvectors. Every coordinate list is x, y, z, t, s.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <algorithm>
+#include <cstdint>
+#include <latkit/codec/fp16_row.hpp>
+#include <latkit/core/coordinates.hpp>
+#include <latkit/io/text.hpp>
+#include <latkit/lattice/lattice.hpp>
+#include <string>
+
+namespace latkit {
+namespace io {
+
+/// Complex numbers on a site: 4 spins by 3 colours.
+inline constexpr int cevec_components = 12;
+inline constexpr int cevec_max_files = 1 << 20;
+inline constexpr int cevec_max_basis = 1 << 16;
+inline constexpr int cevec_max_eigenvectors = 1 << 20;
+inline constexpr std::int64_t cevec_max_block_volume = 1 << 24;
+
+/// What one data file holds. The functions need a shape that has passed `check`.
+struct CevecShape {
+  /// The file's part of the lattice.
+  Coord<5> file_extents;
+  Coord<5> block;
+  int nbasis = 0;
+  /// As recorded: it may exceed `nbasis`.
+  int nsingle = 0;
+  int neig = 0;
+  /// Floats that share an exponent in a coarse vector.
+  int group = 10;
+
+  int fp32_vectors() const { return std::min(nsingle, nbasis); }
+  int fp16_vectors() const { return nbasis - fp32_vectors(); }
+  Coord<5> file_blocks() const { return file_extents / block; }
+  std::int64_t blocks() const { return volume(file_blocks()); }
+  std::int64_t block_sites() const { return volume(block) / 2; }
+
+  /// One block's coefficients of one coarse vector.
+  codec::Fp16Row record() const { return {2 * fp32_vectors(), 2 * fp16_vectors(), group}; }
+
+  /// One block's share of the basis and of all coarse vectors.
+  std::int64_t block_bytes() const {
+    return block_sites() * (96 * fp32_vectors() + 50 * fp16_vectors()) + neig * record().bytes();
+  }
+
+  std::int64_t file_bytes() const { return blocks() * block_bytes(); }
+
+  /// Throws an Error of `kind` that names `path` unless the format allows this shape.
+  void check(ErrorKind kind, std::string const& path) const {
+    for (int axis = 0; axis < 5; ++axis) {
+      if (file_extents[axis] < 1 || file_extents[axis] > max_extent) {
+        detail::fail(kind, path, "a file's extents ", to_string(file_extents),
+                     " must be from 1 to ", max_extent);
+      }
+    }
+    if (!divides(block, file_extents)) {
+      detail::fail(kind, path, "blocks of ", to_string(block), " do not divide a file's extents ",
+                   to_string(file_extents));
+    }
+    if (detail::checked_volume(block).value_or(detail::max_size) > cevec_max_block_volume) {
+      detail::fail(kind, path, "blocks of ", to_string(block), " exceed the limit of 2^24 sites");
+    }
+    if (volume(block) / block[4] % 2 != 0) {
+      detail::fail(kind, path, "blocks of ", to_string(block),
+                   " need an even extent among x, y, z and t");
+    }
+    if (nbasis < 1 || nbasis > cevec_max_basis) {
+      detail::fail(kind, path, "the number of basis vectors (nkeep) is ", nbasis,
+                   ", not from 1 to ", cevec_max_basis);
+    }
+    if (neig < 0 || neig > cevec_max_eigenvectors) {
+      detail::fail(kind, path, "the number of eigenvectors (neig) is ", neig, ", not from 0 to ",
+                   cevec_max_eigenvectors);
+    }
+    if (nsingle < 0) detail::fail(kind, path, "nsingle (nkeep_single) is negative: ", nsingle);
+    if (group < 1 || 2 * fp16_vectors() % group != 0) {
+      detail::fail(kind, path, "nbasis ", nbasis, " and nsingle ", nsingle, " leave ",
+                   2 * fp16_vectors(), " 16-bit floats in a block, which do not fill groups of ",
+                   group);
+    }
+    auto const count = detail::checked_volume(file_blocks());
+    if (!count || !detail::checked_product({*count, block_bytes()})) {
+      detail::fail(kind, path, "files of ", to_string(file_extents), " would exceed 2^60 bytes");
+    }
+  }
+
+  bool operator==(CevecShape const&) const = default;
+};
+
+}  // namespace io
+
+namespace detail::cevec {
+
+inline constexpr Coord<5> file_checkerboard{1, 1, 1, 1, 0};
+
+/// Vectors are numbered through the set: the basis first, then the coarse vectors.
+struct VectorRange {
+  int first = 0;
+  int count = 0;
+
+  int end() const { return first + count; }
+
+  VectorRange clipped_to(VectorRange const& other) const {
+    int const start = std::max(first, other.first);
+    return {start, std::max(0, std::min(end(), other.end()) - start)};
+  }
+};
+
+/// One of a file's three parts. A unit is one block's share of one vector; it has `items` stored
+/// rows, which are sites in the basis and a single record in a coarse vector.
+struct Section {
+  VectorRange vectors;
+  codec::Fp16Row row;
+  std::int64_t items = 1;
+  std::int64_t start = 0;
+  std::int64_t blocks = 0;
+  /// Whether the units run vector by vector; otherwise block by block.
+  bool is_coarse = false;
+
+  std::int64_t unit_bytes() const { return items * row.bytes(); }
+  std::int64_t end() const { return start + blocks * vectors.count * unit_bytes(); }
+
+  std::int64_t offset(std::int64_t block, int vector) const {
+    std::int64_t const v = vector - vectors.first;
+    return start + (is_coarse ? v * blocks + block : block * vectors.count + v) * unit_bytes();
+  }
+};
+
+/// The fp32 basis, the 16-bit basis and the coarse vectors.
+inline std::array<Section, 3> sections(io::CevecShape const& shape) {
+  constexpr int floats = 2 * io::cevec_components;
+  int const n32 = shape.fp32_vectors();
+  std::int64_t const sites = shape.block_sites();
+  Section const fp32{{0, n32}, {floats, 0, floats}, sites, 0, shape.blocks(), false};
+  Section const fp16{
+      {n32, shape.fp16_vectors()}, {0, floats, floats}, sites, fp32.end(), shape.blocks(), false};
+  return {fp32, fp16, {{shape.nbasis, shape.neig}, shape.record(), 1, fp16.end(), shape.blocks(), true}};
+}
+
+/// What one block stores of these vectors.
+inline std::int64_t block_bytes(io::CevecShape const& shape, VectorRange const& range) {
+  std::int64_t bytes = 0;
+  for (Section const& section : sections(shape)) {
+    bytes += range.clipped_to(section.vectors).count * section.unit_bytes();
+  }
+  return bytes;
+}
+
+/// The folder that GPT gives a file.
+inline std::string folder_name(int file, int files) {
+  return zero_padded(file / std::max(1, files / 32), 2);
+}
+
+inline std::string data_name(int file) { return zero_padded(file, 10) + ".compressed"; }
+
+/// A block's place in the files, and the number that a caller gave it.
+struct BlockRef {
+  int file = 0;
+  std::int64_t block = 0;
+  std::int64_t slot = 0;
+};
+
+/// The files of a set, arranged on the lattice.
+struct FileGrid {
+  io::CevecShape shape;
+  Coord<5> dims;
+
+  Coord<5> files() const { return dims / shape.file_extents; }
+  Coord<5> coarse_dims() const { return dims / shape.block; }
+
+  BlockRef locate(Coord<5> const& block, std::int64_t slot) const {
+    Coord<5> const per_file = shape.file_blocks();
+    Coord<5> const file = block / per_file;
+    return {static_cast<int>(linear_index(file, files())),
+            linear_index(block - file * per_file, per_file), slot};
+  }
+
+  /// The coarse coordinates of block `number`, counted file by file.
+  Coord<5> block_at(std::int64_t number) const {
+    return point_at(number / shape.blocks(), files()) * shape.file_blocks() +
+           point_at(number % shape.blocks(), shape.file_blocks());
+  }
+
+  /// The places of the blocks at `block_of(0) .. block_of(count - 1)`, in the order of the files.
+  template <class BlockOf>
+  std::vector<BlockRef> locate_all(std::int64_t count, BlockOf const& block_of) const {
+    std::vector<BlockRef> refs(count);
+    for (std::int64_t slot = 0; slot < count; ++slot) refs[slot] = locate(block_of(slot), slot);
+    std::sort(refs.begin(), refs.end(), [](BlockRef const& a, BlockRef const& b) {
+      return a.file != b.file ? a.file < b.file : a.block < b.block;
+    });
+    return refs;
+  }
+
+  std::vector<BlockRef> locate_all(Box<5> const& blocks) const {
+    return locate_all(blocks.volume(), [&](std::int64_t slot) { return blocks.point(slot); });
+  }
+};
+
+}  // namespace detail::cevec
+}  // namespace latkit

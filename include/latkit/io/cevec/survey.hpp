@@ -1,0 +1,97 @@
+// Finding a set's files, wherever its writer put them.
+#pragma once
+
+#include <latkit/io/cevec/eigenvalues.hpp>
+#include <latkit/io/cevec/index_file.hpp>
+#include <latkit/io/cevec/metadata.hpp>
+#include <latkit/io/storage/any_storage.hpp>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace latkit::detail::cevec {
+
+inline constexpr char const* index_draft_name = "latkit.index.new";
+
+/// The number in a name such as "0000000012.compressed".
+inline std::optional<int> file_number(std::string_view name, std::string_view extension) {
+  if (name.size() != 10 + extension.size() || !name.ends_with(extension)) return std::nullopt;
+  return is_digits(name.substr(0, 10)) ? parse_number<int>(name.substr(0, 10)) : std::nullopt;
+}
+
+inline bool is_archive_name(std::string_view name) {
+  return name.ends_with(".zip") && is_digits(name.substr(0, name.size() - 4));
+}
+
+/// Whether a path within a set's folder belongs to the format.
+inline bool is_set_entry(std::string const& relative) {
+  auto const slash = relative.find('/');
+  if (slash == std::string::npos) {
+    return relative == metadata_name || relative == eigenvalues_name || relative == index_name ||
+           relative == index_draft_name || is_digits(relative) || is_archive_name(relative);
+  }
+  std::string const name = relative.substr(slash + 1);
+  return file_number(name, ".compressed") || file_number(name, ".meta");
+}
+
+/// The numbered files in a set's numbered folders.
+struct Survey {
+  bool has_metadata = false;
+  /// The folders that hold each file number.
+  std::map<int, std::vector<std::string>> data;
+  std::map<int, std::string> meta_paths;
+
+  Survey(AnyStorage const& storage, std::string const& root) {
+    for (DirectoryEntry const& folder : storage.list(root)) {
+      has_metadata |= folder.name == metadata_name;
+      if (folder.kind != PathKind::directory || !is_digits(folder.name)) continue;
+      std::string const path = join_path(root, folder.name);
+      for (DirectoryEntry const& entry : storage.list(path)) {
+        if (auto const file = file_number(entry.name, ".compressed")) {
+          data[*file].push_back(folder.name);
+        } else if (auto const meta = file_number(entry.name, ".meta")) {
+          meta_paths.try_emplace(*meta, join_path(path, entry.name));
+        }
+      }
+    }
+  }
+
+  bool found_a_set() const { return has_metadata || !data.empty() || !meta_paths.empty(); }
+
+  /// Where GPT would put the file, unless it is only elsewhere.
+  std::string folder_of(int file, int files) const {
+    std::string const usual = folder_name(file, files);
+    auto const found = data.find(file);
+    if (found == data.end() || std::count(found->second.begin(), found->second.end(), usual) > 0) {
+      return usual;
+    }
+    return found->second.front();
+  }
+};
+
+/// eigen-comp writes no metadata.txt, but the same keys beside each data file.
+inline Metadata read_meta_files(AnyStorage const& storage, std::string const& root,
+                                Survey const& survey) {
+  int last = survey.meta_paths.rbegin()->first;
+  if (!survey.data.empty()) last = std::max(last, survey.data.rbegin()->first);
+  Metadata result;
+  for (int file = 0; file <= last; ++file) {
+    auto const found = survey.meta_paths.find(file);
+    if (found == survey.meta_paths.end()) {
+      fail(ErrorKind::corrupt, root, zero_padded(file, 10), ".meta is missing");
+    }
+    KeyFile const keys(found->second, storage.read_file(found->second, max_text_bytes));
+    if (file == 0) result.shape = keys.shape();
+    if (keys.shape() != result.shape) {
+      keys.reject("its geometry contradicts ", survey.meta_paths.begin()->second);
+    }
+    if (keys.value("index") != file) {
+      keys.reject("index = ", keys.value("index"), " contradicts the file's name");
+    }
+    result.crcs.push_back(static_cast<std::uint32_t>(keys.value("crc32")));
+  }
+  check_set_size(result.shape, std::ssize(result.crcs), ErrorKind::format, root);
+  return result;
+}
+
+}  // namespace latkit::detail::cevec

@@ -1,0 +1,219 @@
+// A storage policy that injects faults into another one, for tests.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <latkit/core/error.hpp>
+#include <latkit/core/storage.hpp>
+#include <latkit/io/storage/posix.hpp>
+#include <memory>
+#include <mutex>
+
+namespace latkit::io {
+
+enum class StorageOperation {
+  open,
+  size,
+  read,
+  write,
+  truncate,
+  sync,
+  close,
+  kind,
+  list,
+  make_directory,
+  sync_directory,
+  rename,
+  exchange,
+  remove,
+  lock
+};
+
+struct StorageCall {
+  /// Counted from 0 over all operations of the policy and its copies.
+  std::int64_t number = 0;
+  StorageOperation operation = StorageOperation::open;
+  std::string path;
+  std::int64_t offset = 0;
+  std::int64_t bytes = 0;
+};
+
+enum class Fault {
+  none,
+  error,      ///< the call fails and does nothing
+  disk_full,  ///< the same, with the message of a full disk
+  partial,    ///< a read or write moves only half of its bytes; an exchange is not supported
+  bit_flip,   ///< a read returns one wrong bit
+  crash       ///< a write moves half of its bytes; this and every later call fail
+};
+
+template <Storage Inner = PosixStorage>
+class FaultyStorage {
+  struct Script;
+
+ public:
+  /// Asked before each call, one at a time.
+  using Rule = std::function<Fault(StorageCall const&)>;
+
+  explicit FaultyStorage(Rule rule = {}, Inner inner = {}) : inner_(std::move(inner)) {
+    script_->rule = std::move(rule);
+  }
+
+  /// Injects `fault` into call `number` alone.
+  static FaultyStorage at_call(std::int64_t number, Fault fault, Inner inner = {}) {
+    return FaultyStorage(
+        [=](StorageCall const& call) { return call.number == number ? fault : Fault::none; },
+        std::move(inner));
+  }
+
+  std::int64_t calls() const {
+    std::scoped_lock const guard(script_->mutex);
+    return script_->calls;
+  }
+
+  template <ReadableFile InnerFile>
+  class File {
+   public:
+    File(InnerFile file, std::string path, std::shared_ptr<Script> script)
+        : file_(std::move(file)), path_(std::move(path)), script_(std::move(script)) {}
+
+    std::int64_t size() {
+      script_->enter(StorageOperation::size, path_);
+      return file_.size();
+    }
+
+    std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
+      Fault const fault = script_->enter(StorageOperation::read, path_, offset, std::ssize(bytes));
+      std::size_t const count = file_.read_at(offset, fault == Fault::partial ? half(bytes) : bytes);
+      if (fault == Fault::bit_flip && count > 0) bytes[count / 2] ^= std::byte{1};
+      return count;
+    }
+
+    std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) {
+      Fault const fault = script_->enter(StorageOperation::write, path_, offset, std::ssize(bytes));
+      bool const cut = fault == Fault::partial || fault == Fault::crash;
+      std::size_t const count = file_.write_at(offset, cut ? half(bytes) : bytes);
+      if (fault == Fault::crash) detail::fail(ErrorKind::io, path_, "injected crash");
+      return count;
+    }
+
+    void truncate(std::int64_t bytes) {
+      script_->enter(StorageOperation::truncate, path_, bytes);
+      file_.truncate(bytes);
+    }
+
+    void sync() {
+      script_->enter(StorageOperation::sync, path_);
+      file_.sync();
+    }
+
+    void close() {
+      script_->enter(StorageOperation::close, path_);
+      file_.close();
+    }
+
+   private:
+    template <class Byte>
+    static std::span<Byte> half(std::span<Byte> bytes) {
+      return bytes.first((bytes.size() + 1) / 2);
+    }
+
+    InnerFile file_;
+    std::string path_;
+    std::shared_ptr<Script> script_;
+  };
+
+  bool concurrent() const {
+    if constexpr (requires { inner_.concurrent(); }) return inner_.concurrent();
+    return false;
+  }
+
+  std::string canonical(std::string const& path) const {
+    if constexpr (requires { inner_.canonical(path); }) return inner_.canonical(path);
+    return path;
+  }
+
+  auto open(std::string const& path) const {
+    script_->enter(StorageOperation::open, path);
+    return File<decltype(inner_.open(path))>(inner_.open(path), path, script_);
+  }
+
+  auto open_for_writing(std::string const& path, WriteMode mode) const {
+    script_->enter(StorageOperation::open, path);
+    return File<decltype(inner_.open_for_writing(path, mode))>(inner_.open_for_writing(path, mode),
+                                                               path, script_);
+  }
+
+  PathKind kind(std::string const& path) const {
+    script_->enter(StorageOperation::kind, path);
+    return inner_.kind(path);
+  }
+
+  std::vector<DirectoryEntry> list(std::string const& path) const {
+    script_->enter(StorageOperation::list, path);
+    return inner_.list(path);
+  }
+
+  void make_directory(std::string const& path) const {
+    script_->enter(StorageOperation::make_directory, path);
+    inner_.make_directory(path);
+  }
+
+  void sync_directory(std::string const& path) const {
+    script_->enter(StorageOperation::sync_directory, path);
+    inner_.sync_directory(path);
+  }
+
+  void rename(std::string const& from, std::string const& to) const {
+    script_->enter(StorageOperation::rename, from);
+    inner_.rename(from, to);
+  }
+
+  bool exchange(std::string const& a, [[maybe_unused]] std::string const& b) const {
+    if (script_->enter(StorageOperation::exchange, a) == Fault::partial) return false;
+    if constexpr (requires { inner_.exchange(a, b); }) return inner_.exchange(a, b);
+    return false;
+  }
+
+  void remove(std::string const& path) const {
+    script_->enter(StorageOperation::remove, path);
+    inner_.remove(path);
+  }
+
+  auto lock(std::string const& path) const {
+    script_->enter(StorageOperation::lock, path);
+    return inner_.lock(path);
+  }
+
+ private:
+  struct Script {
+    std::mutex mutex;
+    Rule rule;
+    std::int64_t calls = 0;
+    bool crashed = false;
+
+    /// Throws the faults that do nothing, and returns the others.
+    Fault enter(StorageOperation operation, std::string const& path, std::int64_t offset = 0,
+                std::int64_t bytes = 0) {
+      std::scoped_lock const guard(mutex);
+      if (crashed) detail::fail(ErrorKind::io, path, "injected crash");
+      StorageCall const call{calls++, operation, path, offset, bytes};
+      Fault const fault = rule ? rule(call) : Fault::none;
+      crashed = fault == Fault::crash;
+      if (crashed && operation != StorageOperation::write) {
+        detail::fail(ErrorKind::io, path, "injected crash");
+      }
+      if (fault == Fault::error) detail::fail(ErrorKind::io, path, "injected error");
+      if (fault == Fault::disk_full) {
+        detail::fail(ErrorKind::io, path, "No space left on device (injected)");
+      }
+      return fault;
+    }
+  };
+
+  mutable Inner inner_;
+  std::shared_ptr<Script> script_ = std::make_shared<Script>();
+};
+
+}  // namespace latkit::io

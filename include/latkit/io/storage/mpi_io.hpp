@@ -1,0 +1,109 @@
+// A storage policy that reads and writes through MPI-IO.
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <latkit/core/communicator.hpp>
+#include <latkit/io/storage/posix.hpp>
+
+namespace latkit::io {
+
+/// A file that one rank opens by itself.
+class MpiFile {
+ public:
+  MpiFile(std::string path, int mode) : path_(std::move(path)) {
+    // ROMIO takes what precedes a colon for the name of a file system driver.
+    std::string name = path_;
+#ifdef MPICH_VERSION
+    if (name.find(':') != std::string::npos) name = "ufs:" + name;
+#endif
+    check(MPI_File_open(MPI_COMM_SELF, name.c_str(), mode, MPI_INFO_NULL, &file_), "open");
+    MPI_File_set_errhandler(file_, MPI_ERRORS_RETURN);
+  }
+
+  MpiFile(MpiFile&& other) noexcept
+      : path_(std::move(other.path_)), file_(std::exchange(other.file_, MPI_FILE_NULL)) {}
+
+  MpiFile& operator=(MpiFile&& other) noexcept {
+    std::swap(path_, other.path_);
+    std::swap(file_, other.file_);
+    return *this;
+  }
+
+  ~MpiFile() {
+    if (file_ != MPI_FILE_NULL && detail::mpi_is_active()) MPI_File_close(&file_);
+  }
+
+  std::int64_t size() const {
+    MPI_Offset bytes = 0;
+    check(MPI_File_get_size(file_, &bytes), "get the size");
+    return bytes;
+  }
+
+  std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
+    MPI_Status status;
+    check(MPI_File_read_at(file_, offset, bytes.data(), limit(bytes.size()), MPI_BYTE, &status),
+          "read");
+    return transferred(status);
+  }
+
+  std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) const {
+    MPI_Status status;
+    check(MPI_File_write_at(file_, offset, bytes.data(), limit(bytes.size()), MPI_BYTE, &status),
+          "write");
+    return transferred(status);
+  }
+
+  void truncate(std::int64_t bytes) const {
+    check(MPI_File_set_size(file_, bytes), "set the size");
+  }
+
+  void sync() const { check(MPI_File_sync(file_), "sync"); }
+
+  void close() {
+    if (file_ == MPI_FILE_NULL) return;
+    MPI_File closing = std::exchange(file_, MPI_FILE_NULL);
+    check(MPI_File_close(&closing), "close");
+  }
+
+ private:
+  static int limit(std::size_t bytes) {
+    return static_cast<int>(std::min(bytes, detail::max_transfer_bytes));
+  }
+
+  static std::size_t transferred(MPI_Status const& status) {
+    int count = 0;
+    MPI_Get_count(&status, MPI_BYTE, &count);
+    return static_cast<std::size_t>(std::max(count, 0));
+  }
+
+  void check(int code, std::string_view action) const {
+    if (code == MPI_SUCCESS) return;
+    std::array<char, MPI_MAX_ERROR_STRING> text{};
+    int length = 0;
+    MPI_Error_string(code, text.data(), &length);
+    detail::fail(ErrorKind::io, path_, "cannot ", action, ": ", text.data());
+  }
+
+  std::string path_;
+  MPI_File file_ = MPI_FILE_NULL;
+};
+
+/// MPI has no folders or renames, so those go through POSIX.
+struct MpiIoStorage : PosixStorage {
+  /// Only the calling thread uses it, whatever MPI's thread level: MPI-IO libraries share state
+  /// between files.
+  static bool concurrent() { return false; }
+
+  static MpiFile open(std::string const& path) { return {path, MPI_MODE_RDONLY}; }
+
+  static MpiFile open_for_writing(std::string const& path, WriteMode mode) {
+    if (mode == WriteMode::existing) return {path, MPI_MODE_RDWR};
+    MpiFile file(path, MPI_MODE_RDWR | MPI_MODE_CREATE);
+    file.truncate(0);
+    return file;
+  }
+};
+
+}  // namespace latkit::io

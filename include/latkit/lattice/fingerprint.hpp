@@ -1,0 +1,76 @@
+// A hash of a field's contents that does not depend on how it is stored.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <cstdint>
+#include <latkit/core/hash.hpp>
+#include <latkit/core/memory.hpp>
+#include <latkit/lattice/accessor.hpp>
+
+namespace latkit {
+namespace detail {
+
+template <ExecutionSpace Exec, Accessor A, class T>
+void pack_sites(Exec const& exec, T* packed, A field, std::int64_t first, std::int64_t sites,
+                int components) {
+  Kokkos::parallel_for(
+      "latkit::fingerprint::pack", Range<Exec>(exec, 0, sites), KOKKOS_LAMBDA(std::int64_t i) {
+        SiteRef<A> const site(field, first + i);
+        for (int c = 0; c < components; ++c) packed[i * components + c] = site[c];
+      });
+}
+
+template <HostExecutionSpace Host, int N>
+std::uint64_t hash_sites(Host const& host, std::byte const* packed, std::size_t site_bytes,
+                         SiteIndexer<N> const& local, Coord<N> const& extents, std::int64_t first,
+                         std::int64_t sites) {
+  std::uint64_t total = 0;
+  Kokkos::parallel_reduce(
+      "latkit::fingerprint::hash", Range<Host>(host, 0, sites),
+      [=](std::int64_t i, std::uint64_t& sum) {
+        sum += xxh3({packed + i * site_bytes, site_bytes},
+                    linear_index(local.point(first + i), extents));
+      },
+      total);
+  return total;
+}
+
+}  // namespace detail
+
+/// The sum, modulo 2^64, of the XXH3 hash of each site's bytes seeded with its global linear index.
+/// It is the same for every rank layout, memory layout and back end. Elements must have no padding.
+/// Collective; blocks.
+template <ExecutionSpace Exec, FieldLike F>
+  requires Reaches<Exec, typename F::memory_space>
+std::uint64_t fingerprint(Exec const& exec, F const& field) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::fingerprint");
+  using T = std::remove_const_t<typename F::value_type>;
+  constexpr std::int64_t buffer_bytes = 4 << 20;
+  auto const local = field.lattice().local_sites(field.parity());
+  int const components = field.components();
+  auto const site_bytes = static_cast<std::int64_t>(sizeof(T)) * components;
+  std::int64_t const step = std::min(local.size(), detail::divide_up(buffer_bytes, site_bytes));
+  std::uint64_t sum = 0;
+  field.lattice().comm().collectively([&] {
+    auto const packed = detail::allocate<Kokkos::View<T*, detail::PinnedSpace>>(
+        "latkit::fingerprint::buffer", step * components);
+    for (std::int64_t first = 0; first < local.size(); first += step) {
+      std::int64_t const sites = std::min(step, local.size() - first);
+      detail::pack_sites(exec, packed.data(), field.accessor(), first, sites, components);
+      exec.fence("latkit::fingerprint: the host hashes the packed sites");
+      sum += detail::hash_sites(detail::space_reaching<Kokkos::HostSpace>(exec),
+                                reinterpret_cast<std::byte const*>(packed.data()), site_bytes, local,
+                                field.lattice().extents(), first, sites);
+    }
+  });
+  return field.lattice().comm().all_reduce(sum, MPI_SUM);
+}
+
+/// On the default instance of the field's own execution space, after all queued work.
+template <FieldLike F>
+std::uint64_t fingerprint(F const& field) {
+  return fingerprint(typename F::memory_space::execution_space(), field);
+}
+
+}  // namespace latkit

@@ -1,0 +1,279 @@
+// A lattice's extents, checkerboard and distribution over ranks.
+#pragma once
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <latkit/core/communicator.hpp>
+#include <latkit/core/coordinates.hpp>
+#include <latkit/core/hash.hpp>
+#include <latkit/lattice/decomposition.hpp>
+#include <latkit/lattice/plan_cache.hpp>
+#include <latkit/lattice/site_indexer.hpp>
+#include <memory>
+#include <vector>
+
+namespace latkit {
+
+inline constexpr int max_extent = 1 << 29;
+
+template <int N>
+struct LatticeOptions {
+  /// 1 on the axes whose coordinates count towards a site's parity. Their extents must be even.
+  Coord<N> checkerboard = {};
+  /// Ranks along each axis. latkit chooses where an entry is 0, but leaves an axis outside the
+  /// checkerboard, such as a fifth one, whole if it can.
+  Coord<N> ranks = {};
+  /// Boxes are cut at multiples of this, such as a block size.
+  Coord<N> granularity = Coord<N>::filled(1);
+  Coord<N> periodic = Coord<N>::filled(1);
+  /// For each axis where the caller wants them: the first coordinate of each part, then the extent.
+  typename Decomposition<N>::Cuts cuts = {};
+  /// How many plans the one-line calls keep.
+  int cached_plans = 64;
+};
+
+namespace detail {
+
+template <int N>
+void check_lattice_shape(Coord<N> const& extents, LatticeOptions<N> const& options) {
+  std::string const name = "lattice " + to_string(extents);
+  for (int axis = 0; axis < N; ++axis) {
+    if (extents[axis] < 1 || extents[axis] > max_extent) {
+      fail_usage(name, ": extents must be from 1 to ", max_extent);
+    }
+    if (options.checkerboard[axis] != 0 && extents[axis] % 2 != 0) {
+      fail_usage(name, ": checkerboard axis ", axis, " has an odd extent");
+    }
+  }
+  if (!checked_volume(extents)) fail_usage(name, ": more than 2^60 sites");
+  if (!divides(options.granularity, extents)) {
+    fail_usage(name, ": the granularity ", to_string(options.granularity), " does not divide it");
+  }
+  if (options.cached_plans < 0) fail_usage(name, ": cached_plans is negative");
+}
+
+/// `grid`, with 1 on the open axes outside the checkerboard if a checkerboard axis is open too.
+template <int N>
+Coord<N> keep_extra_axes_whole(Coord<N> grid, Coord<N> const& checkerboard) {
+  bool has_choice = false;
+  for (int axis = 0; axis < N; ++axis) has_choice |= checkerboard[axis] != 0 && grid[axis] == 0;
+  for (int axis = 0; axis < N && has_choice; ++axis) {
+    if (checkerboard[axis] == 0 && grid[axis] == 0) grid[axis] = 1;
+  }
+  return grid;
+}
+
+template <int N>
+Decomposition<N> decompose(Coord<N> const& extents, LatticeOptions<N> const& options, int ranks) {
+  check_lattice_shape(extents, options);
+  Coord<N> grid = options.ranks;
+  for (int axis = 0; axis < N; ++axis) {
+    auto const& cuts = options.cuts[axis];
+    if (cuts.empty()) continue;
+    int const parts = static_cast<int>(cuts.size()) - 1;
+    if (cuts.front() != 0 || cuts.back() != extents[axis] ||
+        !std::is_sorted(cuts.begin(), cuts.end()) || (grid[axis] != 0 && grid[axis] != parts)) {
+      fail_usage("the cuts of axis ", axis, " must rise from 0 to ", extents[axis],
+                 ", with one part for each rank along it");
+    }
+    grid[axis] = parts;
+  }
+  auto const even = decompose(extents, options.granularity,
+                              keep_extra_axes_whole(grid, options.checkerboard), ranks);
+  auto cuts = even.cuts();
+  for (int axis = 0; axis < N; ++axis) {
+    if (!options.cuts[axis].empty()) cuts[axis] = options.cuts[axis];
+  }
+  Decomposition<N> result(cuts, even.rank_strides());
+  if (!result.respects(options.granularity)) {
+    fail_usage("the cuts are not multiples of the granularity ", to_string(options.granularity));
+  }
+  return result;
+}
+
+template <int M>
+void check_distinct_axes(Coord<M> const& axes, int count) {
+  for (int i = 0; i < M; ++i) {
+    if (axes[i] < 0 || axes[i] >= count || std::count(axes.values, axes.values + M, axes[i]) > 1) {
+      fail_usage(to_string(axes), " are not distinct axes of a lattice with ", count);
+    }
+  }
+}
+
+}  // namespace detail
+
+/// A lattice of 1 to 6 axes, each rank owning a box. Copies are shallow and cheap.
+template <int N>
+class Lattice {
+ public:
+  static constexpr int axes = N;
+
+  /// Collective; duplicates `comm`. Ranks are laid out with axis 0 fastest.
+  Lattice(MPI_Comm comm, Coord<N> const& extents, LatticeOptions<N> const& options = {})
+      : Lattice(build(Communicator(comm), extents, options, std::nullopt)) {}
+
+  /// Collective. Takes the rank grid, rank order and periodicity from a solver's Cartesian
+  /// communicator, whose dimension i splits axis `split_axes[i]` (by default, axis i).
+  static Lattice from_cartesian(MPI_Comm cartesian, Coord<N> const& extents,
+                                LatticeOptions<N> options = {}, std::vector<int> split_axes = {}) {
+    Communicator const comm(cartesian);
+    Coord<N> strides = Coord<N>::filled(1);
+    comm.collectively([&] { read_topology(cartesian, split_axes, options, strides); });
+    return build(comm, extents, options, strides);
+  }
+
+  Communicator const& comm() const { return state_->comm; }
+  Coord<N> const& extents() const { return state_->extents; }
+  Coord<N> const& checkerboard() const { return state_->checkerboard; }
+  Coord<N> const& periodic() const { return state_->periodic; }
+  Decomposition<N> const& decomposition() const { return state_->decomposition; }
+  Coord<N> const& rank_grid() const { return decomposition().rank_grid(); }
+  std::int64_t volume() const { return latkit::volume(extents()); }
+  bool is_checkerboarded() const { return checkerboard() != Coord<N>{}; }
+
+  /// This rank's box, in global coordinates.
+  Box<N> const& local_box() const { return state_->local_box; }
+
+  /// The numbering of the sites in any box. Throws if the lattice has no such parity.
+  SiteIndexer<N> sites_in(Box<N> const& box, Parity parity = Parity::all) const {
+    if (parity != Parity::all && !is_checkerboarded()) {
+      detail::fail_usage("lattice ", to_string(extents()), " has no checkerboard axes, so no ",
+                         to_string(parity), " sites");
+    }
+    return {box, checkerboard(), parity};
+  }
+
+  /// This rank's sites, numbered as fields number them.
+  SiteIndexer<N> local_sites(Parity parity = Parity::all) const {
+    return sites_in(local_box(), parity);
+  }
+
+  SiteIndexer<N> global_sites(Parity parity = Parity::all) const {
+    return sites_in({{}, extents()}, parity);
+  }
+
+  /// Collective. The lattice of the axes `kept`, in that order, cut as this one is. Ranks that
+  /// differ only along dropped axes each hold a copy of the same box, in communicators of their own.
+  template <int M>
+  Lattice<M> sub_lattice(Coord<M> const& kept) const {
+    detail::check_distinct_axes(kept, N);
+    typename Decomposition<M>::Cuts cuts;
+    for (int axis = 0; axis < M; ++axis) cuts[axis] = decomposition().cuts()[kept[axis]];
+    Coord<M> const grid = select_axes(rank_grid(), kept);
+    Coord<M> strides = select_axes(decomposition().rank_strides(), kept);
+    Communicator group = comm();
+    if (latkit::volume(grid) != comm().size()) {
+      Coord<N> position = decomposition().position(comm().rank());
+      auto const key = static_cast<int>(linear_index(select_axes(position, kept), grid));
+      for (int axis = 0; axis < M; ++axis) position[kept[axis]] = 0;
+      group = comm().split(decomposition().rank_at(position), key);
+      strides = detail::first_axis_fastest(grid);
+    }
+    return {group, Decomposition<M>(cuts, strides), select_axes(checkerboard(), kept),
+            select_axes(periodic(), kept), plan_cache().capacity()};
+  }
+
+  /// Local. A lattice on the same ranks with other cuts; its extents are the last cut of each axis.
+  Lattice with_decomposition(Decomposition<N> const& other, Coord<N> const& other_board) const {
+    if (latkit::volume(other.rank_grid()) != comm().size()) {
+      detail::fail_usage("the rank grid ", to_string(other.rank_grid()), " does not fit ",
+                         comm().size(), " ranks");
+    }
+    return {comm(), other, other_board, periodic(), plan_cache().capacity()};
+  }
+
+  /// Whether fields on the two have the same sites on the same ranks. Local.
+  friend bool operator==(Lattice const& a, Lattice const& b) {
+    if (a.state_ == b.state_) return true;
+    int relation = MPI_UNEQUAL;
+    MPI_Comm_compare(a.comm().handle(), b.comm().handle(), &relation);
+    bool same = (relation == MPI_IDENT || relation == MPI_CONGRUENT) &&
+                a.checkerboard() == b.checkerboard() &&
+                a.decomposition().cuts() == b.decomposition().cuts();
+    for (int axis = 0; axis < N; ++axis) {
+      same &= a.rank_grid()[axis] == 1 ||
+              a.decomposition().rank_strides()[axis] == b.decomposition().rank_strides()[axis];
+    }
+    return same;
+  }
+
+  /// For latkit's own one-line calls.
+  detail::PlanCache& plan_cache() const { return *state_->plans; }
+  std::shared_ptr<void const> identity() const { return state_; }
+
+ private:
+  template <int>
+  friend class Lattice;
+
+  struct State {
+    Communicator comm;
+    Decomposition<N> decomposition;
+    Coord<N> extents;
+    Coord<N> checkerboard;
+    Coord<N> periodic;
+    Box<N> local_box;
+    std::shared_ptr<detail::PlanCache> plans;
+  };
+
+  Lattice(Communicator const& comm, Decomposition<N> const& decomposition, Coord<N> checkerboard,
+          Coord<N> periodic, int cached_plans) {
+    Coord<N> extents;
+    for (int axis = 0; axis < N; ++axis) {
+      extents[axis] = decomposition.cuts()[axis].back();
+      checkerboard[axis] = checkerboard[axis] != 0;
+      periodic[axis] = periodic[axis] != 0;
+    }
+    state_ = std::make_shared<State const>(
+        State{comm, decomposition, extents, checkerboard, periodic, decomposition.box(comm.rank()),
+              std::make_shared<detail::PlanCache>(cached_plans)});
+  }
+
+  static Lattice build(Communicator const& comm, Coord<N> const& extents,
+                       LatticeOptions<N> const& options, std::optional<Coord<N>> const& strides) {
+    Decomposition<N> boxes;
+    comm.collectively([&] { boxes = detail::decompose(extents, options, comm.size()); });
+    if (strides) boxes = Decomposition<N>(boxes.cuts(), *strides);
+    std::uint64_t digest = detail::digest(options.checkerboard, options.periodic,
+                                          options.cached_plans, boxes.rank_strides());
+    for (auto const& cuts : boxes.cuts()) digest = detail::digest(digest, cuts);
+    comm.require_same(digest, "the lattice's extents or options");
+    return {comm, boxes, options.checkerboard, options.periodic, options.cached_plans};
+  }
+
+  static void read_topology(MPI_Comm cartesian, std::vector<int>& split_axes,
+                            LatticeOptions<N>& options, Coord<N>& strides) {
+    int topology = MPI_UNDEFINED;
+    MPI_Topo_test(cartesian, &topology);
+    if (topology != MPI_CART) detail::fail_usage("the communicator is not Cartesian");
+    int count = 0;
+    MPI_Cartdim_get(cartesian, &count);
+    if (split_axes.empty()) {
+      for (int i = 0; i < count; ++i) split_axes.push_back(i);
+    }
+    bool valid = std::ssize(split_axes) == count;
+    for (int const axis : split_axes) {
+      valid &= axis >= 0 && axis < N && std::count(split_axes.begin(), split_axes.end(), axis) == 1;
+    }
+    if (!valid) {
+      detail::fail_usage("each of the communicator's ", count,
+                         " dimensions needs an axis of its own among the lattice's ", N);
+    }
+    Coord<N> parts;
+    Coord<N> periods;
+    Coord<N> position;
+    MPI_Cart_get(cartesian, count, parts.values, periods.values, position.values);
+    options.ranks = Coord<N>::filled(1);
+    // MPI numbers a Cartesian grid with its last dimension fastest.
+    for (int i = count - 1, stride = 1; i >= 0; stride *= parts[i--]) {
+      options.ranks[split_axes[i]] = parts[i];
+      options.periodic[split_axes[i]] = periods[i];
+      strides[split_axes[i]] = stride;
+    }
+  }
+
+  std::shared_ptr<State const> state_;
+};
+
+}  // namespace latkit

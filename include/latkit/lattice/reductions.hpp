@@ -1,0 +1,69 @@
+// Norms and inner products.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <array>
+#include <cmath>
+#include <latkit/core/complex.hpp>
+#include <latkit/lattice/accessor.hpp>
+
+namespace latkit {
+namespace detail {
+
+template <ExecutionSpace Exec, Accessor A, Accessor B>
+Kokkos::complex<double> local_inner_product(Exec const& exec, A a, B b, std::int64_t sites,
+                                            int components) {
+  Kokkos::complex<double> total;
+  Kokkos::parallel_reduce(
+      "latkit::inner_product::sum", Range<Exec>(exec, 0, sites),
+      KOKKOS_LAMBDA(std::int64_t site, Kokkos::complex<double> & sum) {
+        SiteRef<A> const left(a, site);
+        SiteRef<B> const right(b, site);
+        Kokkos::complex<double> at_site;
+        for (int c = 0; c < components; ++c) {
+          at_site += Kokkos::conj(widen(left[c])) * widen(right[c]);
+        }
+        sum += at_site;
+      },
+      total);
+  return total;
+}
+
+}  // namespace detail
+
+template <class F>
+concept NumericField =
+    ComplexField<F> || (FieldLike<F> && std::is_arithmetic_v<typename F::value_type>);
+
+/// The sum of conj(a) * b over all sites, in double; real if both fields are. Ghosts do not count.
+/// Collective; blocks. Throws, locally, if the fields differ in shape.
+template <ExecutionSpace Exec, NumericField A, NumericField B>
+  requires Reaches<Exec, typename A::memory_space> && Reaches<Exec, typename B::memory_space>
+auto inner_product(Exec const& exec, A const& a, B const& b) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::inner_product");
+  detail::require_same_shape("inner_product", a, b);
+  auto const local = detail::local_inner_product(
+      exec, a.accessor(), b.accessor(), a.lattice().local_sites(a.parity()).size(), a.components());
+  std::array<double, 2> sum{local.real(), local.imag()};
+  a.lattice().comm().all_reduce(std::span<double>(sum), MPI_SUM);
+  if constexpr (ComplexField<A> || ComplexField<B>) {
+    return Kokkos::complex<double>(sum[0], sum[1]);
+  } else {
+    return sum[0];
+  }
+}
+
+/// The squared 2-norm. Collective; blocks.
+template <ExecutionSpace Exec, NumericField F>
+double norm2(Exec const& exec, F const& field) {
+  return detail::widen(inner_product(exec, field, field)).real();
+}
+
+/// The 2-norm. Collective; blocks.
+template <ExecutionSpace Exec, NumericField F>
+double norm(Exec const& exec, F const& field) {
+  return std::sqrt(norm2(exec, field));
+}
+
+}  // namespace latkit

@@ -1,0 +1,40 @@
+// Changing the rank layout of fields.
+#pragma once
+
+#include <latkit/plan/builders.hpp>
+
+namespace latkit {
+
+/// Moves a whole field between two decompositions of one lattice. Collective; blocks.
+template <ExecutionSpace Exec, int N>
+CopyPlan<Exec> redistribution_plan(Exec const& exec, Lattice<N> const& to, Lattice<N> const& from,
+                                   Parity parity = Parity::all, PlanOptions const& options = {}) {
+  if (to.extents() != from.extents()) {
+    detail::fail_usage("redistribute: the lattices ", to_string(to.extents()), " and ",
+                       to_string(from.extents()), " differ");
+  }
+  return box_plan(exec, to, {}, from, {{}, from.extents()}, parity, options);
+}
+
+/// Copies a field, or a range of fields, to another decomposition, with a plan that the source's
+/// lattice keeps. Collective. The result is ready for later work on `exec`.
+template <ExecutionSpace Exec, PlanOperands To, PlanOperands From>
+  requires FieldLike<detail::OperandOf<To>> && FieldLike<detail::OperandOf<From>>
+void redistribute(Exec const& exec, To const& to, From const& from) {
+  auto const targets = detail::operand_span(to);
+  auto const sources = detail::operand_span(from);
+  if (targets.size() != sources.size()) {
+    detail::fail_usage("redistribute: ", targets.size(), " destinations for ", sources.size(),
+                       " sources");
+  }
+  if (sources.empty()) return;
+  auto const& target = targets[0].lattice();
+  auto const& source = sources[0].lattice();
+  Parity const parity = sources[0].parity();
+  auto const plan = source.plan_cache().template get<CopyPlan<Exec>>(
+      detail::digest(std::string_view("redistribute"), parity), target.identity(),
+      [&] { return redistribution_plan(exec, target, source, parity); });
+  plan(exec, to, from);
+}
+
+}  // namespace latkit

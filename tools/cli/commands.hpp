@@ -1,0 +1,41 @@
+// What the command line asks for, and what a command answers.
+#pragma once
+
+#include <cstdint>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace latkit::cli {
+
+using Json = nlohmann::ordered_json;
+
+struct Arguments {
+  std::string command;
+  std::string path;
+  std::string output;
+  std::vector<int> dims;
+  std::vector<int> layout;
+  std::optional<int> nmax;
+  std::int64_t buffer_mib = 64;
+  bool force = false;
+  bool json = false;
+  bool no_verify = false;
+  bool no_gs = false;
+};
+
+struct Outcome {
+  /// For --json.
+  Json facts = Json::object();
+  /// For people, on standard output.
+  std::string text;
+  /// For standard error. Any damage makes the exit status 1.
+  std::vector<std::string> notices;
+  std::vector<std::string> damage;
+};
+
+/// Runs a command on a set of compressed eigenvectors. Collective.
+Outcome run_cevec_command(Arguments const& arguments);
+
+}  // namespace latkit::cli

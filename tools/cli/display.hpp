@@ -1,0 +1,72 @@
+// Sizes, rates and progress as the commands show them.
+#pragma once
+
+#include <unistd.h>
+
+#include <common/session.hpp>
+#include <iostream>
+#include <latkit/core/report.hpp>
+#include <latkit/io/text.hpp>
+
+#include "commands.hpp"
+
+namespace latkit::cli {
+
+inline std::string fixed(double value, int decimals) {
+  return detail::format_number(value, std::chars_format::fixed, decimals);
+}
+
+inline std::string size_text(std::int64_t bytes) {
+  constexpr std::array<char const*, 6> units{"kB", "MB", "GB", "TB", "PB", "EB"};
+  if (bytes < 1000) return detail::concat(bytes, " bytes");
+  double value = static_cast<double>(bytes) / 1000;
+  std::size_t unit = 0;
+  for (; value >= 1000; ++unit) value /= 1000;
+  return fixed(value, 2) + " " + units[unit];
+}
+
+inline std::string labelled(std::string_view label, std::string const& value) {
+  constexpr std::size_t width = 14;
+  return detail::concat(label, std::string(width - std::min(width - 1, label.size()), ' '), value, "\n");
+}
+
+inline void add_report(Outcome& outcome, Report const& report) {
+  auto const add = [&](Json& to, std::string_view name, Throughput const& phase) {
+    to = {{"bytes", phase.bytes}, {"seconds", phase.seconds}, {"gb_per_s", phase.gigabytes_per_second()}};
+    outcome.text += labelled(name, size_text(phase.bytes) + " in " + fixed(phase.seconds, 3) + " s, " +
+                                       fixed(phase.gigabytes_per_second(), 2) + " GB/s");
+  };
+  outcome.facts["verified_by"] = to_string(report.verified);
+  for (Phase const phase : all_phases) {
+    std::string const name(to_string(phase));
+    if (report.phases[phase].bytes > 0) add(outcome.facts["phases"][name], name, report.phases[phase]);
+  }
+  add(outcome.facts["total"], "total", report.total);
+  outcome.notices = report.notices;
+}
+
+/// Shows rank 0's progress on a terminal, and clears it when it is dropped.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(ProgressLine const&) = delete;
+  ProgressLine& operator=(ProgressLine const&) = delete;
+  ~ProgressLine() {
+    if (shown_ >= 0) std::cerr << "\r\033[K" << std::flush;
+  }
+
+  ProgressCallback callback() {
+    if (tools::world_rank() != 0 || isatty(STDERR_FILENO) == 0) return {};
+    return [this](Progress const& progress) {
+      auto const percent = static_cast<int>(100.0 * static_cast<double>(progress.done) /
+                                            static_cast<double>(std::max<std::int64_t>(1, progress.total)));
+      if (std::exchange(shown_, percent) == percent) return;
+      std::cerr << "\r\033[K" << percent << "% of " << size_text(progress.total) << std::flush;
+    };
+  }
+
+ private:
+  int shown_ = -1;
+};
+
+}  // namespace latkit::cli

@@ -1,0 +1,1 @@
+cli_sources = files('main.cpp', 'cevec_commands.cpp')
