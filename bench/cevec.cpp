@@ -22,7 +22,9 @@ constexpr char const* read_and_fill = "read the same files + fill the output";
 
 /// The files are cut along t and the ranks are not, so every rank reads part of every file.
 Lattice<5> lattice_across_files(FormulaSet const& set) {
-  return {MPI_COMM_WORLD, set.dims, {.checkerboard = {1, 1, 1, 1, 0}, .ranks = {0, 0, 0, 1, 1}, .granularity = set.block}};
+  return {MPI_COMM_WORLD,
+          set.dims,
+          {.checkerboard = {1, 1, 1, 1, 0}, .ranks = {0, 0, 0, 1, 1}, .granularity = set.block}};
 }
 
 io::CevecSaveOptions save_options(FormulaSet const& set, bool sync) {
@@ -33,12 +35,16 @@ io::CevecSaveOptions save_options(FormulaSet const& set, bool sync) {
 FileRanges ranges_of(io::CevecInfo const& info, int nmax = std::numeric_limits<int>::max()) {
   FileRanges ranges;
   for (int file = 0; file < info.files(); ++file) {
-    std::string const path = info.path + "/" + cevec::folder_name(file, info.files()) + "/" + cevec::data_name(file);
+    std::string const path =
+        info.path + "/" + cevec::folder_name(file, info.files()) + "/" + cevec::data_name(file);
     for (cevec::Section const& section : cevec::sections(info.shape)) {
-      int const wanted = std::clamp(section.is_coarse ? nmax : nmax - section.vectors.first, 0, section.vectors.count);
-      std::int64_t const runs = section.is_coarse || wanted == section.vectors.count ? 1 : section.blocks;
+      int const wanted = std::clamp(section.is_coarse ? nmax : nmax - section.vectors.first, 0,
+                                    section.vectors.count);
+      std::int64_t const runs =
+          section.is_coarse || wanted == section.vectors.count ? 1 : section.blocks;
       for (std::int64_t block = 0; block < runs; ++block) {
-        ranges.add(path, section.offset(block, section.vectors.first), wanted * section.unit_bytes() * section.blocks / runs);
+        ranges.add(path, section.offset(block, section.vectors.first),
+                   wanted * section.unit_bytes() * section.blocks / runs);
       }
     }
   }
@@ -52,7 +58,8 @@ std::vector<Bytes> outputs_of(io::CevecSystem<> const& system) {
 std::map<std::string, double> phase_seconds(Report const& report) {
   std::map<std::string, double> seconds;
   for (Phase const phase : all_phases) {
-    if (report.phases[phase].bytes > 0) seconds[detail::concat(to_string(phase), "_seconds")] = report.phases[phase].seconds;
+    if (report.phases[phase].bytes > 0)
+      seconds[detail::concat(to_string(phase), "_seconds")] = report.phases[phase].seconds;
   }
   return seconds;
 }
@@ -69,7 +76,7 @@ void remove_files(std::string const& path) {
 
 /// Both sides write new files; removing the last round's is not timed.
 void measure_save(std::string const& name, FormulaSet const& set, io::CevecSystem<> const& system,
-                           tools::Scratch const& scratch, bool sync, int rounds) {
+                  tools::Scratch const& scratch, bool sync, int rounds) {
   std::string const plain = scratch / "plain";
   std::string const path = scratch / "set";
   io::save_cevec(Exec(), plain, system, save_options(set, false));
@@ -80,13 +87,22 @@ void measure_save(std::string const& name, FormulaSet const& set, io::CevecSyste
     remove_files(plain);
     if (tools::world_rank() == 0) std::filesystem::remove_all(path);
   };
-  Timing const timing = race(save, write_limits(ranges_of(expected), sync), rounds, clear);
+  // The limit writes from the basis itself, which is larger than the files.
+  auto const basis = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), system.basis.view());
+  if (std::ssize(bytes_of(basis)) < expected.total_bytes() / tools::world_size() + 4096) {
+    throw Error(ErrorKind::usage, "", "the blocks are spread too unevenly over these ranks");
+  }
+  Timing const timing =
+      race(save, write_limits(ranges_of(expected), bytes_of(basis), sync), rounds, clear);
   auto extra = phase_seconds(report);
   clear();
   extra["peak_extra_mib"] = peak_extra_mib(save);
   auto const verdict = io::verify_cevec(Exec(), MPI_COMM_WORLD, path);
-  bool const as_gpt = set.nbasis != standard_set.nbasis || std::ranges::equal(verdict.info.crcs, gpt_crcs);
-  record({name, timing, sync ? "plain write of as many bytes, with fsync" : "plain write of as many bytes",
+  bool const as_gpt =
+      set.nbasis != standard_set.nbasis || std::ranges::equal(verdict.info.crcs, gpt_crcs);
+  record({name, timing,
+          sync ? "plain write of as many bytes from memory, with fsync"
+               : "plain write of as many bytes from memory",
           expected.total_bytes(), verdict.ok() && as_gpt, extra});
   if (tools::world_rank() == 0) std::filesystem::remove_all(plain);
 }
@@ -112,14 +128,18 @@ struct StoredSet {
 };
 
 /// The limit overwrites the output in each round, so what is checked is what the last load wrote.
-void measure_system_load(std::string const& name, StoredSet const& stored, Lattice<5> const& lattice,
-                         io::CevecLoadOptions<> const& options, Verified method, int rounds) {
+void measure_system_load(std::string const& name, StoredSet const& stored,
+                         Lattice<5> const& lattice, io::CevecLoadOptions<> const& options,
+                         Verified method, int rounds) {
   auto system = io::load_cevec(Exec(), stored.path, lattice, options);
-  FileRanges const ranges = ranges_of(stored.info, options.nmax.value_or(std::numeric_limits<int>::max()));
+  FileRanges const ranges =
+      ranges_of(stored.info, options.nmax.value_or(std::numeric_limits<int>::max()));
   Report report;
-  Timing const timing = race([&] { report = io::load_cevec_into(Exec(), stored.path, system, options); },
-                             read_fill_limits(ranges, [&] { return outputs_of(system); }), rounds);
-  record({name, timing, options.nmax ? "read + fill of just the needed bytes" : read_and_fill, ranges.bytes(),
+  Timing const timing =
+      race([&] { report = io::load_cevec_into(Exec(), stored.path, system, options); },
+           read_fill_limits(ranges, [&] { return outputs_of(system); }), rounds);
+  record({name, timing, options.nmax ? "read + fill of just the needed bytes" : read_and_fill,
+          ranges.bytes(),
           apply_formula(Action::compare, stored.set, system) == 0 && report.verified == method,
           phase_seconds(report)});
 }
@@ -133,19 +153,27 @@ void measure_fresh_load(std::string const& name, StoredSet const& stored, int ro
     system.reset();
     fresh = {};
   };
-  Step const load = [&] { system = io::load_cevec(Exec(), stored.path, stored.lattice, {.verify = io::Verify::crc}); };
+  Step const load = [&] {
+    system = io::load_cevec(Exec(), stored.path, stored.lattice, {.verify = io::Verify::crc});
+  };
   auto const allocate = [&] {
     fresh = detail::allocate<decltype(fresh)>("fresh", result_bytes);
     return std::vector{bytes_of(fresh)};
   };
-  Timing const timing = race(load, read_fill_limits(ranges_of(stored.info), allocate), rounds, release);
+  Timing const timing =
+      race(load, read_fill_limits(ranges_of(stored.info), allocate), rounds, release);
   release();
   double const extra = peak_extra_mib(load, on_host ? result_bytes : 0);
-  record({name, timing, "read the same files + fill fresh huge pages", stored.info.total_bytes(),
-          system && apply_formula(Action::compare, stored.set, *system) == 0, {{"peak_extra_mib", extra}}});
+  record({name,
+          timing,
+          "read the same files + fill fresh huge pages",
+          stored.info.total_bytes(),
+          system && apply_formula(Action::compare, stored.set, *system) == 0,
+          {{"peak_extra_mib", extra}}});
 }
 
-void measure_field_load(std::string const& name, StoredSet const& stored, Lattice<5> const& lattice) {
+void measure_field_load(std::string const& name, StoredSet const& stored,
+                        Lattice<5> const& lattice) {
   using Vectors = std::vector<Field<Kokkos::complex<float>, 5>>;
   BlockGrid<5> const grid = stored.info.block_grid(lattice);
   Vectors basis;
@@ -155,39 +183,54 @@ void measure_field_load(std::string const& name, StoredSet const& stored, Lattic
     outputs.push_back(bytes_of(basis.emplace_back("basis", lattice, 12, Parity::odd).view()));
   }
   for (int j = 0; j < stored.set.neig; ++j) {
-    outputs.push_back(bytes_of(coarse.emplace_back("coarse", grid.coarse(), stored.set.nbasis).view()));
+    outputs.push_back(
+        bytes_of(coarse.emplace_back("coarse", grid.coarse(), stored.set.nbasis).view()));
   }
   std::vector<double> eigenvalues;
   Step const load = [&] {
-    io::load_cevec_into(Exec(), stored.path, grid, basis, coarse, eigenvalues, {.verify = io::Verify::crc});
+    io::load_cevec_into(Exec(), stored.path, grid, basis, coarse, eigenvalues,
+                        {.verify = io::Verify::crc});
   };
   double const extra = peak_extra_mib(load);
-  Timing const timing = race(load, read_fill_limits(ranges_of(stored.info), [&] { return outputs; }), 5);
-  record({name, timing, read_and_fill, stored.info.total_bytes(),
-          apply_formula(Action::compare, stored.set, grid, basis) + apply_formula(Action::compare, stored.set, grid, coarse) == 0,
+  Timing const timing =
+      race(load, read_fill_limits(ranges_of(stored.info), [&] { return outputs; }), 5);
+  record({name,
+          timing,
+          read_and_fill,
+          stored.info.total_bytes(),
+          apply_formula(Action::compare, stored.set, grid, basis) +
+                  apply_formula(Action::compare, stored.set, grid, coarse) ==
+              0,
           {{"peak_extra_mib", extra}}});
 }
 
 void measure_loads() {
   StoredSet const stored(standard_set);
   // A set from GPT has no index, so the target is for the CRC.
-  measure_system_load("cevec-load", stored, stored.lattice, {.verify = io::Verify::crc}, Verified::crc, 12);
+  measure_system_load("cevec-load", stored, stored.lattice, {.verify = io::Verify::crc},
+                      Verified::crc, 12);
   measure_system_load("cevec-load/indexed", stored, stored.lattice, {}, Verified::index, 5);
   measure_fresh_load("cevec-load/fresh-memory", stored, 3);
   measure_field_load("cevec-load/fields", stored, stored.lattice);
   cevec::AxisMap axes;
   axes.lattice_axes = {4, 0, 1, 2, 3};
   measure_field_load("cevec-load/fields-s-first", stored,
-                     {MPI_COMM_WORLD, axes.to_lattice(stored.set.dims),
-                      {.checkerboard = {0, 1, 1, 1, 1}, .ranks = axes.to_lattice(stored.lattice.rank_grid()), .granularity = axes.to_lattice(stored.set.block)}});
+                     {MPI_COMM_WORLD,
+                      axes.to_lattice(stored.set.dims),
+                      {.checkerboard = {0, 1, 1, 1, 1},
+                       .ranks = axes.to_lattice(stored.lattice.rank_grid()),
+                       .granularity = axes.to_lattice(stored.set.block)}});
   if (tools::world_size() == 1) return;
   measure_field_load("cevec-load/fields-cut-blocks", stored,
-                     {MPI_COMM_WORLD, stored.set.dims, {.checkerboard = {1, 1, 1, 1, 0}, .ranks = {1, 1, 1, 1, 0}}});
+                     {MPI_COMM_WORLD,
+                      stored.set.dims,
+                      {.checkerboard = {1, 1, 1, 1, 0}, .ranks = {1, 1, 1, 1, 0}}});
 }
 
 void measure_partial_load() {
   StoredSet const stored(standard_set);
-  measure_system_load("cevec-load-partial", stored, stored.lattice, {.nmax = 10}, Verified::index, 25);
+  measure_system_load("cevec-load-partial", stored, stored.lattice, {.nmax = 10}, Verified::index,
+                      25);
   measure_system_load("cevec-load-partial/no-index", stored, stored.lattice,
                       {.nmax = 10, .verify = io::Verify::crc}, Verified::crc, 5);
 }
@@ -195,7 +238,8 @@ void measure_partial_load() {
 void measure_saves() {
   tools::Scratch const scratch;
   // One file for each rank if there are two, as GPT saves.
-  Lattice<5> const lattice(MPI_COMM_WORLD, standard_set.dims, {.checkerboard = {1, 1, 1, 1, 0}, .granularity = standard_set.block});
+  Lattice<5> const lattice(MPI_COMM_WORLD, standard_set.dims,
+                           {.checkerboard = {1, 1, 1, 1, 0}, .granularity = standard_set.block});
   auto const system = tools::make_system(standard_set, lattice);
   measure_save("cevec-save", standard_set, system, scratch, false, 10);
   measure_save("cevec-save/fsync", standard_set, system, scratch, true, 2);
@@ -204,8 +248,15 @@ void measure_saves() {
 void measure_verify(std::string const& name, StoredSet const& stored, int rounds) {
   bool ok = false;
   Step const verify = [&] { ok = io::verify_cevec(Exec(), MPI_COMM_WORLD, stored.path).ok(); };
-  Timing const timing = race(verify, read_fill_limits(ranges_of(stored.info), [] { return std::vector<Bytes>(); }), rounds);
-  record({name, timing, "read the same files", stored.info.total_bytes(), ok, {{"peak_extra_mib", peak_extra_mib(verify)}}});
+  Timing const timing =
+      race(verify, read_fill_limits(ranges_of(stored.info), [] { return std::vector<Bytes>(); }),
+           rounds);
+  record({name,
+          timing,
+          "read the same files",
+          stored.info.total_bytes(),
+          ok,
+          {{"peak_extra_mib", peak_extra_mib(verify)}}});
 }
 
 /// Ten times the vectors, in one file of 8.6 GB. It needs 13 GB of memory.

@@ -19,16 +19,18 @@ void fill_floats(Floats const& values) {
 }
 
 /// Compares the words and the decoded values with the scalar code's, group by group.
-bool matches_scalar_code(Floats const& values, Words const& code, Floats const& decoded, int group) {
+bool matches_scalar_code(Floats const& values, Words const& code, Floats const& decoded,
+                         int group) {
   std::int64_t total = 0;
   Kokkos::parallel_reduce(
       "bench::check", detail::Range<Exec>(0, values.size() / group),
-      KOKKOS_LAMBDA(std::int64_t g, std::int64_t & wrong) {
+      KOKKOS_LAMBDA(std::int64_t g, std::int64_t& wrong) {
         std::uint16_t words[25];
         auto* const bytes = reinterpret_cast<std::byte*>(words);
         detail::fp16::encode_group(bytes, detail::fp16::FloatsAt{&values(g * group)}, group);
         for (int i = 0; i <= group; ++i) wrong += words[i] != code(g * (group + 1) + i);
-        for (int i = 0; i < group; ++i) wrong += detail::fp16::decode_value(bytes, i) != decoded(g * group + i);
+        for (int i = 0; i < group; ++i)
+          wrong += detail::fp16::decode_value(bytes, i) != decoded(g * group + i);
       },
       total);
   return total == 0;
@@ -44,7 +46,8 @@ void measure_codec(std::string const& name, bool encoding) {
     Step const encode = [&] { codec::fp16_encode(Exec(), code, values, group); };
     Step const decode = [&] { codec::fp16_decode(Exec(), decoded, code, group); };
     if (!encoding) encode();
-    Timing const timing = race(encoding ? encode : decode, copy_limits(bytes_of(decoded), bytes_of(values)), 15);
+    Timing const timing =
+        race(encoding ? encode : decode, copy_limits(bytes_of(decoded), bytes_of(values)), 15);
     if (encoding) decode();
     record({group == 24 ? name : name + "/groups-of-10", timing, "copy of the fp32 bytes",
             4 * count * tools::world_size(), matches_scalar_code(values, code, decoded, group)});

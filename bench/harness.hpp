@@ -54,7 +54,8 @@ inline double time_once(Step const& step) {
 }
 
 /// Collective. The best times of the operation and of any form of its limit. They take turns, so
-/// that both meet the same noise; the operation runs last. `prepare` precedes each and is not timed.
+/// that both meet the same noise; the operation runs last. `prepare` precedes each and is not
+/// timed.
 inline Timing race(Step const& operation, std::vector<Step> const& limits, int rounds,
                    Step const& prepare = {}) {
   Timing best;

@@ -27,7 +27,8 @@ Bytes bytes_of(View const& view) {
 /// Share `part` of `parts`, cut at cache lines.
 inline Bytes share_of(Bytes all, std::int64_t part, std::int64_t parts) {
   auto const start = [&](std::int64_t i) {
-    return std::min<std::size_t>(all.size(), 64 * detail::share_start(detail::divide_up(std::ssize(all), 64), i, parts));
+    return std::min<std::size_t>(
+        all.size(), 64 * detail::share_start(detail::divide_up(std::ssize(all), 64), i, parts));
   };
   return all.subspan(start(part), start(part + 1) - start(part));
 }
@@ -49,7 +50,8 @@ inline void fill_host(Bytes bytes, bool streaming) {
 }
 
 inline detail::Span<unsigned char, Exec::memory_space> on_device(Bytes bytes) {
-  return detail::Span<unsigned char, Exec::memory_space>(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size());
+  return detail::Span<unsigned char, Exec::memory_space>(
+      reinterpret_cast<unsigned char*>(bytes.data()), bytes.size());
 }
 
 /// Copies within the memory of `Exec`.
@@ -60,7 +62,8 @@ inline std::vector<Step> copy_limits(Bytes to, Bytes from) {
     forms.emplace_back([=] {
       on_threads([&](int thread, int threads) {
         Bytes const part = share_of(to, thread, threads);
-        detail::simd::copy_bytes(part.data(), share_of(from, thread, threads).data(), part.size(), streaming);
+        detail::simd::copy_bytes(part.data(), share_of(from, thread, threads).data(), part.size(),
+                                 streaming);
         detail::simd::finish_streaming();
       });
     });
@@ -72,7 +75,12 @@ inline std::vector<Step> copy_limits(Bytes to, Bytes from) {
 class FileRanges {
  public:
   void add(std::string const& path, std::int64_t offset, std::int64_t bytes) {
-    ranges_.push_back({path, offset, bytes});
+    if (!ranges_.empty() && ranges_.back().path == path &&
+        ranges_.back().offset + ranges_.back().bytes == offset) {
+      ranges_.back().bytes += bytes;
+    } else {
+      ranges_.push_back({path, offset, bytes});
+    }
     total_ += bytes;
   }
 
@@ -112,12 +120,14 @@ inline constexpr std::int64_t largest_step = 4 << 20;
 
 /// A warm buffer of `largest_step` bytes for each thread.
 inline HostBytes thread_buffers() {
-  auto const buffers = detail::allocate<HostBytes>("bench::buffers", detail::HostWorkers(Exec()).count() * largest_step);
+  auto const buffers = detail::allocate<HostBytes>(
+      "bench::buffers", detail::HostWorkers(Exec()).count() * largest_step);
   std::memset(buffers.data(), 1, buffers.size());
   return buffers;
 }
 
-/// Reads the ranges through a small buffer, then fills `outputs()`, which are in the memory of `Exec`.
+/// Reads the ranges through a small buffer, then fills `outputs()`, which are in the memory of
+/// `Exec`.
 inline std::vector<Step> read_fill_limits(FileRanges const& ranges,
                                           std::function<std::vector<Bytes>()> const& outputs) {
   std::vector<Step> forms;
@@ -126,12 +136,13 @@ inline std::vector<Step> read_fill_limits(FileRanges const& ranges,
       auto const targets = outputs();
       on_threads([&](int thread, int threads) {
         std::byte* const buffer = buffers.data() + thread * largest_step;
-        ranges.for_share(thread, threads, O_RDONLY, form.first,
-                         [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
-                           if (std::cmp_not_equal(file.read_at(offset, Bytes(buffer, bytes)), bytes)) {
-                             throw std::runtime_error("a short read in the limit");
-                           }
-                         });
+        ranges.for_share(
+            thread, threads, O_RDONLY, form.first,
+            [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
+              if (std::cmp_not_equal(file.read_at(offset, Bytes(buffer, bytes)), bytes)) {
+                throw std::runtime_error("a short read in the limit");
+              }
+            });
         for (std::size_t i = 0; on_host && i < targets.size(); ++i) {
           fill_host(share_of(targets[i], thread, threads), form.second);
         }
@@ -144,22 +155,31 @@ inline std::vector<Step> read_fill_limits(FileRanges const& ranges,
   return forms;
 }
 
-/// Writes the ranges as new files, from a buffer that stays in cache.
-inline std::vector<Step> write_limits(FileRanges const& ranges, bool sync) {
+/// Writes `contents`, of which each thread has an equal share, to the ranges as new files.
+inline std::vector<Step> write_limits(FileRanges const& ranges, Bytes contents, bool sync) {
   std::vector<Step> forms;
-  for (std::int64_t const step : {std::int64_t{256} << 10, largest_step}) {
-    forms.emplace_back([=, buffers = thread_buffers()] {
+  for (auto const& form :
+       {std::pair{largest_step, false}, {largest_step, true}, {512 << 10, true}}) {
+    forms.emplace_back([=] {
       on_threads([&](int thread, int threads) {
-        std::byte* const buffer = buffers.data() + thread * largest_step;
-        ranges.for_share(thread, threads, O_WRONLY | O_CREAT, step,
-                         [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
-                           if (std::cmp_not_equal(file.write_at(offset, Bytes(buffer, bytes)), bytes)) {
-                             throw std::runtime_error("a short write in the limit");
-                           }
-                         });
-        if (!sync) return;
-        ranges.for_share(thread, threads, O_WRONLY, ranges.bytes(),
-                         [](io::PosixFile const& file, std::int64_t, std::int64_t) { file.sync(); });
+        auto const each_range = [&](std::int64_t step, auto const& visit) {
+          ranges.for_share(thread, threads, O_WRONLY | O_CREAT, step, visit);
+        };
+        if (form.second) {
+          each_range(ranges.bytes(), [](io::PosixFile const& file, std::int64_t offset,
+                                        std::int64_t bytes) { file.reserve(offset + bytes); });
+        }
+        std::byte const* next = contents.data() + contents.size() / threads * thread;
+        each_range(form.first,
+                   [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
+                     if (std::cmp_not_equal(file.write_at(offset, std::span(next, bytes)), bytes)) {
+                       throw std::runtime_error("a short write in the limit");
+                     }
+                     next += bytes;
+                   });
+        if (sync)
+          each_range(ranges.bytes(),
+                     [](io::PosixFile const& file, std::int64_t, std::int64_t) { file.sync(); });
       });
     });
   }

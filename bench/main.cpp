@@ -22,7 +22,8 @@ Program& program() {
 }
 
 int run_program(int argc, char** argv) {
-  CLI::App app("Measures latkit against the hardware's limit. Files go under TMPDIR.", "latkit-bench");
+  CLI::App app("Measures latkit against the hardware's limit. Files go under TMPDIR.",
+               "latkit-bench");
   std::string name;
   bool list = false;
   app.add_option("CASE", name, "The case to run");
@@ -31,7 +32,8 @@ int run_program(int argc, char** argv) {
   bool const root = tools::world_rank() == 0;
   try {
     app.parse(argc, argv);
-    if (!list && !program().cases.contains(name)) throw CLI::ValidationError("CASE", "give one that --list names");
+    if (!list && !program().cases.contains(name))
+      throw CLI::ValidationError("CASE", "give one that --list names");
   } catch (CLI::ParseError const& error) {
     if (root) app.exit(error);
     return error.get_exit_code() == 0 ? 0 : 2;
@@ -55,24 +57,22 @@ void record(Measurement const& measurement) {
   auto const [seconds, limit_seconds] = measurement.timing;
   int const threads = Kokkos::DefaultHostExecutionSpace().concurrency();
   if (program().json) {
-    nlohmann::ordered_json line = {{"case", measurement.name},
-                                   {"seconds", seconds},
-                                   {"limit_seconds", limit_seconds},
-                                   {"ratio", seconds / limit_seconds},
-                                   {"limit", measurement.limit},
-                                   {"bytes", measurement.bytes},
-                                   {"ranks", tools::world_size()},
-                                   {"threads", threads},
-                                   {"verified", verified != 0}};
+    nlohmann::ordered_json line = {
+        {"case", measurement.name},       {"seconds", seconds},
+        {"limit_seconds", limit_seconds}, {"ratio", seconds / limit_seconds},
+        {"limit", measurement.limit},     {"bytes", measurement.bytes},
+        {"ranks", tools::world_size()},   {"threads", threads},
+        {"verified", verified != 0}};
     for (auto const& [key, value] : measurement.extra) line[key] = value;
     std::cout << line.dump() << "\n" << std::flush;
     return;
   }
-  std::printf("%-30s %d x %d %8.4f s %6.2f GB/s %6.2f x limit (%.4f s: %s)%s\n", measurement.name.c_str(),
-              tools::world_size(), threads, seconds, 1e-9 * static_cast<double>(measurement.bytes) / seconds,
-              seconds / limit_seconds, limit_seconds, measurement.limit.c_str(),
-              verified != 0 ? "" : "  WRONG OUTPUT");
-  for (auto const& [key, value] : measurement.extra) std::printf("    %s %.4g\n", key.c_str(), value);
+  std::printf("%-30s %d x %d %8.4f s %6.2f GB/s %6.2f x limit (%.4f s: %s)%s\n",
+              measurement.name.c_str(), tools::world_size(), threads, seconds,
+              1e-9 * static_cast<double>(measurement.bytes) / seconds, seconds / limit_seconds,
+              limit_seconds, measurement.limit.c_str(), verified != 0 ? "" : "  WRONG OUTPUT");
+  for (auto const& [key, value] : measurement.extra)
+    std::printf("    %s %.4g\n", key.c_str(), value);
   std::fflush(stdout);
 }
 

@@ -15,7 +15,8 @@ constexpr int nbasis = 30;
 constexpr int neig = 100;
 
 // Stands in for a solver: values that depend only on the global site.
-Vectors make_vectors(latkit::Lattice<5> const& lattice, latkit::Parity parity, int count, int components) {
+Vectors make_vectors(latkit::Lattice<5> const& lattice, latkit::Parity parity, int count,
+                     int components) {
   Vectors vectors;
   auto const sites = lattice.local_sites(parity);
   auto const extents = lattice.extents();
@@ -25,7 +26,8 @@ Vectors make_vectors(latkit::Lattice<5> const& lattice, latkit::Parity parity, i
         "fill", sites.size(), KOKKOS_LAMBDA(std::int64_t site) {
           auto const global = latkit::linear_index(sites.point(site), extents);
           for (int c = 0; c < components; ++c) {
-            field(site, c) = {static_cast<float>(global % 97 + v), static_cast<float>(c - global % 5)};
+            field(site, c) =
+                Complex(static_cast<float>(global % 97 + v), static_cast<float>(c - global % 5));
           }
         });
   }
@@ -34,11 +36,13 @@ Vectors make_vectors(latkit::Lattice<5> const& lattice, latkit::Parity parity, i
 
 void print_rates(char const* what, latkit::Communicator const& comm, latkit::Report const& report) {
   if (!comm.is_root()) return;
-  std::printf("%s %.1f MB on %d ranks at %.2f GB/s\n", what, 1e-6 * static_cast<double>(report.total.bytes),
-              comm.size(), report.total.gigabytes_per_second());
+  std::printf("%s %.1f MB on %d ranks at %.2f GB/s\n", what,
+              1e-6 * static_cast<double>(report.total.bytes), comm.size(),
+              report.total.gigabytes_per_second());
   for (auto const phase : latkit::all_phases) {
     if (report.phases[phase].bytes == 0) continue;
-    std::printf("  %-10s %6.2f GB/s\n", std::string(to_string(phase)).c_str(), report.phases[phase].gigabytes_per_second());
+    std::printf("  %-10s %6.2f GB/s\n", std::string(to_string(phase)).c_str(),
+                report.phases[phase].gigabytes_per_second());
   }
 }
 
@@ -58,7 +62,8 @@ bool run(std::string const& mode, std::string const& path) {
   auto const eigen = latkit::io::load_cevec(exec, path, lattice);
   print_rates("loaded and verified", lattice.comm(), eigen.report);
   // 16 bits keep each value to 2.2e-5 of its group's largest.
-  double const ratio = latkit::norm(exec, eigen.coarse[neig - 1]) / latkit::norm(exec, coarse.back());
+  double const ratio =
+      latkit::norm(exec, eigen.coarse[neig - 1]) / latkit::norm(exec, coarse.back());
   return std::abs(ratio - 1) < 1e-4;
 }
 

@@ -28,7 +28,8 @@ bool run(int ranks) {
   auto const plan = latkit::gather_plan(exec, pencils, latkit::Parity::all, probes);  // built once
   Kokkos::View<double**> const values("values", probes.size(), 1);
   auto pending = plan.begin(exec, values, moved);
-  bool const same = latkit::fingerprint(exec, moved) == latkit::fingerprint(exec, mine);  // overlaps
+  bool const same =
+      latkit::fingerprint(exec, moved) == latkit::fingerprint(exec, mine);  // overlaps
   pending.wait();
 
   auto const host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), values);

@@ -1,0 +1,72 @@
+# -O1 compiles much faster. The codec's own builds below cover the optimiser.
+latkit_tests = executable('latkit-tests',
+  'main.cpp',
+  'core/core_test.cpp',
+  'codec/fp16_test.cpp',
+  'lattice/lattice_test.cpp',
+  'plan/plan_test.cpp',
+  'io/storage_test.cpp',
+  'io/cevec/text_test.cpp',
+  'io/cevec/round_trip_test.cpp',
+  'io/cevec/index_test.cpp',
+  'io/cevec/faults_test.cpp',
+  'io/cevec/fixtures_test.cpp',
+  cpp_args: [
+    '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden'),
+    '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
+    '-D_GLIBCXX_ASSERTIONS',
+  ],
+  dependencies: [own_dep, doctest_dep, json_dep],
+  include_directories: tools_inc,
+  override_options: ['optimization=1'],
+  build_by_default: false,
+)
+
+# Files that other programs wrote. Tests that need them are skipped where they are absent.
+fixtures = get_option('fixtures')
+if fixtures == ''
+  fixtures = meson.project_source_root() / '..' / 'shared' / 'fixtures'
+endif
+
+rank_env = {}
+foreach ranks : [1, 2, 3, 4]
+  env = mpi_env
+  env.set('OMP_NUM_THREADS', ranks == 1 ? '2' : '1')
+  env.set('LATKIT_FIXTURES', fixtures)
+  rank_env += {ranks.to_string(): env}
+endforeach
+
+foreach suite : ['codec', 'cevec-text']
+  test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
+endforeach
+
+foreach ranks, env : rank_env
+  foreach suite : ['core', 'lattice', 'plan', 'storage', 'cevec', 'cevec-index', 'cevec-faults', 'fixtures']
+    test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
+      env: env, timeout: 300)
+  endforeach
+  test(f'example-02-@ranks@', mpirun, args: ['-n', ranks, examples['02_solver_memory']], env: env)
+endforeach
+
+codec_builds = {
+  'scalar': ['-DLATKIT_NO_SIMD', '-march=native', '-ffp-contract=fast'],
+  'baseline': [],
+  'contracted': ['-march=native', '-ffp-contract=fast'],
+  'fast-math': ['-march=native', '-ffast-math'],
+}
+foreach name, flags : codec_builds
+  test('codec-' + name, executable('fp16-' + name, 'codec/fp16_flags.cpp', dependencies: latkit_dep,
+    cpp_args: cpp.get_supported_arguments(flags), build_by_default: false))
+endforeach
+
+python = find_program('python3')
+test('layers', python, args: files('layers_test.py'))
+
+lifetime = executable('lifetime', 'core/lifetime.cpp', dependencies: own_dep,
+  override_options: ['optimization=1'], build_by_default: false)
+foreach group : ['Commands', 'Programs', 'RealSets']
+  test('cli-' + group.to_lower(), python,
+    args: [files('cli/cli_test.py'), mpirun.full_path(), latkit_cli, examples['01_save_and_load'],
+      lifetime, group],
+    env: rank_env['2'], timeout: 300)
+endforeach

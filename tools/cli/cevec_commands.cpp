@@ -31,9 +31,9 @@ Coord<5> required_dims(Arguments const& arguments) {
   auto const info = io::read_cevec_info(MPI_COMM_WORLD, arguments.path);
   auto const dims = given_dims(arguments);
   if (!dims && !info.dims) {
-    detail::fail(ErrorKind::usage, arguments.path, "the set does not record its global lattice, only ",
-                 info.files(), " files of ", to_string(info.shape.file_extents),
-                 "; give --dims X.Y.Z.T.S");
+    detail::fail(ErrorKind::usage, arguments.path,
+                 "the set does not record its global lattice, only ", info.files(), " files of ",
+                 to_string(info.shape.file_extents), "; give --dims X.Y.Z.T.S");
   }
   return info.checked_dims(dims);
 }
@@ -66,18 +66,17 @@ Outcome show_info(Arguments const& arguments) {
     values += concat(", from ", detail::format_number(info.eigenvalues.front()), " to ",
                      detail::format_number(info.eigenvalues.back()));
   }
-  outcome.text =
-      labelled("format", "compressed eigenvectors") +
-      labelled("lattice", dims ? to_string(*dims) : "not recorded; give --dims") +
-      labelled("block", to_string(shape.block)) +
-      labelled("files", concat(info.files(), " of ", to_string(shape.file_extents),
-                               layout ? ", layout " + to_string(*layout) : "")) +
-      labelled("basis", concat(shape.nbasis, " vectors: ", shape.fp32_vectors(), " in 32 bits, ",
-                               shape.fp16_vectors(), " in 16")) +
-      labelled("eigenvectors", concat(shape.neig)) + labelled("eigenvalues", values) +
-      labelled("size", concat(size_text(info.total_bytes()), " on disk, ", size_text(loaded_bytes),
-                              " loaded")) +
-      labelled("index", std::string(to_string(info.index)));
+  outcome.text = labelled("format", "compressed eigenvectors") +
+                 labelled("lattice", dims ? to_string(*dims) : "not recorded; give --dims") +
+                 labelled("block", to_string(shape.block)) +
+                 labelled("files", concat(info.files(), " of ", to_string(shape.file_extents),
+                                          layout ? ", layout " + to_string(*layout) : "")) +
+                 labelled("basis", concat(shape.nbasis, " vectors: ", shape.fp32_vectors(),
+                                          " in 32 bits, ", shape.fp16_vectors(), " in 16")) +
+                 labelled("eigenvectors", concat(shape.neig)) + labelled("eigenvalues", values) +
+                 labelled("size", concat(size_text(info.total_bytes()), " on disk, ",
+                                         size_text(loaded_bytes), " loaded")) +
+                 labelled("index", std::string(to_string(info.index)));
   outcome.notices = info.notices;
   return outcome;
 }
@@ -112,28 +111,30 @@ Outcome run_cevec_command(Arguments const& arguments) {
   } else if (arguments.command == "verify") {
     outcome = verify_set(arguments, {given_dims(arguments), buffer_bytes, progress.callback()});
   } else if (arguments.command == "index") {
-    add_report(outcome, io::index_cevec(Host(), MPI_COMM_WORLD, arguments.path,
-                                        {given_dims(arguments), buffer_bytes, progress.callback()}));
+    add_report(outcome,
+               io::index_cevec(Host(), MPI_COMM_WORLD, arguments.path,
+                               {given_dims(arguments), buffer_bytes, progress.callback()}));
     outcome.text += concat("indexed ", arguments.path, "\n");
   } else if (arguments.command == "dump") {
-    add_report(outcome,
-               io::dump_cevec(Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
-                              {.dims = required_dims(arguments),
-                               .nmax = arguments.nmax,
-                               .verify = arguments.no_verify ? io::Verify::none : io::Verify::automatic,
-                               .overwrite = arguments.force,
-                               .buffer_bytes = buffer_bytes,
-                               .progress = progress.callback()}));
+    add_report(outcome, io::dump_cevec(Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
+                                       {.dims = required_dims(arguments),
+                                        .nmax = arguments.nmax,
+                                        .verify = arguments.no_verify ? io::Verify::none
+                                                                      : io::Verify::automatic,
+                                        .overwrite = arguments.force,
+                                        .buffer_bytes = buffer_bytes,
+                                        .progress = progress.callback()}));
     outcome.text += concat("wrote basis.npy, coarse.npy and evals.npy to ", arguments.output, "\n");
   } else {
     auto const& layout = arguments.layout;
-    add_report(outcome, io::repartition_cevec(Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
-                                              {layout[0], layout[1], layout[2], layout[3]},
-                                              {.dims = required_dims(arguments),
-                                               .record_lattice = !arguments.no_gs,
-                                               .overwrite = arguments.force,
-                                               .buffer_bytes = buffer_bytes,
-                                               .progress = progress.callback()}));
+    add_report(outcome,
+               io::repartition_cevec(Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
+                                     {layout[0], layout[1], layout[2], layout[3]},
+                                     {.dims = required_dims(arguments),
+                                      .record_lattice = !arguments.no_gs,
+                                      .overwrite = arguments.force,
+                                      .buffer_bytes = buffer_bytes,
+                                      .progress = progress.callback()}));
     outcome.text += concat("wrote ", arguments.output, "\n");
   }
   outcome.facts["format"] = "cevec";

@@ -27,19 +27,23 @@ inline std::string size_text(std::int64_t bytes) {
 
 inline std::string labelled(std::string_view label, std::string const& value) {
   constexpr std::size_t width = 14;
-  return detail::concat(label, std::string(width - std::min(width - 1, label.size()), ' '), value, "\n");
+  return detail::concat(label, std::string(width - std::min(width - 1, label.size()), ' '), value,
+                        "\n");
 }
 
 inline void add_report(Outcome& outcome, Report const& report) {
   auto const add = [&](Json& to, std::string_view name, Throughput const& phase) {
-    to = {{"bytes", phase.bytes}, {"seconds", phase.seconds}, {"gb_per_s", phase.gigabytes_per_second()}};
-    outcome.text += labelled(name, size_text(phase.bytes) + " in " + fixed(phase.seconds, 3) + " s, " +
-                                       fixed(phase.gigabytes_per_second(), 2) + " GB/s");
+    to = {{"bytes", phase.bytes},
+          {"seconds", phase.seconds},
+          {"gb_per_s", phase.gigabytes_per_second()}};
+    outcome.text += labelled(name, size_text(phase.bytes) + " in " + fixed(phase.seconds, 3) +
+                                       " s, " + fixed(phase.gigabytes_per_second(), 2) + " GB/s");
   };
   outcome.facts["verified_by"] = to_string(report.verified);
   for (Phase const phase : all_phases) {
     std::string const name(to_string(phase));
-    if (report.phases[phase].bytes > 0) add(outcome.facts["phases"][name], name, report.phases[phase]);
+    if (report.phases[phase].bytes > 0)
+      add(outcome.facts["phases"][name], name, report.phases[phase]);
   }
   add(outcome.facts["total"], "total", report.total);
   outcome.notices = report.notices;
@@ -58,8 +62,9 @@ class ProgressLine {
   ProgressCallback callback() {
     if (tools::world_rank() != 0 || isatty(STDERR_FILENO) == 0) return {};
     return [this](Progress const& progress) {
-      auto const percent = static_cast<int>(100.0 * static_cast<double>(progress.done) /
-                                            static_cast<double>(std::max<std::int64_t>(1, progress.total)));
+      auto const percent =
+          static_cast<int>(100.0 * static_cast<double>(progress.done) /
+                           static_cast<double>(std::max<std::int64_t>(1, progress.total)));
       if (std::exchange(shown_, percent) == percent) return;
       std::cerr << "\r\033[K" << percent << "% of " << size_text(progress.total) << std::flush;
     };

@@ -19,11 +19,14 @@ std::vector<int> parse_extents(std::string const& option, std::string_view text)
   std::vector<int> extents;
   for (std::size_t start = 0; start <= text.size();) {
     std::size_t const end = std::min(text.find_first_of(".,xX", start), text.size());
-    extents.push_back(detail::parse_number<int>(detail::trim(text.substr(start, end - start))).value_or(0));
+    extents.push_back(
+        detail::parse_number<int>(detail::trim(text.substr(start, end - start))).value_or(0));
     start = end + 1;
   }
-  if (extents.size() < 4 || extents.size() > 5 || *std::min_element(extents.begin(), extents.end()) < 1) {
-    throw CLI::ValidationError(option, detail::quote(text) + " is not four or five positive extents");
+  if (extents.size() < 4 || extents.size() > 5 ||
+      *std::min_element(extents.begin(), extents.end()) < 1) {
+    throw CLI::ValidationError(option,
+                               detail::quote(text) + " is not four or five positive extents");
   }
   return extents;
 }
@@ -32,20 +35,23 @@ std::vector<int> parse_extents(std::string const& option, std::string_view text)
 int parse_count(std::string const& option, std::string const& text, int smallest) {
   int const count = detail::parse_number<int>(detail::trim(text)).value_or(-1);
   if (count < smallest) {
-    throw CLI::ValidationError(option, detail::concat(detail::quote(text), " is not a whole number from ", smallest));
+    throw CLI::ValidationError(
+        option, detail::concat(detail::quote(text), " is not a whole number from ", smallest));
   }
   return count;
 }
 
 CLI::Option* add_parsed(CLI::App* command, std::string const& name, std::string const& type,
-                        std::string const& help, std::function<void(std::string const&)> const& parse) {
+                        std::string const& help,
+                        std::function<void(std::string const&)> const& parse) {
   return command->add_option_function<std::string>(name, parse, help)->type_name(type);
 }
 
 void define_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "latkit " LATKIT_VERSION);
   app.require_subcommand(1);
-  app.footer("Exit status: 0 good, 1 damaged data or a failed check, 2 wrong usage or an unknown path.");
+  app.footer(
+      "Exit status: 0 good, 1 damaged data or a failed check, 2 wrong usage or an unknown path.");
   app.add_flag("--json", arguments.json, "Print one JSON object");
   auto const add_command = [&](std::string const& name, std::string const& help) {
     CLI::App* const command = app.add_subcommand(name, help);
@@ -56,7 +62,9 @@ void define_commands(CLI::App& app, Arguments& arguments) {
                [&](std::string const& text) { arguments.dims = parse_extents("--dims", text); });
     if (name != "info") {
       add_parsed(command, "--buffer", "MIB", "Working memory of each rank (default 64)",
-                 [&](std::string const& text) { arguments.buffer_mib = parse_count("--buffer", text, 1); });
+                 [&](std::string const& text) {
+                   arguments.buffer_mib = parse_count("--buffer", text, 1);
+                 });
     }
     return command;
   };
@@ -74,17 +82,21 @@ void define_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::App* const repartition = add_command("repartition", "Copy a set to another file layout");
   repartition->add_option("DST", arguments.output, "The new set's folder")->required();
-  add_parsed(repartition, "--layout", "X.Y.Z.T", "Files along each axis", [&](std::string const& text) {
-    arguments.layout = parse_extents("--layout", text);
-    if (arguments.layout.size() == 5 && arguments.layout[4] != 1) {
-      throw CLI::ValidationError("--layout", "the fifth axis cannot be split over files");
-    }
-  })->required();
+  add_parsed(repartition, "--layout", "X.Y.Z.T", "Files along each axis",
+             [&](std::string const& text) {
+               arguments.layout = parse_extents("--layout", text);
+               if (arguments.layout.size() == 5 && arguments.layout[4] != 1) {
+                 throw CLI::ValidationError("--layout",
+                                            "the fifth axis cannot be split over files");
+               }
+             })
+      ->required();
   repartition->add_flag("--no-gs", arguments.no_gs, "Do not record the lattice: GPT's exact text");
   repartition->add_flag("--force", arguments.force, "Replace a set that exists");
 }
 
-Outcome failure(ErrorKind kind, std::string const& path, std::string const& cause, std::string message) {
+Outcome failure(ErrorKind kind, std::string const& path, std::string const& cause,
+                std::string message) {
   if (cause.ends_with("overwriting is not allowed")) message += "; give --force";
   Outcome outcome;
   outcome.facts["error"] = {{"kind", to_string(kind)}, {"path", path}, {"cause", cause}};
@@ -120,7 +132,8 @@ int run(int argc, char** argv) {
     return tools::world_rank() == 0 ? app.exit(request) : 0;
   } catch (CLI::ParseError const& error) {
     arguments.json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
-    print(arguments, failure(ErrorKind::usage, "", error.what(), detail::concat(error.what(), "; see --help")));
+    print(arguments, failure(ErrorKind::usage, "", error.what(),
+                             detail::concat(error.what(), "; see --help")));
     return exit_usage;
   } catch (Error const& error) {
     print(arguments, failure(error.kind(), error.path(), error.cause(), error.what()));

@@ -77,8 +77,8 @@ struct FormulaSet {
 };
 
 enum class Action {
-  fill,   ///< write the formula's values
-  compare ///< count the floats that differ from what a save and a load make of them
+  fill,    ///< write the formula's values
+  compare  ///< count the floats that differ from what a save and a load make of them
 };
 
 template <Accessor A>
@@ -94,7 +94,8 @@ KOKKOS_FUNCTION std::int64_t apply_row(Action action, FormulaRow const& values,
   for (int first = format.exact; action == Action::compare && first < format.floats();
        first += format.group) {
     std::byte code[detail::fp16::group_bytes(24)];
-    detail::fp16::encode_group(code, detail::fp16::Shifted<FormulaRow>{values, first}, format.group);
+    detail::fp16::encode_group(code, detail::fp16::Shifted<FormulaRow>{values, first},
+                               format.group);
     for (int i = 0; i < format.group; ++i) {
       wrong += site(first + i) != detail::fp16::decode_value(code, i);
     }
@@ -115,19 +116,22 @@ struct RowLayout {
 template <ExecutionSpace Exec, Accessor A>
 std::int64_t apply_vector(Exec const& exec, Action action, FormulaSet set, int vector, A field,
                           RowLayout layout) {
-  std::int64_t const rows = SiteIndexer<5>(layout.first_cell, layout.checkerboard, layout.parity).size();
+  std::int64_t const rows =
+      SiteIndexer<5>(layout.first_cell, layout.checkerboard, layout.parity).size();
   std::int64_t total = 0;
   Kokkos::parallel_reduce(
       "latkit::formula", detail::Range<Exec>(exec, 0, volume(layout.cells) * rows),
-      KOKKOS_LAMBDA(std::int64_t i, std::int64_t & wrong) {
+      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& wrong) {
         Box<5> cell = layout.first_cell;
         cell.origin = cell.origin + point_at(i / rows, layout.cells) * cell.extents;
-        Coord<5> const point = select_axes(
-            SiteIndexer<5>(cell, layout.checkerboard, layout.parity).point(i % rows), layout.file_axes);
+        Coord<5> const point =
+            select_axes(SiteIndexer<5>(cell, layout.checkerboard, layout.parity).point(i % rows),
+                        layout.file_axes);
         bool const fine = layout.parity == Parity::odd;
-        wrong += apply_row(action, fine ? set.basis_row(vector, point) : set.coarse_row(vector, point),
-                           fine ? set.basis_format(vector) : set.coarse_format(), field,
-                           i / rows * layout.cell_stride + i % rows);
+        wrong +=
+            apply_row(action, fine ? set.basis_row(vector, point) : set.coarse_row(vector, point),
+                      fine ? set.basis_format(vector) : set.coarse_format(), field,
+                      i / rows * layout.cell_stride + i % rows);
       },
       total);
   return total;
@@ -141,9 +145,10 @@ std::int64_t apply_formula(Action action, FormulaSet const& set, BlockGrid<5> co
   int vector = 0;
   for (auto const& field : fields) {
     using Exec = typename std::ranges::range_value_t<Fields>::memory_space::execution_space;
-    wrong += apply_vector(Exec(), action, set, vector++, field.accessor(),
-                          {detail::cevec::AxisMap(grid.fine(), "").file_axes, grid.fine().checkerboard(),
-                           field.parity(), field.lattice().local_box(), Coord<5>::filled(1), 0});
+    wrong +=
+        apply_vector(Exec(), action, set, vector++, field.accessor(),
+                     {detail::cevec::AxisMap(grid.fine(), "").file_axes, grid.fine().checkerboard(),
+                      field.parity(), field.lattice().local_box(), Coord<5>::filled(1), 0});
   }
   return wrong;
 }
@@ -161,9 +166,9 @@ std::int64_t apply_formula(Action action, FormulaSet const& set,
                          basis.size() * grid.sites_per_block(Parity::odd)};
   std::int64_t wrong = 0;
   for (int v = 0; v < basis.size() && grid.local_blocks() > 0; ++v) {
-    wrong += apply_vector(typename BasisMemory::execution_space(), action, set, v,
-                          StridedAccessor<T>{basis.view().data() + v * basis.block_dimension(), 12, 1, {}},
-                          layout);
+    wrong += apply_vector(
+        typename BasisMemory::execution_space(), action, set, v,
+        StridedAccessor<T>{basis.view().data() + v * basis.block_dimension(), 12, 1, {}}, layout);
   }
   std::vector<decltype(system.coarse[0])> coarse;
   coarse.reserve(system.coarse.size());

@@ -70,7 +70,7 @@ std::int64_t encode_by_part(Exec const& exec, codec::Fp16Row row, std::byte* cod
   std::int64_t first_bad = 0;
   Kokkos::parallel_reduce(
       "latkit::fp16::encode", Range<Exec>(exec, 0, rows * row_parts(row)),
-      KOKKOS_LAMBDA(std::int64_t i, std::int64_t & bad) {
+      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& bad) {
         std::int64_t const r = i / row_parts(row);
         if (!encode_row_part(row, code + r * row.bytes(), FloatsAt{values + r * row.floats()},
                              static_cast<int>(i % row_parts(row)))) {
@@ -86,13 +86,13 @@ void decode_by_vector(Exec const& exec, codec::Fp16Row row, float* values, std::
                       std::int64_t rows) {
   std::int64_t const step = rows_per_task(row);
   bool const streaming = 4 * rows * row.floats() > simd::streaming_threshold_bytes;
-  Kokkos::parallel_for(
-      "latkit::fp16::decode", Range<Exec>(exec, 0, divide_up(rows, step)), [=](std::int64_t task) {
-        std::int64_t const first = task * step;
-        decode_rows(row, values + first * row.floats(), code + first * row.bytes(),
-                    std::min(step, rows - first), streaming);
-        if (streaming) simd::finish_streaming();
-      });
+  Kokkos::parallel_for("latkit::fp16::decode", Range<Exec>(exec, 0, divide_up(rows, step)),
+                       [=](std::int64_t task) {
+                         std::int64_t const first = task * step;
+                         decode_rows(row, values + first * row.floats(), code + first * row.bytes(),
+                                     std::min(step, rows - first), streaming);
+                         if (streaming) simd::finish_streaming();
+                       });
 }
 
 template <HostExecutionSpace Exec>

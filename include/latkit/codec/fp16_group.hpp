@@ -39,13 +39,20 @@ KOKKOS_INLINE_FUNCTION float decode_value(std::byte const* group, int index) {
   return static_cast<float>(static_cast<double>(product) / 65536 - static_cast<double>(scale));
 }
 
-/// Encodes `value(0) .. value(count - 1)`. Returns false if the code cannot hold them.
+/// As bits, so that NaN exceeds everything.
 template <class Values>
-KOKKOS_INLINE_FUNCTION bool encode_group(std::byte* group, Values const& value, int count) {
+KOKKOS_INLINE_FUNCTION std::uint32_t largest_magnitude(Values const& value, int count) {
   std::uint32_t largest = 0;
   for (int i = 0; i < count; ++i) {
     largest = Kokkos::max(largest, Kokkos::bit_cast<std::uint32_t>(value(i)) & 0x7FFFFFFFU);
   }
+  return largest;
+}
+
+/// Encodes `value(0) .. value(count - 1)`. Returns false if the code cannot hold them.
+template <class Values>
+KOKKOS_INLINE_FUNCTION bool encode_group(std::byte* group, Values const& value, int count) {
+  std::uint32_t const largest = largest_magnitude(value, count);
   int const k = exponent_for(largest);
   if (k > max_exponent) return false;
   simd::store_unaligned(group, static_cast<std::uint16_t>(k + exponent_bias));
@@ -71,10 +78,6 @@ struct FloatsAt {
   for (int i = 0; i < count; ++i) values[i] = decode_value(group, i);
 }
 
-[[gnu::noinline]] inline bool encode_rare_group(std::byte* group, float const* values, int count) {
-  return encode_group(group, FloatsAt{values}, count);
-}
-
 /// Calls `body(first lane)` to cover `count >= lanes` values; the last vector may overlap.
 template <class Body>
 [[gnu::always_inline]] inline void for_each_vector(int count, Body const& body) {
@@ -98,27 +101,70 @@ template <bool Streaming>
   });
 }
 
-/// The exponent of `count >= lanes` values.
-[[gnu::always_inline]] inline int exponent_simd(float const* values, int count) {
-  auto largest = simd::broadcast(0);
-  for_each_vector(count,
-                  [&](int at) { largest = simd::magnitude(simd::load(values + at), largest); });
-  return exponent_for(simd::largest_bits(largest));
-}
+/// The scales of `lanes` consecutive groups, found together.
+struct Scales {
+  float scale[simd::lanes];
+  float step[simd::lanes];
+  int exponent[simd::lanes];
+  /// Non-zero if a group is tiny, huge, or so close to a boundary that only the table can tell.
+  int rare = 0;
 
-/// Encodes `count >= lanes` values whose exponent is `k`.
-[[gnu::always_inline]] inline bool quantize_simd(std::byte* group, float const* values, int count,
-                                                 int k) {
-  if (!is_ordinary(k)) return encode_rare_group(group, values, count);
+  [[gnu::always_inline]] void find(float const* values, int count) {
+    simd::Floats largest[simd::lanes];
+    for (int g = 0; g < simd::lanes; ++g) {
+      float const* const in = values + g * count;
+      simd::prefetch_ahead(in, sizeof(float) * count);
+      largest[g] = simd::magnitude(simd::load(in));
+      for_each_vector(count, [&](int at) {
+        if (at > 0) largest[g] = simd::larger(largest[g], simd::magnitude(simd::load(in + at)));
+      });
+    }
+    std::uint32_t bits[simd::lanes];
+    simd::store(bits, simd::largest_of_each(largest));
+    int any_rare = 0;
+#ifdef _OPENMP
+#pragma omp simd reduction(| : any_rare)
+#endif
+    for (int g = 0; g < simd::lanes; ++g) {
+      int const nearest = nearest_boundary(bits[g]);
+      auto const above = static_cast<int>(bits[g] - normal_scale_bits(nearest));
+      int const k = nearest + (above > 0 ? 1 : 0);
+      any_rare |= (static_cast<unsigned>(above + max_boundary_offset) <= 2 * max_boundary_offset) |
+                  !is_ordinary(k);
+      exponent[g] = k;
+      scale[g] = Kokkos::bit_cast<float>(normal_scale_bits(k));
+      step[g] = step_of(k);
+    }
+    rare = any_rare;
+  }
+};
+
+/// Encodes `count >= lanes` values whose exponent `k` is ordinary.
+[[gnu::always_inline]] inline void quantize_simd(std::byte* group, float const* values, int count,
+                                                 int k, float scale, float step) {
   simd::store_unaligned(group, static_cast<std::uint16_t>(k + exponent_bias));
-  auto const scale = simd::broadcast(Kokkos::bit_cast<float>(normal_scale_bits(k)));
   // Dividing by the step instead of 2 * scale only moves the exponent of the rounded quotient.
-  auto const step = simd::broadcast(step_of(k));
   for_each_vector(count, [&](int at) {
     simd::store_words(group + 2 + 2 * at,
-                      simd::divide(simd::add(simd::load(values + at), scale), step));
+                      simd::divide(simd::add(simd::load(values + at), simd::broadcast(scale)),
+                                   simd::broadcast(step)));
   });
-  return true;
+}
+
+/// Encodes groups one at a time, whatever their exponents.
+[[gnu::noinline]] inline bool encode_each_group(std::byte* code, float const* values,
+                                                std::int64_t groups, int count) {
+  bool good = true;
+  for (std::int64_t g = 0; g < groups; ++g, values += count, code += group_bytes(count)) {
+    int const k = exponent_for(largest_magnitude(FloatsAt{values}, count));
+    if (is_ordinary(k) && count >= simd::lanes) {
+      quantize_simd(code, values, count, k, Kokkos::bit_cast<float>(normal_scale_bits(k)),
+                    step_of(k));
+    } else {
+      good &= encode_group(code, FloatsAt{values}, count);
+    }
+  }
+  return good;
 }
 
 /// Calls `body(count)` with a constant for the group sizes that files use, to unroll their loops.
@@ -147,28 +193,27 @@ inline void decode_groups(float* values, std::byte const* code, std::int64_t gro
 
 /// Encodes consecutive groups on the host. Returns false if the code cannot hold one of them.
 inline bool encode_groups(std::byte* code, float const* values, std::int64_t groups, int count) {
-  bool good = true;
-  if (count < simd::lanes) {
-    for (std::int64_t g = 0; g < groups; ++g) {
-      good &= encode_rare_group(code + g * group_bytes(count), values + g * count, count);
-    }
-    return good;
-  }
+  if (count < simd::lanes) return encode_each_group(code, values, groups, count);
   return with_group_size(count, [=](auto size) {
-    // Finding an exponent is one long chain of dependent steps; a batch lets the chains overlap.
-    constexpr int batch = 16;
-    bool all_good = true;
-    for (std::int64_t first = 0; first < groups; first += batch) {
-      auto const length = static_cast<int>(Kokkos::min<std::int64_t>(batch, groups - first));
+    bool good = true;
+    std::int64_t first = 0;
+    for (; first + simd::lanes <= groups; first += simd::lanes) {
       float const* const in = values + first * size;
       std::byte* const out = code + first * group_bytes(size);
-      int exponents[batch];
-      for (int g = 0; g < length; ++g) exponents[g] = exponent_simd(in + g * size, size);
-      for (int g = 0; g < length; ++g) {
-        all_good &= quantize_simd(out + g * group_bytes(size), in + g * size, size, exponents[g]);
+      Scales scales;
+      scales.find(in, size);
+      if (scales.rare != 0) {
+        good &= encode_each_group(out, in, simd::lanes, size);
+        continue;
+      }
+      for (int g = 0; g < simd::lanes; ++g) {
+        quantize_simd(out + g * group_bytes(size), in + g * size, size, scales.exponent[g],
+                      scales.scale[g], scales.step[g]);
       }
     }
-    return all_good;
+    return encode_each_group(code + first * group_bytes(size), values + first * size,
+                             groups - first, size) &&
+           good;
   });
 }
 

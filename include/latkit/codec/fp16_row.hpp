@@ -81,7 +81,7 @@ inline bool encode_rows(codec::Fp16Row const& row, std::byte* code, float const*
                         std::int64_t rows) {
   if (row.exact == 0) return encode_groups(code, values, rows * row.groups(), row.group);
   if (row.coded == 0) {
-    std::memcpy(code, values, rows * row.bytes());
+    simd::fetch_bytes(code, values, rows * row.bytes());
     return true;
   }
   bool good = true;

@@ -40,7 +40,9 @@ class Error : public std::runtime_error {
   std::string const& cause() const noexcept { return cause_; }
 
   /// This error, with `path` if it has none yet.
-  Error naming(std::string const& path) const { return {kind_, path_.empty() ? path : path_, cause_}; }
+  Error naming(std::string const& path) const {
+    return {kind_, path_.empty() ? path : path_, cause_};
+  }
 
  private:
   ErrorKind kind_;

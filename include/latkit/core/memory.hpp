@@ -20,7 +20,8 @@ using PinnedSpace = Kokkos::SharedHostPinnedSpace;
 using PinnedSpace = Kokkos::HostSpace;
 #endif
 
-/// Most of the time to fill fresh memory goes into page faults, and huge pages need 512 times fewer.
+/// Most of the time to fill fresh memory goes into page faults, and huge pages need 512 times
+/// fewer.
 inline void prefer_huge_pages([[maybe_unused]] void* data, [[maybe_unused]] std::size_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr std::size_t huge_page = std::size_t{2} << 20;

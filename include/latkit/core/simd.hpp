@@ -82,8 +82,9 @@ inline void finish_streaming() { _mm_sfence(); }
 inline void finish_streaming() {}
 #endif
 
-// In each form, `magnitude` gives the larger bit pattern of |a| and b, so NaN exceeds everything,
-// and `store_words` truncates and clamps to 0 .. 65535.
+// In each form, `larger` compares magnitudes by their bits, so that NaN exceeds everything; lane i
+// of `largest_of_each` is the largest lane of v[i]; and `store_words` truncates and clamps to 16
+// bits.
 #if defined(LATKIT_SIMD_AVX2)
 
 inline namespace avx2 {
@@ -114,15 +115,19 @@ inline void store_words(void* to, Floats a) {
   _mm_storeu_si128(static_cast<__m128i*>(to), _mm_packus_epi32(_mm256_castsi256_si128(whole),
                                                                _mm256_extracti128_si256(whole, 1)));
 }
-inline Floats magnitude(Floats a, Floats b) {
-  __m256i const bits = _mm256_and_si256(_mm256_castps_si256(a), _mm256_set1_epi32(0x7FFFFFFF));
-  return _mm256_castsi256_ps(_mm256_max_epi32(bits, _mm256_castps_si256(b)));
+inline Floats magnitude(Floats a) {
+  return _mm256_andnot_ps(_mm256_castsi256_ps(_mm256_set1_epi32(INT32_MIN)), a);
 }
-inline std::uint32_t largest_bits(Floats a) {
-  __m256i const bits = _mm256_castps_si256(a);
-  __m128i half = _mm_max_epi32(_mm256_castsi256_si128(bits), _mm256_extracti128_si256(bits, 1));
-  half = _mm_max_epi32(half, _mm_shuffle_epi32(half, 0x4E));
-  return _mm_cvtsi128_si32(_mm_max_epi32(half, _mm_shuffle_epi32(half, 0xB1)));
+inline Floats larger(Floats a, Floats b) {
+  return _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b)));
+}
+inline Floats largest_of_each(Floats const* v) {
+  auto const merge = [](Floats a, Floats b) {
+    return larger(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
+  };
+  Floats const low = merge(merge(v[0], v[1]), merge(v[2], v[3]));
+  Floats const high = merge(merge(v[4], v[5]), merge(v[6], v[7]));
+  return larger(_mm256_blend_ps(low, high, 0xF0), _mm256_permute2f128_ps(low, high, 0x21));
 }
 }  // namespace avx2
 
@@ -157,17 +162,18 @@ inline void store_words(void* to, Floats a) {
   _mm_storel_epi64(static_cast<__m128i*>(to),
                    _mm_xor_si128(_mm_packs_epi32(centred, centred), _mm_set1_epi16(-32768)));
 }
-inline __m128i larger(__m128i a, __m128i b) {
-  __m128i const a_wins = _mm_cmpgt_epi32(a, b);
-  return _mm_or_si128(_mm_and_si128(a_wins, a), _mm_andnot_si128(a_wins, b));
+inline Floats magnitude(Floats a) {
+  return _mm_andnot_ps(_mm_castsi128_ps(_mm_set1_epi32(INT32_MIN)), a);
 }
-inline Floats magnitude(Floats a, Floats b) {
-  __m128i const bits = _mm_and_si128(_mm_castps_si128(a), _mm_set1_epi32(0x7FFFFFFF));
-  return _mm_castsi128_ps(larger(bits, _mm_castps_si128(b)));
+inline Floats larger(Floats a, Floats b) {
+  Floats const a_wins = _mm_castsi128_ps(_mm_cmpgt_epi32(_mm_castps_si128(a), _mm_castps_si128(b)));
+  return _mm_or_ps(_mm_and_ps(a_wins, a), _mm_andnot_ps(a_wins, b));
 }
-inline std::uint32_t largest_bits(Floats a) {
-  __m128i const half = larger(_mm_castps_si128(a), _mm_shuffle_epi32(_mm_castps_si128(a), 0x4E));
-  return _mm_cvtsi128_si32(larger(half, _mm_shuffle_epi32(half, 0xB1)));
+inline Floats largest_of_each(Floats const* v) {
+  auto const merge = [](Floats a, Floats b) {
+    return larger(_mm_shuffle_ps(a, b, 0x88), _mm_shuffle_ps(a, b, 0xDD));
+  };
+  return merge(merge(v[0], v[1]), merge(v[2], v[3]));
 }
 }  // namespace sse2
 
@@ -187,10 +193,13 @@ inline Floats load_words(void const* from) { return load_unaligned<std::uint16_t
 inline void store_words(void* to, Floats a) {
   store_unaligned(to, static_cast<std::uint16_t>(Kokkos::clamp(static_cast<int>(a), 0, 65535)));
 }
-inline std::uint32_t largest_bits(Floats a) { return Kokkos::bit_cast<std::uint32_t>(a); }
-inline Floats magnitude(Floats a, Floats b) {
-  return Kokkos::bit_cast<float>(Kokkos::max(largest_bits(a) & 0x7FFFFFFFU, largest_bits(b)));
+inline Floats magnitude(Floats a) {
+  return Kokkos::bit_cast<float>(Kokkos::bit_cast<int>(a) & INT32_MAX);
 }
+inline Floats larger(Floats a, Floats b) {
+  return Kokkos::bit_cast<int>(a) > Kokkos::bit_cast<int>(b) ? a : b;
+}
+inline Floats largest_of_each(Floats const* v) { return v[0]; }
 }  // namespace scalar
 
 #endif
@@ -199,6 +208,18 @@ inline constexpr std::size_t vector_bytes = lanes * sizeof(float);
 
 /// Output larger than this would not stay in cache, so it is written around the cache.
 inline constexpr std::int64_t streaming_threshold_bytes = std::int64_t{16} << 20;
+
+/// Asks for the memory that a loop over `bytes` bytes from `now` will soon read. The processor's
+/// own prefetcher stops at page boundaries and does not keep up with a loop that also computes.
+[[gnu::always_inline]] inline void prefetch_ahead(void const* now, std::size_t bytes) {
+  constexpr std::uintptr_t distance = 4096;
+  for (std::size_t at = 0; at < bytes; at += 64) {
+    // An integer, since the address may be past the end of the array.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(
+        reinterpret_cast<void const*>(reinterpret_cast<std::uintptr_t>(now) + distance + at));
+  }
+}
 
 inline bool can_stream_to(void const* to) {
   return reinterpret_cast<std::uintptr_t>(to) % vector_bytes == 0;
@@ -211,6 +232,18 @@ inline void copy_bytes(void* to, void const* from, std::size_t bytes, bool strea
   std::size_t at = 0;
   if (lanes > 1 && streaming && can_stream_to(to)) {
     for (; at + vector_bytes <= bytes; at += vector_bytes) stream(out + at, load(in + at));
+  }
+  if (at < bytes) std::memcpy(out + at, in + at, bytes - at);
+}
+
+/// memcpy from main memory into cache.
+inline void fetch_bytes(void* to, void const* from, std::size_t bytes) {
+  auto* const out = static_cast<std::byte*>(to);
+  auto const* const in = static_cast<std::byte const*>(from);
+  std::size_t at = 0;
+  for (; at + 64 <= bytes; at += 64) {
+    prefetch_ahead(in + at, 64);
+    for (std::size_t i = at; i < at + 64; i += vector_bytes) store(out + i, load(in + i));
   }
   if (at < bytes) std::memcpy(out + at, in + at, bytes - at);
 }

@@ -43,7 +43,10 @@ class CoarseVectors {
       detail::fail_usage("there is no coarse vector ", vector, " among ", size());
     }
     T* const first = view_.data() + vector * view_.extent(1) * view_.extent(2);
-    return {lattice_, width(), Parity::all, {first, width(), 1, {}},
+    return {lattice_,
+            width(),
+            Parity::all,
+            {first, width(), 1, {}},
             std::make_shared<View const>(view_)};
   }
 
@@ -52,8 +55,8 @@ class CoarseVectors {
   View view_;
 };
 
-/// In each block, eigenvector j is the sum over i of coefficient i of `coarse[j]` times basis vector
-/// i. After a partial load the basis may have fewer vectors than `coarse.width()`.
+/// In each block, eigenvector j is the sum over i of coefficient i of `coarse[j]` times basis
+/// vector i. After a partial load the basis may have fewer vectors than `coarse.width()`.
 template <class T, int N, MemorySpace BasisMemory = DefaultMemorySpace,
           MemorySpace CoarseMemory = BasisMemory>
 struct EigenSystem {

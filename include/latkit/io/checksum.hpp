@@ -9,6 +9,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <latkit/core/crc_fold.hpp>
 #include <span>
 
 namespace latkit::io {
@@ -33,12 +34,28 @@ struct IsalCrc32 {
     return crc32_gzip_refl(crc, reinterpret_cast<unsigned char const*>(bytes.data()), bytes.size());
   }
 };
-
-/// The fastest that the build has.
-using Crc32 = IsalCrc32;
-#else
-using Crc32 = ZlibCrc32;
 #endif
+
+/// The fastest that the build and the processor offer.
+struct Crc32 {
+  static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
+#ifdef LATKIT_HAVE_ISAL
+    using Library = IsalCrc32;
+#else
+    using Library = ZlibCrc32;
+#endif
+#ifdef LATKIT_CRC_FOLD
+    namespace fold = detail::crc_fold;
+    bool const library_is_wider = !std::same_as<Library, ZlibCrc32> && fold::has_avx512();
+    if (bytes.size() >= 8 * fold::stride && fold::available() && !library_is_wider) {
+      std::size_t const whole = bytes.size() / fold::stride * fold::stride;
+      crc = Library::update(0xFFFFFFFF, fold::fold(~crc, bytes.first(whole)));
+      bytes = bytes.subspan(whole);
+    }
+#endif
+    return Library::update(crc, bytes);
+  }
+};
 
 }  // namespace latkit::io
 

@@ -39,7 +39,8 @@ inline std::string normalize_text(std::string_view bytes) {
     if (next == '\r') {
       length = bytes.starts_with("\r\n") ? 2 : 1;
       next = '\n';
-    } else if (next == '\x1A' || bytes.starts_with("\xEF\xBB\xBF") || bytes.starts_with("\xC2\xA0")) {
+    } else if (next == '\x1A' || bytes.starts_with("\xEF\xBB\xBF") ||
+               bytes.starts_with("\xC2\xA0")) {
       length = next == '\x1A' ? 1 : next == '\xC2' ? 2 : 3;
       next = ' ';
     }

@@ -16,9 +16,8 @@ namespace latkit {
 /// A device functor from (local site, component) to a reference to an element. Sites are numbered
 /// as by `Lattice::local_sites`.
 template <class A>
-concept Accessor =
-    std::copy_constructible<A> &&
-    std::is_lvalue_reference_v<std::invoke_result_t<A const&, std::int64_t, int>>;
+concept Accessor = std::copy_constructible<A> &&
+                   std::is_lvalue_reference_v<std::invoke_result_t<A const&, std::int64_t, int>>;
 
 template <Accessor A>
 using ElementOf = std::remove_reference_t<std::invoke_result_t<A const&, std::int64_t, int>>;
@@ -41,7 +40,8 @@ concept FieldLike = std::copy_constructible<F> && requires(F const& field) {
 };
 
 template <class F>
-concept ComplexField = FieldLike<F> && detail::is_complex<std::remove_const_t<typename F::value_type>>;
+concept ComplexField =
+    FieldLike<F> && detail::is_complex<std::remove_const_t<typename F::value_type>>;
 
 /// A std::vector, std::array or std::span of fields.
 template <class R>
@@ -61,7 +61,9 @@ template <int N>
 class PaddedOrder {
  public:
   PaddedOrder(Lattice<N> const& lattice, Parity parity, Coord<N> const& ghosts)
-      : interior_(lattice.local_sites(parity)), padded_(interior_), identity_(ghosts == Coord<N>{}) {
+      : interior_(lattice.local_sites(parity)),
+        padded_(interior_),
+        identity_(ghosts == Coord<N>{}) {
     for (int axis = 0; axis < N; ++axis) {
       if (ghosts[axis] < 0 || ghosts[axis] > max_extent / 2) {
         detail::fail_usage("the ghost widths ", to_string(ghosts), " must be from 0 to 2^28");
@@ -180,7 +182,8 @@ bool same_map(Map const& a, Map const& b) {
     return true;
   } else {
     // Equal bytes mean equal maps; padding can only make equal maps look different.
-    return std::memcmp(static_cast<void const*>(&a), static_cast<void const*>(&b), sizeof(Map)) == 0;
+    return std::memcmp(static_cast<void const*>(&a), static_cast<void const*>(&b), sizeof(Map)) ==
+           0;
   }
 }
 

@@ -12,7 +12,10 @@ class BlockGrid {
  public:
   /// Local, and the same on every rank. Throws unless `block` divides the lattice.
   BlockGrid(Lattice<N> const& fine, Coord<N> const& block)
-      : block_(block), fine_(fine), aligned_(align(fine, block)), coarse_(coarsen(aligned_, block)) {}
+      : block_(block),
+        fine_(fine),
+        aligned_(align(fine, block)),
+        coarse_(coarsen(aligned_, block)) {}
 
   Coord<N> const& block() const { return block_; }
 

@@ -60,8 +60,8 @@ std::uint64_t fingerprint(Exec const& exec, F const& field) {
       detail::pack_sites(exec, packed.data(), field.accessor(), first, sites, components);
       exec.fence("latkit::fingerprint: the host hashes the packed sites");
       sum += detail::hash_sites(detail::space_reaching<Kokkos::HostSpace>(exec),
-                                reinterpret_cast<std::byte const*>(packed.data()), site_bytes, local,
-                                field.lattice().extents(), first, sites);
+                                reinterpret_cast<std::byte const*>(packed.data()), site_bytes,
+                                local, field.lattice().extents(), first, sites);
     }
   });
   return field.lattice().comm().all_reduce(sum, MPI_SUM);

@@ -18,6 +18,12 @@ namespace latkit {
 
 inline constexpr int max_extent = 1 << 29;
 
+namespace detail {
+// A constant, because GCC 12 crashes on a call in a default that another default triggers.
+template <int N>
+inline constexpr Coord<N> ones = Coord<N>::filled(1);
+}  // namespace detail
+
 template <int N>
 struct LatticeOptions {
   /// 1 on the axes whose coordinates count towards a site's parity. Their extents must be even.
@@ -26,8 +32,8 @@ struct LatticeOptions {
   /// checkerboard, such as a fifth one, whole if it can.
   Coord<N> ranks = {};
   /// Boxes are cut at multiples of this, such as a block size.
-  Coord<N> granularity = Coord<N>::filled(1);
-  Coord<N> periodic = Coord<N>::filled(1);
+  Coord<N> granularity = detail::ones<N>;
+  Coord<N> periodic = detail::ones<N>;
   /// For each axis where the caller wants them: the first coordinate of each part, then the extent.
   typename Decomposition<N>::Cuts cuts = {};
   /// How many plans the one-line calls keep.
@@ -155,7 +161,8 @@ class Lattice {
   }
 
   /// Collective. The lattice of the axes `kept`, in that order, cut as this one is. Ranks that
-  /// differ only along dropped axes each hold a copy of the same box, in communicators of their own.
+  /// differ only along dropped axes each hold a copy of the same box, in communicators of their
+  /// own.
   template <int M>
   Lattice<M> sub_lattice(Coord<M> const& kept) const {
     detail::check_distinct_axes(kept, N);

@@ -17,7 +17,7 @@ Kokkos::complex<double> local_inner_product(Exec const& exec, A a, B b, std::int
   Kokkos::complex<double> total;
   Kokkos::parallel_reduce(
       "latkit::inner_product::sum", Range<Exec>(exec, 0, sites),
-      KOKKOS_LAMBDA(std::int64_t site, Kokkos::complex<double> & sum) {
+      KOKKOS_LAMBDA(std::int64_t site, Kokkos::complex<double>& sum) {
         SiteRef<A> const left(a, site);
         SiteRef<B> const right(b, site);
         Kokkos::complex<double> at_site;

@@ -41,7 +41,8 @@ class AccessorStore {
     if (next_ != uploaded_) {
       uploaded_.clear();
       reserve(device_, "latkit::plan::accessors", std::ssize(next_));
-      copy_between<Memory, Kokkos::HostSpace>(exec, device_.data(), next_.data(), std::ssize(next_));
+      copy_between<Memory, Kokkos::HostSpace>(exec, device_.data(), next_.data(),
+                                              std::ssize(next_));
       exec.fence("latkit::plan: the host copy of the accessors may change");
       uploaded_ = next_;
     }

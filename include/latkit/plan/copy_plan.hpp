@@ -64,9 +64,10 @@ class CopyPlan {
   }
 
   /// Starts a replay for one operand or many, in at most three kernels; all ranks call it, and in
-  /// the same order for one plan. Work queued on `exec` afterwards may change `from`. `to` must live
-  /// until the wait, and rows that are written must not also be read. Once the buffers have reached
-  /// their size, a replay allocates nothing. Throws, locally, if the operands do not fit the plan.
+  /// the same order for one plan. Work queued on `exec` afterwards may change `from`. `to` must
+  /// live until the wait, and rows that are written must not also be read. Once the buffers have
+  /// reached their size, a replay allocates nothing. Throws, locally, if the operands do not fit
+  /// the plan.
   template <PlanOperands To, PlanOperands From>
   PendingCopy<Exec, detail::OperandAccessor<To>> begin(Exec const& exec, To const& to,
                                                        From const& from) const {
@@ -87,14 +88,14 @@ class CopyPlan {
     int const components = sources.empty() ? 1 : detail::operand_components(sources[0]);
     if (components < 1) detail::fail_usage("CopyPlan: the source has no components");
     auto& workspace = state_->idle_workspace(exec);
-    return {state_,
-            workspace,
-            table_of<Target>(exec, targets, "destination", state_->destination, components,
-                             workspace.incoming),
-            table_of<Source>(exec, sources, "source", state_->source, components,
-                             workspace.outgoing),
-            std::ssize(sources),
-            components};
+    return {
+        state_,
+        workspace,
+        table_of<Target>(exec, targets, "destination", state_->destination, components,
+                         workspace.incoming),
+        table_of<Source>(exec, sources, "source", state_->source, components, workspace.outgoing),
+        std::ssize(sources),
+        components};
   }
 
   /// A whole replay. The result is ready for later work on `exec`.

@@ -68,11 +68,13 @@ void section_chunks(Section const& section, std::span<BlockRef const> refs, std:
                     std::int64_t end, VectorRange const& wanted, std::int64_t chunk_bytes,
                     Emit const& emit) {
   std::int64_t const units = std::max<std::int64_t>(1, chunk_bytes / section.unit_bytes());
-  std::int64_t const item_step = section.unit_bytes() <= chunk_bytes
-                                     ? section.items
-                                     : chunk_bytes / section.row.bytes() / piece_items * piece_items;
+  std::int64_t const item_step =
+      section.unit_bytes() <= chunk_bytes
+          ? section.items
+          : chunk_bytes / section.row.bytes() / piece_items * piece_items;
   auto const emit_units = [&](std::int64_t ref, std::int64_t count, int vector, std::int64_t step) {
-    VectorRange const vectors{vector, static_cast<int>(std::min<std::int64_t>(step, wanted.end() - vector))};
+    VectorRange const vectors{
+        vector, static_cast<int>(std::min<std::int64_t>(step, wanted.end() - vector))};
     for (std::int64_t item = 0; item < section.items; item += item_step) {
       emit(Chunk{section.row, section.is_coarse, refs[ref].file,
                  section.offset(refs[ref].block, vector) + item * section.row.bytes(), ref, count,

@@ -96,11 +96,12 @@ class Coder final : public Converter {
     if (D == Direction::load) {
       copy_between<Memory, PinnedSpace>(exec_, data_.data(), batch.data, batch.bytes);
     }
-    std::int64_t const lanes = HostExecutionSpace<Exec> ? 2 : 256 * divide_up(batch.bytes / count, 8192);
+    std::int64_t const lanes =
+        HostExecutionSpace<Exec> ? 2 : 256 * divide_up(batch.bytes / count, 8192);
     Kokkos::parallel_for(D == Direction::load ? "latkit::cevec::decode" : "latkit::cevec::encode",
                          Range<Exec>(exec_, 0, count * lanes),
-                         BatchKernel<D, Vectors>{items_, chunks_.data(), slots_.data(), data_.data(),
-                                                 failure_.data(), lanes});
+                         BatchKernel<D, Vectors>{items_, chunks_.data(), slots_.data(),
+                                                 data_.data(), failure_.data(), lanes});
     if (D == Direction::save) {
       copy_between<PinnedSpace, Memory>(exec_, batch.data, data_.data(), batch.bytes);
     }

@@ -59,8 +59,8 @@ void move_system(Exec const& exec, Communicator const& comm, Mover& mover, FileG
     auto const& coarse = system.coarse;
     move_blocks(placer_for<D, CoarseMemory>(exec, mover, files), system.grid(),
                 {files.shape.nbasis, coarse.size()},
-                StridedVectors<T>{coarse.view().data(), system.grid().local_blocks() * coarse.width(),
-                                  coarse.width()},
+                StridedVectors<T>{coarse.view().data(),
+                                  system.grid().local_blocks() * coarse.width(), coarse.width()},
                 1);
   });
 }
@@ -89,7 +89,8 @@ void move_aligned_fields(Placer<D, Exec> const& placer, AxisMap const& axes, Ext
         A const accessor = fields[first + i].accessor();
         return Plain{accessor.data, accessor.row_stride, accessor.component_stride, {}};
       });
-      VectorRange const range{extent.range.first + static_cast<int>(first), static_cast<int>(count)};
+      VectorRange const range{extent.range.first + static_cast<int>(first),
+                              static_cast<int>(count)};
       placer.move_by_rows({extent.blocks, range}, plain,
                           FieldRows<std::remove_const_t<decltype(map)>>{axes, sites, map});
     }
@@ -109,7 +110,8 @@ CopyPlan<Exec> tile_plan(Exec const& exec, Lattice<5> const& lattice, UnitGeomet
   lattice.comm().collectively([&] {
     for (std::int64_t slot = 0; slot < tile.volume(); ++slot) {
       auto const sites = unit.items_of(tile.point(slot));
-      for (std::int64_t i = 0; i < unit.items(); ++i) points.push_back(axes.to_lattice(sites.point(i)));
+      for (std::int64_t i = 0; i < unit.items(); ++i)
+        points.push_back(axes.to_lattice(sites.point(i)));
     }
   });
   return gather_plan(exec, lattice, Parity::odd, points, options);
@@ -122,7 +124,8 @@ void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
                      std::span<F const> fields) {
   using T = std::remove_const_t<typename F::value_type>;
   using Memory = typename Exec::memory_space;
-  using Rows = Kokkos::View<T**, Kokkos::LayoutRight, Memory, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+  using Rows =
+      Kokkos::View<T**, Kokkos::LayoutRight, Memory, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
   constexpr int components = io::cevec_components;
   Communicator const& comm = grid.fine().comm();
   Exec const& exec = placer.exec();
@@ -134,7 +137,8 @@ void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
   Tiling<5> const tiles(AxisMap(grid.fine(), "").to_file(grid.coarse().local_box()), units / step);
   Kokkos::View<T*, Memory> buffer;
   comm.collectively([&] {
-    reserve(buffer, "latkit::cevec::exchange", tiles.max_volume() * step * unit.items() * components);
+    reserve(buffer, "latkit::cevec::exchange",
+            tiles.max_volume() * step * unit.items() * components);
   });
   PlanOptions const options{placer.mover().context().force_staging ? Transport::staged
                                                                    : Transport::automatic};
@@ -155,7 +159,8 @@ void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
       }
       auto const convert = [&] {
         VectorRange const range{static_cast<int>(first), static_cast<int>(some.size())};
-        comm.collectively([&] { placer.move_in_order({tiles[round], range}, vectors, unit.items()); });
+        comm.collectively(
+            [&] { placer.move_in_order({tiles[round], range}, vectors, unit.items()); });
       };
       if (D == Direction::load) convert();
       clock = {};

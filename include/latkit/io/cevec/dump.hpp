@@ -58,12 +58,14 @@ class DumpRounds {
         array_(std::move(array)),
         unit_(files.shape, array_.range),
         all_{{}, files.coarse_dims()},
-        units_(std::max<std::int64_t>(1, budget.exchange() * 4 / (8 * array_.components * unit_.items()))),
+        units_(std::max<std::int64_t>(
+            1, budget.exchange() * 4 / (8 * array_.components * unit_.items()))),
         tiles_(all_, std::min(units_, divide_up(all_.volume(), comm.size()))) {}
 
   std::int64_t local_blocks() const {
     std::int64_t blocks = 0;
-    for (std::int64_t i = comm_.rank(); i < tiles_.size(); i += comm_.size()) blocks += tiles_[i].volume();
+    for (std::int64_t i = comm_.rank(); i < tiles_.size(); i += comm_.size())
+      blocks += tiles_[i].volume();
     return blocks;
   }
 
@@ -72,7 +74,8 @@ class DumpRounds {
     using T = Kokkos::complex<float>;
     VectorRange const& range = array_.range;
     if (range.count == 0) return;
-    auto const step = static_cast<int>(std::min<std::int64_t>(range.count, units_ / tiles_.max_volume()));
+    auto const step =
+        static_cast<int>(std::min<std::int64_t>(range.count, units_ / tiles_.max_volume()));
     auto const buffer = allocate<Kokkos::View<T*, Kokkos::HostSpace>>(
         "latkit::cevec::dump", step * tiles_.max_volume() * unit_.items() * array_.components);
     auto const whole = unit_.items_of(all_);
@@ -80,16 +83,18 @@ class DumpRounds {
     auto const file = storage.open_for_writing(array_.draft(), WriteMode::existing);
     for (std::int64_t i = comm_.rank(); i < tiles_.size(); i += comm_.size()) {
       auto const part = unit_.items_of(tiles_[i]);
-      StridedVectors<T> const vectors{buffer.data(), part.size() * array_.components, array_.components};
+      StridedVectors<T> const vectors{buffer.data(), part.size() * array_.components,
+                                      array_.components};
       for (int first = range.first; first < range.end(); first += step) {
         VectorRange const some = range.clipped_to({first, step});
         placer.move_by_rows({tiles_[i], some}, vectors, FieldRows<SameOrder>{{}, part, {}});
         Stopwatch clock;
         for (int v = 0; v < some.count; ++v) {
-          write_rows(*file, std::ssize(array_.header) + (first - range.first + v) * vector_bytes, part,
-                     whole, std::as_bytes(std::span(vectors[v].data, vectors.vector_stride)));
+          write_rows(*file, std::ssize(array_.header) + (first - range.first + v) * vector_bytes,
+                     part, whole, std::as_bytes(std::span(vectors[v].data, vectors.vector_stride)));
         }
-        clock.lap(placer.mover().meter().phases()[Phase::write], 8 * some.count * vectors.vector_stride);
+        clock.lap(placer.mover().meter().phases()[Phase::write],
+                  8 * some.count * vectors.vector_stride);
       }
     }
     file->sync();
@@ -111,12 +116,16 @@ inline std::array<DumpArray, 3> dump_arrays(io::CevecInfo const& info, FileGrid 
   int const nbasis = first_vectors(info.path, nmax, width);
   int const neig = first_vectors(info.path, nmax, files.shape.neig);
   std::string values = npy_header("<f8", {std::ssize(info.eigenvalues)});
-  for (std::byte const byte : std::as_bytes(std::span(info.eigenvalues))) values += static_cast<char>(byte);
+  for (std::byte const byte : std::as_bytes(std::span(info.eigenvalues)))
+    values += static_cast<char>(byte);
   return {DumpArray{join_path(folder, "basis.npy"),
                     npy_header("<c8", {nbasis, volume(files.dims) / 2, io::cevec_components}),
-                    {0, nbasis}, io::cevec_components},
+                    {0, nbasis},
+                    io::cevec_components},
           DumpArray{join_path(folder, "coarse.npy"),
-                    npy_header("<c8", {neig, volume(files.coarse_dims()), width}), {width, neig}, width},
+                    npy_header("<c8", {neig, volume(files.coarse_dims()), width}),
+                    {width, neig},
+                    width},
           DumpArray{join_path(folder, "evals.npy"), values, {}, 1}};
 }
 
@@ -179,8 +188,8 @@ Report dump(Host const& host, OpenSet const& set, Context const& context, AnySto
 namespace io {
 
 /// Writes three arrays into `folder`, in bounded memory: basis.npy as complex64 [vector, odd site,
-/// 12], coarse.npy as complex64 [vector, block, nbasis] and evals.npy. Sites and blocks are in global
-/// order, x fastest. They appear only once the set has been verified. Collective; blocks.
+/// 12], coarse.npy as complex64 [vector, block, nbasis] and evals.npy. Sites and blocks are in
+/// global order, x fastest. They appear only once the set has been verified. Collective; blocks.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, Storage Output = PosixStorage,
           ExecutionSpace Exec>
 Report dump_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,

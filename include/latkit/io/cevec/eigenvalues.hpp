@@ -39,7 +39,8 @@ inline double parse_eigenvalue(std::string const& path, std::int64_t line, std::
 }
 
 /// Whether the file stops within its last value. Writers give each an exponent of two digits.
-inline bool ends_within_value(std::string_view text, std::string_view first, std::string_view last) {
+inline bool ends_within_value(std::string_view text, std::string_view first,
+                              std::string_view last) {
   auto const has_full_exponent = [](std::string_view word) {
     auto const sign = word.find_last_of("+-");
     return sign != std::string_view::npos && sign > 0 && word.size() - sign > 2;
@@ -65,7 +66,8 @@ inline std::vector<double> parse_eigenvalues(std::string const& path, std::strin
                " is not a count of values from 0 to ", max_eigenvalues);
         }
       } else if (std::ssize(values) == count) {
-        fail(ErrorKind::corrupt, path, "line ", line, ": more than the ", count, " values announced");
+        fail(ErrorKind::corrupt, path, "line ", line, ": more than the ", count,
+             " values announced");
       } else {
         if (values.empty()) first = last;
         values.push_back(parse_eigenvalue(path, line, last));
@@ -74,7 +76,8 @@ inline std::vector<double> parse_eigenvalues(std::string const& path, std::strin
   });
   if (count < 0) fail(ErrorKind::corrupt, path, "is empty; it should start with a count");
   if (std::ssize(values) < count) {
-    fail(ErrorKind::corrupt, path, "is truncated: it has ", values.size(), " of ", count, " values");
+    fail(ErrorKind::corrupt, path, "is truncated: it has ", values.size(), " of ", count,
+         " values");
   }
   if (count > 0 && ends_within_value(text, first, last)) {
     fail(ErrorKind::corrupt, path, "seems truncated within its last value, ", quote(last),

@@ -78,7 +78,8 @@ struct CevecInfo {
     if (!problem.empty()) detail::fail(ErrorKind::usage, path, problem);
     for (int axis = 0; axis < 4 && has_meta_files; ++axis) {
       if (shape.file_extents[axis] % 2 != 0 && result[axis] > shape.file_extents[axis]) {
-        detail::fail(ErrorKind::format, path, "eigen-comp takes parity within each file, so files of ",
+        detail::fail(ErrorKind::format, path,
+                     "eigen-comp takes parity within each file, so files of ",
                      to_string(shape.file_extents), " do not hold the lattice's odd sites");
       }
     }
@@ -174,8 +175,9 @@ class OpenSet {
     info_.path = resolve_folder(*storage_, path);
     PathKind const kind = storage_->kind(info_.path);
     if (kind != PathKind::directory) {
-      fail(ErrorKind::usage, path,
-           kind == PathKind::missing ? "does not exist" : "is not the folder of an eigenvector set");
+      fail(
+          ErrorKind::usage, path,
+          kind == PathKind::missing ? "does not exist" : "is not the folder of an eigenvector set");
     }
     Survey const survey(*storage_, info_.path);
     if (!survey.found_a_set()) {
@@ -207,10 +209,10 @@ class OpenSet {
     }
     auto const extra = survey.data.lower_bound(info_.files());
     if (extra != survey.data.end() && !info_.dims) {
-      doubts_.emplace_back(ErrorKind::corrupt, inside(metadata_name),
-                           concat("has no crc32[] line for ", extra->second.front(), "/",
-                                  data_name(extra->first),
-                                  ": it is truncated, or that file is left from another set"));
+      doubts_.emplace_back(
+          ErrorKind::corrupt, inside(metadata_name),
+          concat("has no crc32[] line for ", extra->second.front(), "/", data_name(extra->first),
+                 ": it is truncated, or that file is left from another set"));
     } else if (info_.files() == 1 && !info_.has_meta_files) {
       info_.dims = info_.shape.file_extents;
     }

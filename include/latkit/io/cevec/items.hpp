@@ -100,24 +100,26 @@ void decode_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, s
   codec::Fp16Row const row = chunk.row;
   for_each_run(items, chunk, vector, slot,
                [&](std::int64_t item, std::int64_t step, std::int64_t count, float* floats) {
-    std::byte const* const in = code + item * row.bytes();
-    if (floats == nullptr) {
-      scratch.resize(row.floats());
-      fp16::decode_rows(row, scratch.data(), in, 1, false);
-      SiteFloats<typename Items<Vectors>::A> const site{
-          items.at(vector, slot, chunk.first_item + item)};
-      for (int i = 0; i < row.floats(); ++i) site.set(i, scratch[i]);
-      return;
-    }
-    // Streaming part of a cache line is slower than not streaming at all.
-    std::int64_t const bytes = 4 * count * row.floats();
-    bool const stream =
-        streaming && (bytes > 4096 || (reinterpret_cast<std::uintptr_t>(floats) | bytes) % 64 == 0);
-    if (step == 1) return fp16::decode_rows(row, floats, in, count, stream);
-    for (std::int64_t i = 0; i < count; ++i) {
-      fp16::decode_rows(row, floats + i * row.floats(), in + i * step * row.bytes(), 1, stream);
-    }
-  });
+                 std::byte const* const in = code + item * row.bytes();
+                 if (floats == nullptr) {
+                   scratch.resize(row.floats());
+                   fp16::decode_rows(row, scratch.data(), in, 1, false);
+                   SiteFloats<typename Items<Vectors>::A> const site{
+                       items.at(vector, slot, chunk.first_item + item)};
+                   for (int i = 0; i < row.floats(); ++i) site.set(i, scratch[i]);
+                   return;
+                 }
+                 // Streaming part of a cache line is slower than not streaming at all.
+                 std::int64_t const bytes = 4 * count * row.floats();
+                 bool const stream =
+                     streaming &&
+                     (bytes > 4096 || (reinterpret_cast<std::uintptr_t>(floats) | bytes) % 64 == 0);
+                 if (step == 1) return fp16::decode_rows(row, floats, in, count, stream);
+                 for (std::int64_t i = 0; i < count; ++i) {
+                   fp16::decode_rows(row, floats + i * row.floats(), in + i * step * row.bytes(), 1,
+                                     stream);
+                 }
+               });
 }
 
 /// Returns false if the 16-bit code cannot hold a value.
@@ -128,19 +130,20 @@ bool encode_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, s
   bool good = true;
   for_each_run(items, chunk, vector, slot,
                [&](std::int64_t item, std::int64_t step, std::int64_t count, float const* floats) {
-    std::byte* const out = code + item * row.bytes();
-    if (floats == nullptr) {
-      scratch.resize(row.floats());
-      SiteFloats<typename Items<Vectors>::A> const site{
-          items.at(vector, slot, chunk.first_item + item)};
-      for (int i = 0; i < row.floats(); ++i) scratch[i] = site(i);
-      floats = scratch.data();
-    }
-    std::int64_t const together = step == 1 ? count : 1;
-    for (std::int64_t i = 0; i < count; i += together) {
-      good &= fp16::encode_rows(row, out + i * step * row.bytes(), floats + i * row.floats(), together);
-    }
-  });
+                 std::byte* const out = code + item * row.bytes();
+                 if (floats == nullptr) {
+                   scratch.resize(row.floats());
+                   SiteFloats<typename Items<Vectors>::A> const site{
+                       items.at(vector, slot, chunk.first_item + item)};
+                   for (int i = 0; i < row.floats(); ++i) scratch[i] = site(i);
+                   floats = scratch.data();
+                 }
+                 std::int64_t const together = step == 1 ? count : 1;
+                 for (std::int64_t i = 0; i < count; i += together) {
+                   good &= fp16::encode_rows(row, out + i * step * row.bytes(),
+                                             floats + i * row.floats(), together);
+                 }
+               });
   return good;
 }
 

@@ -61,7 +61,8 @@ class Loader {
                       [&] { check_fields(info().path, grid, basis, coarse, files_.shape.nbasis); });
     return run(static_cast<int>(basis.size()), static_cast<int>(coarse.size()),
                coarse_box({}, coarse).volume(), eigenvalues, [&](Mover& mover) {
-                 move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis, coarse);
+                 move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis,
+                                              coarse);
                });
   }
 
@@ -85,7 +86,8 @@ class Loader {
   Report run(int basis, int coarse, std::int64_t coarse_blocks, std::vector<double>& eigenvalues,
              std::function<void(Mover&)> pass) {
     ReadRequest const request{
-        basis, coarse, local_bytes(files_.shape, grid_.local_blocks(), basis, coarse_blocks, coarse),
+        basis, coarse,
+        local_bytes(files_.shape, grid_.local_blocks(), basis, coarse_blocks, coarse),
         std::move(pass)};
     Report report = read_and_report(set_, context_, request, verify_, meter_);
     eigenvalues = info().eigenvalues;
@@ -181,8 +183,8 @@ CevecMemory cevec_load_memory(CevecInfo const& info, Lattice<5> const& lattice,
   std::int64_t const blocks = info.block_grid(lattice).local_blocks();
   std::int64_t const unit = 96 * shape.block_sites();
   std::int64_t const record = std::int64_t{8} * shape.nbasis;
-  std::int64_t const lists = 64 * (std::int64_t{info.files()} + shape.nbasis + shape.neig +
-                                   std::ssize(info.eigenvalues));
+  std::int64_t const lists =
+      64 * (std::int64_t{info.files()} + shape.nbasis + shape.neig + std::ssize(info.eigenvalues));
   return {blocks * unit * first_vectors(info.path, options.nmax, shape.nbasis),
           blocks * record * first_vectors(info.path, options.nmax, shape.neig),
           std::max(options.buffer_bytes, 4 * std::max(unit, record)) + lists};

@@ -64,12 +64,13 @@ class KeyFile {
   }
 
   io::CevecShape shape() const {
-    io::CevecShape const result{coord("s"),      coord("b"),        integer("nkeep"),
-                                integer("nkeep_single"), integer("neig"), integer(group_key)};
+    io::CevecShape const result{coord("s"),       coord("b"),
+                                integer("nkeep"), integer("nkeep_single"),
+                                integer("neig"),  integer(group_key)};
     result.check(ErrorKind::format, path_);
     if (coord("nb") != result.file_blocks()) {
-      reject("nb[] = ", to_string(coord("nb")), " contradicts s[] / b[] = ",
-             to_string(result.file_blocks()));
+      reject("nb[] = ", to_string(coord("nb")),
+             " contradicts s[] / b[] = ", to_string(result.file_blocks()));
     }
     if (value("blocks") != result.blocks()) {
       reject("blocks = ", value("blocks"), " contradicts nb[], which gives ", result.blocks());
@@ -101,8 +102,9 @@ class KeyFile {
     std::string key = ascii_upper(std::string(line.substr(0, equals)));
     std::erase_if(key, [](char c) { return blanks.find(c) != std::string_view::npos; });
     std::string const name = key.substr(0, key.find('['));
-    constexpr std::array<std::string_view, 11> known{
-        "S", "B", "NB", "GS", "NEIG", "NKEEP", "NKEEP_SINGLE", "BLOCKS", "CRC32", "INDEX", group_key};
+    constexpr std::array<std::string_view, 11> known{"S",     "B",     "NB",           "GS",
+                                                     "NEIG",  "NKEEP", "NKEEP_SINGLE", "BLOCKS",
+                                                     "CRC32", "INDEX", group_key};
     if (std::find(known.begin(), known.end(), name) == known.end()) return;
 
     int index = -1;
@@ -178,7 +180,8 @@ inline Metadata parse_metadata(std::string const& path, std::string_view bytes) 
 inline std::string format_metadata(Metadata const& metadata) {
   auto const list = [](std::string_view name, Coord<5> const& values) {
     std::string lines;
-    for (int axis = 0; axis < 5; ++axis) lines += concat(name, "[", axis, "] = ", values[axis], "\n");
+    for (int axis = 0; axis < 5; ++axis)
+      lines += concat(name, "[", axis, "] = ", values[axis], "\n");
     return lines;
   };
   io::CevecShape const& shape = metadata.shape;

@@ -7,6 +7,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <array>
+#include <bit>
 #include <functional>
 #include <latkit/core/memory.hpp>
 #include <latkit/core/report.hpp>
@@ -85,7 +86,10 @@ class Mover {
     std::int64_t const room = context_.budget.chunk_buffers() / 3;
     std::int64_t const smallest = min_chunk_bytes(shape);
     workers_.resize(std::clamp<std::int64_t>(room / smallest, 1, context_.workers.count()));
-    chunk_bytes_ = std::max(smallest, std::min(cached_chunk_bytes, room / std::ssize(workers_)));
+    std::int64_t const share = room / std::ssize(workers_);
+    chunk_bytes_ = std::max(smallest, std::min(loading() ? read_bytes : encode_bytes, share));
+    write_bytes_ =
+        std::min<std::int64_t>(max_write_bytes, std::bit_floor<std::uint64_t>(share | 1));
     batch_bytes_ = std::max(chunk_bytes_, room);
   }
 
@@ -134,8 +138,22 @@ class Mover {
 
  private:
   /// With the page cache's copy and the output passing through, this much stays in a 512 KiB L2.
-  static constexpr std::int64_t cached_chunk_bytes = 256 << 10;
+  static constexpr std::int64_t read_bytes = 256 << 10;
+  /// The page cache takes aligned writes of a power of two a quarter faster than others. Small
+  /// chunks are gathered into such writes, so that little is left over to carry to the next.
+  static constexpr std::int64_t max_write_bytes = 512 << 10;
+  static constexpr std::int64_t encode_bytes = 64 << 10;
   static constexpr std::int64_t progress_step_bytes = 512 << 20;
+
+  struct FileRange {
+    int file = 0;
+    std::int64_t offset = 0;
+    std::int64_t bytes = 0;
+  };
+
+  static FileRange range_of(Chunk const& chunk) {
+    return {chunk.file, chunk.offset, chunk.bytes()};
+  }
 
   struct alignas(64) Worker {
     Kokkos::View<std::byte*, Kokkos::HostSpace> buffer;
@@ -147,6 +165,8 @@ class Mover {
     /// The last read waited for a disk or a network.
     bool starved = false;
     std::size_t prefetched = 0;
+    /// What `buffer` holds that is not written yet.
+    FileRange unwritten;
   };
 
   bool loading() const { return direction_ == Direction::load; }
@@ -157,20 +177,20 @@ class Mover {
     if (auto const file = std::move(worker.file)) file->close();
   }
 
-  /// Reads or writes one chunk.
-  void transfer(Worker& worker, Chunk const& chunk, std::byte* data) const {
-    if (!worker.file || worker.file_number != chunk.file) {
+  /// Reads or writes one range.
+  void transfer(Worker& worker, FileRange const& range, std::byte* data) const {
+    if (!worker.file || worker.file_number != range.file) {
       close(worker);
-      std::string const path = path_of_(chunk.file);
+      std::string const path = path_of_(range.file);
       worker.file =
           loading() ? storage_->open(path) : storage_->open_for_writing(path, WriteMode::existing);
-      worker.file_number = chunk.file;
+      worker.file_number = range.file;
     }
-    std::span const bytes(data, chunk.bytes());
-    loading() ? worker.file->read(chunk.offset, bytes) : worker.file->write(chunk.offset, bytes);
+    std::span const bytes(data, range.bytes);
+    loading() ? worker.file->read(range.offset, bytes) : worker.file->write(range.offset, bytes);
     double const seconds =
-        worker.clock.lap(worker.times[loading() ? Phase::read : Phase::write], chunk.bytes());
-    worker.starved = loading() && seconds > 20e-6 + 0.5e-9 * static_cast<double>(chunk.bytes());
+        worker.clock.lap(worker.times[loading() ? Phase::read : Phase::write], range.bytes);
+    worker.starved = loading() && seconds > 20e-6 + 0.5e-9 * static_cast<double>(range.bytes);
   }
 
   /// Lets a slow storage fetch the next chunks while this one is decoded. Where the data is cached
@@ -206,7 +226,7 @@ class Mover {
   void move_chunk(Worker& worker, std::span<Chunk const> chunks, std::size_t i,
                   std::byte* data) const {
     if (!loading()) digest(worker, chunks[i], data);
-    transfer(worker, chunks[i], data);
+    transfer(worker, range_of(chunks[i]), data);
     prefetch_after(worker, chunks, i);
     if (loading()) digest(worker, chunks[i], data);
   }
@@ -239,11 +259,39 @@ class Mover {
     }
   }
 
+  /// Writes the first `bytes` of what the worker has gathered.
+  void write_gathered(Worker& worker, std::int64_t bytes) const {
+    if (bytes <= 0) return;
+    FileRange& rest = worker.unwritten;
+    transfer(worker, {rest.file, rest.offset, bytes}, worker.buffer.data());
+    rest = {rest.file, rest.offset + bytes, rest.bytes - bytes};
+    std::memmove(worker.buffer.data(), worker.buffer.data() + bytes, rest.bytes);
+  }
+
+  void gather_chunk(Worker& worker, Chunk const& chunk) const {
+    FileRange& gathered = worker.unwritten;
+    if (chunk.file != gathered.file || chunk.offset != gathered.offset + gathered.bytes) {
+      write_gathered(worker, gathered.bytes);
+      gathered = {chunk.file, chunk.offset, 0};
+    }
+    digest(worker, chunk, worker.buffer.data() + gathered.bytes);
+    gathered.bytes += chunk.bytes();
+    write_gathered(worker, gathered.bytes - (gathered.offset + gathered.bytes) % write_bytes_);
+  }
+
   void move_fused(std::span<Chunk const> chunks) {
-    for (Worker& worker : workers_) reserve(worker.buffer, "latkit::cevec::chunk", chunk_bytes_);
+    for (Worker& worker : workers_) {
+      reserve(worker.buffer, "latkit::cevec::chunk", chunk_bytes_ + (loading() ? 0 : write_bytes_));
+    }
     for_each(chunks, std::ssize(workers_), true, [&](Worker& worker, std::size_t i) {
-      move_chunk(worker, chunks, i, worker.buffer.data());
+      loading() ? move_chunk(worker, chunks, i, worker.buffer.data())
+                : gather_chunk(worker, chunks[i]);
     });
+    for (Worker& worker : workers_) {
+      worker.clock = {};
+      write_gathered(worker, worker.unwritten.bytes);
+      meter_.absorb(worker.times, 1);
+    }
   }
 
   /// The host's part of a batch. A storage that is not thread-safe sees only the calling thread.
@@ -257,7 +305,7 @@ class Mover {
     }
     auto const transfer_all = [&] {
       for_each(chunks, 1, true, [&](Worker& worker, std::size_t i) {
-        transfer(worker, chunks[i], data(i));
+        transfer(worker, range_of(chunks[i]), data(i));
         prefetch_after(worker, chunks, i);
       });
     };
@@ -312,6 +360,7 @@ class Mover {
   std::vector<Worker> workers_;
   std::array<Kokkos::View<std::byte*, PinnedSpace>, 2> staging_;
   std::int64_t chunk_bytes_ = 0;
+  std::int64_t write_bytes_ = 0;
   std::int64_t batch_bytes_ = 0;
   std::vector<bool> touched_;
   std::span<BlockRef const> refs_;

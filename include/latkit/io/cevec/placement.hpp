@@ -96,7 +96,8 @@ class Placer {
     Tiling<5> const tiles(extent.blocks, budget().table_blocks());
     for (std::int64_t i = 0; i < tiles.size(); ++i) {
       std::int64_t const first_row = extent.blocks.index(tiles[i].origin) * block_rows;
-      move_tile(extent, tiles[i], Items<Vectors>{vectors, extent.range.first, first_row, block_rows});
+      move_tile(extent, tiles[i],
+                Items<Vectors>{vectors, extent.range.first, first_row, block_rows});
     }
   }
 

@@ -12,7 +12,9 @@ template <io::Checksum C, ExecutionSpace Exec>
 Context make_context(Exec const& exec, std::int64_t buffer_bytes,
                      Transport transport = Transport::automatic) {
   if (buffer_bytes < 1) fail_usage("buffer_bytes must be positive, not ", buffer_bytes);
-  return {HostWorkers(exec), &C::update, {std::min(buffer_bytes, max_size)},
+  return {HostWorkers(exec),
+          &C::update,
+          {std::min(buffer_bytes, max_size)},
           transport == Transport::staged};
 }
 
@@ -42,8 +44,13 @@ inline void scan_blocks(Mover& mover, io::CevecShape const& shape, std::int64_t 
 }
 
 inline Mover reading_mover(OpenSet const& set, Context const& context, Tally& tally, Meter& meter) {
-  return {Direction::load, context, set.storage(), set.shape(),
-          [&set](int file) { return set.data_path(file); }, tally, meter};
+  return {Direction::load,
+          context,
+          set.storage(),
+          set.shape(),
+          [&set](int file) { return set.data_path(file); },
+          tally,
+          meter};
 }
 
 inline std::optional<Error> crc_problem(OpenSet const& set, int file, std::uint32_t computed) {
@@ -71,8 +78,9 @@ inline bool has_placeholders(OpenSet const& set, std::vector<std::uint32_t> cons
 /// What it means that the data passes its CRCs but not its index.
 inline Error index_mismatch(OpenSet const& set, bool placeholders) {
   return {ErrorKind::corrupt, join_path(set.info().path, index_name),
-          placeholders ? "does not match the data, and files without a checksum may be corrupt"
-                       : "does not match the data, which passes its CRCs; `latkit index` rebuilds it"};
+          placeholders
+              ? "does not match the data, and files without a checksum may be corrupt"
+              : "does not match the data, which passes its CRCs; `latkit index` rebuilds it"};
 }
 
 /// The first vectors of a set, and how to get them into memory.
@@ -114,19 +122,22 @@ inline Tally read_once(OpenSet const& set, Context const& context, ReadRequest c
 
 /// Collective. Runs the request and verifies it. The index only ever confirms data: where it
 /// disagrees, the request runs again under the CRCs, which name the damaged file or clear the data.
-inline Verified read_verified(OpenSet const& set, Context const& context, ReadRequest const& request,
-                              io::Verify verify, Meter& meter, std::vector<std::string>& notices) {
+inline Verified read_verified(OpenSet const& set, Context const& context,
+                              ReadRequest const& request, io::Verify verify, Meter& meter,
+                              std::vector<std::string>& notices) {
   if (verify == io::Verify::none) {
     read_once(set, context, request, Verified::no, meter);
     return Verified::no;
   }
-  bool const try_index = verify == io::Verify::automatic && set.info().index == io::IndexState::valid;
+  bool const try_index =
+      verify == io::Verify::automatic && set.info().index == io::IndexState::valid;
   if (try_index) {
     Tally const tally = read_once(set, context, request, Verified::index, meter);
     bool matches = true;
     for (VectorRange const& range : request.wanted(set.shape())) {
-      matches &= std::equal(tally.hashes().begin() + range.first, tally.hashes().begin() + range.end(),
-                            set.vector_hashes().begin() + range.first);
+      matches &=
+          std::equal(tally.hashes().begin() + range.first, tally.hashes().begin() + range.end(),
+                     set.vector_hashes().begin() + range.first);
     }
     if (matches) return Verified::index;
   }
@@ -139,8 +150,8 @@ inline Verified read_verified(OpenSet const& set, Context const& context, ReadRe
 }
 
 /// Collective. `read_verified`, with the report of the whole call.
-inline Report read_and_report(OpenSet const& set, Context const& context, ReadRequest const& request,
-                              io::Verify verify, Meter& meter) {
+inline Report read_and_report(OpenSet const& set, Context const& context,
+                              ReadRequest const& request, io::Verify verify, Meter& meter) {
   std::vector<std::string> notices = set.info().notices;
   Verified const verified = read_verified(set, context, request, verify, meter, notices);
   Report report = meter.finish(set.comm(), Phase::read);

@@ -30,7 +30,11 @@ class UnitCopier final : public Converter {
  public:
   UnitCopier(Direction direction, std::span<BlockRef const> refs, VectorRange const& range,
              std::int64_t unit_bytes, std::byte* buffer)
-      : direction_(direction), refs_(refs), range_(range), unit_bytes_(unit_bytes), buffer_(buffer) {}
+      : direction_(direction),
+        refs_(refs),
+        range_(range),
+        unit_bytes_(unit_bytes),
+        buffer_(buffer) {}
 
   void convert(Chunk const& chunk, std::byte* data) const override {
     for (std::int64_t i = 0; i < chunk.pieces(); ++i) {
@@ -58,10 +62,11 @@ inline void copy_section(Section const& section, BlockShare const& share, FileGr
   Budget const& budget = reader.context().budget;
   std::int64_t const units = std::max<std::int64_t>(1, budget.exchange() / section.unit_bytes());
   // The index that runs fastest in the files gets the buffer first, for long reads and writes.
-  std::int64_t const blocks = std::clamp<std::int64_t>(
-      section.is_coarse ? units : units / section.vectors.count, 1,
-      std::min(share.size(), budget.table_blocks()));
-  auto const vectors = static_cast<int>(std::min<std::int64_t>(section.vectors.count, units / blocks));
+  std::int64_t const blocks =
+      std::clamp<std::int64_t>(section.is_coarse ? units : units / section.vectors.count, 1,
+                               std::min(share.size(), budget.table_blocks()));
+  auto const vectors =
+      static_cast<int>(std::min<std::int64_t>(section.vectors.count, units / blocks));
   auto const buffer = allocate<Kokkos::View<std::byte*, Kokkos::HostSpace>>(
       "latkit::cevec::exchange", blocks * vectors * section.unit_bytes());
   for (std::int64_t first = share.first; first < share.end; first += blocks) {
@@ -85,14 +90,15 @@ inline std::string lossless_text(std::vector<double> const& eigenvalues) {
   return same ? text : format_eigenvalues(eigenvalues, 16);
 }
 
-inline Report repartition(OpenSet const& set, Context const& context, std::string const& destination,
-                          Coord<4> const& layout, io::CevecRepartitionOptions const& options) {
+inline Report repartition(OpenSet const& set, Context const& context,
+                          std::string const& destination, Coord<4> const& layout,
+                          io::CevecRepartitionOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::repartition_cevec");
   Communicator const& comm = set.comm();
   Meter meter(options.progress);
-  io::CevecSaveOptions const save{layout,       std::nullopt,      options.record_lattice,
-                                  options.write_index, options.sync, options.overwrite,
-                                  options.buffer_bytes};
+  io::CevecSaveOptions const save{
+      layout,       std::nullopt,      options.record_lattice, options.write_index,
+      options.sync, options.overwrite, options.buffer_bytes};
   comm.require_same(digest(digest_of(destination, save), options.dims.value_or(Coord<5>{})),
                     "the paths or options of a repartition");
   FileGrid const from{set.shape(), set.info().checked_dims(options.dims)};
@@ -104,7 +110,8 @@ inline Report repartition(OpenSet const& set, Context const& context, std::strin
   Verified verified = Verified::no;
   auto const copy_all = [&](Mover& writer) {
     // The index is asked only about files that have no CRC.
-    Tally tally(from.shape, set.info().files(), context.crc, set.info().index == io::IndexState::valid);
+    Tally tally(from.shape, set.info().files(), context.crc,
+                set.info().index == io::IndexState::valid);
     Mover reader = reading_mover(set, context, tally, meter);
     meter.expect(2 * share.size() * from.shape.block_bytes());
     comm.collectively([&] {

@@ -37,8 +37,11 @@ inline FileGrid files_for(std::string const& path, SaveRequest const& request,
   auto const narrow = [](std::int64_t count) {
     return static_cast<int>(std::min<std::int64_t>(count, std::numeric_limits<int>::max()));
   };
-  io::CevecShape const shape{{}, axes.to_file(grid.block()), narrow(request.nbasis),
-                             options.nsingle.value_or(narrow(request.nbasis)), narrow(request.neig)};
+  io::CevecShape const shape{{},
+                             axes.to_file(grid.block()),
+                             narrow(request.nbasis),
+                             options.nsingle.value_or(narrow(request.nbasis)),
+                             narrow(request.neig)};
   if (std::ssize(request.eigenvalues) > max_eigenvalues) {
     fail(ErrorKind::usage, path, "a set holds at most ", max_eigenvalues, " eigenvalues");
   }
@@ -58,7 +61,8 @@ inline Report save(Context const& context, StoragePointer const& storage, std::s
     files = files_for(path, request, options);
     if (comm.is_root()) eigenvalue_text = format_eigenvalues(request.eigenvalues);
   });
-  comm.require_same(digest(digest_of(path, options), files.shape), "the path, options or vectors of a save");
+  comm.require_same(digest(digest_of(path, options), files.shape),
+                    "the path, options or vectors of a save");
   meter.expect(local_bytes(files.shape, request.grid.local_blocks(), files.shape.nbasis,
                            request.coarse_blocks, files.shape.neig));
   auto notices = Writer(comm, storage, path, files, options)

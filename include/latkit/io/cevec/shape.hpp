@@ -137,7 +137,9 @@ inline std::array<Section, 3> sections(io::CevecShape const& shape) {
   Section const fp32{{0, n32}, {floats, 0, floats}, sites, 0, shape.blocks(), false};
   Section const fp16{
       {n32, shape.fp16_vectors()}, {0, floats, floats}, sites, fp32.end(), shape.blocks(), false};
-  return {fp32, fp16, {{shape.nbasis, shape.neig}, shape.record(), 1, fp16.end(), shape.blocks(), true}};
+  return {fp32,
+          fp16,
+          {{shape.nbasis, shape.neig}, shape.record(), 1, fp16.end(), shape.blocks(), true}};
 }
 
 /// What one block stores of these vectors.

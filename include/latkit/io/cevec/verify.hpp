@@ -53,7 +53,8 @@ inline Scan scan_set(OpenSet const& set, Context const& context, bool keep_hashe
   });
   scan.tally.finish(set.comm());
   std::map<std::string, Error> unreadable;
-  for (Error const& error : set.comm().all_gather(scan.damage)) unreadable.try_emplace(error.path(), error);
+  for (Error const& error : set.comm().all_gather(scan.damage))
+    unreadable.try_emplace(error.path(), error);
   scan.damage.clear();
   for (int file = 0; file < files; ++file) {
     if (auto const found = unreadable.find(set.data_path(file)); found != unreadable.end()) {
@@ -76,7 +77,9 @@ inline io::CevecVerdict verify(OpenSet const& set, Context const& context,
   bool const indexed = set.info().index == io::IndexState::valid;
   Scan const scan = scan_set(set, context, indexed, meter);
   io::CevecVerdict verdict{set.info(), scan.damage, meter.finish(set.comm(), Phase::read)};
-  verdict.report.verified = !scan.placeholders ? Verified::crc : indexed ? Verified::index : Verified::no;
+  verdict.report.verified = !scan.placeholders ? Verified::crc
+                            : indexed          ? Verified::index
+                                               : Verified::no;
   verdict.report.notices = set.info().notices;
   verdict.damage.insert(verdict.damage.end(), set.problems().begin(), set.problems().end());
   for (Error const& doubt : set.doubts()) {
@@ -115,7 +118,8 @@ inline Report build_index(OpenSet const& set, Context const& context,
   Report report = meter.finish(set.comm(), Phase::read);
   report.verified = scan.placeholders ? Verified::no : Verified::crc;
   if (scan.placeholders) {
-    report.notices.push_back(set.info().path + ": files without a checksum were indexed as they are");
+    report.notices.push_back(set.info().path +
+                             ": files without a checksum were indexed as they are");
   }
   return report;
 }

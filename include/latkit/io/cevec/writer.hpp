@@ -27,7 +27,8 @@ inline FileGrid arrange_files(std::string const& path, io::CevecShape shape, Coo
 /// Why GPT could not read such a set; empty if it could.
 inline std::string gpt_objection(io::CevecShape const& shape) {
   if (shape.fp16_vectors() % 10 != 0) return "nbasis - nsingle is not a multiple of 10";
-  if (shape.nbasis % 4 != 0 && shape.nbasis % 10 != 0) return "nbasis is a multiple of neither 4 nor 10";
+  if (shape.nbasis % 4 != 0 && shape.nbasis % 10 != 0)
+    return "nbasis is a multiple of neither 4 nor 10";
   return {};
 }
 
@@ -50,15 +51,17 @@ class Writer {
     try {
       create_files();
       Tally tally(files_.shape, count_, context.crc, options_.write_index);
-      Mover mover(Direction::save, context, storage_, files_.shape,
-                  [this](int file) { return data_path(file); }, tally, meter);
+      Mover mover(
+          Direction::save, context, storage_, files_.shape,
+          [this](int file) { return data_path(file); }, tally, meter);
       pass(mover);
       tally.finish(comm_);
       Stopwatch clock;
       if (options_.sync) comm_.collectively([&] { sync_files(context, mover.touched_files()); });
       std::vector<std::string> notices;
       comm_.on_root([&] { notices = commit(tally, eigenvalue_text); });
-      clock.lap(meter.phases()[Phase::sync], options_.sync ? meter.phases()[Phase::write].bytes : 0);
+      clock.lap(meter.phases()[Phase::sync],
+                options_.sync ? meter.phases()[Phase::write].bytes : 0);
       comm_.broadcast(notices);
       return notices;
     } catch (Error const& error) {
@@ -84,13 +87,15 @@ class Writer {
     if (path_.empty()) fail_usage("the path of the set is empty");
     std::string const target = resolve_folder(*storage_, path_);
     PathKind const kind = storage_->kind(target);
-    if (kind == PathKind::missing || (kind == PathKind::directory && storage_->list(target).empty())) {
+    if (kind == PathKind::missing ||
+        (kind == PathKind::directory && storage_->list(target).empty())) {
       return;
     }
     if (kind == PathKind::file || !Survey(*storage_, target).found_a_set()) {
       fail(ErrorKind::usage, path_, "exists and is not an eigenvector set, so it is not replaced");
     }
-    if (!options_.overwrite) fail(ErrorKind::usage, path_, "exists, and overwriting is not allowed");
+    if (!options_.overwrite)
+      fail(ErrorKind::usage, path_, "exists, and overwriting is not allowed");
   }
 
   void create_files() {
@@ -104,6 +109,7 @@ class Writer {
     comm_.collectively([&] {
       for (int file = comm_.rank(); file < count_; file += comm_.size()) {
         auto const created = storage_->open_for_writing(data_path(file), WriteMode::create);
+        created->reserve(files_.shape.file_bytes());
         created->truncate(files_.shape.file_bytes());
         created->close();
       }
@@ -138,7 +144,8 @@ class Writer {
     put(metadata_name, format_metadata(metadata));
 
     std::vector<std::string> notices;
-    if (std::string const left = swap_->commit(); !left.empty()) notices.push_back(path_ + ": " + left);
+    if (std::string const left = swap_->commit(); !left.empty())
+      notices.push_back(path_ + ": " + left);
     swap_.reset();
     if (std::string const reason = gpt_objection(files_.shape); !reason.empty()) {
       notices.push_back(path_ + ": GPT cannot read this set, because " + reason);

@@ -33,6 +33,7 @@ class AnyFile {
   virtual std::int64_t size() = 0;
   virtual void prefetch(std::int64_t offset, std::int64_t bytes) = 0;
   virtual void truncate(std::int64_t bytes) = 0;
+  virtual void reserve(std::int64_t bytes) = 0;
   virtual void sync() = 0;
   virtual void close() = 0;
 
@@ -47,7 +48,8 @@ class AnyFile {
 
   void write(std::int64_t offset, std::span<std::byte const> bytes) {
     while (!bytes.empty()) {
-      auto const count = write_some(offset, bytes.first(std::min(bytes.size(), max_transfer_bytes)));
+      auto const count =
+          write_some(offset, bytes.first(std::min(bytes.size(), max_transfer_bytes)));
       if (count == 0) fail(ErrorKind::io, path_, "cannot write at byte ", offset, "; disk full?");
       offset += static_cast<std::int64_t>(count);
       bytes = bytes.subspan(count);
@@ -75,6 +77,10 @@ class FileModel final : public AnyFile {
   }
   void truncate([[maybe_unused]] std::int64_t bytes) override {
     if constexpr (WritableFile<File>) naming_path(path(), [&] { file_.truncate(bytes); });
+  }
+  void reserve([[maybe_unused]] std::int64_t bytes) override {
+    if constexpr (requires { file_.reserve(bytes); })
+      naming_path(path(), [&] { file_.reserve(bytes); });
   }
   void sync() override {
     if constexpr (WritableFile<File>) naming_path(path(), [&] { file_.sync(); });

@@ -85,7 +85,8 @@ class FaultyStorage {
 
     std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
       Fault const fault = script_->enter(StorageOperation::read, path_, offset, std::ssize(bytes));
-      std::size_t const count = file_.read_at(offset, fault == Fault::partial ? half(bytes) : bytes);
+      std::size_t const count =
+          file_.read_at(offset, fault == Fault::partial ? half(bytes) : bytes);
       if (fault == Fault::bit_flip && count > 0) bytes[count / 2] ^= std::byte{1};
       return count;
     }

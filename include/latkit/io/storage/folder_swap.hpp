@@ -1,8 +1,8 @@
 // Replacing a folder so that a stop at any point leaves the old one or the whole new one.
 //
-// The new contents are written to FOLDER.latkit-new and exchanged with FOLDER. Where the file system
-// has no exchange, FOLDER is renamed to FOLDER.latkit-old and then the new one takes its name. So
-// if FOLDER is missing while both others exist, the new one is whole.
+// The new contents are written to FOLDER.latkit-new and exchanged with FOLDER. Where the file
+// system has no exchange, FOLDER is renamed to FOLDER.latkit-old and then the new one takes its
+// name. So if FOLDER is missing while both others exist, the new one is whole.
 #pragma once
 
 #include <functional>

@@ -62,15 +62,15 @@ class PosixFile {
   int descriptor() const { return descriptor_; }
 
   std::int64_t size() const {
-    struct stat status {};
+    struct stat status{};
     if (fstat(descriptor_, &status) != 0) detail::fail_errno(path_, "get the size");
     if (!S_ISREG(status.st_mode)) detail::fail(ErrorKind::io, path_, "is not a regular file");
     return status.st_size;
   }
 
   std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
-    auto const count =
-        detail::uninterrupted([&] { return pread(descriptor_, bytes.data(), bytes.size(), offset); });
+    auto const count = detail::uninterrupted(
+        [&] { return pread(descriptor_, bytes.data(), bytes.size(), offset); });
     if (count < 0) detail::fail_errno(path_, "read");
     return static_cast<std::size_t>(count);
   }
@@ -93,6 +93,17 @@ class PosixFile {
     if (detail::uninterrupted([&] { return ftruncate(descriptor_, bytes); }) != 0) {
       detail::fail_errno(path_, "set the size");
     }
+  }
+
+  /// Sets space aside, so that a full disk shows at once and later writes are faster.
+  void reserve([[maybe_unused]] std::int64_t bytes) const {
+#ifdef __linux__
+    // Not posix_fallocate, which writes to every block where the file system cannot do this.
+    if (detail::uninterrupted([&] { return fallocate(descriptor_, 0, 0, bytes); }) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+      detail::fail_errno(path_, detail::concat("reserve ", bytes, " bytes"));
+    }
+#endif
   }
 
   void sync() const {
@@ -122,7 +133,8 @@ class PosixLock {
       held_.reset();
       PosixFile file(path, O_RDWR | O_CREAT);
       if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-        if (errno == EWOULDBLOCK) detail::fail(ErrorKind::io, path, "another writer holds the lock");
+        if (errno == EWOULDBLOCK)
+          detail::fail(ErrorKind::io, path, "another writer holds the lock");
         // Lustre and NFS can be mounted without locks; writing must still work there.
         if (errno != ENOSYS && errno != ENOLCK && errno != EOPNOTSUPP) {
           detail::fail_errno(path, "lock");
@@ -143,8 +155,8 @@ class PosixLock {
     }
 
     bool is_current() const {
-      struct stat named {};
-      struct stat opened {};
+      struct stat named{};
+      struct stat opened{};
       return stat(path.c_str(), &named) == 0 && fstat(file.descriptor(), &opened) == 0 &&
              named.st_ino == opened.st_ino;
     }
@@ -164,7 +176,7 @@ struct PosixStorage {
   }
 
   static PathKind kind(std::string const& path) {
-    struct stat status {};
+    struct stat status{};
     if (stat(path.c_str(), &status) == 0) {
       return S_ISDIR(status.st_mode) ? PathKind::directory : PathKind::file;
     }
@@ -189,7 +201,7 @@ struct PosixStorage {
         continue;
       }
       std::string const full = detail::concat(path, "/", name);
-      struct stat status {};
+      struct stat status{};
       bool const is_link = lstat(full.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
       entries.push_back({name, kind(full), is_link});
     }

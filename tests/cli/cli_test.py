@@ -1,0 +1,159 @@
+"""The programs as users run them. usage: cli_test.py MPIRUN LATKIT EXAMPLE LIFETIME TEST_CLASS"""
+import hashlib
+import json
+import os
+import random
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+MPIRUN, LATKIT, EXAMPLE, LIFETIME = sys.argv[1:5]
+GOLDEN = Path(__file__).resolve().parents[1] / "golden" / "cevec-index-v1"
+FIXTURES = Path(os.environ.get("LATKIT_FIXTURES", "/nonexistent"))
+ORACLE = FIXTURES.parent / "formats" / "cevec_oracle.py"
+
+
+def tree(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
+
+
+class Case(unittest.TestCase):
+    def setUp(self):
+        self.tmp = Path(tempfile.mkdtemp())
+        self.addCleanup(shutil.rmtree, self.tmp)
+
+    def run_program(self, program, *arguments, ranks=1, status=0, **options):
+        launcher = [MPIRUN, "-n", str(ranks)] if ranks > 1 else []
+        done = subprocess.run(launcher + [program, *map(str, arguments)], capture_output=True,
+                              text=True, errors="replace", timeout=120, **options)
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done
+
+    def latkit(self, *arguments, **options):
+        return self.run_program(LATKIT, *arguments, **options)
+
+    def facts(self, *arguments, **options):
+        return json.loads(self.latkit(*arguments, "--json", **options).stdout)
+
+
+class Commands(Case):
+    def setUp(self):
+        super().setUp()
+        self.set = shutil.copytree(GOLDEN, self.tmp / 'a "set" ü\\ $x')
+
+    def test_info(self):
+        facts = self.facts("info", self.set, ranks=2)
+        self.assertEqual(facts["path"], str(self.set))
+        self.assertEqual([facts[k] for k in ("dims", "layout", "nbasis", "neig", "index")],
+                         [[2, 2, 2, 4, 1], [1, 1, 1, 2], 6, 3, "valid"])
+        self.assertEqual(facts["bytes"], sum(p.stat().st_size for p in self.set.rglob("*.compressed")))
+        self.assertIn("2.2.2.4.1", self.latkit("info", self.set).stdout)
+
+    def test_verify_names_each_damaged_file(self):
+        self.assertTrue(self.facts("verify", self.set)["ok"])
+        first, second = sorted(self.set.rglob("*.compressed"))
+        first.write_bytes(first.read_bytes()[::-1])
+        second.unlink()
+        done = self.latkit("verify", self.set, "--json", ranks=3, status=1)
+        self.assertEqual([d["path"] for d in json.loads(done.stdout)["damaged"]], [str(first), str(second)])
+        self.assertEqual(done.stderr.count(first.name), 1)
+
+    def test_wrong_usage(self):
+        for arguments in ([], ["bogus"], ["info"], ["info", self.tmp], ["verify", self.tmp / "none"],
+                          ["info", self.set, "--dims", "2.2.2"], ["info", self.set, "--dims", "2.2.4.2"],
+                          ["dump", self.set, "-o", self.tmp / "out", "--nmax", "-1"],
+                          ["repartition", self.set, self.tmp / "new", "--layout", "1.1.1.3"]):
+            done = self.latkit(*arguments, "--json", status=2)
+            self.assertEqual(json.loads(done.stdout)["error"]["kind"], "usage")
+            self.assertIn("error", done.stderr)
+        self.assertEqual(os.listdir(self.tmp), [self.set.name])
+
+    def test_dims_are_asked_for_and_never_guessed(self):
+        bare = self.tmp / "bare"
+        self.latkit("repartition", self.set, bare, "--layout", "1x1x1x4", "--no-gs", ranks=3)
+        (bare / "latkit.index").unlink()
+        self.assertIsNone(self.facts("info", bare)["dims"])
+        self.assertIn("--dims", self.latkit("dump", bare, "-o", self.tmp / "out", status=2).stderr)
+        self.latkit("index", bare)
+        self.assertEqual(self.facts("dump", bare, "-o", self.tmp / "out", "--dims", "2.2.2.4")["verified_by"], "index")
+        self.latkit("repartition", bare, self.tmp / "back", "--layout", "1.1.1.2", "--dims", "2.2.2.4.1")
+        self.assertEqual(tree(self.tmp / "back"), tree(GOLDEN))
+
+    def test_nothing_is_overwritten_without_force(self):
+        self.latkit("dump", self.set, "-o", self.tmp / "out")
+        for arguments in (["dump", self.set, "-o", self.tmp / "out", "--nmax", "1"],
+                          ["repartition", self.set, self.set, "--layout", "1.1.1.1"]):
+            before = tree(self.tmp)
+            self.assertIn("--force", self.latkit(*arguments, status=2).stderr)
+            self.assertEqual(tree(self.tmp), before)
+            self.latkit(*arguments, "--force")
+            self.assertNotEqual(tree(self.tmp), before)
+
+
+class Programs(Case):
+    def test_example_saves_on_two_ranks_and_loads_on_three(self):
+        self.run_program(EXAMPLE, "save", self.tmp / "set", ranks=2)
+        self.assertIn("3 ranks", self.run_program(EXAMPLE, "load", self.tmp / "set", ranks=3).stdout)
+
+    def test_objects_outlive_mpi_and_a_lone_exception_ends_the_job(self):
+        self.run_program(LIFETIME, ranks=2)
+        self.run_program(LIFETIME, "throw", ranks=2, status=3)
+
+    def test_a_writer_that_is_killed_or_out_of_space_loses_nothing(self):
+        path = self.tmp / "set"
+        self.run_program(EXAMPLE, "save", path)
+        command = lambda t: ["repartition", str(path), str(path), "--force", "--layout", f"1.1.1.{t}"]
+        before = tree(self.tmp)
+        limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30 << 20, 30 << 20))
+        self.assertIn("too large", self.latkit(*command(1), status=1, preexec_fn=limit).stderr)
+        self.assertEqual(tree(self.tmp), before)
+        delays = random.Random(1)
+        for attempt in range(8):
+            writer = subprocess.Popen([LATKIT, *command(1 + attempt % 2)], stdout=subprocess.DEVNULL)
+            while writer.poll() is None and not (self.tmp / "set.latkit-lock").exists():
+                time.sleep(0.001)
+            time.sleep(delays.uniform(0, 0.15))
+            writer.kill()
+            writer.wait()
+            self.latkit("verify", path)
+            self.latkit(*command(4))
+            self.assertEqual(tree(self.tmp), before)
+
+
+@unittest.skipUnless((FIXTURES / "cevec").is_dir(), "LATKIT_FIXTURES has no eigenvector sets")
+class RealSets(Case):
+    def test_dumps_have_gpt_s_hashes_before_and_after_repartition(self):
+        cases = [p for p in sorted(FIXTURES.glob("cevec/*/case.json")) if p.parent.name != "zipped"]
+        self.assertGreaterEqual(len(cases), 12)
+        for number, case_file in enumerate(cases):
+            case = json.loads(case_file.read_text())
+            dims = ".".join(map(str, case["dims"]))
+            self.latkit("repartition", case_file.parent, self.tmp / "new", "--dims", dims, "--layout", "1.1.2.1", "--force")
+            for source, ranks in ((case_file.parent, 1 + number % 4), (self.tmp / "new", 1)):
+                self.latkit("dump", source, "-o", self.tmp, "--dims", dims, "--force", ranks=ranks)
+                for name, expected in case["sha256"].items():
+                    data = (self.tmp / f"{name}.npy").read_bytes()[128:]
+                    self.assertEqual(hashlib.sha256(data).hexdigest(), expected, f"{source} {name}")
+
+    def test_the_oracle_s_dumps_are_the_same_files(self):
+        if not ORACLE.exists() or subprocess.run(["/usr/bin/python3", "-c", "import numpy"]).returncode:
+            self.skipTest("the oracle needs NumPy")
+        oracle = lambda *arguments: self.run_program("/usr/bin/python3", ORACLE, *arguments)
+        for dims, block, files in (("8.12.8.8.6", "4.3.4.4.6", "1.2.1.2"), ("3.6.5.4.2", "3.2.1.1.1", "1.3.1.2")):
+            theirs, ours = self.tmp / dims, self.tmp / "ours"
+            oracle("make", theirs, "--dims", dims, "--block", block, "--files", files, "--nbasis", 8, "--nsingle", 3, "--neig", 9)
+            self.latkit("repartition", theirs, ours, "--dims", dims, "--layout", "1.1.1.2", "--force", ranks=2)
+            for nmax in ([], ["--nmax", 5], ["--nmax", 0]):
+                oracle("dump", ours, self.tmp / "a", *nmax)
+                self.latkit("dump", theirs, "-o", self.tmp / "b", "--dims", dims, "--force", "--buffer", 1, *nmax, ranks=3)
+                self.assertEqual(tree(self.tmp / "a"), tree(self.tmp / "b"))
+
+
+if __name__ == "__main__":
+    result = unittest.main(argv=[sys.argv[0], sys.argv[5]], exit=False).result
+    sys.exit(1 if not result.wasSuccessful() or not result.testsRun else 77 if result.skipped else 0)

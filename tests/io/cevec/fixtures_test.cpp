@@ -1,0 +1,91 @@
+// Sets that GPT and eigen-comp wrote.
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "../../support/sets.hpp"
+
+namespace latkit::test {
+namespace {
+
+template <int N>
+Coord<N> coord_from(nlohmann::json const& list) {
+  Coord<N> result;
+  for (int axis = 0; axis < N; ++axis) result[axis] = list.at(axis);
+  return result;
+}
+
+std::string sha256(std::span<std::byte const> bytes) {
+  tools::Scratch const scratch(MPI_COMM_SELF);
+  write_all(scratch / "bytes", {reinterpret_cast<char const*>(bytes.data()), bytes.size()});
+  setenv("LATKIT_TEST_FOLDER", scratch.path().c_str(), 1);
+  CHECK(std::system("cd \"$LATKIT_TEST_FOLDER\" && sha256sum bytes > sum") == 0);
+  return read_all(scratch / "sum").substr(0, 64);
+}
+
+/// Checks the basis and the coarse vectors, assembled in global order, against their hashes.
+void check_hashes(io::CevecSystem<> const& system, nlohmann::json const& hashes) {
+  BlockGrid<5> const& grid = system.grid();
+  auto const local_basis = on_host(system.basis.view());
+  auto const local_coarse = on_host(system.coarse.view());
+  std::int64_t const sites = grid.fine().volume() / 2;
+  int const width = system.coarse.width();
+  std::vector<std::uint64_t> basis(system.basis.size() * sites * 12);
+  std::vector<std::uint64_t> coarse(system.coarse.size() * grid.coarse().volume() * width);
+  auto const blocks = walk<5>(grid.coarse().local_box(), {}, Parity::all);
+  for (std::size_t b = 0; b < blocks.size(); ++b) {
+    auto const points = walk<5>({blocks[b] * grid.block(), grid.block()}, s_last, Parity::odd);
+    for (int v = 0; v < system.basis.size(); ++v) {
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        std::memcpy(&basis[(v * sites + linear_index(points[i], grid.fine().extents()) / 2) * 12],
+                    &local_basis(b, v, 12 * i), 96);
+      }
+    }
+    for (int j = 0; j < system.coarse.size(); ++j) {
+      std::int64_t const row =
+          j * grid.coarse().volume() + linear_index(blocks[b], grid.coarse().extents());
+      std::memcpy(&coarse[row * width], &local_coarse(j, b, 0), 8 * width);
+    }
+  }
+  grid.fine().comm().all_reduce(std::span(basis), MPI_BOR);
+  grid.fine().comm().all_reduce(std::span(coarse), MPI_BOR);
+  on_root([&] {
+    CHECK(sha256(std::as_bytes(std::span(basis))) == hashes.at("basis"));
+    CHECK(sha256(std::as_bytes(std::span(coarse))) == hashes.at("coarse"));
+    CHECK(sha256(std::as_bytes(std::span(system.eigenvalues))) == hashes.at("evals"));
+  });
+}
+
+TEST_CASE("real sets load bit for bit, and the formula's are written byte for byte" *
+          doctest::test_suite("fixtures")) {
+  std::string const root = fixture_folder("cevec");
+  if (root.empty()) return;
+  for (char const* name :
+       {"fp32_only", "mixed", "no_fp32", "files_2112", "files_36", "files_72", "odd_blocks",
+        "split_s", "wide_range", "nbasis_60", "orthonormal", "eigen_comp"}) {
+    std::string const path = root + "/" + name;
+    CAPTURE(path);
+    auto const facts = nlohmann::json::parse(read_all(path + "/case.json"));
+    FormulaSet const set{coord_from<5>(facts.at("dims")),
+                         coord_from<5>(facts.at("block")),
+                         coord_from<4>(facts.at("files")),
+                         facts.at("nbasis"),
+                         facts.at("nsingle"),
+                         facts.at("neig"),
+                         facts.at("seed"),
+                         facts.at("spread")};
+    for (Transport const transport : {Transport::automatic, Transport::staged}) {
+      auto const loaded = io::load_cevec(Exec(), path, lattice_for(set), {.transport = transport});
+      CHECK(loaded.report.verified == Verified::crc);
+      check_hashes(loaded, facts.at("sha256"));
+    }
+    if (facts.at("input") != "formula") continue;
+    tools::Scratch const scratch;
+    save_formula(scratch / "set", set, gpt_options(set));
+    auto theirs = snapshot(path);
+    theirs.erase("case.json");
+    CHECK(snapshot(scratch / "set") == theirs);
+  }
+}
+
+}  // namespace
+}  // namespace latkit::test

@@ -1,0 +1,27 @@
+"""Each folder of headers includes only those before it, and latkit.hpp reaches every header."""
+import re
+import sys
+from pathlib import Path
+
+LEVEL = {"core": 0, "lattice": 1, "codec": 1, "plan": 2, "stencil": 3, "gauge": 4, "eigen": 4, "io": 5}
+
+root = Path(__file__).resolve().parents[1] / "include" / "latkit"
+includes = {
+    str(path.relative_to(root)): re.findall(r'#\s*include\s*[<"]latkit/(.*?)[>"]', path.read_text())
+    for path in root.rglob("*.hpp")
+}
+problems = [
+    f"{header} includes {other}"
+    for header, others in includes.items()
+    for other in others
+    if header != "latkit.hpp"
+    and (own := header.split("/")[0]) != (theirs := other.split("/")[0])
+    and LEVEL[theirs] >= LEVEL[own]
+]
+problems += [f"{name} has a relative include" for name in includes if '#include "' in (root / name).read_text()]
+reached = ["latkit.hpp"]
+for header in reached:
+    reached += [other for other in includes[header] if other not in reached]
+problems += [f"latkit.hpp does not reach {header}" for header in includes if header not in reached]
+print("\n".join(problems) or f"{len(includes)} headers are in order")
+sys.exit(bool(problems))

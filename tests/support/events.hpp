@@ -1,0 +1,45 @@
+// What Kokkos's tool interface sees while some code runs.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace latkit::test {
+
+struct Events {
+  std::vector<std::string> kernels;
+  std::vector<std::string> allocations;
+  std::int64_t copies = 0;
+  std::int64_t live_bytes = 0;
+  std::int64_t peak_bytes = 0;
+};
+
+inline Events observe(std::function<void()> const& code) {
+  namespace hooks = Kokkos::Tools::Experimental;
+  using Handle = Kokkos::Tools::SpaceHandle;
+  static Events seen;
+  seen = {};
+  auto const kernel = [](char const* name, std::uint32_t, std::uint64_t*) {
+    seen.kernels.emplace_back(name);
+  };
+  auto const before = hooks::get_callbacks();
+  hooks::set_begin_parallel_for_callback(kernel);
+  hooks::set_begin_parallel_reduce_callback(kernel);
+  hooks::set_allocate_data_callback([](Handle, char const* name, void const*, std::uint64_t bytes) {
+    seen.allocations.emplace_back(name);
+    seen.live_bytes += static_cast<std::int64_t>(bytes);
+    seen.peak_bytes = std::max(seen.peak_bytes, seen.live_bytes);
+  });
+  hooks::set_deallocate_data_callback([](Handle, char const*, void const*, std::uint64_t bytes) {
+    seen.live_bytes -= static_cast<std::int64_t>(bytes);
+  });
+  hooks::set_begin_deep_copy_callback([](Handle, char const*, void const*, Handle, char const*,
+                                         void const*, std::uint64_t) { ++seen.copies; });
+  code();
+  hooks::set_callbacks(before);
+  return seen;
+}
+
+}  // namespace latkit::test
