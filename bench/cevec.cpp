@@ -179,6 +179,7 @@ void measure_field_load(std::string const& name, StoredSet const& stored,
   Vectors basis;
   Vectors coarse;
   std::vector<Bytes> outputs;
+  outputs.reserve(stored.set.nbasis + stored.set.neig);
   for (int i = 0; i < stored.set.nbasis; ++i) {
     outputs.push_back(bytes_of(basis.emplace_back("basis", lattice, 12, Parity::odd).view()));
   }

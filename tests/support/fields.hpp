@@ -37,7 +37,7 @@ double label(Coord<N> const& point, int component, int salt = 0) {
 }
 
 template <bool Write, Accessor A, class View>
-void transfer_elements(A field, View const& values) {
+void transfer_elements(A const& field, View const& values) {
   Kokkos::parallel_for(
       "test::transfer", values.extent(0), KOKKOS_LAMBDA(std::int64_t site) {
         for (int c = 0; c < values.extent_int(1); ++c) {

@@ -114,8 +114,8 @@ struct RowLayout {
 };
 
 template <ExecutionSpace Exec, Accessor A>
-std::int64_t apply_vector(Exec const& exec, Action action, FormulaSet set, int vector, A field,
-                          RowLayout layout) {
+std::int64_t apply_vector(Exec const& exec, Action action, FormulaSet set, int vector,
+                          A const& field, RowLayout layout) {
   std::int64_t const rows =
       SiteIndexer<5>(layout.first_cell, layout.checkerboard, layout.parity).size();
   std::int64_t total = 0;

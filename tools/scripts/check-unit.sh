@@ -42,6 +42,8 @@ case $check in
     write_kokkos_config Cuda ARCH_HOPPER ARCH_HOPPER90
     command=(nvcc -x cu -arch=sm_90 --extended-lambda -Werror all-warnings -Xcompiler -fopenmp
       -c "${gpu[@]}")
+    # The code is never run, so it need not be optimised.
+    [[ $(nvcc --help) != *Ofast-compile* ]] || command+=(--Ofast-compile=max)
     ;;
   hip)
     write_kokkos_config HIP ARCH_AMD_GFX90A 'ARCH_AMD_GPU="gfx90a"'

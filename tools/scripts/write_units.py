@@ -1,6 +1,7 @@
 """Write the translation units for clang-tidy and the GPU compile checks.
 
-Parsing Kokkos takes most of the time, so the sources of one program share a unit. Each NAME.cpp
+Parsing Kokkos takes most of the time, so there are just two units: the tests, and all other
+programs. Names at file scope must therefore differ within each. Each NAME.cpp
 gets a NAME.flags, one argument a line, taken from Meson's compile commands. The units' paths are
 printed with the largest first, each ended by a NUL.
 
@@ -16,21 +17,22 @@ from collections import defaultdict
 from pathlib import Path
 
 FOLDERS = ["tests", "bench", "examples", "tools"]
-SHARED_UNITS = {
-    "tests": r"tests/.*_test\.cpp",
-    "bench": r"bench/[^/]*\.cpp",
-    "cli": r"tools/cli/[^/]*\.cpp",
-}
 
 
-def unit_of(relative):
-    for name, pattern in SHARED_UNITS.items():
-        if re.fullmatch(pattern, relative):
-            return name
-    return relative.removesuffix(".cpp").replace("/", "-")
+def unit_of(relative: str) -> str:
+    return "tests" if relative.endswith("_test.cpp") else "programs"
 
 
-def flags_of(commands):
+def include(number: int, source: Path) -> str:
+    """Each program's main gets a name of its own."""
+    return (
+        f"#define main main_{number}  // NOLINT(readability-identifier-naming)\n"
+        f'#include "{source}"  // NOLINT(bugprone-suspicious-include)\n'
+        "#undef main\n"
+    )
+
+
+def flags_of(commands: list[dict[str, str]]) -> list[str]:
     """Merge the commands' include folders, macros and warnings; a macro keeps its first value."""
     flags = {}
     for command in commands:
@@ -41,10 +43,10 @@ def flags_of(commands):
                 flags.setdefault(folder, f"{match[1]}\n{folder}")
             elif word.startswith(("-D", "-W")) and word != "-Werror":
                 flags.setdefault(word.split("=")[0], word)
-    return flags.values()
+    return list(flags.values())
 
 
-def main():
+def main() -> None:
     root, build, out = (Path(os.path.realpath(argument)) for argument in sys.argv[1:])
     commands = defaultdict(list)
     for command in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
@@ -57,7 +59,7 @@ def main():
 
     out.mkdir(parents=True, exist_ok=True)
     for name in sorted(units, key=lambda name: -sum(s.stat().st_size for s in units[name])):
-        includes = (f'#include "{s}"  // NOLINT(bugprone-suspicious-include)\n' for s in units[name])
+        includes = (include(number, source) for number, source in enumerate(units[name]))
         (out / f"{name}.cpp").write_text("".join(includes), encoding="utf-8")
         # A file that Meson does not build, such as a sample project's, borrows everyone's flags.
         own = [c for s in units[name] for c in commands[s]]

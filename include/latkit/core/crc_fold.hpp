@@ -45,6 +45,7 @@ constexpr long long multiplier(int power) {
   for (__m256i& sum : sums) sum = _mm256_loadu_si256(in++);
   sums[0] = _mm256_xor_si256(sums[0], _mm256_set_epi64x(0, 0, 0, state));
   while (in != end) {
+    simd::prefetch_ahead(in, stride);
     for (__m256i& sum : sums) {
       sum = _mm256_xor_si256(
           _mm256_xor_si256(_mm256_clmulepi64_epi128(sum, by, 0x00), _mm256_loadu_si256(in++)),

@@ -213,11 +213,10 @@ inline constexpr std::int64_t streaming_threshold_bytes = std::int64_t{16} << 20
 /// own prefetcher stops at page boundaries and does not keep up with a loop that also computes.
 [[gnu::always_inline]] inline void prefetch_ahead(void const* now, std::size_t bytes) {
   constexpr std::uintptr_t distance = 4096;
+  // An integer, since the address may be past the end of the array.
+  std::uintptr_t const ahead = reinterpret_cast<std::uintptr_t>(now) + distance;
   for (std::size_t at = 0; at < bytes; at += 64) {
-    // An integer, since the address may be past the end of the array.
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    __builtin_prefetch(
-        reinterpret_cast<void const*>(reinterpret_cast<std::uintptr_t>(now) + distance + at));
+    __builtin_prefetch(reinterpret_cast<void*>(ahead + at));  // NOLINT(performance-no-int-to-ptr)
   }
 }
 

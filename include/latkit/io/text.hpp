@@ -94,7 +94,7 @@ std::optional<Number> parse_number(std::string_view text, Format... format) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number value{};
   char const* const end = text.data() + text.size();
-  auto const result = std::from_chars(text.data(), end, value, format...);
+  auto const result = std::from_chars(end - text.size(), end, value, format...);
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return value;
 }

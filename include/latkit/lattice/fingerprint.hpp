@@ -12,7 +12,7 @@ namespace latkit {
 namespace detail {
 
 template <ExecutionSpace Exec, Accessor A, class T>
-void pack_sites(Exec const& exec, T* packed, A field, std::int64_t first, std::int64_t sites,
+void pack_sites(Exec const& exec, T* packed, A const& field, std::int64_t first, std::int64_t sites,
                 int components) {
   Kokkos::parallel_for(
       "latkit::fingerprint::pack", Range<Exec>(exec, 0, sites), KOKKOS_LAMBDA(std::int64_t i) {

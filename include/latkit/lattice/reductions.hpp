@@ -12,8 +12,8 @@ namespace latkit {
 namespace detail {
 
 template <ExecutionSpace Exec, Accessor A, Accessor B>
-Kokkos::complex<double> local_inner_product(Exec const& exec, A a, B b, std::int64_t sites,
-                                            int components) {
+Kokkos::complex<double> local_inner_product(Exec const& exec, A const& a, B const& b,
+                                            std::int64_t sites, int components) {
   Kokkos::complex<double> total;
   Kokkos::parallel_reduce(
       "latkit::inner_product::sum", Range<Exec>(exec, 0, sites),

@@ -49,9 +49,10 @@ void check_hashes(io::CevecSystem<> const& system, nlohmann::json const& hashes)
   grid.fine().comm().all_reduce(std::span(basis), MPI_BOR);
   grid.fine().comm().all_reduce(std::span(coarse), MPI_BOR);
   on_root([&] {
-    CHECK(sha256(std::as_bytes(std::span(basis))) == hashes.at("basis"));
-    CHECK(sha256(std::as_bytes(std::span(coarse))) == hashes.at("coarse"));
-    CHECK(sha256(std::as_bytes(std::span(system.eigenvalues))) == hashes.at("evals"));
+    CHECK(sha256(std::as_bytes(std::span(basis))) == hashes.at("basis").get<std::string>());
+    CHECK(sha256(std::as_bytes(std::span(coarse))) == hashes.at("coarse").get<std::string>());
+    CHECK(sha256(std::as_bytes(std::span(system.eigenvalues))) ==
+          hashes.at("evals").get<std::string>());
   });
 }
 

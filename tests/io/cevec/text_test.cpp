@@ -77,6 +77,7 @@ TEST_SUITE("cevec-text") {
   TEST_CASE("metadata reads alike however it was saved") {
     auto variants = resaved(clean_metadata);
     variants.push_back(replaced(clean_metadata, " = ", "="));
+    variants.push_back(replaced(replaced(clean_metadata, "= ", "= \""), "\n", "\"\n"));
     variants.push_back(replaced(replaced(clean_metadata, "[", " [ "), "ABC", "0x00000abc"));
     variants.push_back("crc32[1] = ABC\nwriter = some = one\n" +
                        replaced(clean_metadata, "crc32[1] = ABC\n", "neig = +1000\n"));

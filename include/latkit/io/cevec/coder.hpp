@@ -88,6 +88,14 @@ class Coder final : public Converter {
     }
   }
 
+  std::byte const* as_stored(Chunk const& chunk) const override {
+    if (chunk.row.coded > 0 || chunk.pieces() > 1 || items_.table != nullptr) return nullptr;
+    auto const* const floats = items_.dense_floats(chunk.vectors.first, chunk.row);
+    if (floats == nullptr) return nullptr;
+    std::int64_t const row = items_.row(refs_[chunk.first_ref].slot, chunk.first_item);
+    return reinterpret_cast<std::byte const*>(floats + row * chunk.row.floats());
+  }
+
   void launch(Batch const& batch) override {
     std::int64_t const count = std::ssize(batch.chunks);
     reserve(chunks_, "latkit::cevec::chunks", count);

@@ -154,6 +154,7 @@ void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
     for (std::int64_t first = 0; first < std::ssize(fields); first += step) {
       auto const some = fields.subspan(first, std::min(step, std::ssize(fields) - first));
       std::vector<Rows> rows;
+      rows.reserve(some.size());
       for (std::int64_t i = 0; i < std::ssize(some); ++i) {
         rows.emplace_back(vectors[i].data, sites, components);
       }

@@ -28,6 +28,7 @@ template <class Vectors>
 struct Items {
   using A = std::remove_cvref_t<decltype(std::declval<Vectors const&>()[0])>;
   using Real = typename std::remove_const_t<ElementOf<A>>::value_type;
+  using Float = std::conditional_t<std::is_const_v<ElementOf<A>>, float const, float>;
 
   Vectors vectors;
   int first_vector = 0;
@@ -42,6 +43,17 @@ struct Items {
   KOKKOS_FUNCTION std::int64_t row(std::int64_t slot, std::int64_t item) const {
     std::int64_t const position = first_row + slot * slot_rows + item;
     return table != nullptr ? table[position] : position;
+  }
+
+  /// A vector's first float, if its rows are plain floats that follow each other.
+  Float* dense_floats([[maybe_unused]] int vector,
+                      [[maybe_unused]] codec::Fp16Row const& format) const {
+    if constexpr (std::is_same_v<Real, float>) {
+      return reinterpret_cast<Float*>(
+          dense_data(vectors[vector - first_vector], format.floats() / 2));
+    } else {
+      return nullptr;
+    }
   }
 
   KOKKOS_FUNCTION SiteRef<A> at(int vector, std::int64_t slot, std::int64_t item) const {
@@ -65,13 +77,7 @@ struct SiteFloats {
 template <class Vectors, class Visit>
 void for_each_run(Items<Vectors> const& items, Chunk const& chunk, int vector, std::int64_t slot,
                   Visit const& visit) {
-  using Float = std::conditional_t<std::is_const_v<ElementOf<typename Items<Vectors>::A>>,
-                                   float const, float>;
-  Float* dense = nullptr;
-  if constexpr (std::is_same_v<typename Items<Vectors>::Real, float>) {
-    dense = reinterpret_cast<Float*>(
-        dense_data(items.vectors[vector - items.first_vector], chunk.row.floats() / 2));
-  }
+  auto* const dense = items.dense_floats(vector, chunk.row);
   if (dense == nullptr) {
     for (std::int64_t item = 0; item < chunk.items; ++item) visit(item, 1, 1, dense);
     return;

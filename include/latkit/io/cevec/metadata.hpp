@@ -89,6 +89,9 @@ class KeyFile {
   }
 
   static std::optional<std::int64_t> parse_value(bool hexadecimal, std::string_view text) {
+    if (text.size() > 2 && text.front() == text.back() && (text[0] == '"' || text[0] == '\'')) {
+      text = text.substr(1, text.size() - 2);
+    }
     if (!hexadecimal) return parse_number<std::int64_t>(text);
     if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
     return parse_number<std::uint32_t>(text, 16);

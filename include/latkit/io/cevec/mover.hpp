@@ -39,6 +39,9 @@ class Converter {
   /// One chunk, on a host thread; many threads call it at once.
   virtual void convert(Chunk const& chunk, std::byte* data) const = 0;
 
+  /// The chunk in host memory, if that holds it just as it is stored; a save then copies nothing.
+  virtual std::byte const* as_stored(Chunk const& /*chunk*/) const { return nullptr; }
+
   /// If true, `launch` and `wait` take the place of `convert`.
   virtual bool uses_kernels() const { return false; }
   /// Queues the conversion of a batch. Only one is under way at a time.
@@ -141,7 +144,7 @@ class Mover {
   static constexpr std::int64_t read_bytes = 256 << 10;
   /// The page cache takes aligned writes of a power of two a quarter faster than others. Small
   /// chunks are gathered into such writes, so that little is left over to carry to the next.
-  static constexpr std::int64_t max_write_bytes = 512 << 10;
+  static constexpr std::int64_t max_write_bytes = 256 << 10;
   static constexpr std::int64_t encode_bytes = 64 << 10;
   static constexpr std::int64_t progress_step_bytes = 512 << 20;
 
@@ -165,8 +168,9 @@ class Mover {
     /// The last read waited for a disk or a network.
     bool starved = false;
     std::size_t prefetched = 0;
-    /// What `buffer` holds that is not written yet.
+    /// What is not written yet: at `borrowed` in the caller's memory, or else in `buffer`.
     FileRange unwritten;
+    std::byte const* borrowed = nullptr;
   };
 
   bool loading() const { return direction_ == Direction::load; }
@@ -177,20 +181,28 @@ class Mover {
     if (auto const file = std::move(worker.file)) file->close();
   }
 
-  /// Reads or writes one range.
-  void transfer(Worker& worker, FileRange const& range, std::byte* data) const {
-    if (!worker.file || worker.file_number != range.file) {
+  AnyFile& open(Worker& worker, int file) const {
+    if (!worker.file || worker.file_number != file) {
       close(worker);
-      std::string const path = path_of_(range.file);
+      std::string const path = path_of_(file);
       worker.file =
           loading() ? storage_->open(path) : storage_->open_for_writing(path, WriteMode::existing);
-      worker.file_number = range.file;
+      worker.file_number = file;
     }
-    std::span const bytes(data, range.bytes);
-    loading() ? worker.file->read(range.offset, bytes) : worker.file->write(range.offset, bytes);
-    double const seconds =
-        worker.clock.lap(worker.times[loading() ? Phase::read : Phase::write], range.bytes);
-    worker.starved = loading() && seconds > 20e-6 + 0.5e-9 * static_cast<double>(range.bytes);
+    return *worker.file;
+  }
+
+  void write(Worker& worker, FileRange const& range, std::byte const* data) const {
+    open(worker, range.file).write(range.offset, std::span(data, range.bytes));
+    worker.clock.lap(worker.times[Phase::write], range.bytes);
+  }
+
+  /// Reads or writes one range.
+  void transfer(Worker& worker, FileRange const& range, std::byte* data) const {
+    if (!loading()) return write(worker, range, data);
+    open(worker, range.file).read(range.offset, std::span(data, range.bytes));
+    double const seconds = worker.clock.lap(worker.times[Phase::read], range.bytes);
+    worker.starved = seconds > 20e-6 + 0.5e-9 * static_cast<double>(range.bytes);  // below 2 GB/s
   }
 
   /// Lets a slow storage fetch the next chunks while this one is decoded. Where the data is cached
@@ -208,6 +220,12 @@ class Mover {
     }
   }
 
+  void checksum(Worker& worker, Chunk const& chunk, std::byte const* data) const {
+    if (!tally_.is_active()) return;
+    tally_.add(worker.streak, refs_, chunk, data);
+    worker.clock.lap(worker.times[Phase::checksum], chunk.bytes());
+  }
+
   /// The steps between the file and the values that run on the host.
   void digest(Worker& worker, Chunk const& chunk, std::byte* data) const {
     bool const converts = converter_ != nullptr && !converter_->uses_kernels();
@@ -216,10 +234,7 @@ class Mover {
       worker.clock.lap(worker.times[conversion()], chunk.bytes());
     };
     if (converts && !loading()) convert();
-    if (tally_.is_active()) {
-      tally_.add(worker.streak, refs_, chunk, data);
-      worker.clock.lap(worker.times[Phase::checksum], chunk.bytes());
-    }
+    checksum(worker, chunk, data);
     if (converts && loading()) convert();
   }
 
@@ -263,18 +278,31 @@ class Mover {
   void write_gathered(Worker& worker, std::int64_t bytes) const {
     if (bytes <= 0) return;
     FileRange& rest = worker.unwritten;
-    transfer(worker, {rest.file, rest.offset, bytes}, worker.buffer.data());
+    std::byte* const buffer = worker.buffer.data();
+    write(worker, {rest.file, rest.offset, bytes},
+          worker.borrowed != nullptr ? worker.borrowed : buffer);
     rest = {rest.file, rest.offset + bytes, rest.bytes - bytes};
-    std::memmove(worker.buffer.data(), worker.buffer.data() + bytes, rest.bytes);
+    if (worker.borrowed != nullptr) {
+      worker.borrowed += bytes;
+    } else {
+      std::memmove(buffer, buffer + bytes, rest.bytes);
+    }
   }
 
   void gather_chunk(Worker& worker, Chunk const& chunk) const {
     FileRange& gathered = worker.unwritten;
-    if (chunk.file != gathered.file || chunk.offset != gathered.offset + gathered.bytes) {
+    std::byte const* const stored = converter_->as_stored(chunk);
+    if (chunk.file != gathered.file || chunk.offset != gathered.offset + gathered.bytes ||
+        stored != (worker.borrowed != nullptr ? worker.borrowed + gathered.bytes : nullptr)) {
       write_gathered(worker, gathered.bytes);
       gathered = {chunk.file, chunk.offset, 0};
+      worker.borrowed = stored;
     }
-    digest(worker, chunk, worker.buffer.data() + gathered.bytes);
+    if (stored != nullptr) {
+      checksum(worker, chunk, stored);
+    } else {
+      digest(worker, chunk, worker.buffer.data() + gathered.bytes);
+    }
     gathered.bytes += chunk.bytes();
     write_gathered(worker, gathered.bytes - (gathered.offset + gathered.bytes) % write_bytes_);
   }

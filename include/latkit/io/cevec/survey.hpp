@@ -60,7 +60,7 @@ struct Survey {
 
   /// Where GPT would put the file, unless it is only elsewhere.
   std::string folder_of(int file, int files) const {
-    std::string const usual = folder_name(file, files);
+    std::string usual = folder_name(file, files);
     auto const found = data.find(file);
     if (found == data.end() || std::count(found->second.begin(), found->second.end(), usual) > 0) {
       return usual;
