@@ -174,7 +174,7 @@ subdir('bench')
 # Declared here so that they land at the top of the build folder.
 program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
 latkit_cli = executable('latkit', cli_sources, install: true, kwargs: program)
-latkit_bench = executable('latkit-bench', bench_sources, kwargs: program)
+latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl', kwargs: program)
 
 subdir('examples')
 subdir('tests')

@@ -7,6 +7,7 @@
 
 #include "limits.hpp"
 #include "peak_memory.hpp"
+#include "standard_set.hpp"
 
 namespace latkit::bench {
 namespace {
@@ -16,7 +17,6 @@ using tools::apply_formula;
 using tools::FormulaSet;
 namespace cevec = detail::cevec;
 
-constexpr FormulaSet standard_set{{8, 16, 16, 16, 12}, {4, 4, 4, 4, 12}, {1, 1, 1, 2}, 60, 20, 200};
 constexpr std::array<std::uint32_t, 2> gpt_crcs{0x333F9710, 0x318E40BF};
 constexpr char const* read_and_fill = "read the same files + fill the output";
 

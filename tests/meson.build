@@ -5,11 +5,14 @@ latkit_tests = executable('latkit-tests',
   'codec/fp16_test.cpp',
   'lattice/lattice_test.cpp',
   'plan/plan_test.cpp',
+  'eigen/algebra_test.cpp',
+  'eigen/compress_test.cpp',
   'io/storage_test.cpp',
   'io/cevec/text_test.cpp',
   'io/cevec/round_trip_test.cpp',
   'io/cevec/index_test.cpp',
   'io/cevec/faults_test.cpp',
+  'io/cevec/forms_test.cpp',
   'io/cevec/fixtures_test.cpp',
   cpp_args: [
     '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden'),
@@ -41,11 +44,14 @@ foreach suite : ['codec', 'cevec-text']
 endforeach
 
 foreach ranks, env : rank_env
-  foreach suite : ['core', 'lattice', 'plan', 'storage', 'cevec', 'cevec-index', 'cevec-faults', 'fixtures']
+  foreach suite : ['core', 'lattice', 'plan', 'algebra', 'compress', 'storage', 'cevec',
+    'cevec-index', 'cevec-faults', 'cevec-forms', 'fixtures']
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
       env: env, timeout: 300)
   endforeach
-  test(f'example-02-@ranks@', mpirun, args: ['-n', ranks, examples['02_solver_memory']], env: env)
+  foreach name : ['02_solver_memory', '03_compress_and_deflate']
+    test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)
+  endforeach
 endforeach
 
 codec_builds = {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include <latkit/codec/fp16.hpp>
-#include <latkit/eigen/eigen_system.hpp>
+#include <latkit/eigen/compress.hpp>
+#include <latkit/io/cevec/background.hpp>
 #include <latkit/io/cevec/dump.hpp>
 #include <latkit/io/cevec/load.hpp>
 #include <latkit/io/cevec/repartition.hpp>

@@ -10,7 +10,9 @@ import sys
 import tempfile
 import time
 import unittest
+import zipfile
 from pathlib import Path
+from unittest import mock
 
 MPIRUN, LATKIT, EXAMPLE, LIFETIME = sys.argv[1:5]
 GOLDEN = Path(__file__).resolve().parents[1] / "golden" / "cevec-index-v1"
@@ -41,6 +43,16 @@ class Case(unittest.TestCase):
         return json.loads(self.latkit(*arguments, "--json", **options).stdout)
 
 
+def pack(folder, method):
+    """Replace a numbered folder by its archive."""
+    with zipfile.ZipFile(f"{folder}.zip", "w", method, compresslevel=1) as archive:
+        archive.comment = b"PK\5\6 in a comment"
+        archive.write(folder, folder.name)
+        for file in folder.iterdir():
+            archive.write(file, f"{folder.name}/{file.name}")
+    shutil.rmtree(folder)
+
+
 class Commands(Case):
     def setUp(self):
         super().setUp()
@@ -62,6 +74,23 @@ class Commands(Case):
         done = self.latkit("verify", self.set, "--json", ranks=3, status=1)
         self.assertEqual([d["path"] for d in json.loads(done.stdout)["damaged"]], [str(first), str(second)])
         self.assertEqual(done.stderr.count(first.name), 1)
+
+    def test_deep_verify_sees_what_the_checksums_cannot(self):
+        self.assertIn("not orthonormal", self.latkit("verify", self.set, "--deep", status=1).stderr)
+
+    def test_a_damaged_archive_is_named_or_harmless(self):
+        pack(self.set / "00", zipfile.ZIP_DEFLATED)
+        archive = self.set / "00.zip"
+        good = archive.read_bytes()
+        for at in [100, 140, 900, *range(len(good) - 130, len(good) - 20, 7)]:
+            archive.write_bytes(good[:at] + bytes([good[at] ^ 0x81]) + good[at + 1:])
+            done = subprocess.run([LATKIT, "verify", self.set], capture_output=True, timeout=60)
+            self.assertIn(done.returncode, (1,) if at == 900 else (0, 1))
+        archive.write_bytes(good[:-30])
+        self.assertIn("00.zip", self.latkit("verify", self.set, ranks=2, status=1).stderr)
+        archive.write_bytes(good.replace(good[800:900], bytes(100)))
+        shutil.copytree(GOLDEN / "00", self.set / "00")
+        self.latkit("verify", self.set)  # a plain file wins
 
     def test_wrong_usage(self):
         for arguments in ([], ["bogus"], ["info"], ["info", self.tmp], ["verify", self.tmp / "none"],
@@ -100,6 +129,20 @@ class Programs(Case):
         self.run_program(EXAMPLE, "save", self.tmp / "set", ranks=2)
         self.assertIn("3 ranks", self.run_program(EXAMPLE, "load", self.tmp / "set", ranks=3).stdout)
 
+    def test_archives_read_like_their_folders(self):
+        plain, packed = self.tmp / "plain", self.tmp / "packed"
+        self.run_program(EXAMPLE, "save", plain)
+        shutil.copytree(plain, packed)
+        pack(packed / "00", zipfile.ZIP_STORED)
+        pack(packed / "01", zipfile.ZIP_DEFLATED)
+        with mock.patch("zipfile.ZIP64_LIMIT", 10):  # every zip64 record
+            pack(packed / "02", zipfile.ZIP_STORED)
+            pack(packed / "03", zipfile.ZIP_DEFLATED)
+        self.run_program(EXAMPLE, "load", packed, ranks=3)
+        for source in (plain, packed):
+            self.latkit("repartition", source, source, "--layout", "2.1.3.1", "--force", "--buffer", 8, ranks=2)
+        self.assertEqual(tree(packed), tree(plain))
+
     def test_objects_outlive_mpi_and_a_lone_exception_ends_the_job(self):
         self.run_program(LIFETIME, ranks=2)
         self.run_program(LIFETIME, "throw", ranks=2, status=3)
@@ -128,8 +171,8 @@ class Programs(Case):
 @unittest.skipUnless((FIXTURES / "cevec").is_dir(), "LATKIT_FIXTURES has no eigenvector sets")
 class RealSets(Case):
     def test_dumps_have_gpt_s_hashes_before_and_after_repartition(self):
-        cases = [p for p in sorted(FIXTURES.glob("cevec/*/case.json")) if p.parent.name != "zipped"]
-        self.assertGreaterEqual(len(cases), 12)
+        cases = sorted(FIXTURES.glob("cevec/*/case.json"))
+        self.assertGreaterEqual(len(cases), 13)
         for number, case_file in enumerate(cases):
             case = json.loads(case_file.read_text())
             dims = ".".join(map(str, case["dims"]))
@@ -148,7 +191,7 @@ class RealSets(Case):
             theirs, ours = self.tmp / dims, self.tmp / "ours"
             oracle("make", theirs, "--dims", dims, "--block", block, "--files", files, "--nbasis", 8, "--nsingle", 3, "--neig", 9)
             self.latkit("repartition", theirs, ours, "--dims", dims, "--layout", "1.1.1.2", "--force", ranks=2)
-            for nmax in ([], ["--nmax", 5], ["--nmax", 0]):
+            for nmax in ([], ["--nmax", 5], ["--nmax", 0], ["--legacy-order"], ["--legacy-order", "--nmax", 5]):
                 oracle("dump", ours, self.tmp / "a", *nmax)
                 self.latkit("dump", theirs, "-o", self.tmp / "b", "--dims", dims, "--force", "--buffer", 1, *nmax, ranks=3)
                 self.assertEqual(tree(self.tmp / "a"), tree(self.tmp / "b"))

@@ -55,6 +55,7 @@ Outcome show_info(Arguments const& arguments) {
                    {"files", info.files()},
                    {"nbasis", shape.nbasis},
                    {"nsingle", shape.nsingle},
+                   {"basis_kind", shape.kind == BasisKind::optimal ? "optimal" : "leading"},
                    {"neig", shape.neig},
                    {"eigenvalues", info.eigenvalues.size()},
                    {"file_bytes", shape.file_bytes()},
@@ -72,7 +73,10 @@ Outcome show_info(Arguments const& arguments) {
                  labelled("files", concat(info.files(), " of ", to_string(shape.file_extents),
                                           layout ? ", layout " + to_string(*layout) : "")) +
                  labelled("basis", concat(shape.nbasis, " vectors: ", shape.fp32_vectors(),
-                                          " in 32 bits, ", shape.fp16_vectors(), " in 16")) +
+                                          " in 32 bits, ", shape.fp16_vectors(), " in 16",
+                                          shape.kind == BasisKind::optimal
+                                              ? "; optimal, so always loaded whole"
+                                              : "")) +
                  labelled("eigenvectors", concat(shape.neig)) + labelled("eigenvalues", values) +
                  labelled("size", concat(size_text(info.total_bytes()), " on disk, ",
                                          size_text(loaded_bytes), " loaded")) +
@@ -90,6 +94,13 @@ Outcome verify_set(Arguments const& arguments, io::CevecScanOptions const& optio
     outcome.damage.emplace_back(error.what());
   }
   add_report(outcome, verdict.report);
+  if (verdict.orthonormality_error) {
+    outcome.facts["orthonormality_error"] = *verdict.orthonormality_error;
+    outcome.facts["legacy_order"] = verdict.looks_like_legacy_order;
+    outcome.text +=
+        labelled("orthonormal", "to " + detail::format_number(*verdict.orthonormality_error,
+                                                              std::chars_format::scientific, 1));
+  }
   if (!verdict.ok()) {
     outcome.text += concat("DAMAGED: ", verdict.damage.size(), " of the set's files\n");
   } else if (verdict.report.verified == Verified::no) {
@@ -109,7 +120,8 @@ Outcome run_cevec_command(Arguments const& arguments) {
   if (arguments.command == "info") {
     outcome = show_info(arguments);
   } else if (arguments.command == "verify") {
-    outcome = verify_set(arguments, {given_dims(arguments), buffer_bytes, progress.callback()});
+    outcome = verify_set(arguments, {given_dims(arguments), buffer_bytes, progress.callback(),
+                                     arguments.deep, arguments.legacy_order});
   } else if (arguments.command == "index") {
     add_report(outcome,
                io::index_cevec(Host(), MPI_COMM_WORLD, arguments.path,
@@ -123,7 +135,8 @@ Outcome run_cevec_command(Arguments const& arguments) {
                                                                       : io::Verify::automatic,
                                         .overwrite = arguments.force,
                                         .buffer_bytes = buffer_bytes,
-                                        .progress = progress.callback()}));
+                                        .progress = progress.callback(),
+                                        .legacy_order = arguments.legacy_order}));
     outcome.text += concat("wrote basis.npy, coarse.npy and evals.npy to ", arguments.output, "\n");
   } else {
     auto const& layout = arguments.layout;

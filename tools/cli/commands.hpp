@@ -23,6 +23,8 @@ struct Arguments {
   bool json = false;
   bool no_verify = false;
   bool no_gs = false;
+  bool deep = false;
+  bool legacy_order = false;
 };
 
 struct Outcome {

@@ -69,7 +69,9 @@ void define_commands(CLI::App& app, Arguments& arguments) {
     return command;
   };
   add_command("info", "Show geometry, contents and sizes");
-  add_command("verify", "Check every checksum, and name each damaged file");
+  CLI::App* const verify =
+      add_command("verify", "Check every checksum, and name each damaged file");
+  verify->add_flag("--deep", arguments.deep, "Also check that each block's basis is orthonormal");
   add_command("index", "Build the side index, which lets a partial load be verified")
       ->add_flag("--force", arguments.force, "Not needed: an index is always rebuilt");
 
@@ -78,6 +80,9 @@ void define_commands(CLI::App& app, Arguments& arguments) {
   add_parsed(dump, "--nmax", "N", "Only the first N vectors",
              [&](std::string const& text) { arguments.nmax = parse_count("--nmax", text, 0); });
   dump->add_flag("--no-verify", arguments.no_verify, "Skip the checksums");
+  for (CLI::App* const command : {verify, dump}) {
+    command->add_flag("--legacy-order", arguments.legacy_order, "The set has GPT's order of 2020");
+  }
   dump->add_flag("--force", arguments.force, "Overwrite files that exist");
 
   CLI::App* const repartition = add_command("repartition", "Copy a set to another file layout");

@@ -170,10 +170,7 @@ std::int64_t apply_formula(Action action, FormulaSet const& set,
         typename BasisMemory::execution_space(), action, set, v,
         StridedAccessor<T>{basis.view().data() + v * basis.block_dimension(), 12, 1, {}}, layout);
   }
-  std::vector<decltype(system.coarse[0])> coarse;
-  coarse.reserve(system.coarse.size());
-  for (int j = 0; j < system.coarse.size(); ++j) coarse.push_back(system.coarse[j]);
-  return wrong + apply_formula(action, set, grid, coarse);
+  return wrong + apply_formula(action, set, grid, system.coarse.fields(0, system.coarse.size()));
 }
 
 /// Collective. The formula's values, before any rounding, on a lattice in either axis order.

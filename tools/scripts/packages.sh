@@ -15,6 +15,7 @@ is_present() { # PACKAGE
     nlohmann-json3-dev) has_module nlohmann_json || has_header nlohmann/json.hpp ;;
     doctest-dev) has_module doctest || has_header doctest/doctest.h ;;
     libomp-19-dev) has_header omp.h clang++-19 ;;
+    libopenblas0-pthread) PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so.0 ;;
     python3-numpy) /usr/bin/python3 -c 'import numpy' || python3 -c 'import numpy' ;;
     *) have "$1" ;;
   esac >/dev/null 2>&1
@@ -45,7 +46,7 @@ need() { # PACKAGE...
   if [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"; then return; fi
   for package in "${missing[@]}"; do
     case $package in
-      libisal-dev | cmake | git) say "going on without $package, which is optional" ;;
+      libisal-dev | libopenblas0-pthread | cmake | git) say "going on without $package, which is optional" ;;
       *) required+=("$package") ;;
     esac
   done

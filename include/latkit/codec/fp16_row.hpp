@@ -23,6 +23,8 @@ struct Fp16Row {
     return std::int64_t{2} * exact + coded + groups();
   }
   KOKKOS_FUNCTION constexpr std::int64_t bytes() const { return 2 * words(); }
+
+  bool operator==(Fp16Row const&) const = default;
 };
 
 }  // namespace codec

@@ -211,8 +211,8 @@ inline constexpr std::int64_t streaming_threshold_bytes = std::int64_t{16} << 20
 
 /// Asks for the memory that a loop over `bytes` bytes from `now` will soon read. The processor's
 /// own prefetcher stops at page boundaries and does not keep up with a loop that also computes.
-[[gnu::always_inline]] inline void prefetch_ahead(void const* now, std::size_t bytes) {
-  constexpr std::uintptr_t distance = 4096;
+[[gnu::always_inline]] inline void prefetch_ahead(void const* now, std::size_t bytes,
+                                                  std::uintptr_t distance = 4096) {
   // An integer, since the address may be past the end of the array.
   std::uintptr_t const ahead = reinterpret_cast<std::uintptr_t>(now) + distance;
   for (std::size_t at = 0; at < bytes; at += 64) {

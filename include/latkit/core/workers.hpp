@@ -10,6 +10,7 @@
 #include <latkit/core/coordinates.hpp>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace latkit::detail {
@@ -32,6 +33,18 @@ class HostWorkers {
                            [&task](std::int64_t worker) { task(static_cast<int>(worker)); });
       host.fence("latkit::workers: the caller reads their results");
     };
+  }
+
+  /// Threads of its own, for work beside the execution space's.
+  static HostWorkers separate(int threads) {
+    HostWorkers workers;
+    workers.count_ = threads;
+    workers.launch_ = [](std::string const& /*label*/, int count, Task const& task) {
+      std::vector<std::jthread> others;
+      for (int worker = 1; worker < count; ++worker) others.emplace_back(task, worker);
+      task(0);
+    };
+    return workers;
   }
 
   int count() const { return count_; }

@@ -9,8 +9,28 @@
 
 namespace latkit {
 
+enum class BasisKind {
+  leading,  ///< the first eigenvectors, orthonormalised: eigenvector j needs only vectors 0 to j
+  optimal   ///< each block's best basis for all eigenvectors: each of them needs all of it
+};
+
+/// Whether GPT's default build reads a set with this many basis vectors.
+constexpr bool gpt_reads_basis(int nbasis, int nsingle) {
+  return (nbasis % 4 == 0 || nbasis % 10 == 0) &&
+         (nbasis <= nsingle || (nbasis - nsingle) % 10 == 0);
+}
+
+struct BasisOptions {
+  BasisKind kind = BasisKind::leading;
+  /// This many vectors, the last ones, stay in the 16-bit code. They need 12 complex floats a site.
+  int packed = 0;
+  /// If these are the first vectors of a larger basis, the size of that.
+  int width = 0;
+};
+
 /// `size()` fine vectors on `grid().aligned()`, with each block's share of all of them contiguous.
-/// Copies are shallow.
+/// Copies are shallow. They share scratch memory, so only one thread may compute with them at a
+/// time.
 template <class T, int N, MemorySpace Memory = DefaultMemorySpace>
 class BlockBasis {
  public:
@@ -18,37 +38,73 @@ class BlockBasis {
   using value_type = T;
   using memory_space = Memory;
   using View = Kokkos::View<T***, Kokkos::LayoutRight, Memory>;
+  using PackedView = Kokkos::View<std::uint16_t***, Kokkos::LayoutRight, Memory>;
 
   /// Collective. The elements are not initialised.
   BlockBasis(std::string const& label, BlockGrid<N> const& grid, int vectors, int components,
-             Parity parity = Parity::all)
-      : grid_(grid), components_(components), parity_(parity) {
+             Parity parity = Parity::all, BasisOptions const& options = {})
+      : grid_(grid),
+        components_(components),
+        parity_(parity),
+        kind_(options.kind),
+        width_(std::max(vectors, options.width)) {
     grid.fine().comm().collectively([&] {
       if (vectors < 0 || components < 1) {
         detail::fail_usage("basis \"", label, "\" cannot have ", vectors, " vectors of ",
                            components, " components");
       }
-      view_ = detail::allocate<View>(label, grid.local_blocks(), vectors, block_dimension());
+      bool const can_pack = components == 12 && std::is_same_v<T, Kokkos::complex<float>>;
+      if (options.packed < 0 || options.packed > (can_pack ? vectors : 0)) {
+        detail::fail_usage("basis \"", label, "\" cannot keep ", options.packed, " of its ",
+                           vectors,
+                           " vectors in 16 bits, which also needs 12 complex floats a site");
+      }
+      view_ = detail::allocate<View>(label, grid.local_blocks(), vectors - options.packed,
+                                     block_dimension());
+      packed_ = detail::allocate<PackedView>(label + "::packed", grid.local_blocks(),
+                                             options.packed, 25 * grid.sites_per_block(parity));
     });
   }
 
   BlockGrid<N> const& grid() const { return grid_; }
   Parity parity() const { return parity_; }
   int components() const { return components_; }
-  int size() const { return view_.extent_int(1); }
+  BasisKind kind() const { return kind_; }
+  int size() const { return view_.extent_int(1) + packed_size(); }
+  int packed_size() const { return packed_.extent_int(1); }
+
+  /// The coefficients of a coarse vector in each block; more than `size()` after a partial load.
+  int width() const { return width_; }
+
+  /// For a load into this basis: the kind and the size of the one that was stored.
+  void describe_set(BasisKind kind, int width) {
+    kind_ = kind;
+    width_ = std::max(size(), width);
+  }
 
   /// The elements of one vector in one block.
   std::int64_t block_dimension() const { return grid_.sites_per_block(parity_) * components_; }
 
-  /// Indexed by (local block, vector, site * components + component). Blocks are numbered as the
-  /// sites of `grid().coarse()`, and a block's sites as by `grid().block_sites`.
+  /// The vectors that are not packed, indexed by (local block, vector, site * components +
+  /// component). Blocks are numbered as the sites of `grid().coarse()`, and a block's sites as by
+  /// `grid().block_sites`.
   View const& view() const { return view_; }
+
+  /// The others, with a group of 25 words for each site.
+  PackedView const& packed_view() const { return packed_; }
+
+  /// For latkit's own tables and buffers.
+  detail::PlanCache& workspaces() const { return *workspaces_; }
 
  private:
   BlockGrid<N> grid_;
   int components_;
   Parity parity_;
+  BasisKind kind_;
+  int width_;
   View view_;
+  PackedView packed_;
+  std::shared_ptr<detail::PlanCache> workspaces_ = std::make_shared<detail::PlanCache>(16);
 };
 
 }  // namespace latkit

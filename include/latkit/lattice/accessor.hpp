@@ -88,7 +88,7 @@ class PaddedOrder {
  private:
   SiteIndexer<N> interior_;
   SiteIndexer<N> padded_;
-  int identity_;  // not a bool, whose padding would hide that two maps are equal
+  std::int64_t identity_;  // no narrower: padding would hide that two accessors are equal
 };
 
 /// Rows in the linear order of permuted axes: `order[0]` runs fastest. With {4, 0, 1, 2, 3} the
@@ -121,7 +121,7 @@ struct StridedAccessor {
   T* data;
   std::int64_t row_stride;
   std::int64_t component_stride;
-  Map map;
+  [[no_unique_address]] Map map;
 
   KOKKOS_FUNCTION T& operator()(std::int64_t site, int component) const {
     return data[map(site) * row_stride + component * component_stride];

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "../../support/algebra.hpp"
 #include "../../support/sets.hpp"
 
 namespace latkit::test {
@@ -56,13 +57,46 @@ void check_hashes(io::CevecSystem<> const& system, nlohmann::json const& hashes)
   });
 }
 
+/// `values` has all sites, and the figures count only every `step`-th.
+void check_figures(Dense const& values, int components, int step, nlohmann::json const& figures) {
+  double const norm2 = figures.at("norm2");
+  CHECK(std::abs(dot(values, values).real() / norm2 - 1) < 1e-5);
+  for (auto const& spot : figures.at("spots")) {
+    Z value;
+    for (int i = 0; i < step; ++i)
+      value += values[(spot.at("site").get<int>() * step + i) * components +
+                      spot.at("component").get<int>()];
+    Z const expected(spot.at("value").at(0), spot.at("value").at(1));
+    CHECK(std::abs(value - expected) <
+          1e-5 * std::sqrt(norm2 * step / static_cast<double>(values.size())));
+  }
+}
+
+void check_algebra_figures(io::CevecSystem<> const& system, FormulaSet const& set,
+                           nlohmann::json const& facts, Transport transport) {
+  Field<Complex, 5> const fine("fine", system.grid().fine(), 12, Parity::odd);
+  for (auto const& figures : facts.at("promoted")) {
+    reconstruct(Exec(), fine, system, figures.at("vector"), {.transport = transport});
+    check_figures(dense_of(fine), 12, 2, figures);
+  }
+  int const seed = facts.at("projected").at("seed");
+  assign(fine, [&](Coord<5> const& point, int c) {
+    tools::FormulaRow const row(seed, 0, tools::Stream::fine, 0, linear_index(point, set.dims) / 2,
+                                24);
+    return Complex(row(2 * c), row(2 * c + 1));
+  });
+  Field<Complex, 5> const coarse("coarse", system.grid().coarse(), set.nbasis);
+  project(Exec(), coarse, system.basis, fine, {.transport = transport});
+  check_figures(dense_of(coarse), set.nbasis, 1, facts.at("projected"));
+}
+
 TEST_CASE("real sets load bit for bit, and the formula's are written byte for byte" *
           doctest::test_suite("fixtures")) {
   std::string const root = fixture_folder("cevec");
   if (root.empty()) return;
   for (char const* name :
        {"fp32_only", "mixed", "no_fp32", "files_2112", "files_36", "files_72", "odd_blocks",
-        "split_s", "wide_range", "nbasis_60", "orthonormal", "eigen_comp"}) {
+        "split_s", "wide_range", "nbasis_60", "orthonormal", "eigen_comp", "zipped"}) {
     std::string const path = root + "/" + name;
     CAPTURE(path);
     auto const facts = nlohmann::json::parse(read_all(path + "/case.json"));
@@ -78,8 +112,11 @@ TEST_CASE("real sets load bit for bit, and the formula's are written byte for by
       auto const loaded = io::load_cevec(Exec(), path, lattice_for(set), {.transport = transport});
       CHECK(loaded.report.verified == Verified::crc);
       check_hashes(loaded, facts.at("sha256"));
+      if (facts.contains("promoted")) check_algebra_figures(loaded, set, facts, transport);
     }
-    if (facts.at("input") != "formula") continue;
+    bool const orthonormal = facts.at("input") != "formula";
+    CHECK(io::verify_cevec(Exec(), MPI_COMM_WORLD, path, {.deep = true}).ok() == orthonormal);
+    if (orthonormal || path.ends_with("zipped")) continue;
     tools::Scratch const scratch;
     save_formula(scratch / "set", set, gpt_options(set));
     auto theirs = snapshot(path);

@@ -27,19 +27,35 @@ struct BatchKernel {
 
   KOKKOS_FUNCTION void operator()(std::int64_t thread) const {
     Chunk const chunk = chunks[thread / lanes];
-    int const parts = D == Direction::load ? chunk.row.floats() : fp16::row_parts(chunk.row);
+    int const parts = Items<Vectors>::stays_stored ? static_cast<int>(chunk.row.words())
+                      : D == Direction::load       ? chunk.row.floats()
+                                                   : fp16::row_parts(chunk.row);
     for (std::int64_t i = thread % lanes; i < chunk.pieces() * chunk.items * parts; i += lanes) {
       std::int64_t const stored = i / parts;
-      auto const part = static_cast<int>(i % parts);
       Piece const piece = chunk.piece(stored / chunk.items);
-      SiteFloats<typename Items<Vectors>::A> const site{
-          items.at(piece.vector, slots[piece.ref], chunk.first_item + stored % chunk.items)};
-      std::byte* const code = data + chunk.staged_at + stored * chunk.row.bytes();
-      if constexpr (D == Direction::load) {
-        site.set(part, fp16::decode_row_value(chunk.row, code, part));
-      } else if (!fp16::encode_row_part(chunk.row, code, site, part)) {
-        Kokkos::atomic_store(failure, piece.vector);
+      convert(chunk.row, data + chunk.staged_at + stored * chunk.row.bytes(), piece.vector,
+              slots[piece.ref], chunk.first_item + stored % chunk.items,
+              static_cast<int>(i % parts));
+    }
+  }
+
+  KOKKOS_FUNCTION void convert([[maybe_unused]] codec::Fp16Row const& row, std::byte* code,
+                               int vector, std::int64_t slot, std::int64_t item, int part) const {
+    using A = typename Items<Vectors>::A;
+    if constexpr (Items<Vectors>::stays_stored) {
+      std::uint16_t& held = items.at(vector, slot, item)[part];
+      std::uint16_t& stored = reinterpret_cast<std::uint16_t*>(code)[part];
+      (D == Direction::load ? held : stored) = D == Direction::load ? stored : held;
+    } else if constexpr (D == Direction::load) {
+      float const value = fp16::decode_row_value(row, code, part);
+      if (items.legacy.fp32_vectors > 0 && vector >= items.legacy.fp32_vectors) {
+        items.legacy.correct(vector, item, part);
+        if (vector >= items.legacy.end) return;
       }
+      SiteFloats<A>{items.at(vector, slot, item)}.set(part, value);
+    } else if (!fp16::encode_row_part(row, code, SiteFloats<A>{items.at(vector, slot, item)},
+                                      part)) {
+      Kokkos::atomic_store(failure, vector);
     }
   }
 };
@@ -54,7 +70,7 @@ class Coder final : public Converter {
         shape_(shape),
         refs_(refs),
         items_(items),
-        kernels_(force_kernels || !HostExecutionSpace<Exec>),
+        kernels_(force_kernels || !HostExecutionSpace<Exec> || items.legacy.fp32_vectors > 0),
         streaming_(streaming) {
     if (!kernels_) return;
     std::vector<std::int64_t> slots;
@@ -78,7 +94,10 @@ class Coder final : public Converter {
       for (std::int64_t i = 0; i < chunk.pieces(); ++i) {
         Piece const piece = chunk.piece(i);
         std::int64_t const slot = refs_[piece.ref].slot;
-        if constexpr (D == Direction::load) {
+        if constexpr (Items<Vectors>::stays_stored) {
+          copy_piece(items_, chunk, piece.vector, slot, data + piece.at, D == Direction::load,
+                     streaming_);
+        } else if constexpr (D == Direction::load) {
           decode_piece(items_, chunk, piece.vector, slot, data + piece.at, scratch, streaming_);
         } else if (!encode_piece(items_, chunk, piece.vector, slot, data + piece.at, scratch)) {
           fail_to_encode(shape_, piece.vector);

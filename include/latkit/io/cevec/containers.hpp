@@ -26,7 +26,8 @@ namespace detail::cevec {
 
 template <Direction D, MemorySpace Memory, ExecutionSpace Exec>
 auto placer_for(Exec const& exec, Mover& mover, FileGrid const& files) {
-  exec.fence("latkit::cevec: another space may take over the vectors");
+  if (!mover.context().in_background)
+    exec.fence("latkit::cevec: another space may take over the vectors");
   auto const space = space_reaching<Memory>(exec);
   return Placer<D, std::remove_const_t<decltype(space)>>(space, mover, files);
 }
@@ -46,23 +47,48 @@ void move_blocks(Placer<D, Exec> const& placer, BlockGrid<5> const& grid, Vector
                                 grid.fine().checkerboard(), unit.parity, block_rows});
 }
 
-/// Collective.
+/// Local.
 template <Direction D, ExecutionSpace Exec, class T, MemorySpace BasisMemory,
           MemorySpace CoarseMemory>
-void move_system(Exec const& exec, Communicator const& comm, Mover& mover, FileGrid const& files,
+void move_system(Exec const& exec, Mover& mover, FileGrid const& files,
                  EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
-  comm.collectively([&] {
-    auto const& basis = system.basis;
-    move_blocks(placer_for<D, BasisMemory>(exec, mover, files), system.grid(), {0, basis.size()},
-                StridedVectors<T>{basis.view().data(), basis.block_dimension(), basis.components()},
-                basis.size() * files.shape.block_sites());
-    auto const& coarse = system.coarse;
-    move_blocks(placer_for<D, CoarseMemory>(exec, mover, files), system.grid(),
-                {files.shape.nbasis, coarse.size()},
-                StridedVectors<T>{coarse.view().data(),
-                                  system.grid().local_blocks() * coarse.width(), coarse.width()},
+  using Words = StridedVectors<std::uint16_t>;
+  BlockGrid<5> const& grid = system.grid();
+  auto const& basis = system.basis;
+  auto const fine = placer_for<D, BasisMemory>(exec, mover, files);
+  int const plain = basis.size() - basis.packed_size();
+  std::int64_t const sites = files.shape.block_sites();
+  move_blocks(fine, grid, {0, plain},
+              StridedVectors<T>{basis.view().data(), basis.block_dimension(), basis.components()},
+              plain * sites);
+  move_blocks(fine, grid, {plain, basis.packed_size()},
+              Words{basis.packed_view().data(), 25 * sites, 25}, basis.packed_size() * sites);
+
+  auto const& coarse = system.coarse;
+  auto const placer = placer_for<D, CoarseMemory>(exec, mover, files);
+  VectorRange const range{files.shape.nbasis, coarse.size()};
+  if (coarse.is_packed()) {
+    int const words = coarse.packed_view().extent_int(2);
+    move_blocks(placer, grid, range,
+                Words{coarse.packed_view().data(), grid.local_blocks() * words, words}, 1);
+  } else {
+    move_blocks(placer, grid, range,
+                StridedVectors<T>{coarse.view().data(), grid.local_blocks() * coarse.width(),
+                                  coarse.width()},
                 1);
-  });
+  }
+}
+
+/// Throws unless what `system` keeps in 16 bits is just what files of this shape hold.
+template <class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+void check_packing(std::string const& path, io::CevecShape const& shape,
+                   EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+  auto const& basis = system.basis;
+  if ((basis.packed_size() > 0 && basis.size() - basis.packed_size() != shape.fp32_vectors()) ||
+      (system.coarse.is_packed() && system.coarse.packed_row() != shape.record())) {
+    fail(ErrorKind::usage, path,
+         "the vectors are kept in 16 bits with another nsingle than the set's ", shape.nsingle);
+  }
 }
 
 template <class A>
@@ -133,7 +159,9 @@ void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
   std::int64_t const unit_bytes = unit.items() * components * std::int64_t{sizeof(T)};
   // Half of the share, since a plan's tables are as large as one vector.
   std::int64_t const units = std::max<std::int64_t>(1, placer.budget().exchange() / 2 / unit_bytes);
-  std::int64_t const step = std::min(units, std::ssize(fields));
+  std::int64_t const step = placer.mover().context().legacy_order
+                                ? std::ssize(fields)
+                                : std::min(units, std::ssize(fields));
   Tiling<5> const tiles(AxisMap(grid.fine(), "").to_file(grid.coarse().local_box()), units / step);
   Kokkos::View<T*, Memory> buffer;
   comm.collectively([&] {

@@ -18,6 +18,8 @@ struct CevecDumpOptions {
   bool overwrite = true;
   std::int64_t buffer_bytes = default_buffer_bytes;
   ProgressCallback progress = {};
+  /// As for a load.
+  bool legacy_order = false;
 };
 
 }  // namespace io
@@ -53,14 +55,16 @@ inline void write_rows(AnyFile& file, std::int64_t vector_offset, SiteIndexer<5>
 /// The tiles and batches of vectors in which the ranks take turns to write an array.
 class DumpRounds {
  public:
-  DumpRounds(Communicator const& comm, FileGrid const& files, DumpArray array, Budget const& budget)
+  DumpRounds(Communicator const& comm, FileGrid const& files, DumpArray array,
+             Context const& context)
       : comm_(comm),
         array_(std::move(array)),
         unit_(files.shape, array_.range),
         all_{{}, files.coarse_dims()},
-        units_(std::max<std::int64_t>(
-            1, budget.exchange() * 4 / (8 * array_.components * unit_.items()))),
-        tiles_(all_, std::min(units_, divide_up(all_.volume(), comm.size()))) {}
+        together_(needs_legacy_order(context, files.shape, array_.range) ? array_.range.count : 1),
+        units_(std::max(together_,
+                        context.budget.exchange() * 4 / (8 * array_.components * unit_.items()))),
+        tiles_(all_, std::min(units_ / together_, divide_up(all_.volume(), comm.size()))) {}
 
   std::int64_t local_blocks() const {
     std::int64_t blocks = 0;
@@ -106,6 +110,8 @@ class DumpRounds {
   DumpArray array_;
   UnitGeometry unit_;
   Box<5> all_;
+  /// Vectors that must be read at once.
+  std::int64_t together_;
   std::int64_t units_;
   Tiling<5> tiles_;
 };
@@ -113,7 +119,7 @@ class DumpRounds {
 inline std::array<DumpArray, 3> dump_arrays(io::CevecInfo const& info, FileGrid const& files,
                                             std::string const& folder, std::optional<int> nmax) {
   int const width = files.shape.nbasis;
-  int const nbasis = first_vectors(info.path, nmax, width);
+  int const nbasis = first_basis_vectors(info, nmax);
   int const neig = first_vectors(info.path, nmax, files.shape.neig);
   std::string values = npy_header("<f8", {std::ssize(info.eigenvalues)});
   for (std::byte const byte : std::as_bytes(std::span(info.eigenvalues)))
@@ -130,11 +136,12 @@ inline std::array<DumpArray, 3> dump_arrays(io::CevecInfo const& info, FileGrid 
 }
 
 template <HostExecutionSpace Host>
-Report dump(Host const& host, OpenSet const& set, Context const& context, AnyStorage const& output,
+Report dump(Host const& host, OpenSet const& set, Context context, AnyStorage const& output,
             std::string const& folder, io::CevecDumpOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::dump_cevec");
   Communicator const& comm = set.comm();
   Meter meter(options.progress);
+  context.legacy_order = options.legacy_order;
   comm.require_same(digest(folder, options.dims.value_or(Coord<5>{}), options.nmax.value_or(-1),
                            options.verify, options.buffer_bytes),
                     "the paths or options of a dump");
@@ -151,18 +158,20 @@ Report dump(Host const& host, OpenSet const& set, Context const& context, AnySto
     }
     output.make_directories(folder, true);
   });
-  DumpRounds const basis(comm, files, arrays[0], context.budget);
-  DumpRounds const coarse(comm, files, arrays[1], context.budget);
-  ReadRequest const request{arrays[0].range.count, arrays[1].range.count,
-                            basis.local_blocks() * block_bytes(files.shape, arrays[0].range) +
+  DumpRounds const basis(comm, files, arrays[0], context);
+  DumpRounds const coarse(comm, files, arrays[1], context);
+  int const nbasis = basis_to_read(context, files.shape, arrays[0].range.count);
+  auto const pass = [&](Mover& mover) {
+    Placer<Direction::load, Host> const placer(host, mover, files);
+    basis.run(placer, output);
+    coarse.run(placer, output);
+  };
+  ReadRequest const request{nbasis,
+                            arrays[1].range.count,
+                            basis.local_blocks() * block_bytes(files.shape, {0, nbasis}) +
                                 coarse.local_blocks() * block_bytes(files.shape, arrays[1].range),
-                            [&](Mover& mover) {
-                              comm.collectively([&] {
-                                Placer<Direction::load, Host> const placer(host, mover, files);
-                                basis.run(placer, output);
-                                coarse.run(placer, output);
-                              });
-                            }};
+                            {},
+                            pass};
   try {
     comm.on_root([&] {
       for (DumpArray const& array : arrays) output.write_file(array.draft(), array.header, true);

@@ -123,6 +123,8 @@ class OpenSet {
 
   Communicator const& comm() const { return comm_; }
   StoragePointer const& storage() const { return storage_; }
+  /// For the data files, which may be in zip archives.
+  StoragePointer const& data_storage() const { return data_storage_; }
   io::CevecInfo const& info() const { return info_; }
   io::CevecShape const& shape() const { return info_.shape; }
   Metadata metadata() const { return {info_.shape, info_.dims, info_.crcs}; }
@@ -142,8 +144,8 @@ class OpenSet {
   std::optional<Error> size_problem(int file) const {
     std::string const path = data_path(file);
     try {
-      if (!storage_->exists(path)) fail(ErrorKind::corrupt, path, "is missing");
-      std::int64_t const bytes = storage_->open(path)->size();
+      if (!data_storage_->exists(path)) fail(ErrorKind::corrupt, path, "is missing");
+      std::int64_t const bytes = data_storage_->open(path)->size();
       std::int64_t const expected = shape().file_bytes();
       if (bytes == expected) return std::nullopt;
       fail(ErrorKind::corrupt, path, bytes < expected ? "is truncated" : "is too long", ": it has ",
@@ -179,7 +181,7 @@ class OpenSet {
           ErrorKind::usage, path,
           kind == PathKind::missing ? "does not exist" : "is not the folder of an eigenvector set");
     }
-    Survey const survey(*storage_, info_.path);
+    Survey const survey(*data_storage_, info_.path);
     if (!survey.found_a_set()) {
       fail(ErrorKind::usage, path, "holds no eigenvector set: no metadata.txt and no data files");
     }
@@ -198,7 +200,7 @@ class OpenSet {
     if (survey.has_metadata) return parse_metadata(path, storage_->read_file(path, max_text_bytes));
     if (survey.meta_paths.empty()) fail(ErrorKind::corrupt, path, "is missing");
     info_.has_meta_files = true;
-    return read_meta_files(*storage_, info_.path, survey);
+    return read_meta_files(*data_storage_, info_.path, survey);
   }
 
   void place_files(Survey const& survey) {
@@ -267,6 +269,7 @@ class OpenSet {
 
   Communicator comm_;
   StoragePointer storage_;
+  StoragePointer data_storage_ = erase_storage(io::ZipStorage(storage_));
   io::CevecInfo info_;
   std::vector<std::string> folders_;
   std::vector<int> folder_of_;

@@ -23,11 +23,46 @@ struct StridedVectors {
   }
 };
 
+/// In 2020 GPT took each block's 16-bit vectors as [site][vector][24], cut each site's floats into
+/// as many pieces as there are fp32 vectors, and stored [piece][site].
+struct LegacyOrder {
+  /// 0 for the usual order.
+  int fp32_vectors = 0;
+  std::int64_t piece_floats = 0;
+  std::int64_t sites = 0;
+  /// Vectors from this one on are not wanted.
+  int end = 0;
+
+  /// Whether the two orders differ for this shape, and whole floats could be cut so.
+  static bool applies_to(io::CevecShape const& shape) {
+    int const n32 = shape.fp32_vectors();
+    return n32 > 0 && shape.fp16_vectors() > 0 && shape.fp16_vectors() != n32 &&
+           24 * shape.fp16_vectors() % n32 == 0;
+  }
+
+  static LegacyOrder of(io::CevecShape const& shape, int end) {
+    return {shape.fp32_vectors(), 24 * shape.fp16_vectors() / shape.fp32_vectors(),
+            shape.block_sites(), end};
+  }
+
+  /// Turns the place of a stored float into the place where it belongs.
+  KOKKOS_FUNCTION void correct(int& vector, std::int64_t& site, int& part) const {
+    std::int64_t const stored = ((vector - fp32_vectors) * sites + site) * 24 + part;
+    std::int64_t const within_site =
+        stored / (sites * piece_floats) * piece_floats + stored % piece_floats;
+    site = stored / piece_floats % sites;
+    vector = fp32_vectors + static_cast<int>(within_site / 24);
+    part = static_cast<int>(within_site % 24);
+  }
+};
+
 /// `Vectors` gives an accessor for each vector from `first_vector` on.
 template <class Vectors>
 struct Items {
   using A = std::remove_cvref_t<decltype(std::declval<Vectors const&>()[0])>;
-  using Real = typename std::remove_const_t<ElementOf<A>>::value_type;
+  using Element = std::remove_const_t<ElementOf<A>>;
+  /// The rows are 16-bit words, just as the file has them.
+  static constexpr bool stays_stored = std::is_same_v<Element, std::uint16_t>;
   using Float = std::conditional_t<std::is_const_v<ElementOf<A>>, float const, float>;
 
   Vectors vectors;
@@ -39,6 +74,7 @@ struct Items {
   std::int64_t const* table = nullptr;
   /// A block's sites with the same fifth coordinate.
   std::int64_t slice_items = 1;
+  LegacyOrder legacy = {};
 
   KOKKOS_FUNCTION std::int64_t row(std::int64_t slot, std::int64_t item) const {
     std::int64_t const position = first_row + slot * slot_rows + item;
@@ -48,7 +84,7 @@ struct Items {
   /// A vector's first float, if its rows are plain floats that follow each other.
   Float* dense_floats([[maybe_unused]] int vector,
                       [[maybe_unused]] codec::Fp16Row const& format) const {
-    if constexpr (std::is_same_v<Real, float>) {
+    if constexpr (is_complex<Element> && sizeof(Element) == 2 * sizeof(float)) {
       return reinterpret_cast<Float*>(
           dense_data(vectors[vector - first_vector], format.floats() / 2));
     } else {
@@ -96,6 +132,19 @@ void for_each_run(Items<Vectors> const& items, Chunk const& chunk, int vector, s
       }
       visit(item, step, count, dense + first_row * chunk.row.floats());
     }
+  }
+}
+
+/// Copies a piece between the file's bytes and memory that keeps them.
+template <class Vectors>
+void copy_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, std::int64_t slot,
+                std::byte* code, bool loading, bool streaming) {
+  std::int64_t const together = items.table == nullptr ? chunk.items : 1;
+  std::int64_t const bytes = together * chunk.row.bytes();
+  for (std::int64_t item = 0; item < chunk.items; item += together, code += bytes) {
+    void* const held = &items.at(vector, slot, chunk.first_item + item)[0];
+    simd::copy_bytes(loading ? held : code, loading ? code : held, bytes,
+                     streaming && bytes > 4096);
   }
 }
 

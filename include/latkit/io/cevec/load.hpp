@@ -15,83 +15,114 @@ namespace detail::cevec {
 template <class Chosen, ExecutionSpace Exec>
 using MemoryOr = typename std::conditional_t<std::is_void_v<Chosen>, Exec, Chosen>::memory_space;
 
-/// A set that has been checked against the caller's lattice and options.
+/// A set that has been checked against the caller's lattice and options. Its calls are collective.
 class Loader {
  public:
   template <class Options>
-  Loader(Context context, StoragePointer storage, std::string const& path,
+  Loader(Communicator comm, Context context, StoragePointer storage, std::string const& path,
          Lattice<5> const& lattice, Options const& options)
       : context_(std::move(context)),
         meter_(options.progress),
-        set_(lattice.comm(), std::move(storage), path),
+        set_(std::move(comm), std::move(storage), path),
         nmax_(options.nmax),
         verify_(options.verify),
+        keep_16bit_(options.keep_16bit),
         grid_(set_.info().block_grid(lattice)),
         files_{set_.shape(), AxisMap(lattice, path).to_file(lattice.extents())} {
-    set_.comm().require_same(
-        digest(path, nmax_.value_or(-1), verify_, options.buffer_bytes, options.transport),
-        "the path or options of a load");
+    context_.legacy_order = options.legacy_order;
+    set_.comm().require_same(digest(path, nmax_.value_or(-1), verify_, options.buffer_bytes,
+                                    options.transport, keep_16bit_, options.legacy_order),
+                             "the path or options of a load");
     set_.require_sound();
   }
 
   io::CevecInfo const& info() const { return set_.info(); }
-  BlockGrid<5> const& grid() const { return grid_; }
-  int nbasis() const { return first_vectors(info().path, nmax_, files_.shape.nbasis); }
-  int neig() const { return first_vectors(info().path, nmax_, files_.shape.neig); }
 
+  template <MemorySpace BasisMemory, MemorySpace CoarseMemory>
+  io::CevecSystem<BasisMemory, CoarseMemory> allocate() const {
+    io::CevecShape const& shape = files_.shape;
+    int const packed = keep_16bit_ ? std::max(0, nbasis() - shape.fp32_vectors()) : 0;
+    try {
+      return {{"latkit::cevec::basis",
+               grid_,
+               nbasis(),
+               io::cevec_components,
+               Parity::odd,
+               {shape.kind, packed, shape.nbasis}},
+              {"latkit::cevec::coarse", grid_, neig(), shape.nbasis,
+               keep_16bit_ ? shape.record() : codec::Fp16Row()},
+              {}};
+    } catch (Error const& error) {
+      throw error.naming(info().path);
+    }
+  }
+
+  /// Makes `system` the destination.
   template <ExecutionSpace Exec, class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
-  Report load(Exec const& exec, EigenSystem<T, 5, BasisMemory, CoarseMemory>& system) {
-    check_destination(system.grid(), system.basis.size(), system.coarse.size(), [&] {
+  void aim_at(Exec const& exec, EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+    prepare(system.grid(), system.basis.size(), system.coarse.size(), grid_.local_blocks(), [&] {
       check_system(info().path, system);
+      check_packing(info().path, files_.shape, system);
       if (system.coarse.width() != files_.shape.nbasis) {
         fail(ErrorKind::usage, info().path, "its coarse vectors have ", files_.shape.nbasis,
              " coefficients, not ", system.coarse.width());
       }
     });
-    return run(system.basis.size(), system.coarse.size(), grid_.local_blocks(), system.eigenvalues,
-               [&](Mover& mover) {
-                 move_system<Direction::load>(exec, set_.comm(), mover, files_, system);
-               });
+    request_.local_pass = [exec, system, files = files_](Mover& mover) {
+      move_system<Direction::load>(exec, mover, files, system);
+    };
   }
 
   template <ExecutionSpace Exec, FieldLike Fine, FieldLike Coarse>
-  Report load(Exec const& exec, BlockGrid<5> const& grid, std::span<Fine const> basis,
-              std::span<Coarse const> coarse, std::vector<double>& eigenvalues) {
-    check_destination(grid, std::ssize(basis), std::ssize(coarse),
-                      [&] { check_fields(info().path, grid, basis, coarse, files_.shape.nbasis); });
-    return run(static_cast<int>(basis.size()), static_cast<int>(coarse.size()),
-               coarse_box({}, coarse).volume(), eigenvalues, [&](Mover& mover) {
-                 move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis,
-                                              coarse);
-               });
+  void aim_at(Exec const& exec, BlockGrid<5> const& grid, std::span<Fine const> basis,
+              std::span<Coarse const> coarse) {
+    prepare(grid, std::ssize(basis), std::ssize(coarse), coarse_box({}, coarse).volume(),
+            [&] { check_fields(info().path, grid, basis, coarse, files_.shape.nbasis); });
+    request_.collective_pass = [=, this](Mover& mover) {
+      move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis, coarse);
+    };
+  }
+
+  Reading& start() {
+    return reading_.emplace(set_, context_, request_, first_method(set_, verify_), meter_);
+  }
+
+  /// After the reading has run.
+  Report finish(std::vector<double>& eigenvalues) {
+    Report report = conclude(set_, context_, request_, *reading_, meter_);
+    eigenvalues = info().eigenvalues;
+    return report;
+  }
+
+  Report run(std::vector<double>& eigenvalues) {
+    start().run();
+    return finish(eigenvalues);
   }
 
  private:
-  void check_destination(BlockGrid<5> const& grid, std::int64_t basis, std::int64_t coarse,
-                         std::function<void()> const& check_more) const {
+  int nbasis() const { return first_basis_vectors(info(), nmax_); }
+  int neig() const { return first_vectors(info().path, nmax_, files_.shape.neig); }
+
+  void prepare(BlockGrid<5> const& grid, std::int64_t basis, std::int64_t coarse,
+               std::int64_t coarse_blocks, std::function<void()> const& check_more) {
     set_.comm().collectively([&] {
       if (grid.block() != grid_.block()) {
         fail(ErrorKind::usage, info().path, "its blocks are ", to_string(grid_.block()), ", not ",
              to_string(grid.block()));
       }
-      if (nmax_ ? basis != nbasis() || coarse != neig() : basis > nbasis() || coarse > neig()) {
+      bool const whole_basis = nmax_ || (files_.shape.kind == BasisKind::optimal && basis > 0);
+      if (basis > nbasis() || coarse > neig() || (whole_basis && basis != nbasis()) ||
+          (nmax_ && coarse != neig())) {
         fail(ErrorKind::usage, info().path, "it gives ", nbasis(), " basis and ", neig(),
              " coarse vectors, but the destination has ", basis, " and ", coarse);
       }
       check_more();
     });
     set_.comm().require_same(digest(basis, coarse), "the number of vectors to load");
-  }
-
-  Report run(int basis, int coarse, std::int64_t coarse_blocks, std::vector<double>& eigenvalues,
-             std::function<void(Mover&)> pass) {
-    ReadRequest const request{
-        basis, coarse,
-        local_bytes(files_.shape, grid_.local_blocks(), basis, coarse_blocks, coarse),
-        std::move(pass)};
-    Report report = read_and_report(set_, context_, request, verify_, meter_);
-    eigenvalues = info().eigenvalues;
-    return report;
+    request_.nbasis = basis_to_read(context_, files_.shape, static_cast<int>(basis));
+    request_.neig = static_cast<int>(coarse);
+    request_.local_bytes = local_bytes(files_.shape, grid_.local_blocks(), request_.nbasis,
+                                       coarse_blocks, request_.neig);
   }
 
   Context context_;
@@ -99,8 +130,11 @@ class Loader {
   OpenSet set_;
   std::optional<int> nmax_;
   io::Verify verify_;
+  bool keep_16bit_;
   BlockGrid<5> grid_;
   FileGrid files_;
+  ReadRequest request_;
+  std::optional<Reading> reading_;
 };
 
 }  // namespace detail::cevec
@@ -122,18 +156,12 @@ load_cevec(Exec const& exec, std::string const& path, Lattice<5> const& lattice,
            CevecLoadOptions<BasisSpace, CoarseSpace> const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
   Kokkos::Profiling::ScopedRegion const region("latkit::load_cevec");
-  Loader loader(make_context<C>(exec, options.buffer_bytes, options.transport),
+  Loader loader(lattice.comm(), make_context<C>(exec, options.buffer_bytes, options.transport),
                 detail::erase_storage(storage), path, lattice, options);
-  try {
-    CevecSystem<MemoryOr<BasisSpace, Exec>, MemoryOr<CoarseSpace, Exec>> system{
-        {"latkit::cevec::basis", loader.grid(), loader.nbasis(), cevec_components, Parity::odd},
-        {"latkit::cevec::coarse", loader.grid(), loader.neig(), loader.info().shape.nbasis},
-        {}};
-    Report report = loader.load(exec, system);
-    return {std::move(system), std::move(report)};
-  } catch (Error const& error) {
-    throw error.naming(path);
-  }
+  auto system = loader.template allocate<MemoryOr<BasisSpace, Exec>, MemoryOr<CoarseSpace, Exec>>();
+  loader.aim_at(exec, system);
+  Report report = loader.run(system.eigenvalues);
+  return {std::move(system), std::move(report)};
 }
 
 /// Loads the first vectors of a set into an EigenSystem, as many as that has.
@@ -144,9 +172,13 @@ Report load_cevec_into(Exec const& exec, std::string const& path,
                        CevecLoadOptions<> const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
   Kokkos::Profiling::ScopedRegion const region("latkit::load_cevec");
-  return Loader(make_context<C>(exec, options.buffer_bytes, options.transport),
-                detail::erase_storage(storage), path, system.grid().fine(), options)
-      .load(exec, system);
+  Lattice<5> const& lattice = system.grid().fine();
+  Loader loader(lattice.comm(), make_context<C>(exec, options.buffer_bytes, options.transport),
+                detail::erase_storage(storage), path, lattice, options);
+  loader.aim_at(exec, system);
+  Report report = loader.run(system.eigenvalues);
+  system.basis.describe_set(loader.info().shape.kind, loader.info().shape.nbasis);
+  return report;
 }
 
 /// Loads the first vectors of a set into the caller's fields, one for each. `basis` is on the odd
@@ -159,9 +191,10 @@ Report load_cevec_into(Exec const& exec, std::string const& path, BlockGrid<5> c
                        CevecLoadOptions<> const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
   Kokkos::Profiling::ScopedRegion const region("latkit::load_cevec");
-  return Loader(make_context<C>(exec, options.buffer_bytes, options.transport),
-                detail::erase_storage(storage), path, grid.fine(), options)
-      .load(exec, grid, detail::operand_span(basis), detail::operand_span(coarse), eigenvalues);
+  Loader loader(grid.fine().comm(), make_context<C>(exec, options.buffer_bytes, options.transport),
+                detail::erase_storage(storage), path, grid.fine(), options);
+  loader.aim_at(exec, grid, detail::operand_span(basis), detail::operand_span(coarse));
+  return loader.run(eigenvalues);
 }
 
 /// One rank's memory, in bytes.
@@ -185,8 +218,11 @@ CevecMemory cevec_load_memory(CevecInfo const& info, Lattice<5> const& lattice,
   std::int64_t const record = std::int64_t{8} * shape.nbasis;
   std::int64_t const lists =
       64 * (std::int64_t{info.files()} + shape.nbasis + shape.neig + std::ssize(info.eigenvalues));
-  return {blocks * unit * first_vectors(info.path, options.nmax, shape.nbasis),
-          blocks * record * first_vectors(info.path, options.nmax, shape.neig),
+  int const nbasis = detail::cevec::first_basis_vectors(info, options.nmax);
+  return {blocks *
+              (options.keep_16bit ? detail::cevec::block_bytes(shape, {0, nbasis}) : unit * nbasis),
+          blocks * (options.keep_16bit ? shape.record().bytes() : record) *
+              first_vectors(info.path, options.nmax, shape.neig),
           std::max(options.buffer_bytes, 4 * std::max(unit, record)) + lists};
 }
 

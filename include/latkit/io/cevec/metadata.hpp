@@ -13,6 +13,7 @@ namespace latkit::detail::cevec {
 
 inline constexpr char const* metadata_name = "metadata.txt";
 inline constexpr char const* group_key = "FP16_COEF_EXP_SHARE_FLOATS";
+inline constexpr char const* optimal_key = "latkit_optimal_basis";
 inline constexpr std::int64_t max_text_bytes = 64 << 20;
 
 struct Metadata {
@@ -64,9 +65,10 @@ class KeyFile {
   }
 
   io::CevecShape shape() const {
-    io::CevecShape const result{coord("s"),       coord("b"),
-                                integer("nkeep"), integer("nkeep_single"),
-                                integer("neig"),  integer(group_key)};
+    io::CevecShape result{coord("s"),       coord("b"),
+                          integer("nkeep"), integer("nkeep_single"),
+                          integer("neig"),  integer(group_key)};
+    if (has(optimal_key) && value(optimal_key) != 0) result.kind = BasisKind::optimal;
     result.check(ErrorKind::format, path_);
     if (coord("nb") != result.file_blocks()) {
       reject("nb[] = ", to_string(coord("nb")),
@@ -105,9 +107,10 @@ class KeyFile {
     std::string key = ascii_upper(std::string(line.substr(0, equals)));
     std::erase_if(key, [](char c) { return blanks.find(c) != std::string_view::npos; });
     std::string const name = key.substr(0, key.find('['));
-    constexpr std::array<std::string_view, 11> known{"S",     "B",     "NB",           "GS",
-                                                     "NEIG",  "NKEEP", "NKEEP_SINGLE", "BLOCKS",
-                                                     "CRC32", "INDEX", group_key};
+    constexpr std::array<std::string_view, 12> known{
+        "S",     "B",     "NB",           "GS",
+        "NEIG",  "NKEEP", "NKEEP_SINGLE", "BLOCKS",
+        "CRC32", "INDEX", group_key,      "LATKIT_OPTIMAL_BASIS"};
     if (std::find(known.begin(), known.end(), name) == known.end()) return;
 
     int index = -1;
@@ -179,7 +182,7 @@ inline Metadata parse_metadata(std::string const& path, std::string_view bytes) 
   return result;
 }
 
-/// GPT's text, followed by the gs[] keys if there are `dims`.
+/// GPT's text, followed by keys that GPT ignores: gs[] if there are `dims`, and the basis's kind.
 inline std::string format_metadata(Metadata const& metadata) {
   auto const list = [](std::string_view name, Coord<5> const& values) {
     std::string lines;
@@ -195,7 +198,9 @@ inline std::string format_metadata(Metadata const& metadata) {
   for (std::size_t file = 0; file < metadata.crcs.size(); ++file) {
     text += concat("crc32[", file, "] = ", format_crc(metadata.crcs[file]), "\n");
   }
-  return metadata.dims ? text + list("gs", *metadata.dims) : text;
+  if (metadata.dims) text += list("gs", *metadata.dims);
+  if (shape.kind == BasisKind::optimal) text += concat(optimal_key, " = 1\n");
+  return text;
 }
 
 }  // namespace latkit::detail::cevec

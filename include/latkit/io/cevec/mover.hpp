@@ -71,6 +71,9 @@ struct Context {
   CrcFunction crc;
   Budget budget;
   bool force_staging = false;
+  bool legacy_order = false;
+  /// The caller's thread has fenced once, and goes on queueing work that must not be waited for.
+  bool in_background = false;
 };
 
 class Mover {

@@ -5,6 +5,7 @@
 #include <latkit/core/concepts.hpp>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
+#include <latkit/eigen/block_basis.hpp>
 #include <latkit/plan/transport.hpp>
 #include <optional>
 
@@ -22,7 +23,8 @@ enum class Verify {
 /// memory of the execution space.
 template <class BasisSpace = void, class CoarseSpace = BasisSpace>
 struct CevecLoadOptions {
-  /// Only the first `nmax` basis vectors and coarse vectors. All eigenvalues are loaded.
+  /// Only the first `nmax` basis vectors and coarse vectors. All eigenvalues are loaded, and
+  /// all of an optimal basis.
   std::optional<int> nmax = {};
   Verify verify = Verify::automatic;
   /// A bound on each rank's working memory, raised if it is below a few copies of one block's
@@ -31,6 +33,12 @@ struct CevecLoadOptions {
   /// `staged` takes the path of GPUs, through pinned buffers, on any back end.
   Transport transport = Transport::automatic;
   ProgressCallback progress = {};
+  /// Keep the 16-bit parts as they are stored. A destination that exists has its own form.
+  bool keep_16bit = false;
+  /// The set was written by GPT between April and September 2020, which permuted the 16-bit basis.
+  bool legacy_order = false;
+  /// For a load in the background.
+  int threads = 1;
 };
 
 struct CevecSaveOptions {
@@ -49,6 +57,10 @@ struct CevecSaveOptions {
   std::int64_t buffer_bytes = default_buffer_bytes;
   Transport transport = Transport::automatic;
   ProgressCallback progress = {};
+  /// What to record of a basis that is given as fields; a BlockBasis knows its own.
+  BasisKind kind = BasisKind::leading;
+  /// For a save in the background.
+  int threads = 1;
 };
 
 /// For the calls that stream through a set without loading it.
@@ -57,6 +69,10 @@ struct CevecScanOptions {
   std::optional<Coord<5>> dims = {};
   std::int64_t buffer_bytes = default_buffer_bytes;
   ProgressCallback progress = {};
+  /// `verify_cevec` also checks that each block's basis is orthonormal.
+  bool deep = false;
+  /// As for a load.
+  bool legacy_order = false;
 };
 
 }  // namespace latkit::io

@@ -78,6 +78,18 @@ struct Extent {
   }
 };
 
+/// Whether some of `range` is permuted. All of the 16-bit basis must then be read at once.
+inline bool needs_legacy_order(Context const& context, io::CevecShape const& shape,
+                               VectorRange const& range) {
+  return context.legacy_order && LegacyOrder::applies_to(shape) && range.first < shape.nbasis &&
+         range.end() > shape.fp32_vectors();
+}
+
+/// The basis vectors that must be read to get the first `wanted`.
+inline int basis_to_read(Context const& context, io::CevecShape const& shape, int wanted) {
+  return needs_legacy_order(context, shape, {0, wanted}) ? shape.nbasis : wanted;
+}
+
 /// Moves extents of one set between the files and memory. Its calls are local, and block.
 template <Direction D, ExecutionSpace Exec>
 class Placer {
@@ -123,14 +135,25 @@ class Placer {
 
  private:
   template <class Vectors>
-  void move_tile(Extent const& extent, Box<5> const& tile, Items<Vectors> const& items) const {
+  void move_tile(Extent const& extent, Box<5> const& tile, Items<Vectors> items) const {
+    VectorRange range = extent.range;
+    if (needs_legacy_order(mover_.context(), grid_.shape, range)) {
+      if (range.first != 0 || Items<Vectors>::stays_stored) {
+        fail_usage(
+            "the 2020 order needs a basis that is decoded, and fields that all have the same "
+            "layout");
+      }
+      items.legacy = LegacyOrder::of(grid_.shape, range.end());
+      range.count = grid_.shape.nbasis;
+    }
     auto const refs = grid_.locate_all(tile);
     bool const streaming =
         D == Direction::load && extent.stored_bytes(grid_.shape) > simd::streaming_threshold_bytes;
     Coder<D, Exec, Vectors> coder(exec_, grid_.shape, refs, items, mover_.context().force_staging,
                                   streaming);
-    exec_.fence("latkit::cevec: earlier work may still use the vectors");
-    mover_.move(refs, extent.range, &coder);
+    if (!mover_.context().in_background)
+      exec_.fence("latkit::cevec: earlier work may still use the vectors");
+    mover_.move(refs, range, &coder);
   }
 
   Exec exec_;

@@ -46,7 +46,7 @@ inline void scan_blocks(Mover& mover, io::CevecShape const& shape, std::int64_t 
 inline Mover reading_mover(OpenSet const& set, Context const& context, Tally& tally, Meter& meter) {
   return {Direction::load,
           context,
-          set.storage(),
+          set.data_storage(),
           set.shape(),
           [&set](int file) { return set.data_path(file); },
           tally,
@@ -89,8 +89,9 @@ struct ReadRequest {
   int neig = 0;
   /// This rank's share of the reading, for the progress.
   std::int64_t local_bytes = 0;
-  /// Collective. Moves each wanted byte exactly once, over all ranks. It may be run twice.
-  std::function<void(Mover&)> pass;
+  /// Together, and over all ranks, they move each wanted byte exactly once. They may be run again.
+  std::function<void(Mover&)> collective_pass = {};
+  std::function<void(Mover&)> local_pass = {};
 
   std::array<VectorRange, 2> wanted(io::CevecShape const& shape) const {
     return {VectorRange{0, nbasis}, VectorRange{shape.nbasis, neig}};
@@ -101,69 +102,110 @@ struct ReadRequest {
   }
 };
 
-/// Collective. Runs the request once and sums what `method` checks.
-inline Tally read_once(OpenSet const& set, Context const& context, ReadRequest const& request,
-                       Verified method, Meter& meter) {
-  io::CevecShape const& shape = set.shape();
-  bool const by_crc = method == Verified::crc;
-  Tally tally(shape, set.info().files(), by_crc ? context.crc : nullptr, method == Verified::index);
-  Mover mover = reading_mover(set, context, tally, meter);
-  BlockShare const share(set.comm(), by_crc ? set.info().files() * shape.blocks() : 0);
-  auto const rest = request.unwanted(shape);
-  meter.expect(request.local_bytes +
-               share.size() * (block_bytes(shape, rest[0]) + block_bytes(shape, rest[1])));
-  request.pass(mover);
-  set.comm().collectively([&] {
-    for (VectorRange const& range : rest) scan_blocks(mover, shape, share.first, share.end, range);
+/// One run of a request, which sums what `method` checks.
+class Reading {
+ public:
+  Reading(OpenSet const& set, Context const& context, ReadRequest const& request, Verified method,
+          Meter& meter)
+      : set_(set),
+        request_(request),
+        method_(method),
+        tally_(set.shape(), set.info().files(), method == Verified::crc ? context.crc : nullptr,
+               method == Verified::index),
+        mover_(reading_mover(set, context, tally_, meter)),
+        rest_(set.comm(), method == Verified::crc ? set.info().files() * set.shape().blocks() : 0) {
+    std::int64_t bytes = request.local_bytes;
+    for (VectorRange const& range : request.unwanted(set.shape()))
+      bytes += rest_.size() * block_bytes(set.shape(), range);
+    meter.expect(bytes);
+  }
+
+  Verified method() const { return method_; }
+
+  /// The part that needs no other rank.
+  void run_local() {
+    if (request_.local_pass) request_.local_pass(mover_);
+    for (VectorRange const& range : request_.unwanted(set_.shape()))
+      scan_blocks(mover_, set_.shape(), rest_.first, rest_.end, range);
+  }
+
+  /// Collective, as is `finish`.
+  void run() {
+    if (request_.collective_pass) request_.collective_pass(mover_);
+    set_.comm().collectively([this] { run_local(); });
+  }
+
+  Tally const& finish() {
+    tally_.finish(set_.comm());
+    return tally_;
+  }
+
+ private:
+  OpenSet const& set_;
+  ReadRequest const& request_;
+  Verified method_;
+  Tally tally_;
+  Mover mover_;
+  BlockShare rest_;
+};
+
+inline Verified first_method(OpenSet const& set, io::Verify verify) {
+  if (verify == io::Verify::none) return Verified::no;
+  return verify == io::Verify::automatic && set.info().index == io::IndexState::valid
+             ? Verified::index
+             : Verified::crc;
+}
+
+inline bool matches_index(OpenSet const& set, ReadRequest const& request, Tally const& tally) {
+  auto const ranges = request.wanted(set.shape());
+  return std::all_of(ranges.begin(), ranges.end(), [&](VectorRange const& range) {
+    return std::equal(tally.hashes().begin() + range.first, tally.hashes().begin() + range.end(),
+                      set.vector_hashes().begin() + range.first);
   });
-  tally.finish(set.comm());
-  return tally;
 }
 
-/// Collective. Runs the request and verifies it. The index only ever confirms data: where it
+/// Collective. Judges a reading that has run. The index only ever confirms data: where it
 /// disagrees, the request runs again under the CRCs, which name the damaged file or clear the data.
-inline Verified read_verified(OpenSet const& set, Context const& context,
-                              ReadRequest const& request, io::Verify verify, Meter& meter,
-                              std::vector<std::string>& notices) {
-  if (verify == io::Verify::none) {
-    read_once(set, context, request, Verified::no, meter);
-    return Verified::no;
-  }
-  bool const try_index =
-      verify == io::Verify::automatic && set.info().index == io::IndexState::valid;
-  if (try_index) {
-    Tally const tally = read_once(set, context, request, Verified::index, meter);
-    bool matches = true;
-    for (VectorRange const& range : request.wanted(set.shape())) {
-      matches &=
-          std::equal(tally.hashes().begin() + range.first, tally.hashes().begin() + range.end(),
-                     set.vector_hashes().begin() + range.first);
-    }
-    if (matches) return Verified::index;
-  }
-  Tally const tally = read_once(set, context, request, Verified::crc, meter);
-  require_crcs(set, tally);
-  bool const placeholders = has_placeholders(set, tally.crcs());
-  if (try_index && placeholders) throw index_mismatch(set, true);
-  if (try_index) notices.emplace_back(index_mismatch(set, false).what());
-  return placeholders ? Verified::no : Verified::crc;
-}
-
-/// Collective. `read_verified`, with the report of the whole call.
-inline Report read_and_report(OpenSet const& set, Context const& context,
-                              ReadRequest const& request, io::Verify verify, Meter& meter) {
+inline Report conclude(OpenSet const& set, Context const& context, ReadRequest const& request,
+                       Reading& first, Meter& meter) {
   std::vector<std::string> notices = set.info().notices;
-  Verified const verified = read_verified(set, context, request, verify, meter, notices);
+  Verified verified = first.method();
+  Tally const* tally = &first.finish();
+  std::optional<Reading> second;
+  if (verified == Verified::index && !matches_index(set, request, *tally)) {
+    verified = Verified::crc;
+    second.emplace(set, context, request, verified, meter).run();
+    tally = &second->finish();
+    notices.emplace_back(index_mismatch(set, false).what());
+  }
+  if (verified == Verified::crc) {
+    require_crcs(set, *tally);
+    if (has_placeholders(set, tally->crcs())) verified = Verified::no;
+    if (second && verified == Verified::no) throw index_mismatch(set, true);
+  }
   Report report = meter.finish(set.comm(), Phase::read);
   report.verified = verified;
   report.notices = std::move(notices);
   return report;
 }
 
+/// Collective. Runs the request and verifies it.
+inline Report read_and_report(OpenSet const& set, Context const& context,
+                              ReadRequest const& request, io::Verify verify, Meter& meter) {
+  Reading first(set, context, request, first_method(set, verify), meter);
+  first.run();
+  return conclude(set, context, request, first, meter);
+}
+
 /// How many of `available` vectors an `nmax` selects.
 inline int first_vectors(std::string const& path, std::optional<int> const& nmax, int available) {
   if (nmax && *nmax < 0) fail(ErrorKind::usage, path, "nmax is negative: ", *nmax);
   return std::min(nmax.value_or(available), available);
+}
+
+inline int first_basis_vectors(io::CevecInfo const& info, std::optional<int> const& nmax) {
+  int const leading = first_vectors(info.path, nmax, info.shape.nbasis);
+  return info.shape.kind == BasisKind::optimal ? info.shape.nbasis : leading;
 }
 
 }  // namespace latkit::detail::cevec

@@ -21,8 +21,10 @@ struct SaveRequest {
   std::int64_t neig;
   std::int64_t coarse_blocks;
   std::span<double const> eigenvalues;
+  /// How the vectors are held: their kind, and unless they are plain their nsingle and group.
+  io::CevecShape held;
   /// Local. Throws if the containers do not fit the format.
-  std::function<void()> check;
+  std::function<void(FileGrid const&)> check;
   std::function<void(Mover&, FileGrid const&)> pass;
 };
 
@@ -40,8 +42,10 @@ inline FileGrid files_for(std::string const& path, SaveRequest const& request,
   io::CevecShape const shape{{},
                              axes.to_file(grid.block()),
                              narrow(request.nbasis),
-                             options.nsingle.value_or(narrow(request.nbasis)),
-                             narrow(request.neig)};
+                             options.nsingle.value_or(request.held.nsingle),
+                             narrow(request.neig),
+                             request.held.group,
+                             request.held.kind};
   if (std::ssize(request.eigenvalues) > max_eigenvalues) {
     fail(ErrorKind::usage, path, "a set holds at most ", max_eigenvalues, " eigenvalues");
   }
@@ -49,57 +53,92 @@ inline FileGrid files_for(std::string const& path, SaveRequest const& request,
                        options.layout.value_or(by_rank));
 }
 
+/// A request that all ranks have checked and agree on.
+struct PreparedSave {
+  Meter meter;
+  FileGrid files;
+  std::string eigenvalue_text;
+
+  PreparedSave(Communicator const& comm, std::string const& path, SaveRequest const& request,
+               io::CevecSaveOptions const& options)
+      : meter(options.progress) {
+    comm.collectively([&] {
+      if (request.nbasis < 1) fail(ErrorKind::usage, path, "there are no basis vectors to save");
+      files = files_for(path, request, options);
+      request.check(files);
+      if (comm.is_root()) eigenvalue_text = format_eigenvalues(request.eigenvalues);
+    });
+    comm.require_same(digest(digest_of(path, options), files.shape),
+                      "the path, options or vectors of a save");
+    meter.expect(local_bytes(files.shape, request.grid.local_blocks(), files.shape.nbasis,
+                             request.coarse_blocks, files.shape.neig));
+  }
+
+  Report report(Communicator const& comm, std::vector<std::string> notices) const {
+    Report result = meter.finish(comm, Phase::write);
+    result.notices = std::move(notices);
+    return result;
+  }
+};
+
 inline Report save(Context const& context, StoragePointer const& storage, std::string const& path,
                    SaveRequest const& request, io::CevecSaveOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::save_cevec");
-  Meter meter(options.progress);
   Communicator const& comm = request.grid.fine().comm();
-  FileGrid files;
-  std::string eigenvalue_text;
-  comm.collectively([&] {
-    request.check();
-    files = files_for(path, request, options);
-    if (comm.is_root()) eigenvalue_text = format_eigenvalues(request.eigenvalues);
-  });
-  comm.require_same(digest(digest_of(path, options), files.shape),
-                    "the path, options or vectors of a save");
-  meter.expect(local_bytes(files.shape, request.grid.local_blocks(), files.shape.nbasis,
-                           request.coarse_blocks, files.shape.neig));
-  auto notices = Writer(comm, storage, path, files, options)
-                     .write(context, meter, eigenvalue_text,
-                            [&](Mover& mover) { request.pass(mover, files); });
-  Report report = meter.finish(comm, Phase::write);
-  report.notices = std::move(notices);
-  return report;
+  PreparedSave job(comm, path, request, options);
+  return job.report(comm, Writer(comm, storage, path, job.files, options)
+                              .write(context, job.meter, job.eigenvalue_text,
+                                     [&](Mover& mover) { request.pass(mover, job.files); }));
+}
+
+/// Its `pass` is local, and keeps the vectors alive.
+template <ExecutionSpace Exec, class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+SaveRequest system_request(Exec const& exec, std::string const& path,
+                           EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+  auto const& basis = system.basis;
+  io::CevecShape held{.nsingle = basis.size() - basis.packed_size(), .kind = basis.kind()};
+  if (system.coarse.is_packed()) {
+    held.nsingle = system.coarse.packed_row().exact / 2;
+    held.group = system.coarse.packed_row().group;
+  }
+  auto const check = [&](FileGrid const& files) {
+    check_system(path, system);
+    if (basis.size() != system.coarse.width()) {
+      fail(ErrorKind::usage, path, "the coarse vectors need ", system.coarse.width(),
+           " basis vectors, but there are ", basis.size(), "; was nmax used?");
+    }
+    check_packing(path, files.shape, system);
+  };
+  return {system.grid(),
+          basis.size(),
+          system.coarse.size(),
+          system.grid().local_blocks(),
+          system.eigenvalues,
+          held,
+          check,
+          [exec, system](Mover& mover, FileGrid const& files) {
+            move_system<Direction::save>(exec, mover, files, system);
+          }};
 }
 
 }  // namespace detail::cevec
 
 namespace io {
 
-/// Saves an EigenSystem of 12 components on odd sites, with rank 0's eigenvalues.
+/// Saves an EigenSystem of 12 components on odd sites, with rank 0's eigenvalues. What it keeps in
+/// 16 bits is written unchanged.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
           MemorySpace BasisMemory, MemorySpace CoarseMemory>
 Report save_cevec(Exec const& exec, std::string const& path,
                   EigenSystem<Kokkos::complex<Real>, 5, BasisMemory, CoarseMemory> const& system,
                   CevecSaveOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  BlockGrid<5> const& grid = system.grid();
-  auto const check = [&] {
-    check_system(path, system);
-    if (system.basis.size() != system.coarse.width()) {
-      detail::fail(ErrorKind::usage, path, "the coarse vectors need ", system.coarse.width(),
-                   " basis vectors, but there are ", system.basis.size(), "; was nmax used?");
-    }
-  };
-  auto const pass = [&](Mover& mover, FileGrid const& files) {
-    move_system<Direction::save>(exec, grid.fine().comm(), mover, files, system);
+  SaveRequest request = system_request(exec, path, system);
+  request.pass = [&system, local = request.pass](Mover& mover, FileGrid const& files) {
+    system.grid().fine().comm().collectively([&] { local(mover, files); });
   };
   return save(make_context<C>(exec, options.buffer_bytes, options.transport),
-              detail::erase_storage(storage), path,
-              {grid, system.basis.size(), system.coarse.size(), grid.local_blocks(),
-               system.eigenvalues, check, pass},
-              options);
+              detail::erase_storage(storage), path, request, options);
 }
 
 /// Saves the caller's fields, which are as `load_cevec_into` takes them.
@@ -111,7 +150,7 @@ Report save_cevec(Exec const& exec, std::string const& path, BlockGrid<5> const&
   using namespace detail::cevec;
   auto const fine_fields = detail::operand_span(basis);
   auto const coarse_fields = detail::operand_span(coarse);
-  auto const check = [&] {
+  auto const check = [&](FileGrid const&) {
     check_fields(path, grid, fine_fields, coarse_fields, static_cast<int>(fine_fields.size()));
   };
   auto const pass = [&](Mover& mover, FileGrid const& files) {
@@ -120,8 +159,14 @@ Report save_cevec(Exec const& exec, std::string const& path, BlockGrid<5> const&
   };
   return save(make_context<C>(exec, options.buffer_bytes, options.transport),
               detail::erase_storage(storage), path,
-              {grid, std::ssize(fine_fields), std::ssize(coarse_fields),
-               coarse_box({}, coarse_fields).volume(), eigenvalues, check, pass},
+              {grid,
+               std::ssize(fine_fields),
+               std::ssize(coarse_fields),
+               coarse_box({}, coarse_fields).volume(),
+               eigenvalues,
+               {.nsingle = static_cast<int>(fine_fields.size()), .kind = options.kind},
+               check,
+               pass},
               options);
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <latkit/codec/fp16_row.hpp>
 #include <latkit/core/coordinates.hpp>
+#include <latkit/eigen/block_basis.hpp>
 #include <latkit/io/text.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <string>
@@ -31,6 +32,7 @@ struct CevecShape {
   int neig = 0;
   /// Floats that share an exponent in a coarse vector.
   int group = 10;
+  BasisKind kind = BasisKind::leading;
 
   int fp32_vectors() const { return std::min(nsingle, nbasis); }
   int fp16_vectors() const { return nbasis - fp32_vectors(); }
@@ -48,42 +50,42 @@ struct CevecShape {
 
   std::int64_t file_bytes() const { return blocks() * block_bytes(); }
 
-  /// Throws an Error of `kind` that names `path` unless the format allows this shape.
-  void check(ErrorKind kind, std::string const& path) const {
+  /// Throws an Error of kind `error` that names `path` unless the format allows this shape.
+  void check(ErrorKind error, std::string const& path) const {
     for (int axis = 0; axis < 5; ++axis) {
       if (file_extents[axis] < 1 || file_extents[axis] > max_extent) {
-        detail::fail(kind, path, "a file's extents ", to_string(file_extents),
+        detail::fail(error, path, "a file's extents ", to_string(file_extents),
                      " must be from 1 to ", max_extent);
       }
     }
     if (!divides(block, file_extents)) {
-      detail::fail(kind, path, "blocks of ", to_string(block), " do not divide a file's extents ",
+      detail::fail(error, path, "blocks of ", to_string(block), " do not divide a file's extents ",
                    to_string(file_extents));
     }
     if (detail::checked_volume(block).value_or(detail::max_size) > cevec_max_block_volume) {
-      detail::fail(kind, path, "blocks of ", to_string(block), " exceed the limit of 2^24 sites");
+      detail::fail(error, path, "blocks of ", to_string(block), " exceed the limit of 2^24 sites");
     }
     if (volume(block) / block[4] % 2 != 0) {
-      detail::fail(kind, path, "blocks of ", to_string(block),
+      detail::fail(error, path, "blocks of ", to_string(block),
                    " need an even extent among x, y, z and t");
     }
     if (nbasis < 1 || nbasis > cevec_max_basis) {
-      detail::fail(kind, path, "the number of basis vectors (nkeep) is ", nbasis,
+      detail::fail(error, path, "the number of basis vectors (nkeep) is ", nbasis,
                    ", not from 1 to ", cevec_max_basis);
     }
     if (neig < 0 || neig > cevec_max_eigenvectors) {
-      detail::fail(kind, path, "the number of eigenvectors (neig) is ", neig, ", not from 0 to ",
+      detail::fail(error, path, "the number of eigenvectors (neig) is ", neig, ", not from 0 to ",
                    cevec_max_eigenvectors);
     }
-    if (nsingle < 0) detail::fail(kind, path, "nsingle (nkeep_single) is negative: ", nsingle);
+    if (nsingle < 0) detail::fail(error, path, "nsingle (nkeep_single) is negative: ", nsingle);
     if (group < 1 || 2 * fp16_vectors() % group != 0) {
-      detail::fail(kind, path, "nbasis ", nbasis, " and nsingle ", nsingle, " leave ",
+      detail::fail(error, path, "nbasis ", nbasis, " and nsingle ", nsingle, " leave ",
                    2 * fp16_vectors(), " 16-bit floats in a block, which do not fill groups of ",
                    group);
     }
     auto const count = detail::checked_volume(file_blocks());
     if (!count || !detail::checked_product({*count, block_bytes()})) {
-      detail::fail(kind, path, "files of ", to_string(file_extents), " would exceed 2^60 bytes");
+      detail::fail(error, path, "files of ", to_string(file_extents), " would exceed 2^60 bytes");
     }
   }
 

@@ -4,7 +4,7 @@
 #include <latkit/io/cevec/eigenvalues.hpp>
 #include <latkit/io/cevec/index_file.hpp>
 #include <latkit/io/cevec/metadata.hpp>
-#include <latkit/io/storage/any_storage.hpp>
+#include <latkit/io/storage/zip.hpp>
 #include <map>
 #include <optional>
 #include <string>
@@ -17,10 +17,6 @@ inline constexpr char const* index_draft_name = "latkit.index.new";
 inline std::optional<int> file_number(std::string_view name, std::string_view extension) {
   if (name.size() != 10 + extension.size() || !name.ends_with(extension)) return std::nullopt;
   return is_digits(name.substr(0, 10)) ? parse_number<int>(name.substr(0, 10)) : std::nullopt;
-}
-
-inline bool is_archive_name(std::string_view name) {
-  return name.ends_with(".zip") && is_digits(name.substr(0, name.size() - 4));
 }
 
 /// Whether a path within a set's folder belongs to the format.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/io/cevec/orthonormality.hpp>
 #include <latkit/io/cevec/reader.hpp>
 
 namespace latkit {
@@ -13,6 +14,10 @@ struct CevecVerdict {
   std::vector<Error> damage;
   /// Its `verified` is `no` if a file has only a placeholder for a checksum, and no index helps.
   Report report;
+  /// From a deep check: the largest entry of (B^dagger B - 1) in any block's basis B.
+  std::optional<double> orthonormality_error = {};
+  /// From a deep check: the basis is orthonormal only in GPT's order of 2020.
+  bool looks_like_legacy_order = false;
 
   bool ok() const { return damage.empty(); }
 };
@@ -134,8 +139,21 @@ template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace E
 CevecVerdict verify_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                           CevecScanOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  return verify(OpenSet(Communicator(comm), detail::erase_storage(storage), path),
-                make_context<C>(exec, options.buffer_bytes), options);
+  OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
+  Context const context = make_context<C>(exec, options.buffer_bytes);
+  CevecVerdict verdict = verify(set, context, options);
+  bool const data_is_whole =
+      std::none_of(verdict.damage.begin(), verdict.damage.end(), [](Error const& error) {
+        return !error.path().ends_with(".txt") && !error.path().ends_with(index_name);
+      });
+  if (options.deep && data_is_whole) {
+    auto const deep = check_orthonormality(detail::space_reaching<Kokkos::HostSpace>(exec), set,
+                                           context, options);
+    verdict.orthonormality_error = deep.worst;
+    verdict.looks_like_legacy_order = deep.looks_like_legacy_order;
+    verdict.damage.insert(verdict.damage.end(), deep.damage.begin(), deep.damage.end());
+  }
+  return verdict;
 }
 
 /// Writes the side index of a set, replacing any. Collective; blocks. Throws if the set is damaged.

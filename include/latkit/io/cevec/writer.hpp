@@ -24,14 +24,6 @@ inline FileGrid arrange_files(std::string const& path, io::CevecShape shape, Coo
   return {shape, dims};
 }
 
-/// Why GPT could not read such a set; empty if it could.
-inline std::string gpt_objection(io::CevecShape const& shape) {
-  if (shape.fp16_vectors() % 10 != 0) return "nbasis - nsingle is not a multiple of 10";
-  if (shape.nbasis % 4 != 0 && shape.nbasis % 10 != 0)
-    return "nbasis is a multiple of neither 4 nor 10";
-  return {};
-}
-
 class Writer {
  public:
   Writer(Communicator comm, StoragePointer storage, std::string path, FileGrid const& files,
@@ -43,32 +35,53 @@ class Writer {
         count_(static_cast<int>(volume(files.files()))),
         options_(std::move(options)) {}
 
-  /// Collective. `pass` is collective too, and writes each byte of the data files once over all
-  /// ranks. Returns notices.
+  /// Collective, as are `finish` and `abandon`. Creates the files, and returns what fills them.
+  Mover& begin(Context const& context, Meter& meter) {
+    create_files();
+    tally_.emplace(files_.shape, count_, context.crc, options_.write_index);
+    return mover_.emplace(
+        Direction::save, context, storage_, files_.shape,
+        [this](int file) { return data_path(file); }, *tally_, meter);
+  }
+
+  /// Local. Each rank syncs what it wrote, since other machines cannot flush its cache.
+  void sync_data() {
+    if (!options_.sync) return;
+    Stopwatch clock;
+    sync_files(mover_->context(), mover_->touched_files());
+    PhaseTimes& phases = mover_->meter().phases();
+    clock.lap(phases[Phase::sync], phases[Phase::write].bytes);
+  }
+
+  /// Once each byte has been written and synced, over all ranks. Returns notices.
+  std::vector<std::string> finish(std::string const& eigenvalue_text) {
+    tally_->finish(comm_);
+    Stopwatch clock;
+    std::vector<std::string> notices;
+    comm_.on_root([&] { notices = commit(*tally_, eigenvalue_text); });
+    clock.lap(mover_->meter().phases()[Phase::sync], 0);
+    comm_.broadcast(notices);
+    return notices;
+  }
+
+  /// For an error that every rank has. None returns before the new folder is gone and the lock is
+  /// free.
+  [[noreturn]] void abandon(Error const& error) {
+    swap_.reset();
+    MPI_Barrier(comm_.handle());
+    throw error.naming(path_);
+  }
+
+  /// All the steps, around a collective `pass` that writes the data.
   std::vector<std::string> write(Context const& context, Meter& meter,
                                  std::string const& eigenvalue_text,
                                  std::function<void(Mover&)> const& pass) {
     try {
-      create_files();
-      Tally tally(files_.shape, count_, context.crc, options_.write_index);
-      Mover mover(
-          Direction::save, context, storage_, files_.shape,
-          [this](int file) { return data_path(file); }, tally, meter);
-      pass(mover);
-      tally.finish(comm_);
-      Stopwatch clock;
-      if (options_.sync) comm_.collectively([&] { sync_files(context, mover.touched_files()); });
-      std::vector<std::string> notices;
-      comm_.on_root([&] { notices = commit(tally, eigenvalue_text); });
-      clock.lap(meter.phases()[Phase::sync],
-                options_.sync ? meter.phases()[Phase::write].bytes : 0);
-      comm_.broadcast(notices);
-      return notices;
+      pass(begin(context, meter));
+      comm_.collectively([this] { sync_data(); });
+      return finish(eigenvalue_text);
     } catch (Error const& error) {
-      // Every rank is here. None returns before the new folder is gone and the lock is free.
-      swap_.reset();
-      MPI_Barrier(comm_.handle());
-      throw error.naming(path_);
+      abandon(error);
     }
   }
 
@@ -116,7 +129,6 @@ class Writer {
     });
   }
 
-  /// Each rank syncs what it wrote, since other machines cannot flush its cache.
   void sync_files(Context const& context, std::vector<int> const& files) const {
     int const threads = storage_->concurrent() ? context.workers.count() : 1;
     context.workers.run("latkit::cevec::sync", threads, [&](int worker) {
@@ -147,8 +159,10 @@ class Writer {
     if (std::string const left = swap_->commit(); !left.empty())
       notices.push_back(path_ + ": " + left);
     swap_.reset();
-    if (std::string const reason = gpt_objection(files_.shape); !reason.empty()) {
-      notices.push_back(path_ + ": GPT cannot read this set, because " + reason);
+    if (!gpt_reads_basis(files_.shape.nbasis, files_.shape.nsingle)) {
+      notices.push_back(path_ +
+                        ": GPT cannot read this set: it needs nbasis to be a multiple of 4 or 10, "
+                        "and nbasis - nsingle of 10");
     }
     return notices;
   }
@@ -161,6 +175,8 @@ class Writer {
   io::CevecSaveOptions options_;
   std::unique_ptr<FolderSwap> swap_;
   std::string folder_;
+  std::optional<Tally> tally_;
+  std::optional<Mover> mover_;
 };
 
 /// The options that all ranks must agree on.

@@ -114,6 +114,7 @@ class AnyStorage {
   virtual ~AnyStorage() = default;
 
   virtual bool concurrent() const = 0;
+  virtual bool uses_mpi() const = 0;
   virtual std::string canonical(std::string const& path) const = 0;
   virtual std::unique_ptr<AnyFile> open(std::string const& path) const = 0;
   virtual PathKind kind(std::string const& path) const = 0;
@@ -178,6 +179,13 @@ class ReadingModel : public AnyStorage {
   bool concurrent() const override {
     if constexpr (requires { storage_.concurrent(); }) {
       return storage_.concurrent();
+    } else {
+      return false;
+    }
+  }
+  bool uses_mpi() const override {
+    if constexpr (requires { storage_.uses_mpi(); }) {
+      return storage_.uses_mpi();
     } else {
       return false;
     }

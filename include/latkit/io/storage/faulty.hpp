@@ -130,6 +130,11 @@ class FaultyStorage {
     return false;
   }
 
+  bool uses_mpi() const {
+    if constexpr (requires { inner_.uses_mpi(); }) return inner_.uses_mpi();
+    return false;
+  }
+
   std::string canonical(std::string const& path) const {
     if constexpr (requires { inner_.canonical(path); }) return inner_.canonical(path);
     return path;

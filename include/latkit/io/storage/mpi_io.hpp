@@ -95,6 +95,7 @@ struct MpiIoStorage : PosixStorage {
   /// Only the calling thread uses it, whatever MPI's thread level: MPI-IO libraries share state
   /// between files.
   static bool concurrent() { return false; }
+  static bool uses_mpi() { return true; }
 
   static MpiFile open(std::string const& path) { return {path, MPI_MODE_RDONLY}; }
 

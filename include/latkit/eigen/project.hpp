@@ -1,0 +1,231 @@
+// Between fine fields and their coefficients in a block basis.
+//
+// Each call takes one field or a std::vector, std::array or std::span of them, in either precision,
+// and computes in the basis's. A batch reads the basis once for every 16 fields. All ranks call
+// them, but they communicate only if the caller's boxes cut blocks. The result is ready for later
+// work on `exec`. They throw, locally, if the operands do not fit the basis, and after the first
+// call with as many fields they allocate nothing.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/eigen/block_kernels.hpp>
+#include <latkit/plan/redistribute.hpp>
+
+namespace latkit {
+
+/// One complex field with N axes that `Exec` can reach, or a range of them.
+template <class F, int N, class Exec>
+concept ComplexFields =
+    PlanOperands<F> && ComplexField<detail::OperandOf<F>> && (detail::OperandOf<F>::axes == N) &&
+    Reaches<Exec, typename detail::OperandOf<F>::memory_space>;
+
+namespace detail {
+
+template <class T, int N, MemorySpace Memory, FieldLike F>
+void check_fine(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
+                std::span<F const> fields) {
+  BlockGrid<N> const& grid = basis.grid();
+  for (F const& field : fields) {
+    if (field.parity() != basis.parity() || field.components() != basis.components() ||
+        field.lattice() != fields[0].lattice() ||
+        (field.lattice() != grid.fine() && field.lattice() != grid.aligned())) {
+      fail_usage(caller, ": a field has ", describe(field), ", but the basis has ",
+                 basis.components(), " on ", to_string(basis.parity()), " sites of ",
+                 to_string(grid.fine().extents()), " over ranks ",
+                 to_string(grid.fine().rank_grid()), "; their boxes must be the same too");
+    }
+  }
+}
+
+template <class T, int N, MemorySpace Memory, FieldLike F>
+void check_coarse(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
+                  std::span<F const> fields, std::size_t count) {
+  if (fields.size() != count)
+    fail_usage(caller, ": ", fields.size(), " coarse fields for ", count, " fine ones");
+  for (F const& field : fields) {
+    if (field.parity() != Parity::all || field.lattice() != basis.grid().coarse() ||
+        field.components() != fields[0].components() ||
+        (field.components() != basis.size() && field.components() != basis.width())) {
+      fail_usage(caller, ": a coarse field has ", describe(field), ", but needs ", basis.width(),
+                 " on all sites of the block grid's coarse lattice, ",
+                 to_string(basis.grid().coarse().extents()));
+    }
+  }
+}
+
+template <ExecutionSpace Exec, FieldLike F>
+AccessorTable<AccessorOf<F>> accessors_of(Exec const& exec,
+                                          AccessorStore<typename Exec::memory_space>& store,
+                                          std::span<F const> fields) {
+  return store.template table<AccessorOf<F>>(exec, fields.size(),
+                                             [&](std::size_t i) { return fields[i].accessor(); });
+}
+
+/// Calls `use(operands)` with the fields on whole blocks. `Out` says that it writes them.
+template <bool Out, ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F, class Use>
+void with_whole_blocks(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
+                       std::span<F const> fields, Use const& use) {
+  if (fields.empty()) return;
+  Exec const& exec = *work.exec;
+  BlockGrid<N> const& grid = basis.grid();
+  auto const run = [&](auto const aligned) {
+    using A = AccessorOf<typename decltype(aligned)::value_type>;
+    use(BlockOperands<T, A>{accessors_of(exec, Out ? work.outputs : work.inputs, aligned),
+                            static_cast<int>(aligned.size()), work.sites.data(),
+                            work.coefficients.data(), grid.local_blocks(), basis.width()});
+  };
+  if (fields[0].lattice() == grid.aligned()) return run(fields);
+  using Copy = Field<std::remove_const_t<typename F::value_type>, N, Exec>;
+  auto const copies = basis.workspaces().template get<std::shared_ptr<std::vector<Copy>>>(
+      0, nullptr, [] { return std::make_shared<std::vector<Copy>>(); });
+  while (copies->size() < fields.size()) {
+    copies->emplace_back("latkit::blocks::aligned", grid.aligned(), basis.components(),
+                         basis.parity());
+  }
+  std::span<Copy const> const aligned(copies->data(), fields.size());
+  if constexpr (!Out) redistribute(exec, aligned, fields);
+  run(aligned);
+  if constexpr (Out) redistribute(exec, fields, aligned);
+}
+
+template <ExecutionSpace Exec, class T, int N, MemorySpace Memory>
+void reserve_coefficients(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
+                          std::int64_t fields) {
+  reserve(work.coefficients, "latkit::blocks::coefficients",
+          fields * basis.grid().local_blocks() * basis.width());
+}
+
+/// Leaves the fields' coefficients in the workspace; those beyond the basis's size are zero.
+template <ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F>
+void project_fields(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
+                    std::span<F const> fields) {
+  reserve_coefficients(work, basis, std::ssize(fields));
+  with_whole_blocks<false>(work, basis, fields, [&](auto const& operands) {
+    for_each_panel(work, basis, false, [&](BasisPanel<T> const& panel) {
+      if constexpr (HostExecutionSpace<Exec>) {
+        if (work.uses_host_kernels()) return project_by_tile(work, panel, operands);
+      }
+      project_by_team(*work.exec, panel, operands);
+    });
+  });
+}
+
+/// Takes the fields' coefficients from the workspace.
+template <ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F>
+void promote_fields(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
+                    std::span<F const> fields) {
+  with_whole_blocks<true>(work, basis, fields, [&](auto const& operands) {
+    for_each_panel(work, basis, false, [&](BasisPanel<T> const& panel) {
+      if constexpr (HostExecutionSpace<Exec>) {
+        if (work.uses_host_kernels()) return promote_by_tile(work, panel, operands);
+      }
+      promote_by_element(*work.exec, panel, operands);
+    });
+  });
+}
+
+/// Copies coarse fields into the workspace's coefficients, or with `Out` those into the fields.
+template <bool Out, Accessor A, class T>
+struct ExchangeCoarse {
+  AccessorTable<A> fields;
+  T* coefficients;
+  std::int64_t blocks;
+  int width;
+  int components;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t n) const {
+    SiteRef<A> const site(fields[n / blocks], n % blocks);
+    for (int i = 0; i < components; ++i) {
+      if constexpr (Out) {
+        convert_into(site[i], coefficients[n * width + i]);
+      } else {
+        convert_into(coefficients[n * width + i], site[i]);
+      }
+    }
+  }
+};
+
+template <bool Out, ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F>
+void exchange_coarse(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
+                     std::span<F const> fields) {
+  if (fields.empty()) return;
+  reserve_coefficients(work, basis, std::ssize(fields));
+  std::int64_t const blocks = basis.grid().local_blocks();
+  Kokkos::parallel_for(
+      "latkit::blocks::exchange_coarse", Range<Exec>(*work.exec, 0, std::ssize(fields) * blocks),
+      ExchangeCoarse<Out, AccessorOf<F>, T>{
+          accessors_of(*work.exec, Out ? work.outputs : work.inputs, fields),
+          work.coefficients.data(), blocks, basis.width(), fields[0].components()});
+}
+
+template <ExecutionSpace Exec, class T, Accessor A>
+void store_vectors(Exec const& exec, BasisPanel<T> const& panel,
+                   BlockOperands<T, A> const& operands, int first) {
+  Kokkos::parallel_for(
+      "latkit::set_vectors::copy",
+      Range<Exec>(exec, 0, panel.blocks * operands.count * panel.sites),
+      KOKKOS_LAMBDA(std::int64_t n) {
+        std::int64_t const index = n % panel.sites;
+        auto const field = static_cast<int>(n / panel.sites % operands.count);
+        std::int64_t const block = n / panel.sites / operands.count;
+        auto const site = operands.site(panel, field, block, index);
+        for (int c = 0; c < panel.components; ++c) {
+          convert_into(panel.plain(block, first + field)[index * panel.components + c], site[c]);
+        }
+      });
+}
+
+}  // namespace detail
+
+/// In each block, coefficient i of `coarse` becomes the inner product of basis vector i with
+/// `fine`. `coarse` is on `basis.grid().coarse()`, with a component for each basis vector.
+template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Coarse,
+          ComplexFields<N, Exec> Fine>
+void project(Exec const& exec, Coarse const& coarse,
+             BlockBasis<Kokkos::complex<Real>, N, Memory> const& basis, Fine const& fine,
+             AlgebraOptions const& options = {}) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::project");
+  auto const fields = detail::operand_span(fine);
+  detail::check_fine("project", basis, fields);
+  detail::check_coarse("project", basis, detail::operand_span(coarse), fields.size());
+  auto& work = detail::workspace_of(exec, basis, options);
+  detail::project_fields(work, basis, fields);
+  detail::exchange_coarse<true>(work, basis, detail::operand_span(coarse));
+}
+
+/// In each block, `fine` becomes the sum of the basis vectors times the coefficients of `coarse`.
+template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Fine,
+          ComplexFields<N, Exec> Coarse>
+void promote(Exec const& exec, Fine const& fine,
+             BlockBasis<Kokkos::complex<Real>, N, Memory> const& basis, Coarse const& coarse,
+             AlgebraOptions const& options = {}) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::promote");
+  auto const fields = detail::operand_span(fine);
+  detail::check_fine("promote", basis, fields);
+  detail::check_coarse("promote", basis, detail::operand_span(coarse), fields.size());
+  auto& work = detail::workspace_of(exec, basis, options);
+  detail::exchange_coarse<false>(work, basis, detail::operand_span(coarse));
+  detail::promote_fields(work, basis, fields);
+}
+
+/// Copies fine fields into the basis, as its vectors from `first` on.
+template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Fine>
+void set_vectors(Exec const& exec, BlockBasis<Kokkos::complex<Real>, N, Memory> const& basis,
+                 int first, Fine const& fine, AlgebraOptions const& options = {}) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::set_vectors");
+  auto const fields = detail::operand_span(fine);
+  detail::check_fine("set_vectors", basis, fields);
+  int const plain = basis.size() - basis.packed_size();
+  if (first < 0 || first + std::ssize(fields) > plain) {
+    detail::fail_usage("set_vectors: ", fields.size(), " vectors from number ", first,
+                       " do not fit the ", plain, " of the basis that are not in 16 bits");
+  }
+  auto& work = detail::workspace_of(exec, basis, options);
+  detail::with_whole_blocks<false>(work, basis, fields, [&](auto const& operands) {
+    detail::for_each_panel(work, basis, true, [&](auto const& panel) {
+      detail::store_vectors(exec, panel, operands, first);
+    });
+  });
+}
+
+}  // namespace latkit

@@ -1,0 +1,100 @@
+// Loading and saving while the solver computes.
+//
+// Both calls are collective and return once the set has been opened or created. `options.threads`
+// threads then do the rest, and call `options.progress`. Kernels are queued on `exec`, so on a GPU
+// it should be another instance than the solver's.
+#pragma once
+
+#include <latkit/io/cevec/load.hpp>
+#include <latkit/io/cevec/save.hpp>
+#include <latkit/io/pending.hpp>
+
+namespace latkit {
+namespace detail::cevec {
+
+template <io::Checksum C, ExecutionSpace Exec, class Options>
+Context background_context(Exec const& exec, Communicator const& comm, AnyStorage const& storage,
+                           std::string const& path, Options const& options) {
+  comm.collectively([&] { check_background(storage, path, options.threads); });
+  exec.fence("latkit::cevec: the background thread does not wait for earlier work");
+  Context context = make_context<C>(exec, options.buffer_bytes, options.transport);
+  context.workers = HostWorkers::separate(options.threads);
+  context.in_background = true;
+  return context;
+}
+
+inline io::Pending<Report> save_in_background(Communicator const& comm, Context const& context,
+                                              StoragePointer const& storage,
+                                              std::string const& path, SaveRequest const& request,
+                                              io::CevecSaveOptions const& options) {
+  auto const job = std::make_shared<PreparedSave>(comm, path, request, options);
+  auto const writer = std::make_shared<Writer>(comm, storage, path, job->files, options);
+  Mover* mover = nullptr;
+  try {
+    mover = &writer->begin(context, job->meter);
+  } catch (Error const& error) {
+    writer->abandon(error);
+  }
+  return {[job, writer, mover, pass = request.pass] {
+            pass(*mover, job->files);
+            writer->sync_data();
+          },
+          [job, writer, comm](std::optional<Error> const& failure) {
+            try {
+              comm.throw_if_any(failure);
+              return job->report(comm, writer->finish(job->eigenvalue_text));
+            } catch (Error const& error) {
+              writer->abandon(error);
+            }
+          }};
+}
+
+}  // namespace detail::cevec
+
+namespace io {
+
+/// `load_cevec` in the background; the handle's `wait` returns what that does.
+template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec,
+          class BasisSpace = void, class CoarseSpace = BasisSpace>
+Pending<LoadedCevec<detail::cevec::MemoryOr<BasisSpace, Exec>,
+                    detail::cevec::MemoryOr<CoarseSpace, Exec>>>
+load_cevec_async(Exec const& exec, std::string const& path, Lattice<5> const& lattice,
+                 CevecLoadOptions<BasisSpace, CoarseSpace> const& options = {},
+                 S const& storage = S()) {
+  using namespace detail::cevec;
+  using BasisMemory = MemoryOr<BasisSpace, Exec>;
+  using CoarseMemory = MemoryOr<CoarseSpace, Exec>;
+  Communicator const comm(lattice.comm().handle());
+  auto const files = detail::erase_storage(storage);
+  auto const loader =
+      std::make_shared<Loader>(comm, background_context<C>(exec, comm, *files, path, options),
+                               files, path, lattice, options);
+  auto const system = loader->template allocate<BasisMemory, CoarseMemory>();
+  loader->aim_at(exec, system);
+  Reading* const reading = &loader->start();
+  return {[loader, reading] { reading->run_local(); },
+          [loader, comm, system](std::optional<Error> const& failure) {
+            comm.throw_if_any(failure);
+            LoadedCevec<BasisMemory, CoarseMemory> loaded{system, {}};
+            loaded.report = loader->finish(loaded.eigenvalues);
+            return loaded;
+          }};
+}
+
+/// `save_cevec` in the background. The vectors may be read meanwhile, but not changed. The new set
+/// takes the old one's place in the handle's `wait`.
+template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
+          MemorySpace BasisMemory, MemorySpace CoarseMemory>
+Pending<Report> save_cevec_async(
+    Exec const& exec, std::string const& path,
+    EigenSystem<Kokkos::complex<Real>, 5, BasisMemory, CoarseMemory> const& system,
+    CevecSaveOptions const& options = {}, S const& storage = S()) {
+  using namespace detail::cevec;
+  Communicator const comm(system.grid().fine().comm().handle());
+  auto const files = detail::erase_storage(storage);
+  return save_in_background(comm, background_context<C>(exec, comm, *files, path, options), files,
+                            path, system_request(exec, path, system), options);
+}
+
+}  // namespace io
+}  // namespace latkit

@@ -1,0 +1,91 @@
+// I/O that runs in a thread of its own while the caller computes.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <latkit/core/communicator.hpp>
+#include <latkit/io/storage/any_storage.hpp>
+#include <memory>
+#include <optional>
+#include <thread>
+
+namespace latkit {
+namespace detail {
+
+inline void check_background(AnyStorage const& storage, std::string const& path, int threads) {
+  if (threads < 1 || threads > 1024) fail(ErrorKind::usage, path, "threads must be from 1 to 1024");
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  if (storage.uses_mpi() && level != MPI_THREAD_MULTIPLE) {
+    fail(ErrorKind::usage, path,
+         "this storage calls MPI, so using it in the background needs MPI_THREAD_MULTIPLE");
+  }
+}
+
+}  // namespace detail
+
+namespace io {
+
+/// The background thread only moves this rank's bytes. All communication happens on the caller's
+/// thread, at the start and in `wait`, so the caller's MPI thread level is enough.
+///
+/// Dropping the handle waits, and discards the result or the error. While an exception unwinds, it
+/// only lets the thread end, and a save is not committed.
+template <class Result>
+class [[nodiscard]] Pending {
+ public:
+  /// `finish` is collective, and is given this rank's failure in `work`, if any.
+  Pending(std::function<void()> work, std::function<Result(std::optional<Error> const&)> finish)
+      : state_(std::make_unique<State>(std::move(work), std::move(finish))) {}
+
+  Pending(Pending&&) noexcept = default;
+  Pending& operator=(Pending&&) = delete;
+
+  ~Pending() {
+    if (!state_ || std::uncaught_exceptions() > state_->exceptions || !detail::mpi_is_active())
+      return;
+    try {
+      wait();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): only `wait` can report it
+    }
+  }
+
+  /// Whether this rank's share is done. Local.
+  bool ready() const { return !state_ || state_->done; }
+
+  /// Collective; blocks. Throws the same Error on every rank. Call it once.
+  Result wait() {
+    if (!state_) detail::fail_usage("this handle has been waited on already");
+    auto const state = std::move(state_);
+    state->thread.join();
+    return state->finish(state->failure);
+  }
+
+ private:
+  struct State {
+    std::function<void()> work;
+    std::function<Result(std::optional<Error> const&)> finish;
+    std::optional<Error> failure;
+    std::atomic<bool> done = false;
+    int exceptions = std::uncaught_exceptions();
+    // Last, so that it starts after the others exist and is joined before they go.
+    std::jthread thread;
+
+    State(std::function<void()> task, std::function<Result(std::optional<Error> const&)> end)
+        : work(std::move(task)), finish(std::move(end)), thread([this] { run(); }) {}
+
+    void run() {
+      try {
+        work();
+      } catch (...) {
+        failure = detail::current_error();
+      }
+      done = true;
+    }
+  };
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace io
+}  // namespace latkit

@@ -1,0 +1,155 @@
+// A read-only storage policy that shows numbered zip archives as the folders that they hold.
+#pragma once
+
+#include <latkit/io/storage/inflater.hpp>
+#include <latkit/io/storage/posix.hpp>
+#include <latkit/io/storage/zip_directory.hpp>
+#include <latkit/io/text.hpp>
+
+namespace latkit {
+namespace detail {
+
+inline bool is_archive_name(std::string_view name) {
+  return name.ends_with(".zip") && is_digits(name.substr(0, name.size() - 4));
+}
+
+}  // namespace detail
+
+namespace io {
+
+/// A plain file, or a member of an archive.
+class ZipFile {
+ public:
+  explicit ZipFile(std::unique_ptr<detail::AnyFile> plain)
+      : file_(std::move(plain)), bytes_(file_->size()) {}
+
+  ZipFile(std::unique_ptr<detail::AnyFile> archive, std::string const& path,
+          detail::zip::Member const& member,
+          std::shared_ptr<detail::zip::Checkpoints> const& checkpoints)
+      : file_(std::move(archive)),
+        offset_(detail::zip::data_offset(*file_, detail::file_name(path), member)),
+        bytes_(member.bytes) {
+    if (member.method == 0) return;
+    inflater_ = std::make_unique<detail::zip::Inflater>(path, offset_, member.stored_bytes,
+                                                        member.bytes, checkpoints);
+  }
+
+  std::int64_t size() const { return bytes_; }
+
+  std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
+    std::int64_t const left = std::max<std::int64_t>(0, size() - offset);
+    bytes = bytes.first(
+        std::min({bytes.size(), static_cast<std::size_t>(left), detail::max_transfer_bytes}));
+    if (bytes.empty()) return 0;
+    inflater_ ? inflater_->read(*file_, offset, bytes) : file_->read(offset_ + offset, bytes);
+    return bytes.size();
+  }
+
+  void prefetch(std::int64_t offset, std::int64_t bytes) const {
+    if (!inflater_) file_->prefetch(offset_ + offset, bytes);
+  }
+
+ private:
+  std::unique_ptr<detail::AnyFile> file_;
+  std::int64_t offset_ = 0;
+  std::int64_t bytes_;
+  std::unique_ptr<detail::zip::Inflater> inflater_;
+};
+
+/// The member "07/name" of SET/07.zip appears as SET/07/name, unless a plain file has that path.
+/// Members are stored or deflated. An archive must not change while the policy or a copy lives.
+class ZipStorage {
+ public:
+  ZipStorage() : ZipStorage(detail::erase_storage(PosixStorage())) {}
+  explicit ZipStorage(detail::StoragePointer inner) : inner_(std::move(inner)) {}
+
+  /// Reads the archives through another policy.
+  template <ReadableStorage Inner>
+  static ZipStorage over(Inner const& inner) {
+    return ZipStorage(detail::erase_storage(inner));
+  }
+
+  bool concurrent() const { return inner_->concurrent(); }
+  bool uses_mpi() const { return inner_->uses_mpi(); }
+
+  ZipFile open(std::string const& path) const {
+    if (auto const* const member = inner_->exists(path) ? nullptr : find(path)) {
+      return {inner_->open(detail::parent_path(path) + ".zip"), path, *member, checkpoints_};
+    }
+    return ZipFile(inner_->open(path));
+  }
+
+  PathKind kind(std::string const& path) const {
+    PathKind const plain = inner_->kind(path);
+    if (plain != PathKind::missing) return plain;
+    if (has_archive(path)) return PathKind::directory;
+    return find(path) != nullptr ? PathKind::file : PathKind::missing;
+  }
+
+  std::vector<DirectoryEntry> list(std::string const& path) const {
+    bool const archived = has_archive(path);
+    std::map<std::string, DirectoryEntry> entries;
+    if (!archived || inner_->exists(path)) {
+      for (DirectoryEntry const& entry : inner_->list(path)) {
+        entries[entry.name] = entry;
+        if (!detail::is_archive_name(entry.name) || entry.kind != PathKind::file) continue;
+        std::string const folder = entry.name.substr(0, entry.name.size() - 4);
+        entries.try_emplace(folder, DirectoryEntry{folder, PathKind::directory});
+      }
+    }
+    std::string const prefix = detail::file_name(path) + "/";
+    if (archived) {
+      for (auto const& member : directory(path)) {
+        std::string const name = member.first.substr(std::min(prefix.size(), member.first.size()));
+        if (member.first.starts_with(prefix) && !name.empty() &&
+            name.find('/') == std::string::npos) {
+          entries.try_emplace(name, DirectoryEntry{name, PathKind::file});
+        }
+      }
+    }
+    std::vector<DirectoryEntry> result;
+    result.reserve(entries.size());
+    for (auto const& entry : entries) result.push_back(entry.second);
+    return result;
+  }
+
+ private:
+  struct Directories {
+    std::mutex mutex;
+    std::map<std::string, detail::zip::Directory> by_archive;
+  };
+
+  static std::string archive_of(std::string const& folder) {
+    return detail::without_trailing_slashes(folder) + ".zip";
+  }
+
+  bool has_archive(std::string const& folder) const {
+    return detail::is_digits(detail::file_name(folder)) &&
+           inner_->kind(archive_of(folder)) == PathKind::file;
+  }
+
+  detail::zip::Directory const& directory(std::string const& folder) const {
+    std::string const archive = archive_of(folder);
+    std::scoped_lock const guard(directories_->mutex);
+    auto& known = directories_->by_archive;
+    if (!known.contains(archive))
+      known.emplace(archive, detail::zip::read_directory(*inner_->open(archive)));
+    return known[archive];
+  }
+
+  detail::zip::Member const* find(std::string const& path) const {
+    std::string const folder = detail::parent_path(path);
+    if (!has_archive(folder)) return nullptr;
+    auto const& members = directory(folder);
+    auto const found = members.find(detail::file_name(folder) + "/" + detail::file_name(path));
+    return found == members.end() ? nullptr : &found->second;
+  }
+
+  detail::StoragePointer inner_;
+  std::shared_ptr<Directories> directories_ = std::make_shared<Directories>();
+  std::shared_ptr<detail::zip::Checkpoints> checkpoints_ =
+      std::make_shared<detail::zip::Checkpoints>();
+};
+
+}  // namespace io
+}  // namespace latkit
