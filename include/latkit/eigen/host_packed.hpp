@@ -26,7 +26,8 @@ inline float const* step_table() {
   return steps.data();
 }
 
-inline constexpr int packed_rows = 4;
+inline constexpr float centre_word = -32767.5F;
+inline constexpr int packed_rows = 5;
 inline constexpr std::uintptr_t packed_lead = 1024;
 inline constexpr std::int64_t packed_tile_sites = tile_length<float> / site_floats;
 
@@ -34,26 +35,37 @@ template <int Basis>
 [[gnu::noinline]] void packed_inner_products(Sum* sums, Words b, float const* x,
                                              std::int64_t sites) {
   using P = simd::SitePack;
+  constexpr int parts = site_floats / P::lanes;
   float const* const steps = step_table();
-  P const centre = P::all(-32767.5F);
+  P const centre = P::all(centre_word);
   for (std::int64_t first = 0; first < sites; first += packed_tile_sites) {
     P straight[Basis] = {};
     P crossed[Basis] = {};
     for (std::int64_t site = first; site < std::min(sites, first + packed_tile_sites); ++site) {
-      P step[Basis];
-      unrolled<Basis>([&](int i) {
-        simd::prefetch_ahead(b[i] + site * site_words, 1, packed_lead);
-        step[i] = P::all(steps[b[i][site * site_words]]);
+      // Each group's words are multiplied as they are. What their centre adds is the same for all
+      // rows.
+      P value[parts];
+      P swapped[parts];
+      P offset = P::all(0);
+      unrolled<parts>([&](int part) {
+        value[part] = P::load(x + site * site_floats + part * P::lanes);
+        swapped[part] = value[part].swapped();
+        offset.add_product(value[part], centre);
       });
-      unrolled<site_floats / P::lanes>([&](int part) __attribute__((always_inline)) {
-        P const value = P::load(x + site * site_floats + part * P::lanes);
-        P const swapped = value.swapped();
-        unrolled<Basis>([&](int i) {
-          P const basis =
-              (P::words(b[i] + site * site_words + 1 + part * P::lanes) + centre) * step[i];
-          straight[i].add_product(basis, value);
-          crossed[i].add_product(basis, swapped);
+      P const swapped_offset = offset.swapped();
+      unrolled<Basis>([&](int i) __attribute__((always_inline)) {
+        std::uint16_t const* const group = b[i] + site * site_words;
+        simd::prefetch_ahead(group, 1, packed_lead);
+        P in_steps = offset;
+        P swapped_in_steps = swapped_offset;
+        unrolled<parts>([&](int part) {
+          P const word = P::words(group + 1 + part * P::lanes);
+          in_steps.add_product(word, value[part]);
+          swapped_in_steps.add_product(word, swapped[part]);
         });
+        P const step = P::all(steps[group[0]]);
+        straight[i].add_product(step, in_steps);
+        crossed[i].add_product(step, swapped_in_steps);
       });
     }
     unrolled<Basis>([&](int i) { sums[i] += fold_lanes(straight[i], crossed[i]); });
@@ -66,26 +78,35 @@ template <int Basis>
   using P = simd::SitePack;
   constexpr int parts = site_floats / P::lanes;
   float const* const steps = step_table();
-  P const centre = P::all(-32767.5F);
+  // The words are multiplied as they are, and what their centre adds is summed once for each site.
+  float centres[Basis][2];
+  for (int i = 0; i < Basis; ++i) {
+    for (int part = 0; part < 2; ++part)
+      centres[i][part] = centre_word * (factors[i].straight + factors[i].crossed[part]);
+  }
   for (std::int64_t site = 0; site < sites; ++site, y += site_floats) {
-    // The imaginary parts' products are swapped once for all rows.
-    P straight[parts];
+    P straight[parts] = {};
     P crossed[parts] = {};
-    unrolled<parts>([&](int part) { straight[part] = P::load(y + part * P::lanes); });
+    P offset = P::all(0);
     unrolled<Basis>([&](int i) __attribute__((always_inline)) {
       std::uint16_t const* const group = b[i] + site * site_words;
       simd::prefetch_ahead(group, 1, packed_lead);
       P const step = P::all(steps[group[0]]);
       P const real = step * P::all(factors[i].straight);
-      P const imaginary = step * P::pairs(factors[i].crossed).swapped();
+      P const imaginary = step * P::all(factors[i].crossed[1]);
+      offset.add_product(step, P::pairs(centres[i]));
       unrolled<parts>([&](int part) {
-        P const word = P::words(group + 1 + part * P::lanes) + centre;
+        P const word = P::words(group + 1 + part * P::lanes);
         straight[part].add_product(real, word);
         crossed[part].add_product(imaginary, word);
       });
     });
-    unrolled<parts>(
-        [&](int part) { (straight[part] + crossed[part].swapped()).store(y + part * P::lanes); });
+    unrolled<parts>([&](int part) {
+      constexpr float signs[2] = {-1, 1};
+      P sum = straight[part] + offset;
+      sum.add_product(crossed[part].swapped(), P::pairs(signs));
+      (sum + P::load(y + part * P::lanes)).store(y + part * P::lanes);
+    });
   }
 }
 

@@ -65,10 +65,12 @@ struct Ahead {
     return part;
   }
 
+  /// `Near` asks for the L1 cache, which suits rows that are about to be read.
+  template <bool Near>
   [[gnu::always_inline]] void fetch(std::uintptr_t byte) const {
     for (int row = 0; row < rows; ++row, byte += stride) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<void*>(first + byte));
+      __builtin_prefetch(reinterpret_cast<void*>(first + byte), 0, Near ? 3 : 2);
     }
   }
 };
@@ -109,7 +111,7 @@ template <class P, int Basis, int Vectors, class Real = typename P::Real>
   };
   std::int64_t k = 0;
   for (; k + line <= length; k += line) {
-    ahead.fetch(k * sizeof(Real));
+    ahead.fetch<Vectors == 1>(k * sizeof(Real));
     unrolled<line / P::lanes>([&](int part)
                                   __attribute__((always_inline)) { step(k + part * P::lanes); });
   }
@@ -203,7 +205,7 @@ template <class P, int Vectors, class Real = typename P::Real>
   std::int64_t k = 0;
   for (; k + span <= length; k += span) {
     for (std::size_t byte = 0; byte < span * sizeof(Real); byte += 64)
-      ahead.fetch(k * sizeof(Real) + byte);
+      ahead.fetch<Vectors == 1>(k * sizeof(Real) + byte);
     P low[Vectors];
     P high[Vectors];
     unrolled<Vectors>([&](int r) {
