@@ -33,9 +33,18 @@ struct PortablePack {
   static PortablePack words(std::uint16_t const* from) {
     return each([=](int i) { return static_cast<R>(from[i]); });
   }
+  /// Each number's real or imaginary part, in both of its lanes.
+  static PortablePack reals(R const* from) {
+    return each([=](int i) { return from[i & ~1]; });
+  }
+  static PortablePack imaginaries(R const* from) {
+    return each([=](int i) { return from[i | 1]; });
+  }
   void store(R* to) const {
     for (int i = 0; i < Lanes; ++i) to[i] = lane[i];
   }
+  /// Keeps the compiler from loading the vector again for each use.
+  PortablePack in_register() const { return *this; }
   PortablePack swapped() const {
     return each([this](int i) { return lane[i ^ 1]; });
   }
@@ -60,16 +69,17 @@ struct Avx2Pack {
   static Avx2Pack pairs(float const* pair) {
     return {_mm256_castpd_ps(_mm256_set1_pd(load_unaligned<double>(pair)))};
   }
-  static Avx2Pack words(std::uint16_t const* from) {
-    // A broadcasting load and a shuffle within halves cost less than widening across them.
-    __m256i const spread =
-        _mm256_setr_epi8(0, 1, -1, -1, 2, 3, -1, -1, 4, 5, -1, -1, 6, 7, -1, -1, 8, 9, -1, -1, 10,
-                         11, -1, -1, 12, 13, -1, -1, 14, 15, -1, -1);
-    __m256i const twice =
-        _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<__m128i const*>(from)));
-    return {_mm256_cvtepi32_ps(_mm256_shuffle_epi8(twice, spread))};
+  static Avx2Pack words(std::uint16_t const* from) { return {load_words(from)}; }
+  static Avx2Pack reals(float const* from) { return {_mm256_moveldup_ps(_mm256_loadu_ps(from))}; }
+  static Avx2Pack imaginaries(float const* from) {
+    return {_mm256_movehdup_ps(_mm256_loadu_ps(from))};
   }
   void store(float* to) const { _mm256_storeu_ps(to, v); }
+  Avx2Pack in_register() const {
+    auto held = v;
+    asm("" : "+v"(held));
+    return {held};
+  }
   Avx2Pack swapped() const { return {_mm256_shuffle_ps(v, v, 0xB1)}; }
   Avx2Pack operator+(Avx2Pack b) const { return {_mm256_add_ps(v, b.v)}; }
   Avx2Pack operator*(Avx2Pack b) const { return {_mm256_mul_ps(v, b.v)}; }
@@ -90,7 +100,18 @@ struct Avx512Pack {
   static Avx512Pack pairs(float const* pair) {
     return {_mm512_castpd_ps(_mm512_set1_pd(load_unaligned<double>(pair)))};
   }
+  static Avx512Pack reals(float const* from) {
+    return {_mm512_maskz_moveldup_ps(0xFFFF, _mm512_loadu_ps(from))};
+  }
+  static Avx512Pack imaginaries(float const* from) {
+    return {_mm512_maskz_movehdup_ps(0xFFFF, _mm512_loadu_ps(from))};
+  }
   void store(float* to) const { _mm512_storeu_ps(to, v); }
+  Avx512Pack in_register() const {
+    auto held = v;
+    asm("" : "+v"(held));
+    return {held};
+  }
   Avx512Pack swapped() const { return {_mm512_shuffle_ps(v, v, 0xB1)}; }
   Avx512Pack operator+(Avx512Pack b) const { return {_mm512_add_ps(v, b.v)}; }
   Avx512Pack operator*(Avx512Pack b) const { return {_mm512_mul_ps(v, b.v)}; }

@@ -27,7 +27,7 @@ inline float const* step_table() {
 }
 
 inline constexpr float centre_word = -32767.5F;
-inline constexpr int packed_rows = 5;
+inline constexpr int packed_rows = 4;
 inline constexpr std::uintptr_t packed_lead = 1024;
 inline constexpr std::int64_t packed_tile_sites = tile_length<float> / site_floats;
 
@@ -39,36 +39,37 @@ template <int Basis>
   float const* const steps = step_table();
   P const centre = P::all(centre_word);
   for (std::int64_t first = 0; first < sites; first += packed_tile_sites) {
-    P straight[Basis] = {};
-    P crossed[Basis] = {};
+    P by_real[Basis] = {};
+    P by_imaginary[Basis] = {};
     for (std::int64_t site = first; site < std::min(sites, first + packed_tile_sites); ++site) {
       // Each group's words are multiplied as they are. What their centre adds is the same for all
       // rows.
-      P value[parts];
-      P swapped[parts];
-      P offset = P::all(0);
+      P real[parts];
+      P imaginary[parts];
+      P real_offset = P::all(0);
+      P imaginary_offset = P::all(0);
       unrolled<parts>([&](int part) {
-        value[part] = P::load(x + site * site_floats + part * P::lanes);
-        swapped[part] = value[part].swapped();
-        offset.add_product(value[part], centre);
+        real[part] = P::reals(x + site * site_floats + part * P::lanes);
+        imaginary[part] = P::imaginaries(x + site * site_floats + part * P::lanes);
+        real_offset.add_product(real[part], centre);
+        imaginary_offset.add_product(imaginary[part], centre);
       });
-      P const swapped_offset = offset.swapped();
       unrolled<Basis>([&](int i) __attribute__((always_inline)) {
         std::uint16_t const* const group = b[i] + site * site_words;
         simd::prefetch_ahead(group, 1, packed_lead);
-        P in_steps = offset;
-        P swapped_in_steps = swapped_offset;
+        P real_steps = real_offset;
+        P imaginary_steps = imaginary_offset;
         unrolled<parts>([&](int part) {
           P const word = P::words(group + 1 + part * P::lanes);
-          in_steps.add_product(word, value[part]);
-          swapped_in_steps.add_product(word, swapped[part]);
+          real_steps.add_product(word, real[part]);
+          imaginary_steps.add_product(word, imaginary[part]);
         });
         P const step = P::all(steps[group[0]]);
-        straight[i].add_product(step, in_steps);
-        crossed[i].add_product(step, swapped_in_steps);
+        by_real[i].add_product(step, real_steps);
+        by_imaginary[i].add_product(step, imaginary_steps);
       });
     }
-    unrolled<Basis>([&](int i) { sums[i] += fold_lanes(straight[i], crossed[i]); });
+    unrolled<Basis>([&](int i) { sums[i] += fold_parts(by_real[i], by_imaginary[i]); });
   }
 }
 

@@ -75,38 +75,35 @@ struct Ahead {
   }
 };
 
-/// Lanes of b * x and of b * swapped x, as the sum of conj(b) * x.
+/// Lanes of b * Re(x) and of b * Im(x), as the sum of conj(b) * x.
 template <class P>
-[[gnu::always_inline]] inline Sum fold_lanes(P straight, P crossed) {
+[[gnu::always_inline]] inline Sum fold_parts(P by_real, P by_imaginary) {
   using Real = typename P::Real;
   constexpr Real signs[2] = {1, -1};
-  Real re[P::lanes];
-  Real im[P::lanes];
-  straight.store(re);
-  (crossed * P::pairs(signs)).store(im);
-  for (int width = P::lanes / 2; width > 0; width /= 2) {
-    for (int i = 0; i < width; ++i) {
-      re[i] += re[i + width];
-      im[i] += im[i + width];
-    }
+  P pairs = by_imaginary.swapped();
+  pairs.add_product(by_real, P::pairs(signs));
+  Real lanes[P::lanes];
+  pairs.store(lanes);
+  for (int width = P::lanes / 2; width > 1; width /= 2) {
+    for (int i = 0; i < width; ++i) lanes[i] += lanes[i + width];
   }
-  return {re[0], im[0]};
+  return {lanes[0], lanes[1]};
 }
 
 template <class P, int Basis, int Vectors, class Real = typename P::Real>
 [[gnu::noinline]] void inner_product_tile(Sums sums, Rows<Real const> b, Rows<Real const> x,
                                           std::int64_t length, Ahead ahead) {
   constexpr int line = std::max<int>(P::lanes, 64 / sizeof(Real));
-  P straight[Basis][Vectors] = {};
-  P crossed[Basis][Vectors] = {};
+  P by_real[Basis][Vectors] = {};
+  P by_imaginary[Basis][Vectors] = {};
   auto const step = [&](std::int64_t k) __attribute__((always_inline)) {
     P basis[Basis];
-    unrolled<Basis>([&](int i) { basis[i] = P::load(b[i] + k); });
+    unrolled<Basis>([&](int i) { basis[i] = P::load(b[i] + k).in_register(); });
     unrolled<Vectors>([&](int r) {
-      P value = P::load(x[r] + k);
-      unrolled<Basis>([&](int i) { straight[i][r].add_product(basis[i], value); });
-      value = value.swapped();
-      unrolled<Basis>([&](int i) { crossed[i][r].add_product(basis[i], value); });
+      P value = P::reals(x[r] + k);
+      unrolled<Basis>([&](int i) { by_real[i][r].add_product(basis[i], value); });
+      value = P::imaginaries(x[r] + k);
+      unrolled<Basis>([&](int i) { by_imaginary[i][r].add_product(basis[i], value); });
     });
   };
   std::int64_t k = 0;
@@ -117,7 +114,7 @@ template <class P, int Basis, int Vectors, class Real = typename P::Real>
   }
   unrolled<Basis * Vectors>([&](int n) __attribute__((always_inline)) {
     sums[n / Basis][n % Basis] +=
-        fold_lanes(straight[n % Basis][n / Basis], crossed[n % Basis][n / Basis]);
+        fold_parts(by_real[n % Basis][n / Basis], by_imaginary[n % Basis][n / Basis]);
   });
   for (; k < length; k += 2) {
     for (int n = 0; n < Basis * Vectors; ++n) {
@@ -213,8 +210,8 @@ template <class P, int Vectors, class Real = typename P::Real>
       high[r] = accumulate ? P::load(y[r] + k + P::lanes) : P::all(0);
     });
     for (int i = 0; i < basis; ++i) {
-      P first = P::load(b[i] + k);
-      P second = P::load(b[i] + k + P::lanes);
+      P first = P::load(b[i] + k).in_register();
+      P second = P::load(b[i] + k + P::lanes).in_register();
       auto const add = [&](int r, P factor) {
         low[r].add_product(factor, first);
         high[r].add_product(factor, second);
