@@ -144,6 +144,12 @@ own_args = [
 ]
 if get_option('fatal_warnings')
   own_args += '-Werror'
+  # GCC's optimiser gives these, with false alarms that vary from one processor to the next.
+  if cpp.get_id() == 'gcc'
+    foreach name : ['maybe-uninitialized', 'array-bounds', 'stringop-overflow']
+      own_args += '-Wno-error=' + name
+    endforeach
+  endif
 endif
 if get_option('native')
   own_args += cpp.first_supported_argument('-march=native', '-mcpu=native')

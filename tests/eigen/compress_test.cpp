@@ -130,7 +130,7 @@ TEST_SUITE("compress") {
         12);
     auto leading = smallest(0.05, {});
     CHECK(compress(Exec(), known.grid, known.source, {}, leading).report.max_error() <= 0.05);
-    while (--leading.nbasis % 4 != 0 && leading.nbasis % 10 != 0) continue;
+    leading.nbasis = std::max((leading.nbasis - 1) / 4 * 4, (leading.nbasis - 1) / 10 * 10);
     CHECK(compress(Exec(), known.grid, known.source, {}, leading).report.max_error() > 0.05);
     check_error(ErrorKind::usage, {"up to 9"}, [&] { smallest(1e-4, {.nbasis = 9}); });
   }

@@ -41,7 +41,7 @@ def flags_of(commands: list[dict[str, str]]) -> list[str]:
             if match := re.fullmatch(r"(-I|-isystem)(.*)", word):
                 folder = Path(command["directory"], match[2] or next(words)).resolve()
                 flags.setdefault(folder, f"{match[1]}\n{folder}")
-            elif word.startswith(("-D", "-W")) and word != "-Werror":
+            elif word.startswith(("-D", "-W")) and "error" not in word.split("=")[0]:
                 flags.setdefault(word.split("=")[0], word)
     return list(flags.values())
 

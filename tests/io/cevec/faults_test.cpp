@@ -188,6 +188,7 @@ TEST_SUITE("cevec-faults") {
       fs::create_directories(saved.path + "/logs");
       write_all(saved.path + "/logs/run", "log");
       write_all(saved.path + "/03/note", "note");
+      for (char const* name : {"/2024", "/2024.zip"}) write_all(saved.path + name, "mine");
       fs::rename(saved.path + "/02", saved.scratch / "elsewhere");
       fs::create_directory_symlink(saved.scratch / "elsewhere", saved.path + "/02");
       fs::create_directory_symlink(saved.path, saved.scratch / "link");
@@ -198,6 +199,7 @@ TEST_SUITE("cevec-faults") {
     CHECK(fs::is_symlink(saved.scratch / "link"));
     CHECK(read_all(saved.path + "/logs/run") == "log");
     CHECK(read_all(saved.path + "/03/note") == "note");
+    for (char const* name : {"/2024", "/2024.zip"}) CHECK(read_all(saved.path + name) == "mine");
     CHECK(fs::exists(saved.scratch / "elsewhere/0000000002.compressed"));
     CHECK(!fs::exists(saved.last_file));
   }

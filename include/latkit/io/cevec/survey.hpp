@@ -20,11 +20,12 @@ inline std::optional<int> file_number(std::string_view name, std::string_view ex
 }
 
 /// Whether a path within a set's folder belongs to the format.
-inline bool is_set_entry(std::string const& relative) {
+inline bool is_set_entry(std::string const& relative, PathKind kind) {
+  if (kind == PathKind::directory) return is_digits(relative);
   auto const slash = relative.find('/');
   if (slash == std::string::npos) {
     return relative == metadata_name || relative == eigenvalues_name || relative == index_name ||
-           relative == index_draft_name || is_digits(relative) || is_archive_name(relative);
+           relative == index_draft_name || is_archive_name(relative);
   }
   std::string const name = relative.substr(slash + 1);
   return file_number(name, ".compressed") || file_number(name, ".meta");

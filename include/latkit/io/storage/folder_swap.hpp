@@ -41,7 +41,7 @@ class FolderSwap {
  public:
   /// Whether an entry, by its path within the folder, is part of the format. Anything else is the
   /// user's, and moves to the new folder instead of being removed.
-  using IsOwn = std::function<bool(std::string const& relative_path)>;
+  using IsOwn = std::function<bool(std::string const& relative_path, PathKind kind)>;
 
   /// Takes the lock, clears up after an earlier stop, and creates the empty new folder.
   FolderSwap(StoragePointer storage, std::string const& path, IsOwn is_own, bool sync)
@@ -125,7 +125,7 @@ class FolderSwap {
     for (DirectoryEntry const& entry : storage_->list(join_path(root, prefix))) {
       std::string const relative = prefix + entry.name;
       std::string const path = join_path(root, relative);
-      if (is_own_(relative)) {
+      if (is_own_(relative, entry.kind)) {
         if (entry.kind == PathKind::directory && !entry.is_link) empty_out(root, relative + "/");
         storage_->remove(path);
         continue;

@@ -9,8 +9,9 @@
 namespace latkit {
 namespace detail {
 
+/// As "07.zip". Longer numbers are dates and the like, and so the user's own archives.
 inline bool is_archive_name(std::string_view name) {
-  return name.ends_with(".zip") && is_digits(name.substr(0, name.size() - 4));
+  return name.size() <= 7 && name.ends_with(".zip") && is_digits(name.substr(0, name.size() - 4));
 }
 
 }  // namespace detail
@@ -124,7 +125,7 @@ class ZipStorage {
   }
 
   bool has_archive(std::string const& folder) const {
-    return detail::is_digits(detail::file_name(folder)) &&
+    return detail::is_archive_name(detail::file_name(archive_of(folder))) &&
            inner_->kind(archive_of(folder)) == PathKind::file;
   }
 
