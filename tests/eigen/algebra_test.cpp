@@ -18,7 +18,7 @@ void check_algebra(int seed, Coord<N> const& extents, Coord<N> const& block,
   int const components = random.between(1, 13);
   int const size = random.between(
       1, static_cast<int>(std::min<std::int64_t>(27, grid.sites_per_block(parity) * components)));
-  int const count = std::array{1, 2, 7, 18}[seed % 4];
+  int const count = std::array<int, 4>{1, 2, 7, 18}[seed % 4];
   AlgebraOptions const options{seed % 2 == 0 ? 1 : 1 << 20,
                                seed % 5 < 2 ? Transport::staged : Transport::automatic};
   EigenSystem<Kokkos::complex<Real>, N> eigen{
