@@ -147,8 +147,8 @@ class Mover {
   static constexpr std::int64_t read_bytes = 256 << 10;
   /// The page cache takes aligned writes of a power of two a quarter faster than others. Small
   /// chunks are gathered into such writes, so that little is left over to carry to the next.
-  static constexpr std::int64_t max_write_bytes = 256 << 10;
-  static constexpr std::int64_t encode_bytes = 64 << 10;
+  static constexpr std::int64_t max_write_bytes = 2 << 20;
+  static constexpr std::int64_t encode_bytes = 128 << 10;
   static constexpr std::int64_t progress_step_bytes = 512 << 20;
 
   struct FileRange {
