@@ -4,6 +4,7 @@ latkit_tests = executable('latkit-tests',
   'core/core_test.cpp',
   'codec/fp16_test.cpp',
   'lattice/lattice_test.cpp',
+  'lattice/selection_test.cpp',
   'plan/plan_test.cpp',
   'eigen/algebra_test.cpp',
   'eigen/compress_test.cpp',
@@ -14,6 +15,10 @@ latkit_tests = executable('latkit-tests',
   'io/cevec/faults_test.cpp',
   'io/cevec/forms_test.cpp',
   'io/cevec/fixtures_test.cpp',
+  'io/fields/round_trip_test.cpp',
+  'io/fields/damage_test.cpp',
+  'io/fields/crash_test.cpp',
+  'io/fields/fixtures_test.cpp',
   cpp_args: [
     '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden'),
     '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
@@ -45,11 +50,12 @@ endforeach
 
 foreach ranks, env : rank_env
   foreach suite : ['core', 'lattice', 'plan', 'algebra', 'compress', 'storage', 'cevec',
-    'cevec-index', 'cevec-faults', 'cevec-forms', 'fixtures']
+    'cevec-index', 'cevec-faults', 'cevec-forms', 'fixtures', 'fields', 'fields-damage',
+    'fields-crash', 'fields-fixtures']
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
       env: env, timeout: 300)
   endforeach
-  foreach name : ['02_solver_memory', '03_compress_and_deflate']
+  foreach name : ['02_solver_memory', '03_compress_and_deflate', '06_field_set']
     test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)
   endforeach
 endforeach
@@ -74,5 +80,10 @@ foreach group : ['Commands', 'Programs', 'RealSets']
   test('cli-' + group.to_lower(), python,
     args: [files('cli/cli_test.py'), mpirun.full_path(), latkit_cli, examples['01_save_and_load'],
       lifetime, group],
+    env: rank_env['2'], timeout: 300)
+endforeach
+foreach group : ['FieldCommands', 'KilledWriters', 'RealFieldSets']
+  test('cli-' + group.to_lower(), python,
+    args: [files('cli/fields_test.py'), mpirun.full_path(), latkit_cli, latkit_tests, group],
     env: rank_env['2'], timeout: 300)
 endforeach

@@ -9,6 +9,9 @@
 #include <latkit/io/cevec/repartition.hpp>
 #include <latkit/io/cevec/save.hpp>
 #include <latkit/io/cevec/verify.hpp>
+#include <latkit/io/fields/dump.hpp>
+#include <latkit/io/fields/repartition.hpp>
+#include <latkit/io/fields/upkeep.hpp>
 #include <latkit/io/storage/faulty.hpp>
 #include <latkit/io/storage/memory.hpp>
 #include <latkit/io/storage/mpi_io.hpp>

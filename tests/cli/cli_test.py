@@ -7,40 +7,17 @@ import resource
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 import unittest
 import zipfile
 from pathlib import Path
 from unittest import mock
 
-MPIRUN, LATKIT, EXAMPLE, LIFETIME = sys.argv[1:5]
+from running import FIXTURES, LATKIT, MPIRUN, Case, pack_qar, run_group, tree
+
+EXAMPLE, LIFETIME = sys.argv[3:5]
 GOLDEN = Path(__file__).resolve().parents[1] / "golden" / "cevec-index-v1"
-FIXTURES = Path(os.environ.get("LATKIT_FIXTURES", "/nonexistent"))
 ORACLE = FIXTURES.parent / "formats" / "cevec_oracle.py"
-
-
-def tree(folder):
-    return {str(p.relative_to(folder)): p.read_bytes() for p in Path(folder).rglob("*") if p.is_file()}
-
-
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.tmp = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.tmp)
-
-    def run_program(self, program, *arguments, ranks=1, status=0, **options):
-        launcher = [MPIRUN, "-n", str(ranks)] if ranks > 1 else []
-        done = subprocess.run(launcher + [program, *map(str, arguments)], capture_output=True,
-                              text=True, errors="replace", timeout=120, **options)
-        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
-        return done
-
-    def latkit(self, *arguments, **options):
-        return self.run_program(LATKIT, *arguments, **options)
-
-    def facts(self, *arguments, **options):
-        return json.loads(self.latkit(*arguments, "--json", **options).stdout)
 
 
 def pack(folder, method):
@@ -65,6 +42,15 @@ class Commands(Case):
                          [[2, 2, 2, 4, 1], [1, 1, 1, 2], 6, 3, "valid"])
         self.assertEqual(facts["bytes"], sum(p.stat().st_size for p in self.set.rglob("*.compressed")))
         self.assertIn("2.2.2.4.1", self.latkit("info", self.set).stdout)
+
+    def test_a_set_in_qar_archives_reads_in_place(self):
+        self.latkit("dump", self.set, "-o", self.tmp / "plain")
+        pack_qar(self.set / "01")
+        self.assertTrue(self.facts("verify", self.set)["ok"])
+        pack_qar(self.set)
+        self.assertTrue(self.facts("verify", f"{self.set}.qar", ranks=2)["ok"])
+        self.latkit("dump", self.set, "-o", self.tmp / "packed", ranks=3)
+        self.assertEqual(tree(self.tmp / "packed"), tree(self.tmp / "plain"))
 
     def test_verify_names_each_damaged_file(self):
         self.assertTrue(self.facts("verify", self.set)["ok"])
@@ -198,5 +184,4 @@ class RealSets(Case):
 
 
 if __name__ == "__main__":
-    result = unittest.main(argv=[sys.argv[0], sys.argv[5]], exit=False).result
-    sys.exit(1 if not result.wasSuccessful() or not result.testsRun else 77 if result.skipped else 0)
+    run_group()

@@ -12,11 +12,6 @@ namespace {
 using detail::concat;
 using Host = Kokkos::DefaultHostExecutionSpace;
 
-template <int N>
-Json to_json(Coord<N> const& coord) {
-  return std::vector<int>(coord.values, coord.values + N);
-}
-
 /// --dims, with the fifth extent from the set if it was left out.
 std::optional<Coord<5>> given_dims(Arguments const& arguments) {
   auto const& dims = arguments.dims;
@@ -88,11 +83,8 @@ Outcome show_info(Arguments const& arguments) {
 Outcome verify_set(Arguments const& arguments, io::CevecScanOptions const& options) {
   auto const verdict = io::verify_cevec(Host(), MPI_COMM_WORLD, arguments.path, options);
   Outcome outcome;
-  outcome.facts = {{"files", verdict.info.files()}, {"damaged", Json::array()}};
-  for (Error const& error : verdict.damage) {
-    outcome.facts["damaged"].push_back({{"path", error.path()}, {"cause", error.cause()}});
-    outcome.damage.emplace_back(error.what());
-  }
+  outcome.facts["files"] = verdict.info.files();
+  add_damage(outcome, verdict.damage);
   add_report(outcome, verdict.report);
   if (verdict.orthonormality_error) {
     outcome.facts["orthonormality_error"] = *verdict.orthonormality_error;

@@ -25,6 +25,15 @@ struct Arguments {
   bool no_gs = false;
   bool deep = false;
   bool legacy_order = false;
+  // For field sets.
+  std::optional<std::string> field;
+  std::optional<int> number;
+  std::vector<std::string> names;
+  std::optional<int> keep;
+  bool duplicates = false;
+  bool last = false;
+  bool all = false;
+  bool dry_run = false;
 };
 
 struct Outcome {
@@ -37,7 +46,12 @@ struct Outcome {
   std::vector<std::string> damage;
 };
 
-/// Runs a command on a set of compressed eigenvectors. Collective.
+// All of these are collective.
+
 Outcome run_cevec_command(Arguments const& arguments);
+
+bool is_field_set(std::string const& path);
+Outcome run_fields_command(Arguments const& arguments);
+Outcome show_field_writers(Arguments const& arguments);
 
 }  // namespace latkit::cli

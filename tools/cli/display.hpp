@@ -5,6 +5,7 @@
 
 #include <common/session.hpp>
 #include <iostream>
+#include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/io/text.hpp>
 
@@ -29,6 +30,19 @@ inline std::string labelled(std::string_view label, std::string const& value) {
   constexpr std::size_t width = 14;
   return detail::concat(label, std::string(width - std::min(width - 1, label.size()), ' '), value,
                         "\n");
+}
+
+template <int N>
+Json to_json(Coord<N> const& coord) {
+  return std::vector<int>(coord.values, coord.values + N);
+}
+
+inline void add_damage(Outcome& outcome, std::vector<Error> const& damage) {
+  outcome.facts["damaged"] = Json::array();
+  for (Error const& error : damage) {
+    outcome.facts["damaged"].push_back({{"path", error.path()}, {"cause", error.cause()}});
+    outcome.damage.emplace_back(error.what());
+  }
 }
 
 inline void add_report(Outcome& outcome, Report const& report) {

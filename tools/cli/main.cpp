@@ -47,6 +47,42 @@ CLI::Option* add_parsed(CLI::App* command, std::string const& name, std::string 
   return command->add_option_function<std::string>(name, parse, help)->type_name(type);
 }
 
+CLI::App* add_path_command(CLI::App& app, Arguments& arguments, std::string const& name,
+                           std::string const& help) {
+  CLI::App* const command = app.add_subcommand(name, help);
+  command->callback([&arguments, name] { arguments.command = name; });
+  command->add_option("PATH", arguments.path, "The set's folder")->required();
+  command->add_flag("--json", arguments.json, "Print one JSON object");
+  return command;
+}
+
+void define_field_set_commands(CLI::App& app, Arguments& arguments) {
+  add_path_command(app, arguments, "list", "Print a field set's names, one a line")
+      ->add_flag("--duplicates", arguments.duplicates, "Only those that repeat");
+
+  CLI::App* const repair =
+      add_path_command(app, arguments, "repair", "Move a field set's torn tail aside");
+  repair->add_flag("--all", arguments.all, "Also check every field, and name the damaged ones");
+  repair->add_flag("--dry-run", arguments.dry_run, "Change nothing");
+  repair->add_flag("--force", arguments.force, "Go on although flushed fields are lost");
+
+  CLI::App* const truncate = add_path_command(
+      app, arguments, "truncate", "Keep a field set's first fields, and move the rest aside");
+  // Not as "extra arguments", which CLI11 splits at the commas if they are in brackets.
+
+  CLI::Option* const names =
+      truncate->add_option("NAME", arguments.names, "The fields to keep, in order")
+          ->expected(-(1 << 24))
+          ->allow_extra_args(false)
+          ->take_all();
+  add_parsed(truncate, "--keep", "N", "Keep the first N, in place of their names",
+             [&](std::string const& text) { arguments.keep = parse_count("--keep", text, 0); })
+      ->excludes(names);
+
+  add_path_command(app, arguments, "writers",
+                   "Describe the writers of field sets in or below PATH");
+}
+
 void define_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "latkit " LATKIT_VERSION);
   app.require_subcommand(1);
@@ -54,10 +90,7 @@ void define_commands(CLI::App& app, Arguments& arguments) {
       "Exit status: 0 good, 1 damaged data or a failed check, 2 wrong usage or an unknown path.");
   app.add_flag("--json", arguments.json, "Print one JSON object");
   auto const add_command = [&](std::string const& name, std::string const& help) {
-    CLI::App* const command = app.add_subcommand(name, help);
-    command->callback([&arguments, name] { arguments.command = name; });
-    command->add_option("PATH", arguments.path, "The set's folder")->required();
-    command->add_flag("--json", arguments.json, "Print one JSON object");
+    CLI::App* const command = add_path_command(app, arguments, name, help);
     add_parsed(command, "--dims", "X.Y.Z.T[.S]", "The global lattice, where the set lacks it",
                [&](std::string const& text) { arguments.dims = parse_extents("--dims", text); });
     if (name != "info") {
@@ -72,11 +105,18 @@ void define_commands(CLI::App& app, Arguments& arguments) {
   CLI::App* const verify =
       add_command("verify", "Check every checksum, and name each damaged file");
   verify->add_flag("--deep", arguments.deep, "Also check that each block's basis is orthonormal");
-  add_command("index", "Build the side index, which lets a partial load be verified")
+  verify->add_flag("--last", arguments.last, "Of a field set, read only the last field");
+  add_command("index", "Build a set's index")
       ->add_flag("--force", arguments.force, "Not needed: an index is always rebuilt");
 
   CLI::App* const dump = add_command("dump", "Write the contents as NumPy files");
-  dump->add_option("-o,--output", arguments.output, "The folder to write to")->required();
+  dump->add_option("-o,--output", arguments.output, "The folder to write to; for a field, the file")
+      ->required();
+  CLI::Option* const field = add_parsed(dump, "--field", "NAME", "The field of a field set",
+                                        [&](std::string const& text) { arguments.field = text; });
+  add_parsed(dump, "--number", "K", "The field by its place in the list, from 0",
+             [&](std::string const& text) { arguments.number = parse_count("--number", text, 0); })
+      ->excludes(field);
   add_parsed(dump, "--nmax", "N", "Only the first N vectors",
              [&](std::string const& text) { arguments.nmax = parse_count("--nmax", text, 0); });
   dump->add_flag("--no-verify", arguments.no_verify, "Skip the checksums");
@@ -98,6 +138,31 @@ void define_commands(CLI::App& app, Arguments& arguments) {
       ->required();
   repartition->add_flag("--no-gs", arguments.no_gs, "Do not record the lattice: GPT's exact text");
   repartition->add_flag("--force", arguments.force, "Replace a set that exists");
+  define_field_set_commands(app, arguments);
+}
+
+/// Refuses options that the format at PATH has no use for, so that none is silently ignored.
+void refuse_options(Arguments const& arguments, std::string_view format,
+                    std::vector<std::pair<std::string_view, bool>> const& options) {
+  for (auto const& [name, given] : options) {
+    if (given) detail::fail(ErrorKind::usage, arguments.path, name, " is not for ", format);
+  }
+}
+
+/// Detects the format.
+Outcome run_command(Arguments const& arguments) {
+  std::string const& command = arguments.command;
+  if (command == "writers") return show_field_writers(arguments);
+  if (command == "list" || command == "repair" || command == "truncate" || arguments.field ||
+      arguments.number || arguments.last || is_field_set(arguments.path)) {
+    refuse_options(arguments, "field sets",
+                   {{"--nmax", arguments.nmax.has_value()},
+                    {"--no-verify", arguments.no_verify},
+                    {"--no-gs", arguments.no_gs},
+                    {"--legacy-order", arguments.legacy_order}});
+    return run_fields_command(arguments);
+  }
+  return run_cevec_command(arguments);
 }
 
 Outcome failure(ErrorKind kind, std::string const& path, std::string const& cause,
@@ -131,7 +196,7 @@ int run(int argc, char** argv) {
   define_commands(app, arguments);
   try {
     app.parse(argc, argv);
-    Outcome const outcome = run_cevec_command(arguments);
+    Outcome const outcome = run_command(arguments);
     return print(arguments, outcome) && outcome.damage.empty() ? 0 : exit_damaged;
   } catch (CLI::Success const& request) {
     return tools::world_rank() == 0 ? app.exit(request) : 0;

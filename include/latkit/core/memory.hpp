@@ -63,6 +63,20 @@ void reserve(View& view, std::string const& label, std::int64_t size) {
 template <class T, class Memory>
 using Span = Kokkos::View<T*, Memory, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
+/// A View whose elements are zero bytes, whatever their constructor does. Blocks.
+template <class View, std::integral... Extents>
+View allocate_zeroed(std::string const& label, Extents... extents) {
+  auto view = allocate<View>(label, extents...);
+  typename View::execution_space const exec;
+  Kokkos::deep_copy(exec,
+                    Span<unsigned char, typename View::memory_space>(
+                        reinterpret_cast<unsigned char*>(view.data()),
+                        view.span() * sizeof(typename View::value_type)),
+                    0);
+  exec.fence("latkit::Field: any instance may use the field next");
+  return view;
+}
+
 /// Queues a copy between two memory spaces.
 template <MemorySpace To, MemorySpace From, ExecutionSpace Exec, class T>
 void copy_between(Exec const& exec, T* to, T const* from, std::int64_t count) {

@@ -35,12 +35,7 @@ class Field {
     lattice.comm().collectively([&] {
       if (components < 1) detail::fail_usage("field \"", label, "\" needs at least one component");
       order_ = PaddedOrder<N>(lattice, parity, ghosts);
-      view_ = detail::allocate<View>(label, order_.rows().size(), components);
-      typename S::execution_space const exec;
-      auto* const bytes = reinterpret_cast<unsigned char*>(view_.data());
-      Kokkos::deep_copy(
-          exec, detail::Span<unsigned char, memory_space>(bytes, view_.span() * sizeof(T)), 0);
-      exec.fence("latkit::Field: any instance may use the field next");
+      view_ = detail::allocate_zeroed<View>(label, order_.rows().size(), components);
     });
   }
 

@@ -6,27 +6,11 @@
 #include <cstring>
 #include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/metadata.hpp>
+#include <latkit/io/index_state.hpp>
 #include <string>
 #include <vector>
 
-namespace latkit {
-namespace io {
-
-enum class IndexState {
-  absent,
-  valid,
-  stale,   ///< it was made for other data, or by a later version of latkit
-  damaged  ///< it cannot be read, or fails its own hash
-};
-
-constexpr std::string_view to_string(IndexState state) {
-  constexpr std::array<std::string_view, 4> names{"absent", "valid", "stale", "damaged"};
-  return names[static_cast<std::size_t>(state)];
-}
-
-}  // namespace io
-
-namespace detail::cevec {
+namespace latkit::detail::cevec {
 
 inline constexpr char const* index_name = "latkit.index";
 
@@ -82,5 +66,4 @@ inline Index parse_index(Metadata const& metadata, std::string_view bytes) {
   return {io::IndexState::valid, words[3], {hashes.begin(), hashes.end()}};
 }
 
-}  // namespace detail::cevec
-}  // namespace latkit
+}  // namespace latkit::detail::cevec

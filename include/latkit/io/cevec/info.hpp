@@ -6,6 +6,7 @@
 #include <latkit/io/cevec/survey.hpp>
 #include <latkit/io/storage/folder_swap.hpp>
 #include <latkit/io/storage/posix.hpp>
+#include <latkit/io/storage/qar.hpp>
 #include <latkit/lattice/block_grid.hpp>
 #include <optional>
 #include <string>
@@ -106,6 +107,8 @@ class OpenSet {
   OpenSet(Communicator comm, StoragePointer storage, std::string const& path)
       : comm_(std::move(comm)), storage_(std::move(storage)) {
     comm_.on_root([&] { read_small_files(path); });
+    comm_.broadcast(packed_);
+    if (packed_) read_through_archives();
     comm_.broadcast(info_.path);
     comm_.broadcast(info_.shape);
     comm_.broadcast(info_.dims);
@@ -123,7 +126,7 @@ class OpenSet {
 
   Communicator const& comm() const { return comm_; }
   StoragePointer const& storage() const { return storage_; }
-  /// For the data files, which may be in zip archives.
+  /// For reading the files, which may be in archives.
   StoragePointer const& data_storage() const { return data_storage_; }
   io::CevecInfo const& info() const { return info_; }
   io::CevecShape const& shape() const { return info_.shape; }
@@ -172,16 +175,32 @@ class OpenSet {
  private:
   std::string inside(char const* name) const { return join_path(info_.path, name); }
 
-  void read_small_files(std::string const& path) {
-    if (path.empty()) fail_usage("the path of the set is empty");
-    info_.path = resolve_folder(*storage_, path);
-    PathKind const kind = storage_->kind(info_.path);
+  void read_through_archives() {
+    packed_ = true;
+    data_storage_ = erase_storage(io::ZipStorage::over(io::QarStorage(storage_)));
+  }
+
+  /// Plain files come first, so that an old archive beside a set adds nothing to it.
+  Survey find_files(std::string const& path) {
+    if (storage_->kind(info_.path) == PathKind::directory) {
+      Survey plain(*data_storage_, info_.path);
+      if (!plain.data.empty() && !plain.has_packed_folder) return plain;
+    }
+    read_through_archives();
+    info_.path = without_qar_extension(*storage_, info_.path);
+    PathKind const kind = data_storage_->kind(info_.path);
     if (kind != PathKind::directory) {
       fail(
           ErrorKind::usage, path,
           kind == PathKind::missing ? "does not exist" : "is not the folder of an eigenvector set");
     }
-    Survey const survey(*data_storage_, info_.path);
+    return {*data_storage_, info_.path};
+  }
+
+  void read_small_files(std::string const& path) {
+    if (path.empty()) fail_usage("the path of the set is empty");
+    info_.path = resolve_folder(*storage_, path);
+    Survey const survey = find_files(path);
     if (!survey.found_a_set()) {
       fail(ErrorKind::usage, path, "holds no eigenvector set: no metadata.txt and no data files");
     }
@@ -197,7 +216,8 @@ class OpenSet {
 
   Metadata read_metadata(Survey const& survey) {
     std::string const path = inside(metadata_name);
-    if (survey.has_metadata) return parse_metadata(path, storage_->read_file(path, max_text_bytes));
+    if (survey.has_metadata)
+      return parse_metadata(path, data_storage_->read_file(path, max_text_bytes));
     if (survey.meta_paths.empty()) fail(ErrorKind::corrupt, path, "is missing");
     info_.has_meta_files = true;
     return read_meta_files(*data_storage_, info_.path, survey);
@@ -228,8 +248,8 @@ class OpenSet {
   void read_eigenvalues(Survey const& survey) {
     std::string const path = inside(eigenvalues_name);
     try {
-      if (storage_->exists(path)) {
-        info_.eigenvalues = parse_eigenvalues(path, storage_->read_file(path, max_text_bytes));
+      if (data_storage_->exists(path)) {
+        info_.eigenvalues = parse_eigenvalues(path, data_storage_->read_file(path, max_text_bytes));
       } else if (survey.meta_paths.empty()) {
         fail(ErrorKind::corrupt, path, "is missing; for a set without eigenvalues it holds just 0");
       }
@@ -246,8 +266,8 @@ class OpenSet {
     std::string const path = inside(index_name);
     Index index;
     try {
-      if (storage_->exists(path)) {
-        index = parse_index(metadata, storage_->read_file(path, max_index_bytes));
+      if (data_storage_->exists(path)) {
+        index = parse_index(metadata, data_storage_->read_file(path, max_index_bytes));
       }
     } catch (Error const&) {
       index.state = io::IndexState::damaged;
@@ -270,6 +290,7 @@ class OpenSet {
   Communicator comm_;
   StoragePointer storage_;
   StoragePointer data_storage_ = erase_storage(io::ZipStorage(storage_));
+  bool packed_ = false;
   io::CevecInfo info_;
   std::vector<std::string> folders_;
   std::vector<int> folder_of_;

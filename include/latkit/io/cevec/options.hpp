@@ -6,12 +6,11 @@
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/eigen/block_basis.hpp>
+#include <latkit/io/buffer_bound.hpp>
 #include <latkit/plan/transport.hpp>
 #include <optional>
 
 namespace latkit::io {
-
-inline constexpr std::int64_t default_buffer_bytes = 64 << 20;
 
 enum class Verify {
   automatic,  ///< by the side index where it is valid, otherwise by CRC

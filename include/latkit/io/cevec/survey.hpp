@@ -34,6 +34,8 @@ inline bool is_set_entry(std::string const& relative, PathKind kind) {
 /// The numbered files in a set's numbered folders.
 struct Survey {
   bool has_metadata = false;
+  /// A numbered folder exists only as a qar archive.
+  bool has_packed_folder = false;
   /// The folders that hold each file number.
   std::map<int, std::vector<std::string>> data;
   std::map<int, std::string> meta_paths;
@@ -41,6 +43,10 @@ struct Survey {
   Survey(AnyStorage const& storage, std::string const& root) {
     for (DirectoryEntry const& folder : storage.list(root)) {
       has_metadata |= folder.name == metadata_name;
+      if (folder.name.ends_with(".qar")) {
+        std::string const stem = folder.name.substr(0, folder.name.size() - 4);
+        has_packed_folder |= is_digits(stem) && !storage.exists(join_path(root, stem));
+      }
       if (folder.kind != PathKind::directory || !is_digits(folder.name)) continue;
       std::string const path = join_path(root, folder.name);
       for (DirectoryEntry const& entry : storage.list(path)) {

@@ -34,6 +34,7 @@ class AnyFile {
   virtual void prefetch(std::int64_t offset, std::int64_t bytes) = 0;
   virtual void truncate(std::int64_t bytes) = 0;
   virtual void reserve(std::int64_t bytes) = 0;
+  virtual void reserve_at(std::int64_t offset, std::int64_t bytes) = 0;
   virtual void sync() = 0;
   virtual void close() = 0;
 
@@ -81,6 +82,12 @@ class FileModel final : public AnyFile {
   void reserve([[maybe_unused]] std::int64_t bytes) override {
     if constexpr (requires { file_.reserve(bytes); })
       naming_path(path(), [&] { file_.reserve(bytes); });
+  }
+  void reserve_at([[maybe_unused]] std::int64_t offset,
+                  [[maybe_unused]] std::int64_t bytes) override {
+    if constexpr (requires { file_.reserve_at(offset, bytes); }) {
+      naming_path(path(), [&] { file_.reserve_at(offset, bytes); });
+    }
   }
   void sync() override {
     if constexpr (WritableFile<File>) naming_path(path(), [&] { file_.sync(); });
@@ -151,6 +158,13 @@ class AnyStorage {
     file->write(0, std::as_bytes(std::span(contents)));
     if (sync) file->sync();
     file->close();
+  }
+
+  /// Like `write_file`, but a stop leaves the old contents or the new ones. The caller syncs the
+  /// folder.
+  void replace_file(std::string const& path, std::string_view contents, bool sync) const {
+    write_file(path + ".partial", contents, sync);
+    rename(path + ".partial", path);
   }
 
   /// Creates `path` and the folders above it that are missing.

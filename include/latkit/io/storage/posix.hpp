@@ -96,10 +96,12 @@ class PosixFile {
   }
 
   /// Sets space aside, so that a full disk shows at once and later writes are faster.
-  void reserve([[maybe_unused]] std::int64_t bytes) const {
+  void reserve(std::int64_t bytes) const { reserve_at(0, bytes); }
+
+  void reserve_at([[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t bytes) const {
 #ifdef __linux__
     // Not posix_fallocate, which writes to every block where the file system cannot do this.
-    if (detail::uninterrupted([&] { return fallocate(descriptor_, 0, 0, bytes); }) != 0 &&
+    if (detail::uninterrupted([&] { return fallocate(descriptor_, 0, offset, bytes); }) != 0 &&
         (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
       detail::fail_errno(path_, detail::concat("reserve ", bytes, " bytes"));
     }

@@ -1,0 +1,126 @@
+// Finding a field set, plain or packed, and its layout.
+#pragma once
+
+#include <latkit/io/fields/record.hpp>
+#include <latkit/io/storage/folder_swap.hpp>
+#include <latkit/io/storage/qar.hpp>
+
+namespace latkit::detail::fieldset {
+
+/// The set's folder, for a path to it, to its geon-info.txt or to its archive.
+inline std::string set_folder(AnyStorage const& storage, std::string const& path) {
+  if (path.empty()) fail_usage("the path of the set is empty");
+  if (file_name(path) == geon_name) return parent_path(path);
+  return without_qar_extension(storage, without_trailing_slashes(path));
+}
+
+/// Where a replacement stopped between its two renames, the whole new set is beside its place.
+inline std::string folder_to_read(AnyStorage const& storage, std::string const& path) {
+  FolderNames const names{set_folder(storage, path)};
+  return names.stopped_between_renames(storage) ? names.fresh : names.target;
+}
+
+/// Empty part files without geon-info.txt are a creation that did not finish, and so no set.
+inline bool holds_set(AnyStorage const& files, std::string const& folder) {
+  if (files.kind(folder) != PathKind::directory) return false;
+  if (files.exists(join_path(folder, geon_name))) return true;
+  for (DirectoryEntry const& numbered : files.list(folder)) {
+    if (numbered.kind != PathKind::directory || !is_part_folder(numbered.name)) continue;
+    std::string const path = join_path(folder, numbered.name);
+    for (DirectoryEntry const& part : files.list(path)) {
+      if (is_part_name(part.name) && part.kind == PathKind::file &&
+          files.open(join_path(path, part.name))->size() > 0) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
+inline StoragePointer through_archives(StoragePointer const& storage) {
+  return erase_storage(io::QarStorage(storage));
+}
+
+/// The same on every rank. Finding it writes nothing.
+struct Location {
+  Communicator comm;
+  StoragePointer storage;
+  /// For reading: it looks into archives too.
+  StoragePointer files = through_archives(storage);
+  PartGrid parts;
+  bool packed = false;
+  bool has_geon = true;
+
+  /// Collective.
+  Location(Communicator communicator, StoragePointer policy, std::string const& path)
+      : comm(std::move(communicator)), storage(std::move(policy)) {
+    comm.require_same(digest(path), "the path of a field set");
+    comm.on_root([&] { find(path); });
+    comm.broadcast(parts.folder);
+    comm.broadcast(parts.layout);
+    comm.broadcast(packed);
+    comm.broadcast(has_geon);
+  }
+
+  /// This rank's share of the files, for work that does not depend on a lattice.
+  std::vector<int> share_of_files(int ranks) const {
+    std::vector<int> mine;
+    for (auto file = share_start(parts.files(), comm.rank(), ranks);
+         comm.rank() < ranks && file < share_start(parts.files(), comm.rank() + 1, ranks); ++file) {
+      mine.push_back(static_cast<int>(file));
+    }
+    return mine;
+  }
+  std::vector<int> share_of_files() const { return share_of_files(comm.size()); }
+
+  /// Collective. An error for each of the first missing part files.
+  std::vector<Error> missing_files() const {
+    constexpr std::size_t most = 1000;
+    std::vector<Error> missing;
+    comm.collectively([&] {
+      for (int const file : share_of_files()) {
+        if (missing.size() * comm.size() >= most) break;
+        if (!files->exists(parts.path(file))) {
+          missing.emplace_back(ErrorKind::corrupt, parts.path(file), "is missing");
+        }
+      }
+    });
+    return comm.all_gather(missing);
+  }
+
+ private:
+  /// The layout in the first header of the last or the first file of `layout`.
+  std::optional<Coord<4>> layout_in_header(Coord<4> const& layout, bool last) const {
+    PartGrid const grid{parts.folder, layout};
+    std::string const path = grid.path(last ? grid.files() - 1 : 0);
+    if (files->kind(path) != PathKind::file) return std::nullopt;
+    auto const file = files->open(path);
+    ByteWindow window(*file);
+    Header const header = read_header(window, 0, std::nullopt);
+    if (header.state < HeaderState::overlong) return std::nullopt;
+    return header.layout;
+  }
+
+  void find(std::string const& path) {
+    parts.folder = folder_to_read(*storage, path);
+    if (!holds_set(*files, parts.folder)) {
+      fail(ErrorKind::usage, path,
+           files->exists(parts.folder) ? "holds no field set: no geon-info.txt and no part files"
+                                       : "does not exist");
+    }
+    std::string const geon = parts.inside(geon_name);
+    has_geon = files->exists(geon);
+    auto const recorded = layout_in_header(ones<4>, false);
+    if (!has_geon && !recorded) fail(ErrorKind::corrupt, geon, "is missing");
+    parts.layout = has_geon ? parse_geon(geon, files->read_file(geon, 1 << 20)) : *recorded;
+    // One header may be damaged; it takes the first and the last file to contradict the text.
+    if (recorded && *recorded != parts.layout && layout_in_header(*recorded, true) == recorded &&
+        layout_in_header(parts.layout, true) != parts.layout) {
+      fail(ErrorKind::corrupt, geon, "gives the layout ", to_string(parts.layout),
+           ", but the part files were written with ", to_string(*recorded));
+    }
+    packed = !storage->exists(parts.path(0)) && files->exists(parts.path(0));
+  }
+};
+
+}  // namespace latkit::detail::fieldset

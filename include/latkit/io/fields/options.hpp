@@ -1,0 +1,39 @@
+// Options of the calls on field sets. All ranks pass the same ones.
+#pragma once
+
+#include <cstdint>
+#include <latkit/core/coordinates.hpp>
+#include <latkit/io/buffer_bound.hpp>
+#include <optional>
+
+namespace latkit::io {
+
+struct FieldWriterOptions {
+  /// Files along x, y, z and t. A new set needs it; one that is appended to keeps its own.
+  std::optional<Coord<4>> layout = {};
+  /// Continue a set that exists, and create one otherwise.
+  bool append = false;
+  /// Without `append`, replace a set that exists instead of refusing.
+  bool overwrite = false;
+  /// Without it, flushed fields survive a killed job, but not a failed machine.
+  bool sync = true;
+  /// A thread of the writer's own does the writing, and `write` only stages the field.
+  bool asynchronous = false;
+  /// The bound on each rank's staged bytes, from 4 KiB. `write` blocks while it is reached.
+  std::int64_t staging_bytes = std::int64_t{256} << 20;
+  /// The bound on each rank's other buffers, raised if it is below a few sites.
+  std::int64_t buffer_bytes = default_buffer_bytes;
+};
+
+struct FieldReaderOptions {
+  /// The bound on each rank's buffers, raised if it is below a few sites.
+  std::int64_t buffer_bytes = default_buffer_bytes;
+};
+
+/// How one field is stored. The set does not record it, so reading must say what writing said.
+struct FieldForm {
+  /// Each double of the elements is stored as a float.
+  bool as_float = false;
+};
+
+}  // namespace latkit::io

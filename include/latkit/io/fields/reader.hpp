@@ -1,0 +1,123 @@
+// Reading a field set, plain or packed in qar archives.
+#pragma once
+
+#include <latkit/io/fields/set_reader.hpp>
+
+namespace latkit::io {
+
+/// A stored field of any kind, untyped.
+struct FieldBytes {
+  Lattice<4> lattice;
+  /// For a sparse field.
+  std::optional<Selection<4>> selection;
+  /// (row, byte), with a row for each of this rank's sites, or selected sites.
+  Kokkos::View<unsigned char**, SiteMajor, Kokkos::HostSpace> data;
+};
+
+/// Unless marked local, each call is collective, blocks, and throws the same Error on every rank.
+/// Every read checks all of the field's CRCs; if it throws, the target's contents are unspecified.
+template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
+class FieldReader {
+ public:
+  /// `path` is the set's folder, its geon-info.txt or its archive. Opening writes nothing. Damaged
+  /// fields and a torn tail do not stop it; a missing part file does.
+  FieldReader(MPI_Comm comm, std::string const& path, FieldReaderOptions const& options = {},
+              S const& storage = S())
+      : set_(std::make_unique<detail::fieldset::SetReader>(
+            detail::fieldset::Location(Communicator(comm), detail::erase_storage(storage), path),
+            &C::update, options)) {}
+
+  /// Fills a whole field, with zero bytes where a sparse one stores nothing; or a SelectedField,
+  /// whose sites must all be stored. Throws for an unknown name, another lattice or site size, or
+  /// damage.
+  template <ExecutionSpace Exec, StorableField F>
+  Report read(Exec const& exec, FieldId const& id, F const& field, FieldForm form = {}) {
+    using namespace detail::fieldset;
+    return set_->read(id, rows_of<Direction::read>(exec, field, form.as_float));
+  }
+
+  /// On the default instance of the field's own execution space.
+  template <StorableField F>
+  Report read(FieldId const& id, F const& field, FieldForm form = {}) {
+    return read(typename F::memory_space::execution_space(), id, field, form);
+  }
+
+  /// A new field on the stored selection, with as many components of `T` as a site holds.
+  template <class T, ExecutionSpace Exec>
+  SelectedField<T, 4, Exec> read_sparse(Exec const& exec, FieldId const& id,
+                                        Lattice<4> const& lattice, FieldForm form = {}) {
+    auto const stored = open_within_limits(id);
+    auto const element_bytes = std::max<std::int64_t>(1, sizeof(T) / (form.as_float ? 2 : 1));
+    if (stored.site_bytes() % element_bytes != 0) {
+      set_->refuse(stored.number(),
+                   detail::concat("has ", stored.site_bytes(), " bytes a site, not a multiple of ",
+                                  element_bytes));
+    }
+    SelectedField<T, 4, Exec> field(
+        "latkit::fields::sparse", set_->selection(id, lattice, false),
+        std::max(1, static_cast<int>(stored.site_bytes() / element_bytes)));
+    read(exec, id, field, form);
+    return field;
+  }
+
+  /// The stored bytes, on the caller's lattice or on one that is made for them.
+  template <HostExecutionSpace Host = Kokkos::DefaultHostExecutionSpace>
+  FieldBytes read_bytes(FieldId const& id, std::optional<Lattice<4>> const& lattice = {}) {
+    using namespace detail::fieldset;
+    auto const stored = open_within_limits(id);
+    auto const site_bytes = static_cast<int>(stored.site_bytes());
+    FieldBytes result{lattice ? *lattice : Lattice<4>(set_->comm().handle(), stored.key().dims)};
+    if (stored.key().sparse) {
+      result.selection = set_->selection(id, result.lattice, false);
+    } else if (lattice) {
+      set_->open(id, &*lattice);  // refuses another lattice before it is allocated
+    }
+    set_->comm().collectively([&] {
+      result.data = detail::allocate<decltype(result.data)>(
+          "latkit::fields::bytes",
+          result.selection ? result.selection->local_size() : result.lattice.local_box().volume(),
+          site_bytes);
+    });
+    set_->read(id, TypedRows<Direction::read, Host, StridedAccessor<unsigned char>>(
+                       Host(), {result.lattice, result.selection, !result.selection},
+                       detail::strided_accessor(result.data, SameOrder{}), std::max(1, site_bytes),
+                       Parity::all, false));
+    return result;
+  }
+
+  /// The sites that a field stores. It reads the whole field, since only the CRC confirms them.
+  Selection<4> read_selection(FieldId const& id, Lattice<4> const& lattice) {
+    return set_->selection(id, lattice, true);
+  }
+
+  /// From the field's headers, without checking its CRCs.
+  FieldInfo info(FieldId const& id) { return set_->info(id); }
+
+  /// Local. The names in stored order, with repeats and damaged fields, without a torn tail.
+  std::vector<std::string> list() const { return set_->names().names(); }
+  /// Local, as are the rest.
+  bool contains(std::string const& name) const { return set_->names().contains(name); }
+  bool has_duplicates() const { return set_->names().has_duplicates(); }
+  /// False for an unknown name.
+  bool is_sparse(std::string const& name) const {
+    return contains(name) && set_->catalog().records()[*set_->names().find(name)].key.sparse;
+  }
+  std::string const& path() const { return set_->catalog().parts().folder; }
+  Coord<4> const& layout() const { return set_->catalog().parts().layout; }
+  /// What opening found, such as a torn tail or a stale index.
+  std::vector<std::string> notices() const { return set_->notices(); }
+
+ private:
+  detail::fieldset::StoredField open_within_limits(FieldId const& id) {
+    auto stored = set_->open(id);
+    if (stored.site_bytes() > fields_max_site_bytes) {
+      set_->refuse(stored.number(),
+                   detail::concat("has more than ", fields_max_site_bytes, " bytes a site"));
+    }
+    return stored;
+  }
+
+  std::unique_ptr<detail::fieldset::SetReader> set_;
+};
+
+}  // namespace latkit::io

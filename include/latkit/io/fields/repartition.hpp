@@ -1,0 +1,170 @@
+// Rewriting a field set in another layout.
+#pragma once
+
+#include <latkit/io/fields/creation.hpp>
+#include <latkit/io/fields/set_reader.hpp>
+#include <latkit/io/fields/tiles.hpp>
+
+namespace latkit {
+namespace io {
+
+struct FieldRepartitionOptions {
+  /// Replace a set at the destination, which may be the source.
+  bool overwrite = false;
+  bool sync = true;
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  ProgressCallback progress = {};
+};
+
+}  // namespace io
+
+namespace detail::fieldset {
+
+class Repartitioner {
+ public:
+  Repartitioner(Catalog const& source, PartGrid const& target, HostWorkers const& workers,
+                io::FieldRepartitionOptions const& options, Meter& meter)
+      : source_(source),
+        comm_(source.comm()),
+        target_(target),
+        workers_(workers),
+        options_(options),
+        meter_(meter),
+        reader_(part_reader(source)),
+        writer_(Direction::write, source.location().storage, target, source.crc_function()),
+        mark_(target.files()) {}
+
+  void run() {
+    std::int64_t total = 0;
+    for (Record const& record : source_.records()) total += record.bytes;
+    meter_.expect(total);
+    for (std::int64_t number = 0; number < source_.contents().whole; ++number) copy_field(number);
+    comm_.collectively([&] { writer_.finish_writes(options_.sync); });
+    comm_.all_reduce(std::span(mark_.crcs), MPI_BXOR);
+    comm_.on_root([&] {
+      AnyStorage const& storage = *source_.location().storage;
+      index_.rewrite(storage, target_, options_.sync);
+      index_.write_table(storage, target_, options_.sync);
+      write_mark(storage, target_, mark_, options_.sync);
+    });
+  }
+
+ private:
+  void copy_field(std::int64_t number) {
+    StoredField field(source_, number, source_.location().share_of_files(), reader_);
+    FieldKey const& key = field.key();
+    SiteBits const whole = global_bits(field);
+    TiledPayloads copy(target_, key, whole, field.site_bytes(), mark_.sizes);
+    for_each_tile(field, whole, workers_, reader_, options_.buffer_bytes, meter_,
+                  [&](Tile const& tile) {
+                    copy.transfer(Direction::write, tile, workers_, writer_, meter_);
+                  });
+    copy.sum_terms(comm_);
+    Offsets const starts = mark_.sizes;
+    comm_.collectively([&] {
+      for (int file = 0; file < target_.files(); ++file) {
+        Payload& payload = copy.payload(file);
+        mark_.sizes[file] = payload.offset + payload.bytes;
+        if (file % comm_.size() != comm_.rank()) continue;
+        payload.add_bitset(source_.crc_function(), copy.bits(file));
+        mark_.crcs[file] = payload.crc();
+        AnyFile& part = writer_.file(file);
+        part.write(starts[file],
+                   bytes_in(format_header(key, target_.layout, payload.crc(), payload.bytes)));
+        part.write(payload.offset, copy.bits(file).bytes());
+      }
+    });
+    mark_.add(key);
+    if (comm_.is_root()) index_.add(key, starts, mark_.sizes);
+  }
+
+  Catalog const& source_;
+  Communicator const& comm_;
+  PartGrid const& target_;
+  HostWorkers const& workers_;
+  io::FieldRepartitionOptions const& options_;
+  Meter& meter_;
+  PartIo reader_;
+  PartIo writer_;
+  FlushMark mark_;
+  IndexWriter index_;
+};
+
+/// Refuses what would not survive the copy. Returns the notices.
+inline std::vector<std::string> check_source(Catalog const& source, Coord<4> const& layout,
+                                             bool in_place) {
+  std::string const& folder = source.parts().folder;
+  if (!source.contents().problems.empty()) throw Error(source.contents().problems.front());
+  for (std::int64_t number = 0; number < source.contents().whole; ++number) {
+    Record const& record = source.records()[number];
+    if (!record.damage.empty()) throw source.damage_of(number, record.damaged_file, record.damage);
+    if (!divides(layout, record.key.dims)) {
+      fail(ErrorKind::usage, folder, "the layout ", to_string(layout),
+           " does not divide the lattice ", to_string(record.key.dims), " of field ",
+           quote_name(record.key.name));
+    }
+  }
+  std::vector<std::string> notices = source.contents().notices;
+  if (std::int64_t const torn = total_of(tail_bytes(source)); torn > 0) {
+    if (in_place) fail(ErrorKind::corrupt, folder, "has a torn tail; run `latkit repair` first");
+    notices.push_back(
+        concat(folder, ": ", torn, " bytes after the last whole field are not copied"));
+  }
+  return notices;
+}
+
+inline Report repartition(Communicator const& comm, StoragePointer const& storage, CrcFunction crc,
+                          HostWorkers const& workers, std::string const& from,
+                          std::string const& to, Coord<4> const& layout,
+                          io::FieldRepartitionOptions const& options) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::repartition_fields");
+  Meter meter(options.progress);
+  comm.require_same(digest(to, layout, options.sync, options.buffer_bytes),
+                    "the paths or options of a repartition");
+  require_possible_layout(to, layout);
+  std::string folder;
+  bool in_place = false;
+  SetLock lock;
+  comm.on_root([&] {
+    folder = resolve_folder(*storage, set_folder(*storage, to));
+    in_place = storage->canonical(folder) == storage->canonical(set_folder(*storage, from));
+    PathKind const kind = storage->kind(folder);
+    if (holds_set(*through_archives(storage), folder)) {
+      if (!options.overwrite) fail(ErrorKind::usage, to, "exists, and overwriting is not allowed");
+      if (kind == PathKind::directory) lock = lock_set(*storage, folder);
+    } else if (kind == PathKind::file ||
+               (kind == PathKind::directory && !storage->list(folder).empty())) {
+      fail(ErrorKind::usage, to, "exists and is not a field set, so it is not replaced");
+    }
+  });
+  comm.broadcast(folder);
+  comm.broadcast(in_place);
+  Catalog const source = open_to_read(Location(comm, storage, from), crc, Scan::full);
+  std::vector<std::string> notices = check_source(source, layout, in_place);
+  Replacement replacement(comm, storage, folder, layout, options.sync, std::move(lock));
+  Repartitioner(source, replacement.parts(), workers, options, meter).run();
+  replacement.commit(notices);
+  Report report = meter.finish(comm, Phase::read);
+  report.verified = Verified::crc;
+  report.notices = std::move(notices);
+  return report;
+}
+
+}  // namespace detail::fieldset
+
+namespace io {
+
+/// Copies every field, repeated names too, to a set of another layout, as if it had been written
+/// so. It needs bounded memory, besides six bits a site for a sparse field. The new set appears
+/// only once all CRCs have passed; a damaged field stops it. Collective; blocks.
+template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
+Report repartition_fields(Exec const& exec, MPI_Comm comm, std::string const& source,
+                          std::string const& destination, Coord<4> const& layout,
+                          FieldRepartitionOptions const& options = {}, S const& storage = S()) {
+  return detail::fieldset::repartition(Communicator(comm), detail::erase_storage(storage),
+                                       &C::update, detail::HostWorkers(exec), source, destination,
+                                       layout, options);
+}
+
+}  // namespace io
+}  // namespace latkit

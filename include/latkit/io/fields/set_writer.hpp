@@ -1,0 +1,271 @@
+// The work of a FieldWriter, for any policies and field types.
+#pragma once
+
+#include <latkit/io/fields/appender.hpp>
+#include <latkit/io/fields/open_writers.hpp>
+#include <latkit/io/fields/options.hpp>
+#include <latkit/io/fields/recovery.hpp>
+#include <latkit/io/fields/shuffler.hpp>
+#include <latkit/io/fields/staging.hpp>
+#include <latkit/io/pending.hpp>
+
+namespace latkit::detail::fieldset {
+
+class SetWriter {
+ public:
+  SetWriter(Communicator comm, StoragePointer storage, CrcFunction crc, std::string const& path,
+            io::FieldWriterOptions const& options)
+      : comm_(std::move(comm)), storage_(std::move(storage)), options_(options) {
+    comm_.require_same(digest(path, options.layout.value_or(Coord<4>{}), options.append,
+                              options.overwrite, options.sync, options.asynchronous),
+                       "the path or options of a field writer");
+    comm_.collectively([&] { prepare(path); });
+    create_if_asked(path);
+    Catalog catalog(locate_for_change(comm_, storage_, path, lock_), crc, Scan::quick);
+    parts_ = catalog.parts();
+    recover(catalog);
+    names_ = catalog.names();
+    io_.emplace(Direction::write, storage_, parts_, crc);
+    note_.emplace(catalog.location());
+  }
+
+  SetWriter(SetWriter const&) = delete;
+  SetWriter& operator=(SetWriter const&) = delete;
+
+  ~SetWriter() {
+    // Closing is collective, and a rank that unwinds may be the only one that does.
+    bool const alone = std::uncaught_exceptions() > exceptions_ && comm_.size() > 1;
+    try {
+      if (!alone && mpi_is_active()) close();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): only an explicit `close` can report it
+    }
+  }
+
+  PartGrid const& parts() const { return parts_; }
+  NameList const& names() const { return names_; }
+  std::vector<std::string> const& notices() const { return notices_; }
+  bool is_open() const { return io_.has_value(); }
+
+  Report write(std::string const& name, Rows const& rows) {
+    Kokkos::Profiling::ScopedRegion const region("latkit::FieldWriter::write");
+    Meter meter;
+    require_usable();
+    Placement const& placement = rows.placement;
+    comm_.collectively([&] { check_field(name, rows); });
+    comm_.require_same(digest(name, rows.signature()), "the name or shape of a field to write");
+    // Each file keeps one writer, so that its records appear in order.
+    if (owners_.empty()) owners_ = choose_owners(comm_, parts_, placement.lattice);
+    auto const plan = find_shuffle(comm_, parts_, owners_, placement);
+    Shuffler shuffler(Direction::write, comm_, *plan, rows, buffer_, options_.buffer_bytes, meter);
+    FieldKey const key{name, placement.selection.has_value(), placement.lattice.extents()};
+    std::int64_t const site_bytes = rows.shape.site_bytes();
+    auto const record = std::make_shared<RecordAppender>(*io_, parts_.layout, key, plan->stream,
+                                                         site_bytes, mark_.sizes);
+    fatal_on_failure([&] {
+      comm_.collectively([&] { in_order(record->own_bytes(), [record] { record->begin(); }); });
+      shuffler.run([&](std::span<Piece const> pieces) {
+        queue_ ? stage(record, pieces) : record->put(pieces, rows.workers, meter);
+      });
+      comm_.collectively([&] { in_order(256, [this, record] { record->end(own_crcs_); }); });
+    });
+    Offsets stops = mark_.sizes;
+    for (std::size_t file = 0; file < stops.size(); ++file) {
+      stops[file] += header_bytes(name) + bitset_bytes(key, parts_.layout) +
+                     plan->file_rows[file] * site_bytes;
+    }
+    if (comm_.is_root()) index_.add(key, mark_.sizes, stops);
+    Report report = meter.finish(comm_, Phase::write);
+    report.total.bytes = payload_bytes_between(name, mark_.sizes, stops);
+    mark_.sizes = stops;
+    mark_.add(key);
+    names_.add(name);
+    has_unflushed_ = true;
+    return report;
+  }
+
+  void flush() {
+    Kokkos::Profiling::ScopedRegion const region("latkit::FieldWriter::flush");
+    require_usable();
+    if (!has_unflushed_) return;
+    fatal_on_failure([&] {
+      comm_.collectively([&] {
+        if (queue_) queue_->drain();
+        if (queue_) queue_->throw_if_failed();
+        io_->finish_writes(options_.sync);
+      });
+      mark_.crcs = own_crcs_;
+      comm_.all_reduce(std::span(mark_.crcs), MPI_BXOR);
+      comm_.on_root([&] {
+        write_mark(*storage_, parts_, mark_, options_.sync);
+        index_.append_unwritten(*storage_, parts_);
+      });
+    });
+    has_unflushed_ = false;
+  }
+
+  void close() {
+    if (!is_open()) return;
+    std::optional<Error> failure;
+    try {
+      flush();
+      comm_.on_root([&] { index_.write_table(*storage_, parts_, options_.sync); });
+    } catch (Error const& error) {
+      failure = error;
+    }
+    release();
+    if (failure) throw Error(*failure);
+  }
+
+ private:
+  void prepare(std::string const& path) {
+    if (options_.layout) require_possible_layout(path, *options_.layout);
+    if (options_.buffer_bytes < 1) fail(ErrorKind::usage, path, "buffer_bytes must be positive");
+    if (!options_.asynchronous) return;
+    if (options_.staging_bytes < 4096) {
+      fail(ErrorKind::usage, path, "staging_bytes must be at least 4096");
+    }
+    check_background(*storage_, path, 1);
+    queue_ = std::make_unique<StagingQueue>(options_.staging_bytes);
+  }
+
+  void create_if_asked(std::string const& path) {
+    std::string folder;
+    bool exists = false;
+    comm_.on_root([&] {
+      folder = resolve_folder(*storage_, set_folder(*storage_, path));
+      if (storage_->kind(folder) == PathKind::file) fail(ErrorKind::usage, path, "is not a folder");
+      exists = holds_set(*through_archives(storage_), folder);
+      if (exists && options_.append) return;
+      if (exists && !options_.overwrite) {
+        fail(ErrorKind::usage, path, "exists, and overwriting is not allowed");
+      }
+      if (!options_.layout) fail(ErrorKind::usage, path, "a new set needs a layout");
+      storage_->make_directories(folder, options_.sync);
+      lock_ = lock_set(*storage_, folder);
+      if (!exists && holds_set(*storage_, folder))
+        fail(ErrorKind::io, path, "another writer has just made it");
+    });
+    comm_.broadcast(folder);
+    comm_.broadcast(exists);
+    if (!exists) {
+      create_empty_set(comm_, *storage_, {folder, *options_.layout}, options_.sync);
+    } else if (!options_.append) {
+      Replacement(comm_, storage_, folder, *options_.layout, options_.sync, std::move(lock_))
+          .commit(notices_);
+    }
+  }
+
+  void recover(Catalog& catalog) {
+    refuse_problems(catalog);
+    io::IndexState const index = catalog.contents().index;
+    drop_unfinished_fields(catalog, HostWorkers());
+    if (catalog.contents().flushed < 0 && !tail_is_small(catalog)) {
+      fail(ErrorKind::corrupt, parts_.folder, total_of(tail_bytes(catalog)),
+           " bytes follow the last whole field, more than a crash explains: a part file may be an "
+           "unfinished copy; restore it, or run `latkit repair`");
+    }
+    Settled settled = settle(catalog, options_.sync);
+    mark_ = std::move(settled.mark);
+    index_ = std::move(settled.index);
+    own_crcs_.resize(parts_.files());
+    for (auto const& notice : catalog.contents().notices) notices_.push_back(notice);
+    if (settled.cut_bytes > 0) {
+      notices_.push_back(concat(parts_.folder, ": a torn tail of ", settled.cut_bytes,
+                                " bytes was cut, and is kept in ", settled.saved_in));
+    }
+    if (index == io::IndexState::stale || index == io::IndexState::damaged) {
+      notices_.push_back(
+          concat(parts_.inside(index_name), ": was ", to_string(index), ", and has been rebuilt"));
+    }
+    if (options_.layout && *options_.layout != parts_.layout) {
+      notices_.push_back(concat(parts_.folder, ": keeps its layout ", to_string(parts_.layout)));
+    }
+  }
+
+  void require_usable() const {
+    if (!is_open()) fail(ErrorKind::usage, parts_.folder, "the writer is closed");
+    if (failure_) throw Error(*failure_);
+  }
+
+  void check_field(std::string const& name, Rows const& rows) const {
+    if (std::ssize(name) > io::fields_max_name_bytes) {
+      fail(ErrorKind::usage, parts_.folder, "the name ", quote_name(name), " has ", name.size(),
+           " bytes, more than ", io::fields_max_name_bytes);
+    }
+    rows.check(comm_, parts_, name);
+    Coord<4> const& dims = rows.placement.lattice.extents();
+    if (!divides(parts_.layout, dims)) {
+      fail(ErrorKind::usage, parts_.folder, "field ", quote_name(name), ": the layout ",
+           to_string(parts_.layout), " does not divide the lattice ", to_string(dims));
+    }
+  }
+
+  /// After a failure of the storage, the files' ends are unknown, and a second sync would wrongly
+  /// succeed.
+  void fatal_on_failure(std::function<void()> const& work) {
+    try {
+      work();
+    } catch (Error const& error) {
+      failure_ = error.naming(parts_.folder);
+      throw Error(*failure_);
+    }
+  }
+
+  /// Runs `task` now, or queues it and counts `bytes` as staged.
+  void in_order(std::int64_t bytes, std::function<void()> task) {
+    if (!queue_) return task();
+    queue_->throw_if_failed();
+    queue_->claim(bytes);
+    queue_->push(std::move(task));
+  }
+
+  void stage(std::shared_ptr<RecordAppender> const& record, std::span<Piece const> pieces) {
+    constexpr std::int64_t task_bytes = 128;
+    std::int64_t const step = queue_->max_task_bytes() - task_bytes;
+    for (Piece const& piece : pieces) {
+      for (std::int64_t at = 0; at < piece.bytes; at += step) {
+        Piece staged{piece.payload, piece.at + at, std::min(step, piece.bytes - at)};
+        staged.data = queue_->claim(staged.bytes + task_bytes);
+        std::memcpy(staged.data, piece.data + at, staged.bytes);
+        queue_->push([record, staged] {
+          Meter unused;
+          record->put({&staged, 1}, HostWorkers(), unused);
+        });
+      }
+    }
+  }
+
+  /// No rank returns before all have stopped writing and the lock is free.
+  void release() {
+    queue_.reset();
+    io_.reset();
+    buffer_ = {};
+    MPI_Barrier(comm_.handle());
+    note_.reset();
+    lock_.reset();
+    MPI_Barrier(comm_.handle());
+  }
+
+  Communicator comm_;
+  StoragePointer storage_;
+  io::FieldWriterOptions options_;
+  int exceptions_ = std::uncaught_exceptions();
+  PartGrid parts_;
+  NameList names_;
+  std::vector<std::string> notices_;
+  /// As it will be after the next flush.
+  FlushMark mark_;
+  IndexWriter index_;
+  std::vector<int> owners_;
+  std::vector<std::uint32_t> own_crcs_;
+  bool has_unflushed_ = false;
+  std::optional<Error> failure_;
+  ShuffleBuffer buffer_;
+  // In this order, the thread ends before the files close, and those before the lock is freed.
+  SetLock lock_;
+  std::optional<WriterNote> note_;
+  std::optional<PartIo> io_;
+  std::unique_ptr<StagingQueue> queue_;
+};
+
+}  // namespace latkit::detail::fieldset

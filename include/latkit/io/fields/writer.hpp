@@ -1,0 +1,66 @@
+// Creating a field set, and appending to one.
+#pragma once
+
+#include <latkit/io/fields/set_writer.hpp>
+
+namespace latkit::io {
+
+/// Unless marked local, each call is collective, blocks, and throws the same Error on every rank.
+/// After a failure of the storage all further writes throw; open the set again to go on.
+///
+/// Dropping the writer closes it, and discards any error. While an exception unwinds on several
+/// ranks it only frees the set, which is then as a crash would leave it.
+template <Storage S = PosixStorage, Checksum C = Crc32>
+class FieldWriter {
+ public:
+  /// Opening to append cuts a torn tail; `notices()` says so. Throws if the set exists and neither
+  /// `append` nor `overwrite` is set, if another writer has it, or if it needs repair.
+  FieldWriter(MPI_Comm comm, std::string const& path, FieldWriterOptions const& options,
+              S const& storage = S())
+      : set_(std::make_unique<detail::fieldset::SetWriter>(
+            Communicator(comm), detail::erase_storage(storage), &C::update, path, options)) {}
+
+  /// Appends a field: a dense one, or a sparse one for a SelectedField. A name may repeat. The
+  /// field may change as soon as this returns. It also throws the error of an earlier asynchronous
+  /// write.
+  template <ExecutionSpace Exec, StorableField F>
+  Report write(Exec const& exec, std::string const& name, F const& field, FieldForm form = {}) {
+    using namespace detail::fieldset;
+    return set_->write(name, rows_of<Direction::write>(exec, field, form.as_float));
+  }
+
+  /// On the default instance of the field's own execution space.
+  template <StorableField F>
+  Report write(std::string const& name, F const& field, FieldForm form = {}) {
+    return write(typename F::memory_space::execution_space(), name, field, form);
+  }
+
+  /// Appends the selected sites of a whole field as a sparse one.
+  template <ExecutionSpace Exec, FieldLike F>
+  Report write_selected(Exec const& exec, std::string const& name, F const& field,
+                        Selection<4> const& selection, FieldForm form = {}) {
+    using namespace detail::fieldset;
+    return set_->write(name, rows_of<Direction::write>(exec, field, form.as_float, selection));
+  }
+
+  /// Every field written so far is durable once this returns.
+  void flush() { set_->flush(); }
+
+  /// Flushes, and frees the set even if that fails. Closing again does nothing.
+  void close() { set_->close(); }
+
+  /// Local. The names in the order written, with repeats and those from before an append.
+  std::vector<std::string> const& list() const { return set_->names().names(); }
+  /// Local, as are the rest.
+  bool contains(std::string const& name) const { return set_->names().contains(name); }
+  std::string const& path() const { return set_->parts().folder; }
+  Coord<4> const& layout() const { return set_->parts().layout; }
+  bool is_open() const { return set_->is_open(); }
+  /// What opening found and did.
+  std::vector<std::string> const& notices() const { return set_->notices(); }
+
+ private:
+  std::unique_ptr<detail::fieldset::SetWriter> set_;
+};
+
+}  // namespace latkit::io

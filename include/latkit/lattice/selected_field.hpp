@@ -1,0 +1,110 @@
+// A field on a selection of sites, and its exchange with a whole field.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <latkit/lattice/field.hpp>
+#include <latkit/lattice/selection.hpp>
+#include <string>
+
+namespace latkit {
+
+/// A View of (row, component) with a row for each of this rank's selected sites. Copies are
+/// shallow.
+template <class T, int N, Space S = Kokkos::DefaultExecutionSpace, class Layout = DefaultLayout<S>>
+class SelectedField {
+ public:
+  static constexpr int axes = N;
+  using value_type = T;
+  using memory_space = typename S::memory_space;
+  using View = Kokkos::View<T**, Layout, memory_space>;
+
+  /// Collective; blocks. The elements start as zero bytes.
+  SelectedField(std::string const& label, Selection<N> const& selection, int components)
+      : selection_(selection) {
+    lattice().comm().collectively([&] {
+      if (components < 1) detail::fail_usage("field \"", label, "\" needs at least one component");
+      view_ = detail::allocate_zeroed<View>(label, selection.local_size(), components);
+    });
+  }
+
+  /// Local. The caller's View; throws unless it has a row for each selected site.
+  SelectedField(Selection<N> const& selection, View const& view)
+      : selection_(selection), view_(view) {
+    if (std::cmp_not_equal(view.extent(0), selection.local_size()) || view.extent(1) == 0) {
+      detail::fail_usage("SelectedField: the View has ", view.extent(0), " rows of ",
+                         view.extent(1), " components, but this rank has ", selection.local_size(),
+                         " selected sites");
+    }
+  }
+
+  Selection<N> const& selection() const { return selection_; }
+  Lattice<N> const& lattice() const { return selection_.lattice(); }
+  int components() const { return view_.extent_int(1); }
+  View const& view() const { return view_; }
+
+  /// From (row, component) to an element.
+  StridedAccessor<T> accessor() const { return detail::strided_accessor(view_, SameOrder{}); }
+
+ private:
+  Selection<N> selection_;
+  View view_;
+};
+
+namespace detail {
+
+template <bool ToRows, Accessor Rows, Accessor Whole>
+struct CopySelected {
+  Rows rows;
+  Whole whole;
+  std::int64_t const* sites;
+  int components;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
+    SiteRef<Rows> const packed(rows, row);
+    SiteRef<Whole> const spread(whole, sites[row]);
+    for (int c = 0; c < components; ++c) {
+      if constexpr (ToRows) {
+        packed[c] = spread[c];
+      } else {
+        spread[c] = packed[c];
+      }
+    }
+  }
+};
+
+template <bool ToRows, ExecutionSpace Exec, class Selected, FieldLike F>
+void copy_selected(std::string const& label, Exec const& exec, Selected const& selected,
+                   F const& field) {
+  static_assert(std::is_same_v<std::remove_const_t<typename Selected::value_type>,
+                               std::remove_const_t<typename F::value_type>>,
+                "latkit: gather and scatter need fields of one element type");
+  static_assert(
+      Reaches<Exec, typename Selected::memory_space> && Reaches<Exec, typename F::memory_space>,
+      "latkit: the execution space cannot reach a field of a gather or scatter");
+  if (field.parity() != Parity::all || field.components() != selected.components() ||
+      field.lattice() != selected.lattice()) {
+    fail_usage(label, ": the field has ", describe(field), ", but must have ",
+               selected.components(), " on all sites of the selection's lattice");
+  }
+  auto const sites = selected.selection().sites_on(exec);
+  Kokkos::parallel_for(
+      label, Range<Exec>(exec, 0, sites.size()),
+      CopySelected<ToRows, AccessorOf<Selected>, AccessorOf<F>>{
+          selected.accessor(), field.accessor(), sites.data(), field.components()});
+}
+
+}  // namespace detail
+
+/// Copies the selected sites of `from`. Local; queued on `exec`. Throws if the shapes differ.
+template <ExecutionSpace Exec, class T, int N, class S, class Layout, FieldLike F>
+void gather(Exec const& exec, SelectedField<T, N, S, Layout> const& to, F const& from) {
+  detail::copy_selected<true>("latkit::gather", exec, to, from);
+}
+
+/// Sets the selected sites of `to`, and leaves the others. Otherwise like `gather`.
+template <ExecutionSpace Exec, FieldLike F, class T, int N, class S, class Layout>
+void scatter(Exec const& exec, F const& to, SelectedField<T, N, S, Layout> const& from) {
+  detail::copy_selected<false>("latkit::scatter", exec, from, to);
+}
+
+}  // namespace latkit
