@@ -72,9 +72,7 @@ void define_field_set_commands(CLI::App& app, Arguments& arguments) {
 
   CLI::Option* const names =
       truncate->add_option("NAME", arguments.names, "The fields to keep, in order")
-          ->expected(-(1 << 24))
-          ->allow_extra_args(false)
-          ->take_all();
+          ->expected(-(1 << 24))->allow_extra_args(false)->take_all()->option_text("...");
   add_parsed(truncate, "--keep", "N", "Keep the first N, in place of their names",
              [&](std::string const& text) { arguments.keep = parse_count("--keep", text, 0); })
       ->excludes(names);

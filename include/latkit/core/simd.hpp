@@ -229,7 +229,9 @@ inline void copy_bytes(void* to, void const* from, std::size_t bytes, bool strea
   auto* const out = static_cast<std::byte*>(to);
   auto const* const in = static_cast<std::byte const*>(from);
   std::size_t at = 0;
-  if (lanes > 1 && streaming && can_stream_to(to)) {
+  if (lanes > 1 && streaming && bytes >= vector_bytes) {
+    at = -reinterpret_cast<std::uintptr_t>(to) % vector_bytes;
+    if (at > 0) std::memcpy(out, in, at);
     for (; at + vector_bytes <= bytes; at += vector_bytes) stream(out + at, load(in + at));
   }
   if (at < bytes) std::memcpy(out + at, in + at, bytes - at);

@@ -126,6 +126,30 @@ TEST_SUITE("fields-crash") {
     check_part_files(path, crash_layout, first_samples(5));
   }
 
+  TEST_CASE("writing a field whose holders write to each other's files") {
+    tools::Scratch const scratch;
+    std::string const path = scratch / "set";
+    Lattice<4> const lattice(MPI_COMM_WORLD, {2, 1, 1, 4}, {.ranks = {1, 1, 1, world_size()}});
+    Field<Byte, 4> const field("large", lattice, (1 << 20) + 1);
+    Kokkos::deep_copy(field.view(), 7);
+    for (std::int64_t stop = 0, stopped = 1; stopped != 0; stop += world_size()) {
+      make_set(path, crash_layout, first_samples(1));
+      std::int64_t writes = 0;
+      Faulty const storage([&](io::StorageCall const& call) {
+        bool const counts = call.operation == io::StorageOperation::write &&
+                            call.path.find("/000000000") != std::string::npos;
+        return counts && world_rank() == world_size() / 2 && writes++ == stop ? io::Fault::crash : io::Fault::none;
+      });
+      try {
+        io::FieldWriter(MPI_COMM_WORLD, path, {.append = true, .sync = false}, storage).write("large", field);
+        stopped = 0;
+        CHECK((stop > 0 && io::check_fields(Exec(), MPI_COMM_WORLD, path).good.size() == 2));
+      } catch (Error const&) {
+        check_survivor(path, 1);
+      }
+    }
+  }
+
   TEST_CASE("repairing, truncating and repartitioning") {
     tools::Scratch const scratch;
     std::string const path = scratch / "set";

@@ -2,6 +2,7 @@
 #include <latkit/io/storage/faulty.hpp>
 #include <latkit/io/storage/memory.hpp>
 #include <latkit/io/storage/mpi_io.hpp>
+#include <latkit/lattice/fingerprint.hpp>
 
 #include "../../support/events.hpp"
 #include "../../support/field_sets.hpp"
@@ -125,19 +126,32 @@ TEST_SUITE("fields") {
 
   TEST_CASE("large fields, more files than stay open, and each storage policy") {
     tools::Scratch const scratch;
-    Samples const large{{"dense", 1, 9000, 0, 0, {4, 4, 4, 12}},
-                        {"sparse", 2, 9000, 2, 5, {4, 4, 4, 12}}};
-    for (Coord<4> const& layout : {Coord<4>{1, 1, 1, world_size()}, Coord<4>{2, 1, 1, 1}}) {
+    Coord<4> const dims{4, 2, 2, 12};
+    Samples const large{{"dense", 1, 50001, 0, 0, dims}, {"sparse", 2, 110001, 2, 5, dims}};
+    Lattice<4> const by_t(MPI_COMM_WORLD, dims, {.ranks = {1, 1, 1, world_size()}});
+    // From the field itself, packed by its holder, and shuffled to the files' owners.
+    for (int const way : {0, 1, 2}) {
+      Coord<4> const layout = way == 0 ? by_t.rank_grid() : Coord<4>{2, 1, 1, 1};
       io::FieldWriter writer(MPI_COMM_WORLD, scratch / "large",
-                             {.layout = layout,
-                              .overwrite = true,
-                              .sync = false,
-                              .asynchronous = layout[0] == 2,
-                              .staging_bytes = 1 << 20});
-      write_samples(writer, large);
+                             {.layout = layout, .overwrite = true, .sync = false,
+                              .asynchronous = way == 2, .staging_bytes = 1 << 20});
+      for (Sample const& sample : large) write_sample(writer, sample, by_t);
       writer.close();
       check_part_files(scratch / "large", layout, large);
-      check_set(scratch / "large", large);
+      if (way < 2) check_set(scratch / "large", large);
+    }
+    // Large enough to be stored around the cache.
+    Field<Byte, 4> const huge("huge", by_t, world_size() * 90001);
+    Kokkos::deep_copy(huge.view(), 1);
+    Kokkos::deep_copy(Kokkos::subview(huge.view(), Kokkos::ALL, 77), 2);
+    auto const expected = fingerprint(huge);
+    for (int const x_files : {1, 2}) {
+      io::FieldWriter(MPI_COMM_WORLD, scratch / "large",
+                      {.layout = {{x_files, 1, 1, world_size()}}, .overwrite = true, .sync = false})
+          .write("huge", huge);
+      Kokkos::deep_copy(huge.view(), 0);
+      io::FieldReader(MPI_COMM_WORLD, scratch / "large").read("huge", huge);
+      CHECK(fingerprint(huge) == expected);
     }
     Samples const samples{{"a", 1, 5}, {"b", 2, 4, 3}};
     make_set(scratch / "many", {4, 4, 4, 4}, samples);

@@ -9,16 +9,11 @@ namespace latkit::detail::fieldset {
 
 class RecordAppender {
  public:
-  /// `starts` has an entry for every file of the set.
+  /// `payloads` has an entry for every file of the set.
   RecordAppender(PartIo& io, Coord<4> const& layout, FieldKey key,
-                 std::shared_ptr<Stream const> stream, std::int64_t site_bytes,
-                 Offsets const& starts)
+                 std::shared_ptr<Stream const> stream, std::vector<Payload> const& payloads)
       : io_(io), layout_(layout), key_(std::move(key)), stream_(std::move(stream)) {
-    for (std::size_t slot = 0; slot < stream_->files.size(); ++slot) {
-      int const file = stream_->files[slot];
-      payloads_.push_back({file, starts[file] + header_bytes(key_.name),
-                           bitset_bytes(key_, layout) + stream_->bits[slot].rows() * site_bytes});
-    }
+    for (int const file : stream_->files) payloads_.push_back(payloads[file]);
     finished_.resize(payloads_.size());
   }
 
@@ -48,6 +43,11 @@ class RecordAppender {
       }
     }
     io_.transfer(workers, payloads_, large, meter);
+  }
+
+  /// In place of `put`, for rows that other code has written. `terms` are by file.
+  void take_terms(std::vector<std::uint32_t> const& terms) {
+    for (Payload& payload : payloads_) payload.terms = terms[payload.file];
   }
 
   /// Once all rows have been put. Sets the entries of `crcs` for this rank's files.

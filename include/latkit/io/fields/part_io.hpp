@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <latkit/core/report.hpp>
+#include <latkit/core/simd.hpp>
 #include <latkit/core/workers.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/fields/record.hpp>
@@ -63,6 +64,9 @@ inline void add_pieces(std::vector<Piece>& pieces, Stream const& stream, std::in
 /// One rank's open part files. All calls are local.
 class PartIo {
  public:
+  /// The page cache takes aligned writes of a power of two fastest.
+  static constexpr std::int64_t write_bytes = 512 << 10;
+
   PartIo(Direction direction, StoragePointer storage, PartGrid parts, CrcFunction crc)
       : direction_(direction), storage_(std::move(storage)), parts_(std::move(parts)), crc_(crc) {}
 
@@ -90,7 +94,7 @@ class PartIo {
       for (Piece const& piece : pieces) {
         if (first < piece.bytes && end > 0) {
           transfer_part(workers_[number], payloads[piece.payload], piece,
-                        std::max<std::int64_t>(first, 0), std::min(end, piece.bytes));
+                        std::max<std::int64_t>(first, 0), std::min(end, piece.bytes), !writing() && total > simd::streaming_threshold_bytes);
         }
         first -= piece.bytes;
         end -= piece.bytes;
@@ -113,8 +117,6 @@ class PartIo {
 
  private:
   static constexpr std::int64_t read_bytes = 256 << 10;
-  /// The page cache takes large aligned writes fastest.
-  static constexpr std::int64_t write_bytes = 2 << 20;
   static constexpr std::size_t max_open_files = 128;
 
   struct Worker {
@@ -139,17 +141,19 @@ class PartIo {
     return *(worker.files[number] = std::move(opened));
   }
 
-  void transfer_part(Worker& worker, Payload& payload, Piece const& piece, std::int64_t first,
-                     std::int64_t end) {
+  /// With `streaming`, chunks are read into cache and stored from there: reading in place would
+  /// fetch each line once to overwrite it, and again for the CRC.
+  void transfer_part(Worker& worker, Payload& payload, Piece const& piece, std::int64_t first, std::int64_t end, bool streaming) {
     AnyFile& part = open(worker, payload.file);
     std::int64_t const step = writing() ? write_bytes : read_bytes;
-    if (piece.data == nullptr) worker.scratch.resize(step);
+    bool const in_place = piece.data != nullptr && !streaming;
+    if (!in_place) worker.scratch.resize(step);
     std::uint32_t term = 0;
     Stopwatch clock;
     for (std::int64_t at = first, bytes = 0; at < end; at += bytes) {
       std::int64_t const offset = payload.offset + piece.at + at;
       bytes = std::min(end - at, step - offset % step);
-      std::span const chunk(piece.data != nullptr ? piece.data + at : worker.scratch.data(), bytes);
+      std::span const chunk(in_place ? piece.data + at : worker.scratch.data(), bytes);
       if (!writing()) {
         part.read(offset, chunk);
         clock.lap(worker.times[Phase::read], bytes);
@@ -159,8 +163,12 @@ class PartIo {
       if (writing()) {
         part.write(offset, chunk);
         clock.lap(worker.times[Phase::write], bytes);
+      } else if (!in_place && piece.data != nullptr) {
+        simd::copy_bytes(piece.data + at, chunk.data(), bytes, true);
+        clock.lap(worker.times[Phase::distribute], bytes);
       }
     }
+    simd::finish_streaming();
     payload.add_term(term, piece.at + end);
   }
 

@@ -9,6 +9,8 @@
 
 namespace latkit::detail::fieldset {
 
+using RowBuffer = Kokkos::View<std::byte*, PinnedSpace>;
+
 struct RowShape {
   std::int64_t element_bytes = 0;
   int components = 0;

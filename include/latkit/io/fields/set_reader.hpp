@@ -211,7 +211,7 @@ class SetReader {
   std::vector<int> owners_;
   std::optional<Selection<4>> last_selection_;
   std::uint64_t last_selection_hash_ = 0;
-  ShuffleBuffer buffer_;
+  RowBuffer buffer_;
 };
 
 }  // namespace detail::fieldset

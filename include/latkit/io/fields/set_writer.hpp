@@ -6,6 +6,7 @@
 #include <latkit/io/fields/options.hpp>
 #include <latkit/io/fields/recovery.hpp>
 #include <latkit/io/fields/shuffler.hpp>
+#include <latkit/io/fields/spanning_write.hpp>
 #include <latkit/io/fields/staging.hpp>
 #include <latkit/io/pending.hpp>
 
@@ -53,26 +54,18 @@ class SetWriter {
     Placement const& placement = rows.placement;
     comm_.collectively([&] { check_field(name, rows); });
     comm_.require_same(digest(name, rows.signature()), "the name or shape of a field to write");
-    // Each file keeps one writer, so that its records appear in order.
+    // Each file keeps one owner, so that its headers appear in order.
     if (owners_.empty()) owners_ = choose_owners(comm_, parts_, placement.lattice);
     auto const plan = find_shuffle(comm_, parts_, owners_, placement);
-    Shuffler shuffler(Direction::write, comm_, *plan, rows, buffer_, options_.buffer_bytes, meter);
     FieldKey const key{name, placement.selection.has_value(), placement.lattice.extents()};
-    std::int64_t const site_bytes = rows.shape.site_bytes();
-    auto const record = std::make_shared<RecordAppender>(*io_, parts_.layout, key, plan->stream,
-                                                         site_bytes, mark_.sizes);
-    fatal_on_failure([&] {
-      comm_.collectively([&] { in_order(record->own_bytes(), [record] { record->begin(); }); });
-      shuffler.run([&](std::span<Piece const> pieces) {
-        queue_ ? stage(record, pieces) : record->put(pieces, rows.workers, meter);
-      });
-      comm_.collectively([&] { in_order(256, [this, record] { record->end(own_crcs_); }); });
-    });
-    Offsets stops = mark_.sizes;
-    for (std::size_t file = 0; file < stops.size(); ++file) {
-      stops[file] += header_bytes(name) + bitset_bytes(key, parts_.layout) +
-                     plan->file_rows[file] * site_bytes;
+    std::vector<Payload> payloads;
+    Offsets stops;
+    for (int file = 0; file < parts_.files(); ++file) {
+      payloads.push_back({file, mark_.sizes[file] + header_bytes(name),
+                          bitset_bytes(key, parts_.layout) + plan->file_rows[file] * rows.shape.site_bytes()});
+      stops.push_back(payloads.back().offset + payloads.back().bytes);
     }
+    append_record(key, *plan, rows, payloads, meter);
     if (comm_.is_root()) index_.add(key, mark_.sizes, stops);
     Report report = meter.finish(comm_, Phase::write);
     report.total.bytes = payload_bytes_between(name, mark_.sizes, stops);
@@ -200,6 +193,29 @@ class SetWriter {
     }
   }
 
+  void append_record(FieldKey const& key, Shuffle const& plan, Rows const& rows,
+                     std::vector<Payload> const& payloads, Meter& meter) {
+    auto const record = std::make_shared<RecordAppender>(*io_, parts_.layout, key, plan.stream, payloads);
+    auto const around = [&](std::function<void()> const& put_rows) {
+      fatal_on_failure([&] {
+        comm_.collectively([&] { in_order(record->own_bytes(), [record] { record->begin(); }); });
+        put_rows();
+        comm_.collectively([&] { in_order(256, [this, record] { record->end(own_crcs_); }); });
+      });
+    };
+    // In the background, an owner could not know when the other ranks' rows are written.
+    if (!queue_ && has_long_spans(plan, rows.shape.site_bytes())) {
+      SpanningWrite spans(comm_, plan, rows, payloads, buffer_, options_.buffer_bytes);
+      return around([&] { record->take_terms(spans.run(*io_, meter)); });
+    }
+    Shuffler shuffler(Direction::write, comm_, plan, rows, buffer_, options_.buffer_bytes, meter);
+    around([&] {
+      shuffler.run([&](std::span<Piece const> pieces) {
+        queue_ ? stage(record, pieces) : record->put(pieces, rows.workers, meter);
+      });
+    });
+  }
+
   /// After a failure of the storage, the files' ends are unknown, and a second sync would wrongly
   /// succeed.
   void fatal_on_failure(std::function<void()> const& work) {
@@ -260,7 +276,7 @@ class SetWriter {
   std::vector<std::uint32_t> own_crcs_;
   bool has_unflushed_ = false;
   std::optional<Error> failure_;
-  ShuffleBuffer buffer_;
+  RowBuffer buffer_;
   // In this order, the thread ends before the files close, and those before the lock is freed.
   SetLock lock_;
   std::optional<WriterNote> note_;

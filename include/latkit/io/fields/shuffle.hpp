@@ -75,6 +75,15 @@ struct Link {
   }
 };
 
+/// Consecutive rows of a file that one rank holds.
+struct FileSpan {
+  int file = 0;
+  std::int64_t first_row = 0;
+  std::int64_t rows = 0;
+  /// In the holder's list.
+  std::int64_t position = 0;
+};
+
 struct Shuffle {
   std::shared_ptr<Stream const> stream;
   /// The rows in each file of the set.
@@ -86,6 +95,11 @@ struct Shuffle {
   std::int64_t most_links = 0;
   /// This rank's rows of the field, link by link.
   SiteListBuilder rows;
+
+  /// The same rows by file, starting with this rank's own files.
+  std::vector<FileSpan> spans;
+  /// Over all ranks.
+  std::int64_t mean_span_rows = 0;
 
   /// `rows` in the memory of `exec`, uploaded on first use.
   template <ExecutionSpace Exec>
@@ -133,6 +147,7 @@ class ShuffleBuilder {
     }
     comm_.all_reduce(std::span(plan_->file_rows), MPI_SUM);
     plan_->most_links = comm_.all_reduce(std::int64_t{std::ssize(lists)}, MPI_MAX);
+    list_spans();
     return plan_;
   }
 
@@ -244,6 +259,32 @@ class ShuffleBuilder {
     link.list_start = plan_->rows.size();
     for (SiteListBuilder const& rows : rows_by_owner_[owner]) {
       for (std::size_t i = 0; i < rows.firsts.size(); ++i) plan_->rows.add(run_of(rows, i));
+    }
+  }
+
+  void list_spans() {
+    auto const& links = plan_->to_owners;
+    auto const own = std::count_if(links.begin(), links.end(),
+                                   [this](Link const& link) { return link.peer < comm_.rank(); });
+    for (std::size_t i = 0; i < links.size(); ++i) add_spans(links[(own + i) % links.size()]);
+    std::array<std::int64_t, 2> sums{plan_->rows.size(), std::ssize(plan_->spans)};
+    comm_.all_reduce(std::span<std::int64_t>(sums), MPI_SUM);
+    plan_->mean_span_rows = sums[0] / std::max<std::int64_t>(1, sums[1]);
+  }
+
+  void add_spans(Link const& link) {
+    auto const files = files_of(owners_, link.peer);
+    auto file = files.begin();
+    std::int64_t file_start = 0;
+    std::int64_t position = link.list_start;
+    for (std::size_t i = 0; i < link.runs.firsts.size(); ++i) {
+      for (Run run = run_of(link.runs, i); run.length > 0;) {
+        while (run.first >= file_start + plan_->file_rows[*file]) file_start += plan_->file_rows[*file++];
+        std::int64_t const rows = std::min(run.length, file_start + plan_->file_rows[*file] - run.first);
+        plan_->spans.push_back({*file, run.first - file_start, rows, position});
+        position += rows;
+        run = {run.first + rows, run.length - rows};
+      }
     }
   }
 

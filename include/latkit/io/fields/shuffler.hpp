@@ -6,7 +6,7 @@
 
 namespace latkit::detail::fieldset {
 
-using ShuffleBuffer = Kokkos::View<std::byte*, PinnedSpace>;
+
 
 class Shuffler {
  public:
@@ -15,7 +15,7 @@ class Shuffler {
 
   /// Collective. `buffer` grows as needed, up to `buffer_bytes` or a few sites.
   Shuffler(Direction direction, Communicator const& comm, Shuffle const& plan, Rows const& rows,
-           ShuffleBuffer& buffer, std::int64_t buffer_bytes, Meter& meter)
+           RowBuffer& buffer, std::int64_t buffer_bytes, Meter& meter)
       : writing_(direction == Direction::write),
         comm_(comm),
         plan_(plan),
