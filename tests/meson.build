@@ -49,9 +49,17 @@ foreach suite : ['codec', 'cevec-text']
 endforeach
 
 foreach ranks, env : rank_env
+  # These sync thousands of files, which takes minutes on a disk. One run of 'fields' stays there.
+  in_memory = env
+  if fs.is_dir('/dev/shm')
+    in_memory.set('TMPDIR', '/dev/shm')
+  endif
+  foreach suite : ['fields', 'fields-damage', 'fields-crash', 'fields-fixtures', 'cevec-faults']
+    test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
+      env: suite == 'fields' and ranks == '2' ? env : in_memory, timeout: 300)
+  endforeach
   foreach suite : ['core', 'lattice', 'plan', 'algebra', 'compress', 'storage', 'cevec',
-    'cevec-index', 'cevec-faults', 'cevec-forms', 'fixtures', 'fields', 'fields-damage',
-    'fields-crash', 'fields-fixtures']
+    'cevec-index', 'cevec-forms', 'fixtures']
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
       env: env, timeout: 300)
   endforeach

@@ -69,10 +69,12 @@ void define_field_set_commands(CLI::App& app, Arguments& arguments) {
   CLI::App* const truncate = add_path_command(
       app, arguments, "truncate", "Keep a field set's first fields, and move the rest aside");
   // Not as "extra arguments", which CLI11 splits at the commas if they are in brackets.
-
   CLI::Option* const names =
       truncate->add_option("NAME", arguments.names, "The fields to keep, in order")
-          ->expected(-(1 << 24))->allow_extra_args(false)->take_all()->option_text("...");
+          ->expected(-(1 << 24))
+          ->allow_extra_args(false)
+          ->take_all()
+          ->option_text("...");
   add_parsed(truncate, "--keep", "N", "Keep the first N, in place of their names",
              [&](std::string const& text) { arguments.keep = parse_count("--keep", text, 0); })
       ->excludes(names);

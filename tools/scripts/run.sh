@@ -57,11 +57,14 @@ dev_bench() {
     mapfile -t cases <<<"$names"
   fi
   for name in "${cases[@]}"; do
+    [[ $name != fields-* ]] || continue
     OMP_NUM_THREADS=${OMP_NUM_THREADS:-$cores} "$bench" "$name" "${options[@]}" || status=1
   done
   for name in "${cases[@]}"; do
     case $name in
-      cevec-load | cevec-save) on_ranks 2 1 "$bench" "$name" "${options[@]}" || status=1 ;;
+      cevec-load | cevec-save | fields-*)
+        on_ranks 2 1 "$bench" "$name" "${options[@]}" || status=1
+        ;;
     esac
   done
   exit "$status"

@@ -138,10 +138,12 @@ TEST_SUITE("fields-crash") {
       Faulty const storage([&](io::StorageCall const& call) {
         bool const counts = call.operation == io::StorageOperation::write &&
                             call.path.find("/000000000") != std::string::npos;
-        return counts && world_rank() == world_size() / 2 && writes++ == stop ? io::Fault::crash : io::Fault::none;
+        return counts && world_rank() == world_size() / 2 && writes++ == stop ? io::Fault::crash
+                                                                              : io::Fault::none;
       });
       try {
-        io::FieldWriter(MPI_COMM_WORLD, path, {.append = true, .sync = false}, storage).write("large", field);
+        io::FieldWriter(MPI_COMM_WORLD, path, {.append = true, .sync = false}, storage)
+            .write("large", field);
         stopped = 0;
         CHECK((stop > 0 && io::check_fields(Exec(), MPI_COMM_WORLD, path).good.size() == 2));
       } catch (Error const&) {

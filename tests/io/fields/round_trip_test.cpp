@@ -133,8 +133,11 @@ TEST_SUITE("fields") {
     for (int const way : {0, 1, 2}) {
       Coord<4> const layout = way == 0 ? by_t.rank_grid() : Coord<4>{2, 1, 1, 1};
       io::FieldWriter writer(MPI_COMM_WORLD, scratch / "large",
-                             {.layout = layout, .overwrite = true, .sync = false,
-                              .asynchronous = way == 2, .staging_bytes = 1 << 20});
+                             {.layout = layout,
+                              .overwrite = true,
+                              .sync = false,
+                              .asynchronous = way == 2,
+                              .staging_bytes = 1 << 20});
       for (Sample const& sample : large) write_sample(writer, sample, by_t);
       writer.close();
       check_part_files(scratch / "large", layout, large);

@@ -94,7 +94,8 @@ class PartIo {
       for (Piece const& piece : pieces) {
         if (first < piece.bytes && end > 0) {
           transfer_part(workers_[number], payloads[piece.payload], piece,
-                        std::max<std::int64_t>(first, 0), std::min(end, piece.bytes), !writing() && total > simd::streaming_threshold_bytes);
+                        std::max<std::int64_t>(first, 0), std::min(end, piece.bytes),
+                        !writing() && total > simd::streaming_threshold_bytes);
         }
         first -= piece.bytes;
         end -= piece.bytes;
@@ -143,7 +144,8 @@ class PartIo {
 
   /// With `streaming`, chunks are read into cache and stored from there: reading in place would
   /// fetch each line once to overwrite it, and again for the CRC.
-  void transfer_part(Worker& worker, Payload& payload, Piece const& piece, std::int64_t first, std::int64_t end, bool streaming) {
+  void transfer_part(Worker& worker, Payload& payload, Piece const& piece, std::int64_t first,
+                     std::int64_t end, bool streaming) {
     AnyFile& part = open(worker, payload.file);
     std::int64_t const step = writing() ? write_bytes : read_bytes;
     bool const in_place = piece.data != nullptr && !streaming;

@@ -61,8 +61,9 @@ class SetWriter {
     std::vector<Payload> payloads;
     Offsets stops;
     for (int file = 0; file < parts_.files(); ++file) {
-      payloads.push_back({file, mark_.sizes[file] + header_bytes(name),
-                          bitset_bytes(key, parts_.layout) + plan->file_rows[file] * rows.shape.site_bytes()});
+      payloads.push_back(
+          {file, mark_.sizes[file] + header_bytes(name),
+           bitset_bytes(key, parts_.layout) + plan->file_rows[file] * rows.shape.site_bytes()});
       stops.push_back(payloads.back().offset + payloads.back().bytes);
     }
     append_record(key, *plan, rows, payloads, meter);
@@ -195,7 +196,8 @@ class SetWriter {
 
   void append_record(FieldKey const& key, Shuffle const& plan, Rows const& rows,
                      std::vector<Payload> const& payloads, Meter& meter) {
-    auto const record = std::make_shared<RecordAppender>(*io_, parts_.layout, key, plan.stream, payloads);
+    auto const record =
+        std::make_shared<RecordAppender>(*io_, parts_.layout, key, plan.stream, payloads);
     auto const around = [&](std::function<void()> const& put_rows) {
       fatal_on_failure([&] {
         comm_.collectively([&] { in_order(record->own_bytes(), [record] { record->begin(); }); });

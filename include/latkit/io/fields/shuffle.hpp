@@ -279,8 +279,10 @@ class ShuffleBuilder {
     std::int64_t position = link.list_start;
     for (std::size_t i = 0; i < link.runs.firsts.size(); ++i) {
       for (Run run = run_of(link.runs, i); run.length > 0;) {
-        while (run.first >= file_start + plan_->file_rows[*file]) file_start += plan_->file_rows[*file++];
-        std::int64_t const rows = std::min(run.length, file_start + plan_->file_rows[*file] - run.first);
+        while (run.first >= file_start + plan_->file_rows[*file])
+          file_start += plan_->file_rows[*file++];
+        std::int64_t const rows =
+            std::min(run.length, file_start + plan_->file_rows[*file] - run.first);
         plan_->spans.push_back({*file, run.first - file_start, rows, position});
         position += rows;
         run = {run.first + rows, run.length - rows};

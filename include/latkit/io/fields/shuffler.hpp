@@ -6,8 +6,6 @@
 
 namespace latkit::detail::fieldset {
 
-
-
 class Shuffler {
  public:
   /// Reads or writes pieces of this rank's files.

@@ -22,10 +22,12 @@ class SpanningWrite {
         site_bytes_(rows.shape.site_bytes()),
         payloads_(std::move(payloads)),
         buffer_(buffer) {
-    std::int64_t const wished = rows.on_device ? 8 << 20 : PartIo::write_bytes * rows.workers.count();
+    std::int64_t const wished =
+        rows.on_device ? 8 << 20 : PartIo::write_bytes * rows.workers.count();
     chunk_bytes_ = static_cast<std::int64_t>(
         std::bit_floor<std::uint64_t>(std::max(site_bytes_, std::min(wished, buffer_bytes / 2))));
-    comm.collectively([&] { reserve(buffer, "latkit::fields::windows", chunk_bytes_ + site_bytes_); });
+    comm.collectively(
+        [&] { reserve(buffer, "latkit::fields::windows", chunk_bytes_ + site_bytes_); });
   }
 
   /// Collective. Returns the terms of each file's rows.
@@ -61,7 +63,8 @@ class SpanningWrite {
     // Writes end at aligned offsets, so part of a row is held over to the next.
     for (std::int64_t row = 0, held = 0; piece.at < end; piece.at += piece.bytes) {
       Stopwatch clock;
-      piece.bytes = std::min(end - piece.at, chunk_bytes_ - (payload.offset + piece.at) % chunk_bytes_);
+      piece.bytes =
+          std::min(end - piece.at, chunk_bytes_ - (payload.offset + piece.at) % chunk_bytes_);
       std::int64_t const count = divide_up(piece.bytes - held, site_bytes_);
       rows_.move(plan_, span.position + row, count, piece.data + held);
       rows_.wait();
