@@ -9,7 +9,7 @@
 namespace latkit::bench {
 namespace {
 
-using Words = Kokkos::View<std::uint64_t**, DefaultLayout<Exec>, Exec::memory_space>;
+using FieldWords = Kokkos::View<std::uint64_t**, DefaultLayout<Exec>, Exec::memory_space>;
 constexpr int site_words = 144;  // 1152 bytes
 
 KOKKOS_INLINE_FUNCTION std::uint64_t word_at(std::int64_t row, int component, int seed) {
@@ -17,7 +17,7 @@ KOKKOS_INLINE_FUNCTION std::uint64_t word_at(std::int64_t row, int component, in
 }
 
 /// Fills a View, or counts the words in which it differs.
-std::int64_t apply_words(Words const& view, int seed, bool fill) {
+std::int64_t apply_words(FieldWords const& view, int seed, bool fill) {
   std::int64_t wrong = 0;
   Kokkos::parallel_reduce(
       "bench::words", detail::Range<Exec>(0, view.extent(0)),
@@ -74,8 +74,8 @@ class Workload {
   }
 
  private:
-  Words view(int i) const {
-    return Words(memory_.data() + i * rows_ * site_words, rows_, site_words);
+  FieldWords view(int i) const {
+    return FieldWords(memory_.data() + i * rows_ * site_words, rows_, site_words);
   }
 
   template <class Visit>
@@ -197,7 +197,7 @@ void measure_listing(std::string const& name, Coord<4> const& dims, Coord<4> con
   tools::Scratch const scratch;
   std::string const path = scratch / "set";
   Lattice<4> const lattice(MPI_COMM_WORLD, dims);
-  Words const view("small", lattice.local_box().volume(), 2);
+  FieldWords const view("small", lattice.local_box().volume(), 2);
   std::vector<std::string> names;
   for (int i = 0; i < count; ++i) names.push_back(detail::concat("field ", i));
   double const append_seconds = time_once([&] {

@@ -117,4 +117,9 @@ auto on_host(View const& view) {
   return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), view);
 }
 
+inline bool mentions(std::vector<std::string> const& notices, std::string const& part) {
+  return std::ranges::any_of(
+      notices, [&](std::string const& notice) { return notice.find(part) != std::string::npos; });
+}
+
 }  // namespace latkit::test

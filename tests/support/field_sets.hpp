@@ -206,10 +206,4 @@ inline bool no_byte_is_lost(FileTree const& before, FileTree const& after) {
   return true;
 }
 
-inline bool mentions(std::vector<std::string> const& notices, std::string const& text) {
-  return std::any_of(notices.begin(), notices.end(), [&](std::string const& notice) {
-    return notice.find(text) != std::string::npos;
-  });
-}
-
 }  // namespace latkit::test

@@ -72,11 +72,6 @@ inline void flip_bit(std::string const& path, std::int64_t offset) {
   });
 }
 
-inline bool mentions(std::vector<std::string> const& notices, std::string const& part) {
-  return std::ranges::any_of(
-      notices, [&](std::string const& notice) { return notice.find(part) != std::string::npos; });
-}
-
 /// The small set, saved.
 struct SavedSet {
   tools::Scratch scratch;

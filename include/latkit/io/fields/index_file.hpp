@@ -55,7 +55,8 @@ inline std::optional<IndexEntry> parse_index_entry(std::string_view text, int fi
   for (Offsets* const offsets : {&entry.starts, &entry.stops}) {
     offsets->resize(files);
     for (std::int64_t& offset : *offsets) {
-      if ((offset = qar::take_count(text).value_or(-1)) < 0) return std::nullopt;
+      offset = qar::take_count(text).value_or(-1);
+      if (offset < 0) return std::nullopt;
     }
     if (!take("\n")) return std::nullopt;
   }
