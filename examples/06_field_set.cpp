@@ -1,6 +1,6 @@
 // Appends fields to a set as a job would that may be killed and restarted, then reads one back.
-#include <common/scratch.hpp>
-#include <common/session.hpp>
+//
+// usage: 06_field_set FOLDER
 #include <iostream>
 #include <latkit/latkit.hpp>
 
@@ -23,23 +23,36 @@ void run_job(std::string const& path, latkit::Selection<4> const& sinks, int las
   writer.close();
 }
 
-}  // namespace
-
-int main() {
-  latkit::tools::Session const session;
-  latkit::tools::Scratch const scratch;
+bool write_and_read(std::string const& path) {
   Kokkos::DefaultExecutionSpace const exec;
   latkit::Lattice<4> const lattice(MPI_COMM_WORLD, {8, 8, 8, 16});
   auto const sinks = latkit::Selection<4>::random_per_slice(lattice, 32, /*seed=*/1);
-  run_job(scratch / "propagators", sinks, 2);
-  run_job(scratch / "propagators", sinks, 4);
+  run_job(path, sinks, 2);
+  run_job(path, sinks, 4);
 
-  latkit::io::FieldReader reader(MPI_COMM_WORLD, scratch / "propagators");
+  latkit::io::FieldReader reader(MPI_COMM_WORLD, path);
   Propagator const whole("whole", lattice, 12);
   reader.read(exec, "source=3", whole, {.as_float = true});  // zero where nothing is stored
   double const norm2 = latkit::norm2(exec, whole);
   if (lattice.comm().is_root()) {
     std::cout << reader.list().size() << " fields; source=3 has the squared norm " << norm2 << "\n";
   }
-  return reader.list().size() == 5 && norm2 == 9.0 * 12 * 32 * 16 ? 0 : 1;
+  return reader.list().size() == 5 && norm2 == 9.0 * 12 * 32 * 16;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  MPI_Init(&argc, &argv);
+  Kokkos::initialize(argc, argv);
+  bool good = false;
+  try {
+    if (argc != 2) throw std::invalid_argument("usage: 06_field_set FOLDER");
+    good = write_and_read(argv[1]);
+  } catch (std::exception const& error) {
+    std::cerr << error.what() << "\n";
+  }
+  Kokkos::finalize();
+  MPI_Finalize();
+  return good ? 0 : 1;
 }

@@ -63,9 +63,11 @@ foreach ranks, env : rank_env
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
       env: env, timeout: 300)
   endforeach
-  foreach name : ['02_solver_memory', '03_compress_and_deflate', '06_field_set']
+  foreach name : ['02_solver_memory', '03_compress_and_deflate']
     test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)
   endforeach
+  test(f'06_field_set-@ranks@', mpirun, env: env,
+    args: ['-n', ranks, examples['06_field_set'], meson.current_build_dir() / f'field-set-@ranks@'])
 endforeach
 
 codec_builds = {
