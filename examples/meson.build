@@ -1,5 +1,11 @@
+# With FFTW, the GENE example has its nonlinear term.
+fftw = dependency('fftw3', required: false, include_type: 'system')
+fftw_dep = declare_dependency(dependencies: fftw,
+  compile_args: fftw.found() ? ['-DLATKIT_HAVE_FFTW'] : [])
+
 examples = {}
-foreach name : ['01_save_and_load', '02_solver_memory', '03_compress_and_deflate',
-  '06_field_set']
-  examples += {name: executable(name, name + '.cpp', dependencies: own_dep, build_by_default: false)}
+foreach name : ['01_save_and_load', '02_solver_memory', '03_compress_and_deflate', '04_gene_rk4',
+  '05_plaquette_and_force', '06_field_set']
+  examples += {name: executable(name, name + '.cpp', build_by_default: false,
+    dependencies: [own_dep, name == '04_gene_rk4' ? fftw_dep : []])}
 endforeach

@@ -6,6 +6,12 @@ latkit_tests = executable('latkit-tests',
   'lattice/lattice_test.cpp',
   'lattice/selection_test.cpp',
   'plan/plan_test.cpp',
+  'plan/shift_test.cpp',
+  'stencil/stencil_test.cpp',
+  'stencil/tuning_test.cpp',
+  'gauge/gauge_test.cpp',
+  'io/npy_test.cpp',
+  'io/gauge/files_test.cpp',
   'eigen/algebra_test.cpp',
   'eigen/compress_test.cpp',
   'io/storage_test.cpp',
@@ -59,13 +65,16 @@ foreach ranks, env : rank_env
       env: suite == 'fields' and ranks == '2' ? env : in_memory, timeout: 300)
   endforeach
   foreach suite : ['core', 'lattice', 'plan', 'algebra', 'compress', 'storage', 'cevec',
-    'cevec-index', 'cevec-forms', 'fixtures']
+    'cevec-index', 'cevec-forms', 'fixtures', 'shift', 'stencil', 'tuning', 'npy', 'gauge',
+    'gauge-files', 'gauge-fixtures']
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
       env: env, timeout: 300)
   endforeach
-  foreach name : ['02_solver_memory', '03_compress_and_deflate']
+  foreach name : ['02_solver_memory', '03_compress_and_deflate', '05_plaquette_and_force']
     test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)
   endforeach
+  test(f'04_gene_rk4-@ranks@', mpirun, env: env,
+    args: ['-n', ranks, examples['04_gene_rk4'], '12.6.4.8.2.2'])
   test(f'06_field_set-@ranks@', mpirun, env: env,
     args: ['-n', ranks, examples['06_field_set'], meson.current_build_dir() / f'field-set-@ranks@'])
 endforeach
@@ -95,5 +104,11 @@ endforeach
 foreach group : ['FieldCommands', 'KilledWriters', 'RealFieldSets']
   test('cli-' + group.to_lower(), python,
     args: [files('cli/fields_test.py'), mpirun.full_path(), latkit_cli, latkit_tests, group],
+    env: rank_env['2'], timeout: 300)
+endforeach
+foreach group : ['GaugeCommands', 'RealGaugeFiles']
+  test('cli-' + group.to_lower(), python,
+    args: [files('cli/gauge_test.py'), mpirun.full_path(), latkit_cli,
+      examples['05_plaquette_and_force'], group],
     env: rank_env['2'], timeout: 300)
 endforeach

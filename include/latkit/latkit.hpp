@@ -3,6 +3,10 @@
 
 #include <latkit/codec/fp16.hpp>
 #include <latkit/eigen/compress.hpp>
+#include <latkit/gauge/covariant_shift.hpp>
+#include <latkit/gauge/group.hpp>
+#include <latkit/gauge/plaquette.hpp>
+#include <latkit/gauge/staple.hpp>
 #include <latkit/io/cevec/background.hpp>
 #include <latkit/io/cevec/dump.hpp>
 #include <latkit/io/cevec/load.hpp>
@@ -12,11 +16,23 @@
 #include <latkit/io/fields/dump.hpp>
 #include <latkit/io/fields/repartition.hpp>
 #include <latkit/io/fields/upkeep.hpp>
+#include <latkit/io/gauge/load.hpp>
+#include <latkit/io/gauge/save.hpp>
+#include <latkit/io/gauge/verify.hpp>
+#include <latkit/io/npy_field.hpp>
 #include <latkit/io/storage/faulty.hpp>
 #include <latkit/io/storage/memory.hpp>
 #include <latkit/io/storage/mpi_io.hpp>
+#include <latkit/io/tuning_file.hpp>
 #include <latkit/lattice/block_grid.hpp>
 #include <latkit/lattice/field.hpp>
 #include <latkit/lattice/fingerprint.hpp>
 #include <latkit/lattice/reductions.hpp>
+#include <latkit/plan/halo.hpp>
 #include <latkit/plan/redistribute.hpp>
+#include <latkit/plan/shift.hpp>
+#include <latkit/stencil/chain.hpp>
+#include <latkit/stencil/for_each_site.hpp>
+#include <latkit/stencil/stencil.hpp>
+#include <latkit/stencil/tune_lattice.hpp>
+#include <latkit/stencil/weighted_sum.hpp>

@@ -34,6 +34,12 @@ struct Arguments {
   bool last = false;
   bool all = false;
   bool dry_run = false;
+  // For gauge files.
+  std::string to;
+  int precision = 64;
+  std::optional<int> configuration;
+  bool two_rows = false;
+  bool no_plaquette = false;
 };
 
 struct Outcome {
@@ -53,5 +59,8 @@ Outcome run_cevec_command(Arguments const& arguments);
 bool is_field_set(std::string const& path);
 Outcome run_fields_command(Arguments const& arguments);
 Outcome show_field_writers(Arguments const& arguments);
+
+bool is_gauge_file(std::string const& path);
+Outcome run_gauge_command(Arguments const& arguments);
 
 }  // namespace latkit::cli

@@ -51,7 +51,7 @@ CLI::App* add_path_command(CLI::App& app, Arguments& arguments, std::string cons
                            std::string const& help) {
   CLI::App* const command = app.add_subcommand(name, help);
   command->callback([&arguments, name] { arguments.command = name; });
-  command->add_option("PATH", arguments.path, "The set's folder")->required();
+  command->add_option("PATH", arguments.path, "The set's folder, or the file")->required();
   command->add_flag("--json", arguments.json, "Print one JSON object");
   return command;
 }
@@ -81,6 +81,29 @@ void define_field_set_commands(CLI::App& app, Arguments& arguments) {
 
   add_path_command(app, arguments, "writers",
                    "Describe the writers of field sets in or below PATH");
+}
+
+void define_gauge_options(CLI::App& app, CLI::App* convert, Arguments& arguments) {
+  convert->add_option("DST", arguments.output, "The new file")->required();
+  convert->add_option("--to", arguments.to, "The new file's format")
+      ->transform(CLI::IsMember({"nersc", "ildg"}, CLI::ignore_case))
+      ->required();
+  convert->add_option("--precision", arguments.precision, "Bits of each number (default 64)")
+      ->check(CLI::IsMember({32, 64}));
+  convert->add_flag("--two-rows", arguments.two_rows, "For NERSC: leave out each link's third row");
+  convert->add_flag("--no-verify", arguments.no_verify, "Go on although a check of PATH fails");
+  convert->add_flag("--force", arguments.force, "Replace a file that exists");
+  CLI::App* const verify = app.get_subcommand("verify");
+  for (CLI::App* const command : {verify, convert}) {
+    command->add_flag("--no-plaquette", arguments.no_plaquette,
+                      "A gauge file's stated plaquette and link trace may be wrong");
+  }
+  for (CLI::App* const command : {app.get_subcommand("info"), verify, convert}) {
+    add_parsed(command, "--configuration", "K", "Which gauge field of a LIME file, from 0",
+               [&](std::string const& text) {
+                 arguments.configuration = parse_count("--configuration", text, 0);
+               });
+  }
 }
 
 void define_commands(CLI::App& app, Arguments& arguments) {
@@ -139,6 +162,8 @@ void define_commands(CLI::App& app, Arguments& arguments) {
   repartition->add_flag("--no-gs", arguments.no_gs, "Do not record the lattice: GPT's exact text");
   repartition->add_flag("--force", arguments.force, "Replace a set that exists");
   define_field_set_commands(app, arguments);
+  define_gauge_options(app, add_command("convert", "Write a gauge file in another form"),
+                       arguments);
 }
 
 /// Refuses options that the format at PATH has no use for, so that none is silently ignored.
@@ -153,6 +178,14 @@ void refuse_options(Arguments const& arguments, std::string_view format,
 Outcome run_command(Arguments const& arguments) {
   std::string const& command = arguments.command;
   if (command == "writers") return show_field_writers(arguments);
+  if (command == "convert" || arguments.no_plaquette || arguments.configuration ||
+      is_gauge_file(arguments.path)) {
+    refuse_options(arguments, "gauge files",
+                   {{"--deep", arguments.deep},
+                    {"--last", arguments.last},
+                    {"--legacy-order", arguments.legacy_order}});
+    return run_gauge_command(arguments);
+  }
   if (command == "list" || command == "repair" || command == "truncate" || arguments.field ||
       arguments.number || arguments.last || is_field_set(arguments.path)) {
     refuse_options(arguments, "field sets",

@@ -10,6 +10,7 @@ is_present() { # PACKAGE
     libopenmpi-dev) has_module ompi-c || has_module mpich || has_header mpi.h mpicxx ;;
     libxxhash-dev) has_module libxxhash ;;
     zlib1g-dev) has_module zlib ;;
+    libfftw3-dev) has_module fftw3 ;;
     libisal-dev) has_module libisal ;;
     libcli11-dev) has_module CLI11 || has_header CLI/CLI.hpp ;;
     nlohmann-json3-dev) has_module nlohmann_json || has_header nlohmann/json.hpp ;;
@@ -46,7 +47,9 @@ need() { # PACKAGE...
   if [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"; then return; fi
   for package in "${missing[@]}"; do
     case $package in
-      libisal-dev | libopenblas0-pthread | cmake | git) say "going on without $package, which is optional" ;;
+      libisal-dev | libfftw3-dev | libopenblas0-pthread | cmake | git)
+        say "going on without $package, which is optional"
+        ;;
       *) required+=("$package") ;;
     esac
   done
@@ -58,5 +61,5 @@ need_build_tools() { # [PACKAGE...]
   # CMake finds an installed Kokkos and configures the wrap, which git clones.
   [ "${LATKIT_KOKKOS:-}" = debian ] || set -- cmake git "$@"
   need g++ python3 meson ninja-build pkg-config libopenmpi-dev openmpi-bin libxxhash-dev \
-    zlib1g-dev libisal-dev doctest-dev libcli11-dev nlohmann-json3-dev "$@"
+    zlib1g-dev libisal-dev libfftw3-dev doctest-dev libcli11-dev nlohmann-json3-dev "$@"
 }

@@ -62,7 +62,7 @@ dev_bench() {
   done
   for name in "${cases[@]}"; do
     case $name in
-      cevec-load | cevec-save | fields-*)
+      cevec-load | cevec-save | fields-* | cshift | halo)
         on_ranks 2 1 "$bench" "$name" "${options[@]}" || status=1
         ;;
     esac

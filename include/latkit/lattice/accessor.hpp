@@ -63,6 +63,7 @@ class PaddedOrder {
   PaddedOrder(Lattice<N> const& lattice, Parity parity, Coord<N> const& ghosts)
       : interior_(lattice.local_sites(parity)),
         padded_(interior_),
+        ghosts_(ghosts),
         identity_(ghosts == Coord<N>{}) {
     for (int axis = 0; axis < N; ++axis) {
       if (ghosts[axis] < 0 || ghosts[axis] > max_extent / 2) {
@@ -84,11 +85,14 @@ class PaddedOrder {
 
   /// The numbering of all rows. A ghost's coordinates run on past the edge of the lattice.
   KOKKOS_FUNCTION SiteIndexer<N> const& rows() const { return padded_; }
+  KOKKOS_FUNCTION Coord<N> const& ghosts() const { return ghosts_; }
 
  private:
   SiteIndexer<N> interior_;
   SiteIndexer<N> padded_;
-  std::int64_t identity_;  // no narrower: padding would hide that two accessors are equal
+  Coord<N> ghosts_;
+  // It fills the class to a multiple of 8 bytes: padding would hide that two accessors are equal.
+  std::conditional_t<N % 2 == 0, std::int64_t, int> identity_;
 };
 
 /// Rows in the linear order of permuted axes: `order[0]` runs fastest. With {4, 0, 1, 2, 3} the

@@ -126,6 +126,22 @@ inline std::vector<int> even_cuts(int extent, int unit, int parts) {
   return cuts;
 }
 
+/// The volume of the largest box, and its cut surface.
+template <int N>
+std::pair<std::int64_t, std::int64_t> rank_grid_cost(Coord<N> const& extents, Coord<N> const& unit,
+                                                     Coord<N> const& grid) {
+  Coord<N> largest;
+  for (int axis = 0; axis < N; ++axis) {
+    largest[axis] =
+        unit[axis] * static_cast<int>(divide_up(extents[axis] / unit[axis], grid[axis]));
+  }
+  std::pair<std::int64_t, std::int64_t> cost{volume(largest), 0};
+  for (int axis = 0; axis < N; ++axis) {
+    if (grid[axis] > 1) cost.second += cost.first / largest[axis];
+  }
+  return cost;
+}
+
 /// Completes the zero entries of a rank grid so that the largest box is smallest; then so that
 /// least surface is cut; then so that slow axes are cut, which keeps runs of sites long.
 template <int N>
@@ -153,15 +169,7 @@ class RankGridSearch {
   }
 
   void consider() {
-    Coord<N> largest;
-    for (int axis = 0; axis < N; ++axis) {
-      largest[axis] =
-          unit_[axis] * static_cast<int>(divide_up(extents_[axis] / unit_[axis], grid_[axis]));
-    }
-    std::pair<std::int64_t, std::int64_t> cost{volume(largest), 0};
-    for (int axis = 0; axis < N; ++axis) {
-      if (grid_[axis] > 1) cost.second += cost.first / largest[axis];
-    }
+    auto const cost = rank_grid_cost(extents_, unit_, grid_);
     if (!best_ || cost < best_cost_) {
       best_ = grid_;
       best_cost_ = cost;

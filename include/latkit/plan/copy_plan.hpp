@@ -31,10 +31,7 @@ class CopyPlan {
       : state_(std::make_shared<State>(State{comm, options, route.reversible, {}, {}})) {
     state_->options.transport = detail::resolve<Exec>(options.transport);
     comm.collectively([&] {
-      if (options.max_message_bytes < 1 ||
-          options.max_message_bytes > std::int64_t{detail::max_transfer_bytes}) {
-        detail::fail_usage("CopyPlan: max_message_bytes must be from 1 to 2^30");
-      }
+      detail::check_options("CopyPlan", options);
       state_->source = {exec, route.source};
       state_->destination = {exec, route.destination};
     });

@@ -105,6 +105,49 @@ struct PlanState {
       }
     }
   }
+
+  /// Makes `workspace` busy, with room for the messages.
+  void occupy(Workspace<Exec>& workspace, std::int64_t site_bytes) const {
+    workspace.outgoing.resize(source.peer_starts.back() * site_bytes, staged());
+    workspace.incoming.resize(destination.peer_starts.back() * site_bytes, staged());
+    workspace.busy = true;
+  }
+
+  /// Starts all messages, once the packing that is queued on `exec` has finished.
+  void send(Exec const& exec, Workspace<Exec>& workspace, std::int64_t site_bytes) const {
+    if (source.peers.empty() && destination.peers.empty()) return;
+    auto const& outgoing = workspace.outgoing;
+    if (staged()) {
+      copy_between<PinnedSpace, Memory>(exec, outgoing.host.data(), outgoing.device.data(),
+                                        source.peer_starts.back() * site_bytes);
+    }
+    exec.fence("latkit::CopyPlan: MPI reads what was packed and overwrites what was unpacked");
+    post(MPI_Irecv, destination, workspace.incoming, site_bytes, workspace.requests);
+    post(MPI_Isend, source, outgoing, site_bytes, workspace.requests);
+  }
+
+  /// Blocks until the messages have arrived; kernels on `exec` may then unpack them.
+  void receive(Exec const& exec, Workspace<Exec>& workspace, std::int64_t site_bytes) const {
+    auto& requests = workspace.requests;
+    MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
+    requests.clear();
+    workspace.busy = false;
+    if (staged()) {
+      auto const& incoming = workspace.incoming;
+      copy_between<Memory, PinnedSpace>(exec, incoming.device.data(), incoming.host.data(),
+                                        destination.peer_starts.back() * site_bytes);
+    }
+  }
+
+  /// Gives up a replay. MPI may still use its buffers, so they are never freed.
+  Workspace<Exec>* abandon(Workspace<Exec>& workspace) {
+    for (MPI_Request& request : workspace.requests) MPI_Request_free(&request);
+    auto const mine = std::find_if(workspaces.begin(), workspaces.end(),
+                                   [&](auto const& held) { return held.get() == &workspace; });
+    Workspace<Exec>* const released = mine->release();
+    workspaces.erase(mine);
+    return released;
+  }
 };
 
 template <class T, ExecutionSpace Exec, MemorySpace Memory>
@@ -150,13 +193,7 @@ class [[nodiscard]] PendingCopy {
       wait();
       return;
     }
-    // MPI may still use the buffers, so they are never freed.
-    for (MPI_Request& request : workspace_->requests) MPI_Request_free(&request);
-    auto& all = plan_->workspaces;
-    auto const mine = std::find_if(all.begin(), all.end(),
-                                   [this](auto const& held) { return held.get() == workspace_; });
-    workspace_ = mine->release();
-    all.erase(mine);
+    workspace_ = plan_->abandon(*workspace_);
   }
 
   /// Blocks until the messages have arrived, then queues the unpacking on the replay's instance.
@@ -164,16 +201,9 @@ class [[nodiscard]] PendingCopy {
     if (!plan_) return;
     Kokkos::Profiling::ScopedRegion const region("latkit::CopyPlan::wait");
     auto const plan = std::move(plan_);
-    auto& requests = workspace_->requests;
-    MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
-    requests.clear();
-    workspace_->busy = false;
+    plan->receive(exec_, *workspace_, site_bytes());
     auto const& end = plan->destination;
     auto const& buffer = workspace_->incoming;
-    if (plan->staged()) {
-      detail::copy_between<Memory, detail::PinnedSpace>(
-          exec_, buffer.device.data(), buffer.host.data(), end.remote.size() * site_bytes());
-    }
     detail::copy_sites("latkit::plan::unpack", exec_,
                        detail::FieldSide<Target>{end.remote.ref(), to_},
                        detail::message_side<T, Exec>(end, buffer, fields_, components_),
@@ -182,7 +212,6 @@ class [[nodiscard]] PendingCopy {
 
  private:
   using T = ElementOf<Target>;
-  using Memory = typename Exec::memory_space;
 
   std::int64_t site_bytes() const { return fields_ * components_ * std::int64_t{sizeof(T)}; }
 
@@ -190,22 +219,12 @@ class [[nodiscard]] PendingCopy {
   void send(detail::AccessorTable<Source> const& from) {
     auto const& source = plan_->source;
     auto& outgoing = workspace_->outgoing;
-    outgoing.resize(source.remote.size() * site_bytes(), plan_->staged());
-    workspace_->incoming.resize(plan_->destination.remote.size() * site_bytes(), plan_->staged());
-    workspace_->busy = true;
-    if (source.peers.empty() && plan_->destination.peers.empty()) return;
+    plan_->occupy(*workspace_, site_bytes());
     detail::copy_sites("latkit::plan::pack", exec_,
                        detail::message_side<T, Exec>(source, outgoing, fields_, components_),
                        detail::FieldSide<Source>{source.remote.ref(), from}, source.remote.size(),
                        fields_, components_);
-    if (plan_->staged()) {
-      detail::copy_between<detail::PinnedSpace, Memory>(
-          exec_, outgoing.host.data(), outgoing.device.data(), source.remote.size() * site_bytes());
-    }
-    exec_.fence("latkit::CopyPlan: MPI reads what was packed and overwrites what was unpacked");
-    plan_->post(MPI_Irecv, plan_->destination, workspace_->incoming, site_bytes(),
-                workspace_->requests);
-    plan_->post(MPI_Isend, source, outgoing, site_bytes(), workspace_->requests);
+    plan_->send(exec_, *workspace_, site_bytes());
   }
 
   std::shared_ptr<detail::PlanState<Exec>> plan_;

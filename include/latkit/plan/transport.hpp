@@ -28,6 +28,13 @@ struct PlanOptions {
 
 namespace detail {
 
+inline void check_options(std::string_view caller, PlanOptions const& options) {
+  if (options.max_message_bytes < 1 ||
+      options.max_message_bytes > std::int64_t{max_transfer_bytes}) {
+    fail_usage(caller, ": max_message_bytes must be from 1 to 2^30");
+  }
+}
+
 inline bool mpi_is_gpu_aware() {
 #if defined(KOKKOS_ENABLE_CUDA) && defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
   return MPIX_Query_cuda_support() == 1;

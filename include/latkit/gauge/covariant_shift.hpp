@@ -1,0 +1,120 @@
+// Shifts that carry a field along the links.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/gauge/neighbours.hpp>
+#include <latkit/plan/shift.hpp>
+#include <optional>
+
+namespace latkit {
+
+struct CovariantShiftOptions {
+  /// Periodic, with any phase, or open.
+  Boundary boundary = {};
+  /// How many components lie between one colour and the next: 1 for vectors and for spinors with
+  /// colour fastest, the number of colours for matrices, 4 for spinors with spin fastest.
+  int colour_stride = 1;
+  PlanOptions plan = {};
+};
+
+namespace detail {
+
+/// Multiplies each site by the link that leads to where its value came from.
+template <class Reader, Accessor A, int N, int LinkAxes>
+struct ApplyLinks {
+  using Real = typename ElementOf<A>::value_type;
+  static constexpr int colours = Reader::colours;
+
+  Reader links;
+  A field;
+  SiteIndexer<N> sites;
+  Box<LinkAxes> link_box;
+  int mu;
+  bool backward;
+  int components;
+  int stride;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
+    Coord<N> const point = sites.point(row);
+    Coord<LinkAxes> link_point;
+    for (int axis = 0; axis < LinkAxes; ++axis) link_point[axis] = point[axis];
+    std::int64_t const x = link_box.index(link_point);
+    StoredMatrix<Real, colours> scratch;
+    Real const* const link = links.link(backward ? links.neighbour(x, 0) : x, mu, scratch);
+    // A vector, taken as a row, is multiplied by the transpose.
+    StoredMatrix<Real, colours> transpose;
+    for (int i = 0; i < colours; ++i) {
+      for (int k = 0; k < colours; ++k) {
+        Real const* const entry = link + 2 * (backward ? k * colours + i : i * colours + k);
+        transpose.set(k, i, {entry[0], backward ? -entry[1] : entry[1]});
+      }
+    }
+    auto const held = HeldMatrix<Real, colours>::of(transpose.parts);
+    SiteRef<A> const site(field, row);
+    for (int block = 0; block < components; block += colours * stride) {
+      for (int first = block; first < block + stride; ++first) {
+        Real parts[2 * colours];
+        for (int i = 0; i < 2 * colours; ++i)
+          parts[i] = part_of(site[first + i / 2 * stride], i % 2);
+        simd::MatrixRow<Real, colours>::template combine<false>(parts, held.rows).store(parts);
+        for (int i = 0; i < 2 * colours; ++i)
+          part_of(site[first + i / 2 * stride], i % 2) = parts[i];
+      }
+    }
+  }
+};
+
+template <int N, int LinkAxes>
+bool lies_over(Lattice<N> const& lattice, Lattice<LinkAxes> const& links) {
+  bool same = true;
+  for (int axis = 0; axis < LinkAxes; ++axis) {
+    same &= lattice.decomposition().cuts()[axis] == links.decomposition().cuts()[axis] &&
+            lattice.local_box().origin[axis] == links.local_box().origin[axis] &&
+            lattice.local_box().extents[axis] == links.local_box().extents[axis];
+  }
+  return same;
+}
+
+}  // namespace detail
+
+/// With `step` 1, out(x) = U_mu(x) in(x + mu); with -1, out(x) = U_mu(x - mu)^+ in(x - mu). The
+/// fields may hold one parity, and may have further axes after those of the links, as a domain-wall
+/// field has over `lattice.sub_lattice`. Collective; blocks for the messages, and queues the rest
+/// on `exec`. Throws, locally, as `cshift` does and if the fields do not fit the links.
+template <ExecutionSpace Exec, ComplexField Out, LinkField U, ComplexField In>
+  requires(Out::axes >= U::axes && Reaches<Exec, typename U::memory_space>)
+void covariant_shift(Exec const& exec, Out const& out, U const& links, In const& in, int mu,
+                     int step, CovariantShiftOptions const& options = {}) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::covariant_shift");
+  detail::require_links("covariant_shift", links, U::colours);
+  detail::require_no_overlap("covariant_shift", out, links);
+  if (mu < 0 || mu >= U::axes || (step != 1 && step != -1)) {
+    detail::fail_usage("covariant_shift: no link leads by ", step, " along axis ", mu);
+  }
+  if (options.boundary.kind() == Boundary::Kind::kept ||
+      options.boundary.kind() == Boundary::Kind::mapped) {
+    detail::fail_usage("covariant_shift: the boundary must be periodic or open");
+  }
+  if (options.colour_stride < 1 ||
+      out.components() % (std::int64_t{U::colours} * options.colour_stride) != 0) {
+    detail::fail_usage("covariant_shift: ", out.components(), " components do not hold ",
+                       U::colours, " colours at a stride of ", options.colour_stride);
+  }
+  if (!detail::lies_over(out.lattice(), links.lattice())) {
+    detail::fail_usage("covariant_shift: the field (", detail::describe(out),
+                       ") does not start with the axes and boxes of the links (",
+                       detail::describe(links), ")");
+  }
+  cshift(exec, out, in, mu, step, {options.boundary, options.plan});
+  std::optional<detail::GatheredLinks<Exec, U>> behind;
+  if (step < 0) behind.emplace(exec, links, detail::Reach{detail::Reach::Kind::one_back, mu, 1});
+  auto const sites = out.lattice().local_sites(out.parity());
+  Kokkos::parallel_for(
+      "latkit::gauge::apply_links", detail::Range<Exec>(exec, 0, sites.size()),
+      detail::ApplyLinks<detail::LinkReaderOf<Exec, U>, AccessorOf<Out>, Out::axes, U::axes>{
+          behind ? behind->reader : detail::own_links<Exec>(links), out.accessor(), sites,
+          links.lattice().local_box(), mu, step < 0, out.components(), options.colour_stride});
+}
+
+}  // namespace latkit

@@ -1,0 +1,72 @@
+// Fields of SU(N) links.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <concepts>
+#include <latkit/lattice/field.hpp>
+#include <string>
+
+namespace latkit {
+
+/// A complex field with one matrix of `colours` x `colours` for each axis. Component
+/// (mu * colours + row) * colours + column belongs to the link from a site to the next along mu.
+template <class F>
+concept LinkField = ComplexField<F> && requires {
+  { F::colours } -> std::convertible_to<int>;
+};
+
+/// An owning field of links, or of anything with their shape, such as forces and momenta.
+template <std::floating_point Real = double, int Colours = 3, int N = 4,
+          Space S = Kokkos::DefaultExecutionSpace, class Layout = DefaultLayout<S>>
+  requires(Colours >= 1)
+class GaugeField : public Field<Kokkos::complex<Real>, N, S, Layout> {
+ public:
+  static constexpr int colours = Colours;
+
+  /// Collective; blocks. The matrices start as zero.
+  GaugeField(std::string const& label, Lattice<N> const& lattice, Coord<N> const& ghosts = {})
+      : Field<Kokkos::complex<Real>, N, S, Layout>(label, lattice, N * Colours * Colours,
+                                                   Parity::all, ghosts) {}
+
+  /// Local. The matrices of one direction, as a field in the same memory. Throws if there is no
+  /// such axis.
+  WrappedField<N, typename S::memory_space, StridedAccessor<Kokkos::complex<Real>, PaddedOrder<N>>>
+  link(int mu) const {
+    if (mu < 0 || mu >= N) detail::fail_usage("a gauge field has no direction ", mu);
+    auto columns = this->accessor();
+    if (columns.data != nullptr) columns.data += mu * Colours * Colours * columns.component_stride;
+    return {this->lattice(), Colours * Colours, Parity::all, columns,
+            std::make_shared<GaugeField const>(*this)};
+  }
+};
+
+namespace detail {
+
+template <FieldLike F>
+void require_links(std::string_view caller, F const& field, int colours) {
+  if (field.components() != F::axes * colours * colours || field.parity() != Parity::all) {
+    fail_usage(caller, ": links need ", F::axes * colours * colours,
+               " components on all sites, but the field has ", describe(field));
+  }
+}
+
+template <ComplexField F>
+using RealOf = typename std::remove_const_t<typename F::value_type>::value_type;
+
+}  // namespace detail
+
+/// Any field as a LinkField; see `as_links`.
+template <ComplexField F, int Colours>
+struct Links : F {
+  static constexpr int colours = Colours;
+
+  explicit Links(F const& field) : F(field) { detail::require_links("as_links", field, Colours); }
+};
+
+/// Local. A Field or a solver's wrapped memory as links. Throws unless it has their components.
+template <int Colours = 3, ComplexField F>
+Links<F, Colours> as_links(F const& field) {
+  return Links<F, Colours>(field);
+}
+
+}  // namespace latkit

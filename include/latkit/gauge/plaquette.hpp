@@ -1,0 +1,146 @@
+// The plaquette, the link trace and the Wilson action. All compute in double.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <array>
+#include <latkit/gauge/neighbours.hpp>
+
+namespace latkit {
+namespace detail {
+
+/// Adds a term in a coarse and a fine part, on grids where sums are exact. The total then does not
+/// depend on the order of the terms, and so not on ranks or threads.
+KOKKOS_FORCEINLINE_FUNCTION void add_exactly(Kokkos::complex<double>& parts, double term) {
+  double const coarse = Kokkos::floor(term * 0x1p16 + 0.5) * 0x1p-16;
+  parts += Kokkos::complex<double>(coarse, Kokkos::floor((term - coarse) * 0x1p46 + 0.5) * 0x1p-46);
+}
+
+template <class Reader, int N>
+struct SumPlaquettes {
+  using Held = HeldMatrix<double, Reader::colours>;
+
+  Reader links;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t x, Kokkos::complex<double>& total) const {
+    if constexpr (Reader::on_host) {
+      if (links.dense != nullptr) return add_exactly(total, sum_at<true>(x));
+    }
+    add_exactly(total, sum_at<false>(x));
+  }
+
+  template <bool InPlace>
+  KOKKOS_FUNCTION double sum_at(std::int64_t x) const {
+    StoredMatrix<double, Reader::colours> scratch[4];
+    typename Held::Row products{};
+    auto const here = links.template at<InPlace>(x);
+    for (std::int64_t mu = 1; mu < N; ++mu) {
+      auto const ahead = links.template at<InPlace>(links.neighbour(x, Reach::up(mu)));
+      double const* const along = links.link(here, mu, scratch[0]);
+      for (std::int64_t nu = 0; nu < mu; ++nu) {
+        auto const above = links.template at<InPlace>(links.neighbour(x, Reach::up(nu)));
+        Held const one_way = Held::of(links.link(ahead, nu, scratch[1])).after(along);
+        Held const other_way = Held::of(links.link(above, mu, scratch[2]))
+                                   .after(links.template link<false>(here, nu, scratch[3]));
+        for (int i = 0; i < Reader::colours; ++i) {
+          products.add_product(one_way.rows[i], other_way.rows[i]);
+        }
+      }
+    }
+    double parts[2 * Reader::colours];
+    products.store(parts);
+    double sum = 0;
+    for (double const part : parts) sum += part;
+    return sum;
+  }
+};
+
+template <Accessor A>
+struct SumTraces {
+  A links;
+  int colours;
+  int axes;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t x, Kokkos::complex<double>& total) const {
+    SiteRef<A> const site(links, x);
+    double sum = 0;
+    for (int mu = 0; mu < axes; ++mu) {
+      for (int i = 0; i < colours; ++i) sum += part_of(site[(mu * colours + i) * colours + i], 0);
+    }
+    add_exactly(total, sum);
+  }
+};
+
+template <ExecutionSpace Exec, int N, class Terms>
+double sum_over_sites(std::string const& label, Exec const& exec, Lattice<N> const& lattice,
+                      Terms const& terms) {
+  Kokkos::complex<double> local;
+  Kokkos::parallel_reduce(label, Range<Exec>(exec, 0, lattice.local_box().volume()), terms, local);
+  std::array<double, 2> parts{local.real(), local.imag()};
+  lattice.comm().all_reduce(std::span<double>(parts), MPI_SUM);
+  return parts[0] + parts[1];
+}
+
+/// How many plaquettes there are; none crosses an open edge.
+template <int N>
+double count_plaquettes(Coord<N> const& extents, Coord<N> const& periodic) {
+  double count = 0;
+  for (int mu = 1; mu < N; ++mu) {
+    for (int nu = 0; nu < mu; ++nu) {
+      Coord<N> corners = extents;
+      corners[mu] -= 1 - periodic[mu];
+      corners[nu] -= 1 - periodic[nu];
+      count += static_cast<double>(volume(corners));
+    }
+  }
+  return count;
+}
+
+/// With `wraps`, as if every axis were periodic.
+template <ExecutionSpace Exec, LinkField U>
+double mean_plaquette(Exec const& exec, U const& links, bool wraps) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::plaquette");
+  require_links("plaquette", links, U::colours);
+  auto const& lattice = links.lattice();
+  wraps &= lattice.periodic() != ones<U::axes>;
+  double const count =
+      count_plaquettes(lattice.extents(), wraps ? ones<U::axes> : lattice.periodic());
+  if (count == 0) fail_usage("the lattice ", to_string(lattice.extents()), " has no plaquettes");
+  GatheredLinks<Exec, U> const gathered(exec, links, {Reach::Kind::forward, 0, wraps ? 1 : 0});
+  return sum_over_sites("latkit::gauge::plaquettes", exec, lattice,
+                        SumPlaquettes<LinkReaderOf<Exec, U>, U::axes>{gathered.reader}) /
+         (count * U::colours);
+}
+
+}  // namespace detail
+
+/// The mean of Re tr / colours over all plaquettes, which is 1 for unit links. Collective; blocks.
+/// Throws, locally, if the field has not the components of links or the lattice has no plaquette.
+template <ExecutionSpace Exec, LinkField U>
+  requires Reaches<Exec, typename U::memory_space>
+double plaquette(Exec const& exec, U const& links) {
+  return detail::mean_plaquette(exec, links, false);
+}
+
+/// The mean of Re tr / colours over all links. Collective, blocks and throws as `plaquette`.
+template <ExecutionSpace Exec, LinkField U>
+  requires Reaches<Exec, typename U::memory_space>
+double link_trace(Exec const& exec, U const& links) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::link_trace");
+  detail::require_links("link_trace", links, U::colours);
+  return detail::sum_over_sites(
+             "latkit::gauge::traces", exec, links.lattice(),
+             detail::SumTraces<AccessorOf<U>>{links.accessor(), U::colours, U::axes}) /
+         (static_cast<double>(links.lattice().volume()) * U::axes * U::colours);
+}
+
+/// `beta` times the sum over all plaquettes of 1 - Re tr / colours. Collective, blocks and throws
+/// as `plaquette`.
+template <ExecutionSpace Exec, LinkField U>
+  requires Reaches<Exec, typename U::memory_space>
+double wilson_action(Exec const& exec, U const& links, double beta) {
+  return beta * detail::count_plaquettes(links.lattice().extents(), links.lattice().periodic()) *
+         (1 - plaquette(exec, links));
+}
+
+}  // namespace latkit

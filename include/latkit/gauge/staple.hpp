@@ -1,0 +1,139 @@
+// Staples and the Wilson gauge force, each in one kernel.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/gauge/neighbours.hpp>
+#include <latkit/lattice/overlap.hpp>
+#include <optional>
+
+namespace latkit {
+namespace detail {
+
+template <class Reader, Accessor Out, int N>
+struct SumStaples {
+  using Real = typename Reader::Stored;
+  using Held = HeldMatrix<Real, Reader::colours>;
+  using Scratch = StoredMatrix<Real, Reader::colours>;
+
+  Reader links;
+  Out out;
+  SiteIndexer<N> out_sites;
+  int first_mu;
+  int directions;
+  bool force;
+  Real force_factor;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
+    if constexpr (Reader::on_host) {
+      if (links.dense != nullptr) return fill<true>(row);
+    }
+    fill<false>(row);
+  }
+
+  template <bool InPlace>
+  KOKKOS_FUNCTION void fill(std::int64_t row) const {
+    std::int64_t const x =
+        out_sites.parity() == Parity::all ? row : out_sites.box().index(out_sites.point(row));
+    SiteRef<Out> const target(out, row);
+    for (int i = 0; i < directions; ++i) {
+      if constexpr (InPlace) prefetch_output(target, i);
+      Held const sum = sum_at<InPlace>(x, first_mu + i);
+      if (force) {
+        Scratch scratch;
+        Scratch result =
+            sum.after(links.link(links.template at<InPlace>(x), first_mu + i, scratch)).stored();
+        result.project_to_algebra(force_factor);
+        result.write(target, i * Reader::entries);
+      } else {
+        sum.write(target, i * Reader::entries);
+      }
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void prefetch_output([[maybe_unused]] SiteRef<Out> const& target,
+                                                   [[maybe_unused]] int direction) const {
+#ifndef LATKIT_DEVICE_PASS
+    constexpr std::size_t bytes = Reader::entries * sizeof(ElementOf<Out>);
+    simd::prefetch_ahead(target.contiguous(), bytes, (8 + direction) * bytes);
+#endif
+  }
+
+  template <bool InPlace>
+  KOKKOS_FORCEINLINE_FUNCTION Held sum_at(std::int64_t x, std::int64_t mu) const {
+    Scratch a;
+    Scratch b;
+    Scratch c;
+    Held sum{};
+    auto const here = links.template at<InPlace>(x);
+    auto const ahead = links.template at<InPlace>(links.neighbour(x, Reach::up(mu)));
+    for (std::int64_t other = 0; other < N - 1; ++other) {
+      std::int64_t const nu = Reach::other_axis(mu, other);
+      auto const above = links.template at<InPlace>(links.neighbour(x, Reach::up(nu)));
+      auto const below = links.template at<InPlace>(links.neighbour(x, Reach::down(N, nu)));
+      auto const corner =
+          links.template at<InPlace>(links.neighbour(x, Reach::up_down(N, mu, other)));
+      sum.add(Held::adjoint_of(links.link(here, nu, a))
+                  .after_adjoint(links.link(above, mu, b))
+                  .after(links.link(ahead, nu, c)));
+      sum.add(Held::of(links.link(below, nu, a))
+                  .after_adjoint(links.link(below, mu, b))
+                  .after_adjoint(links.link(corner, nu, c)));
+    }
+    return sum;
+  }
+};
+
+/// `directions` matrices from `first_mu` on; forces if there is a `force_factor`.
+template <ExecutionSpace Exec, ComplexField Out, LinkField U>
+void sum_staples(std::string_view caller, Exec const& exec, Out const& out, U const& links,
+                 int first_mu, int directions, std::optional<double> force_factor) {
+  static_assert(
+      Reaches<Exec, typename Out::memory_space> && Reaches<Exec, typename U::memory_space>,
+      "latkit: the execution space cannot reach a field");
+  require_links(caller, links, U::colours);
+  require_no_overlap(caller, out, links);
+  if (first_mu < 0 || first_mu >= U::axes) fail_usage(caller, ": there is no direction ", first_mu);
+  int const components = directions * U::colours * U::colours;
+  if (out.components() != components || out.lattice() != links.lattice()) {
+    fail_usage(caller, ": the output has ", describe(out), ", but needs ", components,
+               " components on the links' lattice");
+  }
+  GatheredLinks<Exec, U> const gathered(exec, links, {Reach::Kind::staples});
+  auto const sites = out.lattice().local_sites(out.parity());
+  Kokkos::parallel_for(
+      "latkit::gauge::staples", Range<Exec>(exec, 0, sites.size()),
+      SumStaples<LinkReaderOf<Exec, U>, AccessorOf<Out>, U::axes>{
+          gathered.reader, out.accessor(), sites, first_mu, directions, force_factor.has_value(),
+          static_cast<RealOf<U>>(force_factor.value_or(0))});
+}
+
+}  // namespace detail
+
+/// out(x) = the sum over nu != mu of U_nu(x+mu) U_mu(x+nu)^+ U_nu(x)^+ and
+/// U_nu(x+mu-nu)^+ U_mu(x-nu)^+ U_nu(x-nu). `out` holds one matrix, on all sites or one parity.
+/// Collective; blocks for the neighbours' links, and queues the rest on `exec`. Throws, locally, if
+/// the fields do not fit each other or `out` aliases the links.
+template <ExecutionSpace Exec, ComplexField Out, LinkField U>
+void staple(Exec const& exec, Out const& out, U const& links, int mu) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::staple");
+  detail::sum_staples("staple", exec, out, links, mu, 1, std::nullopt);
+}
+
+/// The same for every direction at once; `out` has the components of links.
+template <ExecutionSpace Exec, ComplexField Out, LinkField U>
+void staples(Exec const& exec, Out const& out, U const& links) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::staples");
+  detail::sum_staples("staples", exec, out, links, 0, U::axes, std::nullopt);
+}
+
+/// F_mu(x) = beta / (2 colours) times the traceless anti-Hermitian part of U_mu(x) S_mu(x), where S
+/// is the staple. Under U -> exp(t X) U, `wilson_action` changes at the rate 2 Re tr(X^+ F), summed
+/// over all links. Collective, and throws, as `staple`.
+template <ExecutionSpace Exec, ComplexField Out, LinkField U>
+void wilson_force(Exec const& exec, Out const& force, U const& links, double beta) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::wilson_force");
+  detail::sum_staples("wilson_force", exec, force, links, 0, U::axes, beta / (2 * U::colours));
+}
+
+}  // namespace latkit

@@ -1,0 +1,108 @@
+// Loading NERSC, ILDG and SciDAC gauge files.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/io/gauge/survey.hpp>
+#include <latkit/io/gauge/transfer.hpp>
+
+namespace latkit {
+namespace detail::gauge {
+
+/// Books a failed check as damage, or as a notice if the caller waived it.
+inline void complain(io::GaugeReport& report, bool required, std::string const& path,
+                     std::string const& cause) {
+  if (required) {
+    report.damage.emplace_back(ErrorKind::corrupt, path, cause);
+  } else {
+    report.notices.push_back(concat(path, ": ", cause));
+  }
+}
+
+inline void check_stated(io::GaugeReport& report, std::string const& path, std::string_view name,
+                         std::optional<io::StatedValue> const& stated, double computed,
+                         int field_bits, bool required) {
+  if (!stated) return;
+  double const error = std::abs(stated->value - computed);
+  bool const is_double = report.info.layout.bits == 64 && field_bits == 64;
+  if (error <= std::max(stated->resolution, is_double ? 1e-10 : 1e-6)) return;
+  // A 64-bit file may keep the header of the 32-bit one that it was made from.
+  bool const is_near = error <= 1e-6;
+  // The plaquette of xlf-info has been wrong in sound files.
+  complain(
+      report, required && !is_near && report.info.layout.format == io::GaugeFormat::nersc, path,
+      concat("the stated ", name, " is ", format_number(stated->value), ", but the links give ",
+             format_number(computed), is_near ? ", equal only to 32-bit precision" : "",
+             report.verified == Verified::crc ? "; the checksum is right" : ""));
+}
+
+/// Collective. Failed checks go into the report.
+[[gnu::cold]] inline io::GaugeReport read_links(FieldPort const& port, AnyStorage const& storage,
+                                                CrcFunction crc, std::string const& path,
+                                                Survey const& found,
+                                                io::GaugeLoadOptions const& options) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::load_gauge");
+  Communicator const& comm = port.lattice.comm();
+  Meter meter(options.progress);
+  io::GaugeReport report;
+  io::GaugeFileInfo& info = report.info = found.info;
+  std::unique_ptr<AnyFile> file;
+  comm.collectively([&] { file = storage.open(path); });
+  auto const read = [&](bool other_order) {
+    info.layout.big_endian = found.info.layout.big_endian != other_order;
+    report.checksum =
+        LinkTransfer(port, info.layout, crc, options.buffer_bytes, options.plan, meter)
+            .run(Flow::to_field, *file);
+    return !info.checksum || *info.checksum == report.checksum;
+  };
+  // The rows' lengths suggested an order, but the checksum decides.
+  bool const matches = read(false) || (found.order_is_open && (read(true) || read(false)));
+  port.measure(report);
+  static_cast<Report&>(report) = meter.finish(comm, Phase::read);
+  if (!info.checksum) {
+    report.notices.push_back(path + ": has no checksum, so its bytes were not verified");
+  } else if (matches) {
+    report.verified = Verified::crc;
+  } else {
+    complain(report, options.require_checksum, path,
+             concat("the links at byte ", info.layout.offset, " have the checksum ",
+                    checksum_text(info.layout.format, report.checksum), ", but the file states ",
+                    checksum_text(info.layout.format, *info.checksum)));
+  }
+  check_stated(report, path, "plaquette", info.plaquette, report.plaquette, port.bits,
+               options.require_plaquette);
+  check_stated(report, path, "link trace", info.link_trace, report.link_trace, port.bits,
+               options.require_plaquette);
+  return report;
+}
+
+inline io::GaugeReport load(FieldPort const& port, AnyStorage const& storage, CrcFunction crc,
+                            std::string const& path, io::GaugeLoadOptions options) {
+  if (options.dims && *options.dims != port.lattice.extents()) {
+    fail(ErrorKind::usage, path, "the given dims ", to_string(*options.dims),
+         " are not the field's lattice ", to_string(port.lattice.extents()));
+  }
+  options.dims = port.lattice.extents();
+  auto report = read_links(port, storage, crc, path,
+                           survey(port.lattice.comm(), storage, path, options), options);
+  if (!report.ok()) throw Error(report.damage.front());
+  return report;
+}
+
+}  // namespace detail::gauge
+
+namespace io {
+
+/// Fills `links`, of either precision, from a file of any format, and checks the checksum, the
+/// plaquette and the link trace that it states. Collective; blocks. Throws on all ranks as
+/// `read_gauge_info` does, if the lattices differ, or if a check fails; `links` then holds whatever
+/// was read.
+template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, Su3LinkField U>
+GaugeReport load_gauge(Exec const& exec, std::string const& path, U const& links,
+                       GaugeLoadOptions const& options = {}, S const& storage = {}) {
+  namespace gauge = detail::gauge;
+  return gauge::load(gauge::port_of<gauge::Flow::to_field>(exec, links),
+                     *detail::erase_storage(storage), C::update, path, options);
+}
+
+}  // namespace io
+}  // namespace latkit

@@ -1,0 +1,182 @@
+// The part of saving and loading a .npy file that does not depend on the field's type.
+#pragma once
+
+#include <functional>
+#include <latkit/core/report.hpp>
+#include <latkit/io/buffer_bound.hpp>
+#include <latkit/io/checksum.hpp>
+#include <latkit/io/npy_layout.hpp>
+#include <latkit/io/storage/file_replacement.hpp>
+#include <latkit/plan/transport.hpp>
+
+namespace latkit {
+namespace io {
+
+/// All ranks pass the same ones.
+struct NpyOptions {
+  /// A save appends the parity and a CRC, which NumPy ignores, and a load checks the CRC if it is
+  /// there. A file saved without them is exactly NumPy's.
+  bool checksum = true;
+  /// Without it a save still survives a killed job, but not a failed machine.
+  bool sync = true;
+  /// Replace a file that exists.
+  bool overwrite = true;
+  /// A rough bound on each rank's working memory.
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  Transport transport = Transport::automatic;
+  ProgressCallback progress = {};
+};
+
+}  // namespace io
+
+namespace detail {
+
+/// Each rank reads or writes one contiguous share of the file, a piece at a time, however the
+/// lattice is cut. All functions are collective.
+class NpyTransfer {
+ public:
+  /// Collective. Moves `count` sites from number `first` between the field and the buffer.
+  using Move = std::function<void(std::int64_t first, std::int64_t count)>;
+
+  NpyTransfer(Communicator const& comm, StoragePointer storage, CrcFunction crc, std::string path,
+              NpyLayout layout, io::NpyOptions const& options)
+      : comm_(comm),
+        storage_(std::move(storage)),
+        crc_(crc),
+        path_(std::move(path)),
+        layout_(std::move(layout)),
+        options_(options),
+        meter_(options.progress) {
+    comm.require_same(digest(path_, layout_.type, layout_.shape, layout_.parity, options.checksum,
+                             options.sync, options.overwrite, options.buffer_bytes),
+                      "the path, field or options of a .npy file");
+    if (options.buffer_bytes < 1) fail(ErrorKind::usage, path_, "buffer_bytes must be positive");
+    if (!checked_product({layout_.sites, layout_.site_bytes})) {
+      fail(ErrorKind::usage, path_, "would have more than 2^60 bytes");
+    }
+  }
+
+  /// The most sites in a piece. The plan's messages and tables need room too.
+  std::int64_t piece_sites() const {
+    return std::clamp<std::int64_t>(options_.buffer_bytes / 4 / (layout_.site_bytes + 16), 1,
+                                    divide_up(layout_.sites, comm_.size()));
+  }
+
+  Report save(std::byte const* buffer, Move const& gather) {
+    std::string const header = npy_header(layout_.type, layout_.written_shape());
+    std::int64_t const end = std::ssize(header) + layout_.data_bytes();
+    std::optional<FileReplacement> replacement;
+    std::string fresh;
+    comm_.on_root([&] {
+      fresh = replacement.emplace(storage_, path_, options_.sync).fresh_path();
+      if (!options_.overwrite && storage_->exists(path_)) {
+        fail(ErrorKind::usage, path_, "exists, and overwriting is not allowed");
+      }
+      file_ = storage_->open_for_writing(fresh, WriteMode::create);
+      file_->reserve(end);
+      file_->write(0, std::as_bytes(std::span(header)));
+    });
+    comm_.broadcast(fresh);
+    comm_.collectively([&] {
+      if (!file_) file_ = storage_->open_for_writing(fresh, WriteMode::existing);
+    });
+    std::uint32_t const crc = for_each_piece([&](std::int64_t first, std::int64_t count) {
+      std::span const bytes(buffer, count * layout_.site_bytes);
+      timed(Phase::distribute, bytes, [&] { gather(first, count); });
+      comm_.collectively([&] {
+        timed(Phase::write, bytes,
+              [&] { file_->write(std::ssize(header) + first * layout_.site_bytes, bytes); });
+        account(bytes);
+      });
+    });
+    comm_.collectively([&] {
+      NpyTrailer const trailer = layout_.trailer(crc);
+      if (comm_.is_root() && options_.checksum) {
+        file_->write(end, std::as_bytes(std::span(&trailer, 1)));
+      }
+      if (options_.sync) timed(Phase::sync, {}, [&] { file_->sync(); });
+      file_->close();
+    });
+    comm_.on_root([&] {
+      replacement->commit();
+      replacement.reset();
+    });
+    return meter_.finish(comm_, Phase::write);
+  }
+
+  Report load(std::byte* buffer, Move const& scatter) {
+    std::int64_t start = 0;
+    std::int64_t stated = -1;
+    comm_.on_root([&] {
+      if (storage_->kind(path_) != PathKind::file) fail(ErrorKind::usage, path_, "no such file");
+      file_ = storage_->open(path_);
+      NpyHeader const header = read_npy_header(*file_);
+      layout_.check(path_, header);
+      start = header.bytes;
+      if (auto const crc = layout_.read_trailer(*file_, start)) stated = *crc;
+    });
+    comm_.broadcast(start);
+    comm_.broadcast(stated);
+    options_.checksum &= stated >= 0;
+    comm_.collectively([&] {
+      if (!file_) file_ = storage_->open(path_);
+    });
+    std::uint32_t const crc = for_each_piece([&](std::int64_t first, std::int64_t count) {
+      std::span const bytes(buffer, count * layout_.site_bytes);
+      comm_.collectively([&] {
+        timed(Phase::read, bytes, [&] { file_->read(start + first * layout_.site_bytes, bytes); });
+        account(bytes);
+      });
+      timed(Phase::distribute, bytes, [&] { scatter(first, count); });
+    });
+    if (options_.checksum && crc != stated) {
+      fail(ErrorKind::corrupt, path_, "its data has the CRC ", format_number(crc, 16), ", not ",
+           format_number(stated, 16));
+    }
+    Report report = meter_.finish(comm_, Phase::read);
+    if (options_.checksum) report.verified = Verified::crc;
+    if (stated < 0) report.notices.push_back(path_ + ": has no checksum, so it was not verified");
+    return report;
+  }
+
+ private:
+  /// All ranks take the same number of pieces, some of them empty. Returns the CRC of the data.
+  std::uint32_t for_each_piece(Move const& visit) {
+    std::int64_t const first = share_start(layout_.sites, comm_.rank(), comm_.size());
+    std::int64_t const end = share_start(layout_.sites, comm_.rank() + 1, comm_.size());
+    meter_.expect((end - first) * layout_.site_bytes);
+    for (std::int64_t done = 0; done < divide_up(layout_.sites, comm_.size());
+         done += piece_sites()) {
+      visit(first + done, std::clamp<std::int64_t>(end - first - done, 0, piece_sites()));
+    }
+    std::uint32_t const mine =
+        extend_term_by_zeros(term_, (layout_.sites - end) * layout_.site_bytes);
+    return crc_from_terms(comm_.all_reduce(mine, MPI_BXOR), layout_.data_bytes());
+  }
+
+  void account(std::span<std::byte const> bytes) {
+    if (options_.checksum) {
+      timed(Phase::checksum, bytes, [&] { term_ = extend_term(crc_, term_, bytes); });
+    }
+    meter_.advance(std::ssize(bytes));
+  }
+
+  void timed(Phase phase, std::span<std::byte const> bytes, std::function<void()> const& work) {
+    Stopwatch clock;
+    work();
+    clock.lap(meter_.phases()[phase], std::ssize(bytes));
+  }
+
+  Communicator comm_;
+  StoragePointer storage_;
+  CrcFunction crc_;
+  std::string path_;
+  NpyLayout layout_;
+  io::NpyOptions options_;
+  Meter meter_;
+  std::unique_ptr<AnyFile> file_;
+  std::uint32_t term_ = 0;
+};
+
+}  // namespace detail
+}  // namespace latkit

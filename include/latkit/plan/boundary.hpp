@@ -1,0 +1,98 @@
+// What a field holds beyond the edge of its lattice.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <cmath>
+#include <cstdint>
+#include <functional>
+#include <latkit/core/coordinates.hpp>
+#include <latkit/core/hash.hpp>
+#include <memory>
+#include <optional>
+
+namespace latkit {
+
+/// A value beyond the edge is `phase` times the value at `point`.
+template <int N>
+struct BoundaryImage {
+  Coord<N> point;
+  Kokkos::complex<double> phase = 1.0;
+};
+
+/// The rule for both ends of one axis. A default one follows the lattice: it is periodic on a
+/// periodic axis, and otherwise open. Making one is local.
+class Boundary {
+ public:
+  enum class Kind { lattice, periodic, open, kept, mapped };
+  using Map = std::function<std::optional<BoundaryImage<max_axes>>(Coord<max_axes> const&)>;
+
+  Boundary() = default;
+
+  /// f(x + extent) = phase * f(x). Throws if the phase is zero or not finite.
+  static Boundary periodic(Kokkos::complex<double> const& phase = 1.0) {
+    double const size = Kokkos::abs(phase);
+    if (!std::isfinite(size) || size == 0) {
+      detail::fail_usage("a boundary's phase must be finite and not zero");
+    }
+    Boundary result(Kind::periodic);
+    result.phase_ = phase;
+    return result;
+  }
+
+  static Boundary antiperiodic() { return periodic(-1.0); }
+
+  /// Zero beyond the edge.
+  static Boundary open() { return Boundary(Kind::open); }
+
+  /// What would come from beyond the edge is not written, so the caller's own values stay.
+  static Boundary kept() { return Boundary(Kind::kept); }
+
+  /// `map(point)` gives the image of a global point beyond the edge, or nothing for zero. It runs
+  /// on the host while a plan is built, and must not communicate. The image has the point's parity.
+  /// If it lies beyond an edge too, that axis's rule applies to it; on this axis it must be nearer.
+  template <int N, std::invocable<Coord<N> const&> Function>
+  static Boundary mapped(Function map) {
+    Boundary result(Kind::mapped);
+    result.map_axes_ = N;
+    result.map_ = std::make_shared<Map const>([map](Coord<max_axes> const& wide) {
+      Coord<N> point;
+      for (int axis = 0; axis < N; ++axis) point[axis] = wide[axis];
+      std::optional<BoundaryImage<N>> const image = map(point);
+      std::optional<BoundaryImage<max_axes>> wide_image;
+      if (image) {
+        wide_image = BoundaryImage<max_axes>{{}, image->phase};
+        for (int axis = 0; axis < N; ++axis) wide_image->point[axis] = image->point[axis];
+      }
+      return wide_image;
+    });
+    return result;
+  }
+
+  Kind kind() const { return kind_; }
+  Kokkos::complex<double> const& phase() const { return phase_; }
+
+  /// For latkit's own builders: the map, and the axes of the lattice that it is meant for.
+  Map const& map() const { return *map_; }
+  int map_axes() const { return map_axes_; }
+
+  /// Equal on ranks that made the boundary alike. It cannot tell one map from another.
+  std::uint64_t digest() const {
+    return detail::digest(kind_, Kokkos::bit_cast<std::uint64_t>(phase_.real() + 0.0),
+                          Kokkos::bit_cast<std::uint64_t>(phase_.imag() + 0.0));
+  }
+
+  /// Tells maps apart too, for as long as a copy of the boundary lives.
+  std::uint64_t cache_key() const {
+    return detail::digest(digest(), reinterpret_cast<std::uintptr_t>(map_.get()));
+  }
+
+ private:
+  explicit Boundary(Kind kind) : kind_(kind) {}
+
+  Kind kind_ = Kind::lattice;
+  Kokkos::complex<double> phase_ = 1.0;
+  std::shared_ptr<Map const> map_;
+  int map_axes_ = 0;
+};
+
+}  // namespace latkit

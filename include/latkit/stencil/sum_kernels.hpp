@@ -1,0 +1,161 @@
+// The kernels of weighted sums.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <latkit/stencil/window.hpp>
+#include <utility>
+
+namespace latkit::detail {
+
+/// How one rank's sum is shared out. A work item owns its partial sums, so there are no atomics
+/// and the result is the same in every run. It adds a share of the rows along axis 0 that belong
+/// to one row of the output, taking every `lanes`-th site.
+struct SumShares {
+  SiteIndexer<max_axes> sites;
+  /// The extents of the kept axes and of the dropped ones, without axis 0.
+  WideCoord kept = ones<max_axes>;
+  WideCoord dropped = ones<max_axes>;
+  /// Between output sites; 0 on dropped axes.
+  std::int64_t strides[max_axes] = {};
+  std::int64_t outputs = 1;
+  std::int64_t shares = 1;
+  int lanes = 1;
+
+  SumShares(SiteIndexer<max_axes> const& local, WideCoord const& axes, int count, bool on_host,
+            int concurrency)
+      : sites(local), dropped(local.box().extents) {
+    for (int i = 0; i < count; ++i) {
+      strides[axes[i]] = outputs;
+      outputs *= kept[axes[i]] = std::exchange(dropped[axes[i]], 1);
+    }
+    int const length = std::max(1, local.box().extents[0]);
+    kept[0] = dropped[0] = 1;
+    if (!on_host) lanes = keeps_rows() ? length : std::min(length, 256);
+    std::int64_t const wanted = divide_up(on_host ? 4 * concurrency : concurrency,
+                                          std::max<std::int64_t>(1, volume(kept) * lanes));
+    // Few enough that adding up the partial sums stays cheap.
+    shares = std::max<std::int64_t>(1, std::min({wanted, volume(dropped) / 8, std::int64_t{256}}));
+  }
+
+  KOKKOS_FUNCTION bool keeps_rows() const { return strides[0] != 0; }
+  std::int64_t items() const {
+    return sites.box().volume() > 0 ? lanes * volume(kept) * shares : 0;
+  }
+  /// How many partial sums each output has.
+  KOKKOS_FUNCTION std::int64_t copies() const { return keeps_rows() ? shares : shares * lanes; }
+};
+
+/// Reaches any field by global coordinates, as a Window does a regular one.
+template <Accessor A, int N>
+struct IndexedField {
+  A accessor;
+  SiteIndexer<N> sites;
+
+  KOKKOS_FUNCTION SiteRef<A> at(Coord<N> const& point) const {
+    return {accessor, sites.index(point)};
+  }
+};
+
+template <FieldLike F>
+auto by_coordinates(F const& field) {
+  if constexpr (RegularField<F>) {
+    return window(field);
+  } else {
+    return IndexedField<AccessorOf<F>, F::axes>{field.accessor(),
+                                                field.lattice().local_sites(field.parity())};
+  }
+}
+
+struct UnitWeight {
+  using value_type = double;
+  KOKKOS_FUNCTION static int components() { return 1; }
+  template <int N>
+  KOKKOS_FUNCTION static Kokkos::Array<double, 1> at(Coord<N> const& /*point*/) {
+    return {1.0};
+  }
+};
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION auto in_double(T const& value) {
+  if constexpr (is_complex<T>) {
+    return widen(value);
+  } else {
+    return static_cast<double>(value);
+  }
+}
+
+template <int N, class Sum, class In, class Weights>
+struct PartialSumKernel {
+  SumShares shares;
+  Sum* partial;
+  In in;
+  Weights weights;
+  int components;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    WideBox const& box = shares.sites.box();
+    auto const lane = static_cast<int>(item % shares.lanes);
+    std::int64_t const share = item / shares.lanes / volume(shares.kept);
+    WideCoord const place = point_at(item / shares.lanes % volume(shares.kept), shares.kept);
+    std::int64_t first =
+        (shares.keeps_rows() ? share : share * shares.lanes + lane) * shares.outputs;
+    for (int axis = 1; axis < N; ++axis) first += place[axis] * shares.strides[axis];
+    int const width = components * weights.components();
+    std::int64_t const rows = volume(shares.dropped);
+    std::int64_t const end = share_start(rows, share + 1, shares.shares);
+    for (std::int64_t row = share_start(rows, share, shares.shares); row < end; ++row) {
+      WideCoord point = box.origin + place + point_at(row, shares.dropped);
+      for (int x = lane; x < box.extents[0]; x += shares.lanes) {
+        point[0] = box.origin[0] + x;
+        if (shares.sites.selects(point)) {
+          add(partial + (first + x * shares.strides[0]) * width, resized<N>(point));
+        }
+      }
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void add(Sum* sums, Coord<N> const& point) const {
+    auto const values = in.at(point);
+    auto const factors = weights.at(point);
+    for (int k = 0; k < weights.components(); ++k) {
+      auto const factor = in_double(factors[k]);
+      for (int c = 0; c < components; ++c) *sums++ += factor * in_double(values[c]);
+    }
+  }
+};
+
+template <ExecutionSpace Exec, class Sum>
+void add_partial_sums(Exec const& exec, Sum* totals, Sum const* partial, std::int64_t size,
+                      std::int64_t copies) {
+  Kokkos::parallel_for(
+      "latkit::weighted_sum::total", Range<Exec>(exec, 0, size), KOKKOS_LAMBDA(std::int64_t i) {
+        Sum total = 0;
+        for (std::int64_t copy = 0; copy < copies; ++copy) total += partial[copy * size + i];
+        totals[i] = total;
+      });
+}
+
+template <Accessor A, class Sum>
+struct StoreSumKernel {
+  A out;
+  Sum const* totals;
+  int components;
+  bool accumulate;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t site) const {
+    using T = ElementOf<A>;
+    SiteRef<A> const result(out, site);
+    for (int c = 0; c < components; ++c) {
+      Sum total = totals[site * components + c];
+      if (accumulate) total += in_double(result[c]);
+      if constexpr (is_complex<T>) {
+        part_of(result[c], 0) = static_cast<typename T::value_type>(widen(total).real());
+        part_of(result[c], 1) = static_cast<typename T::value_type>(widen(total).imag());
+      } else {
+        result[c] = static_cast<T>(total);
+      }
+    }
+  }
+};
+
+}  // namespace latkit::detail

@@ -1,0 +1,160 @@
+// The autotuner: it chooses among variants by measuring, and remembers what it chose.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <algorithm>
+#include <latkit/core/hash.hpp>
+#include <latkit/core/version.hpp>
+#include <latkit/stencil/tuning_cache.hpp>
+#include <latkit/stencil/variant_race.hpp>
+#include <memory>
+#include <set>
+
+namespace latkit {
+
+struct TunerOptions {
+  /// Where results persist, such as `io::tuning_file(path)`. Without it they last as long as the
+  /// tuner. Only rank 0's counts.
+  std::shared_ptr<TuningCache const> cache = {};
+  /// If false, a problem that is not in the cache gets its first variant, which is not stored.
+  bool measure = true;
+  RaceOptions race = {};
+};
+
+/// The same on all ranks.
+struct Choice {
+  enum class Source { measured, cached, untuned };
+
+  std::size_t index = 0;
+  std::string name;
+  /// Of one run, on the slowest rank; 0 if untuned.
+  double seconds = 0;
+  Source source = Source::untuned;
+};
+
+class Tuner {
+ public:
+  /// Collective; blocks. Variants must queue their work on `exec`, or wait for it themselves.
+  /// Throws on all ranks if their options differ or make no sense.
+  template <ExecutionSpace Exec>
+  Tuner(Exec const& exec, MPI_Comm comm, TunerOptions options = {})
+      : comm_(comm),
+        options_(std::move(options)),
+        hardware_(detail::describe_hardware(exec, comm_)),
+        fence_([exec] { exec.fence("latkit::Tuner: the clock is read next"); }) {
+    RaceOptions const& race = options_.race;
+    comm_.require_same(
+        detail::digest(options_.measure, race.rounds, Kokkos::bit_cast<std::int64_t>(race.seconds)),
+        "the tuner's options");
+    comm_.collectively([&] {
+      if (race.rounds < 1 || !(race.seconds >= 0) || !(race.tolerance.value_or(0) >= 0)) {
+        detail::fail_usage(
+            "Tuner: rounds must be positive, and seconds and tolerance not negative");
+      }
+    });
+  }
+
+  /// The fastest variant whose output agrees with the first one's. `problem` names the job and all
+  /// that its speed depends on. `written` lists all that the variants change, which is put back
+  /// before each run and afterwards, from three copies in host memory. Collective; blocks. Throws
+  /// on all ranks if their arguments differ, if names repeat, or if the first variant throws.
+  Choice choose(std::string const& problem, std::vector<Variant> const& variants,
+                std::vector<TunedData> const& written) {
+    Kokkos::Profiling::ScopedRegion const region("latkit::Tuner::choose");
+    TuningEntry entry = key_of(problem, variants);
+    if (auto const known = look_up(entry, variants)) return *known;
+    if (!options_.measure || variants.size() == 1) return {0, variants[0].name};
+    detail::VariantRace race(comm_, fence_, variants, written);
+    std::size_t const best = race.run(options_.race, [&](std::string const& text) {
+      notices_.push_back(detail::concat(problem, ": ", text));
+    });
+    entry.choice = variants[best].name;
+    entry.seconds = race.seconds(best);
+    known_.push_back(entry);
+    use_cache([&](TuningCache const& cache, auto& notices) { cache.store(entry, notices); });
+    return {best, entry.choice, entry.seconds, Choice::Source::measured};
+  }
+
+  /// What the user should know but did not stop the tuner: a stale, damaged or unwritable cache,
+  /// and variants that were left out. The same on all ranks.
+  std::vector<std::string> const& notices() const { return notices_; }
+
+  Communicator const& comm() const { return comm_; }
+
+ private:
+  TuningEntry key_of(std::string const& problem, std::vector<Variant> const& variants) const {
+    std::uint64_t names = 0;
+    comm_.collectively([&] {
+      std::set<std::string> seen;
+      for (Variant const& variant : variants) {
+        if (variant.name.empty() || !variant.run || !seen.insert(variant.name).second) {
+          detail::fail_usage("Tuner: each variant of \"", problem,
+                             "\" needs a function and a name of its own");
+        }
+        names = detail::digest(names, variant.name);
+      }
+      if (problem.empty() || variants.empty()) {
+        detail::fail_usage("Tuner: a problem needs a name and at least one variant");
+      }
+    });
+    comm_.require_same(detail::digest(problem, names), "the problem to tune or its variants");
+    return {problem, hardware_, std::string(version), detail::concat(names)};
+  }
+
+  std::optional<Choice> look_up(TuningEntry const& key, std::vector<Variant> const& variants) {
+    auto const index_of = [&](TuningEntry const& entry) -> std::size_t {
+      return std::find_if(variants.begin(), variants.end(),
+                          [&](Variant const& variant) { return variant.name == entry.choice; }) -
+             variants.begin();
+    };
+    std::optional<TuningEntry> found;
+    for (TuningEntry const& entry : known_) {
+      if (entry.has_key_of(key)) found = entry;
+    }
+    if (!found) {
+      use_cache([&](TuningCache const& cache, auto& notices) {
+        std::string stale;
+        for (TuningEntry const& entry : cache.load(notices)) {
+          if (entry.problem != key.problem) continue;
+          if (entry.has_key_of(key) && index_of(entry) < variants.size()) found = entry;
+          stale = entry.version != key.version     ? "another version of latkit"
+                  : entry.hardware != key.hardware ? "other hardware, ranks or threads"
+                                                   : "other variants";
+        }
+        if (found || stale.empty()) return;
+        notices.push_back(detail::concat(cache.name(), ": the stale entry \"", key.problem,
+                                         "\" is ignored; it is for ", stale));
+      });
+    }
+    std::size_t index = found ? index_of(*found) : variants.size();
+    double seconds = found ? found->seconds : 0;
+    comm_.broadcast(index);
+    comm_.broadcast(seconds);
+    if (index == variants.size()) return std::nullopt;
+    return Choice{index, variants[index].name, seconds, Choice::Source::cached};
+  }
+
+  /// Collective. Rank 0 acts, and all get its notices.
+  void use_cache(std::function<void(TuningCache const&, std::vector<std::string>&)> const& action) {
+    std::vector<std::string> fresh;
+    try {
+      if (comm_.is_root() && options_.cache) action(*options_.cache, fresh);
+    } catch (...) {
+      fresh.push_back(
+          detail::concat("the tuning cache is not used: ", detail::current_error().what()));
+    }
+    comm_.broadcast(fresh);
+    for (std::string const& notice : fresh) {
+      if (std::count(notices_.begin(), notices_.end(), notice) == 0) notices_.push_back(notice);
+    }
+  }
+
+  Communicator comm_;
+  TunerOptions options_;
+  std::string hardware_;
+  std::function<void()> fence_;
+  std::vector<TuningEntry> known_;
+  std::vector<std::string> notices_;
+};
+
+}  // namespace latkit

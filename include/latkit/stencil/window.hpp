@@ -1,0 +1,153 @@
+// Window: a field's memory addressed by global coordinates, ghosts included.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <array>
+#include <latkit/lattice/field.hpp>
+#include <latkit/stencil/window_shape.hpp>
+
+namespace latkit {
+
+/// The components of one site.
+template <class T, int N>
+class Site {
+ public:
+  KOKKOS_FUNCTION Site(T* first, std::int64_t stride, Coord<N> const& point)
+      : first_(first), stride_(stride), point_(point) {}
+
+  KOKKOS_FUNCTION T& operator[](int component) const { return first_[component * stride_]; }
+
+  /// In global coordinates.
+  KOKKOS_FUNCTION Coord<N> const& point() const { return point_; }
+
+  KOKKOS_FUNCTION operator Site<T const, N>() const
+    requires(!std::is_const_v<T>)
+  {
+    return {first_, stride_, point_};
+  }
+
+ private:
+  T* first_;
+  std::int64_t stride_;
+  Coord<N> point_;
+};
+
+/// Like a span, it does not own the memory, and kernels may capture it. Everything here is local.
+template <class T, int N, MemorySpace Memory = DefaultMemorySpace>
+class Window {
+ public:
+  static constexpr int axes = N;
+  using value_type = T;
+  using memory_space = Memory;
+
+  /// Any array of the caller's that covers the local box and its ghosts. `data` is the first ghost,
+  /// and strides count elements. Throws if one is negative.
+  Window(Lattice<N> const& lattice, T* data, std::array<std::int64_t, N> const& strides,
+         int components = 1, std::int64_t component_stride = 0, Coord<N> const& ghosts = {})
+      : data_(data), shape_(detail::shape_on(lattice, components, ghosts)) {
+    std::int64_t all[max_axes] = {};
+    bool valid = components >= 1 && component_stride >= 0;
+    for (int axis = 0; axis < N; ++axis) {
+      all[axis] = strides[axis];
+      valid &= strides[axis] >= 0 && ghosts[axis] >= 0 && ghosts[axis] <= max_extent / 2;
+    }
+    if (!valid) detail::fail_usage("Window: needs a component, and no negative stride or ghosts");
+    shape_.set_strides(all, component_stride);
+    shape_.set_memory(data, sizeof(T));
+  }
+
+  /// For latkit's own use, as is `shape`.
+  Window(T* data, detail::WindowShape const& shape) : data_(data), shape_(shape) {}
+  KOKKOS_FUNCTION detail::WindowShape const& shape() const { return shape_; }
+
+  /// The element at a global point, which may be a ghost. The point must have the field's parity.
+  KOKKOS_FUNCTION T& operator()(Coord<N> const& point, int component = 0) const {
+    return at(point)[component];
+  }
+
+  KOKKOS_FUNCTION Site<T, N> at(Coord<N> const& point) const {
+    return {data_ + shape_.addressing.index(point), shape_.addressing.component_stride, point};
+  }
+
+  /// The sites that a stencil writes if this is its output.
+  KOKKOS_FUNCTION Box<N> box() const { return detail::resized<N>(shape_.box); }
+  KOKKOS_FUNCTION Coord<N> ghosts() const { return detail::resized<N>(shape_.ghosts); }
+  KOKKOS_FUNCTION int components() const { return shape_.components; }
+  KOKKOS_FUNCTION Parity parity() const { return shape_.parity(); }
+
+  /// The first component of the first ghost.
+  KOKKOS_FUNCTION T* data() const { return data_; }
+
+  /// The same memory, with only the sites in `part` as its box.
+  Window within(Box<N> const& part) const {
+    Window result = *this;
+    result.shape_.box = intersect(shape_.box, detail::resized<max_axes>(part));
+    return result;
+  }
+
+  /// `count` components from `first`. Throws if there are fewer.
+  Window component(int first, int count = 1) const {
+    if (first < 0 || count < 1 || count > components() - first) {
+      detail::fail_usage("Window: cannot take ", count, " from component ", first, " of ",
+                         components());
+    }
+    Window result = *this;
+    if (shape_.memory_bytes > 0) result.data_ += first * shape_.addressing.component_stride;
+    result.shape_.first_component += first;
+    result.shape_.components = count;
+    return result;
+  }
+
+ private:
+  T* data_;
+  detail::WindowShape shape_;
+};
+
+namespace detail {
+
+template <class A, int N>
+inline constexpr bool has_linear_rows = false;
+template <class T, int N>
+inline constexpr bool has_linear_rows<StridedAccessor<T, SameOrder>, N> = true;
+template <class T, int N>
+inline constexpr bool has_linear_rows<StridedAccessor<T, PaddedOrder<N>>, N> = true;
+
+}  // namespace detail
+
+/// A Field, or a View that is wrapped in its own order or with PaddedOrder.
+template <class F>
+concept RegularField = FieldLike<F> && detail::has_linear_rows<AccessorOf<F>, F::axes>;
+
+/// Local. The field must outlive the result.
+template <RegularField F>
+Window<typename F::value_type, F::axes, typename F::memory_space> window(F const& field) {
+  auto const accessor = field.accessor();
+  Coord<F::axes> ghosts;
+  if constexpr (requires { accessor.map.ghosts(); }) ghosts = accessor.map.ghosts();
+  auto shape = detail::shape_on(field.lattice(), field.components(), ghosts);
+  shape.set_rows(field.parity(), accessor.row_stride, accessor.component_stride);
+  shape.set_memory(accessor.data, sizeof(*accessor.data));
+  return {accessor.data, shape};
+}
+
+template <class T, int N, MemorySpace Memory>
+Window<T, N, Memory> window(Window<T, N, Memory> const& same) {
+  return same;
+}
+
+/// What stencils read and write: a RegularField or a Window.
+template <class F>
+concept StencilOperand = requires(F const& field) { latkit::window(field); };
+
+/// Local. A field of a sub-lattice as one of `N` axes that is constant along those it lacks. Its
+/// axis i is axis `axes[i]`, as in `sub_lattice`. Throws unless they are distinct.
+template <int N, StencilOperand F>
+  requires(F::axes <= N)
+Window<typename F::value_type const, N, typename F::memory_space> broadcast(
+    F const& field, Coord<F::axes> const& axes) {
+  detail::check_distinct_axes(axes, N);
+  auto const own = window(field);
+  return {own.data(), detail::spread_axes(own.shape(), detail::resized<max_axes>(axes), F::axes)};
+}
+
+}  // namespace latkit

@@ -1,0 +1,128 @@
+// The commands on gauge files.
+#include <latkit/io/gauge/save.hpp>
+#include <latkit/io/gauge/verify.hpp>
+
+#include "commands.hpp"
+#include "display.hpp"
+
+namespace latkit::cli {
+namespace {
+
+using GaugeHost = Kokkos::DefaultHostExecutionSpace;
+
+/// The library asks for `dims`; here that is an option with a name.
+io::GaugeFileInfo gauge_info(std::string const& path, io::GaugeLoadOptions const& options) {
+  try {
+    return io::read_gauge_info(MPI_COMM_WORLD, path, options);
+  } catch (Error const& error) {
+    if (!error.cause().ends_with("give its dims")) throw;
+    detail::fail(ErrorKind::usage, path, "does not record its lattice; give --dims X.Y.Z.T");
+  }
+}
+
+void describe_gauge(Outcome& outcome, io::GaugeReport const& report) {
+  using detail::concat;
+  io::GaugeFileInfo const& info = report.info;
+  io::GaugeLayout const& layout = info.layout;
+  auto const sum_text = [&](io::GaugeChecksum const& sum) {
+    return detail::gauge::checksum_text(layout.format, sum);
+  };
+  Json& facts = outcome.facts;
+  facts["format"] = to_string(layout.format);
+  facts["dims"] = to_json(layout.dims);
+  facts["precision"] = layout.bits;
+  facts["rows"] = layout.rows;
+  facts["byte_order"] = layout.big_endian ? "big" : "little";
+  facts["bytes"] = info.file_bytes;
+  facts["configurations"] = info.configurations;
+  facts["checksum"] = sum_text(report.checksum);
+  facts["stated_checksum"] = info.checksum ? Json(sum_text(*info.checksum)) : Json();
+  outcome.text +=
+      labelled("format", concat(to_string(layout.format), " gauge field")) +
+      labelled("lattice", to_string(layout.dims)) +
+      labelled("links", concat(layout.rows, " rows, ", layout.bits, " bits, ",
+                               layout.big_endian ? "big" : "little", "-endian")) +
+      labelled("size", size_text(info.file_bytes)) +
+      labelled("checksum", concat(sum_text(report.checksum), ", stated ",
+                                  info.checksum ? sum_text(*info.checksum) : "nowhere"));
+  auto const add_mean = [&](std::string const& key, std::string_view label, double value,
+                            std::optional<io::StatedValue> const& stated) {
+    facts[key] = value;
+    facts["stated_" + key] = stated ? Json(stated->value) : Json();
+    outcome.text +=
+        labelled(label, fixed(value, 12) +
+                            (stated ? ", stated " + detail::format_number(stated->value) : ""));
+  };
+  add_mean("plaquette", "plaquette", report.plaquette, info.plaquette);
+  add_mean("link_trace", "link trace", report.link_trace, info.link_trace);
+  facts["entries"] = info.metadata.entries;
+  facts["logical_name"] = info.metadata.logical_name;
+}
+
+Outcome convert_gauge(Arguments const& arguments, io::GaugeLoadOptions const& reading) {
+  io::GaugeFileInfo const info = gauge_info(arguments.path, reading);
+  io::GaugeSaveOptions const writing{
+      .format = arguments.to == "nersc" ? io::GaugeFormat::nersc : io::GaugeFormat::ildg,
+      .bits = arguments.precision,
+      .rows = arguments.two_rows ? 2 : 3,
+      .metadata = info.metadata,
+      .overwrite = arguments.force,
+      .buffer_bytes = reading.buffer_bytes,
+      .progress = reading.progress};
+  detail::gauge::check_save_options(writing);
+  GaugeField<double, 3, 4, GaugeHost> const links("links",
+                                                  Lattice<4>(MPI_COMM_WORLD, info.layout.dims));
+  auto const loaded = io::load_gauge(GaugeHost(), arguments.path, links, reading);
+  auto const saved = io::save_gauge(GaugeHost(), arguments.output, links, writing);
+  Outcome outcome;
+  describe_gauge(outcome, saved);
+  add_report(outcome, saved);
+  outcome.facts["verified_by"] = to_string(loaded.verified);
+  outcome.notices = loaded.notices;
+  if (info.configurations > 1 && !arguments.configuration) {
+    outcome.notices.push_back(detail::concat(arguments.path, ": only the first of its ",
+                                             info.configurations,
+                                             " gauge fields was converted; see --configuration"));
+  }
+  outcome.text += detail::concat("wrote ", arguments.output, "\n");
+  return outcome;
+}
+
+}  // namespace
+
+bool is_gauge_file(std::string const& path) { return io::is_gauge_file(MPI_COMM_WORLD, path); }
+
+Outcome run_gauge_command(Arguments const& arguments) {
+  std::string const& command = arguments.command;
+  if (command != "info" && command != "verify" && command != "convert") {
+    detail::fail(ErrorKind::usage, arguments.path, "is a gauge file, which \"", command,
+                 "\" does not take");
+  }
+  ProgressLine progress;
+  io::GaugeLoadOptions options{.configuration = arguments.configuration.value_or(0),
+                               .require_checksum = !arguments.no_verify,
+                               .require_plaquette = !arguments.no_verify && !arguments.no_plaquette,
+                               .buffer_bytes = arguments.buffer_mib << 20,
+                               .progress = progress.callback()};
+  if (auto const& dims = arguments.dims; !dims.empty()) {
+    if (dims.size() != 4) detail::fail_usage("--dims: a gauge field has four extents");
+    options.dims = Coord<4>{dims[0], dims[1], dims[2], dims[3]};
+  }
+  if (command == "convert") return convert_gauge(arguments, options);
+  // `info` describes a file whether or not its stated plaquette can be reproduced.
+  options.require_plaquette &= command == "verify";
+  gauge_info(arguments.path, options);
+  auto const report = io::verify_gauge(GaugeHost(), MPI_COMM_WORLD, arguments.path, options);
+  Outcome outcome;
+  describe_gauge(outcome, report);
+  outcome.notices = report.notices;
+  add_damage(outcome, report.damage);
+  if (command == "info") return outcome;
+  add_report(outcome, report);
+  outcome.text += !report.ok()                      ? "DAMAGED\n"
+                  : report.verified == Verified::no ? "no damage found, but there is no checksum\n"
+                                                    : "ok\n";
+  return outcome;
+}
+
+}  // namespace latkit::cli
