@@ -1,4 +1,7 @@
-# -O1 compiles much faster. The codec's own builds below cover the optimiser.
+# Files that are compiled together parse Kokkos once, but must not warn of each other's names.
+unity_args = ['-Wno-shadow'] + cpp.get_supported_arguments('-Wshadow=local', '-Wno-subobject-linkage')
+
+# -O1 compiles much faster. The codec's own builds below, and the examples, cover the optimiser.
 latkit_tests = executable('latkit-tests',
   'main.cpp',
   'core/core_test.cpp',
@@ -29,10 +32,11 @@ latkit_tests = executable('latkit-tests',
     '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden'),
     '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
     '-D_GLIBCXX_ASSERTIONS',
+    unity_args,
   ],
   dependencies: [own_dep, doctest_dep, json_dep],
   include_directories: tools_inc,
-  override_options: ['optimization=1'],
+  override_options: ['optimization=1', 'unity=on', 'unity_size=7'],
   build_by_default: false,
 )
 

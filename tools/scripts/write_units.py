@@ -32,6 +32,14 @@ def include(number: int, source: Path) -> str:
     )
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """The files behind one that Meson compiles, which may be a unity file of its own making."""
+    if "-unity" not in compiled.name:
+        return [compiled]
+    names = re.findall(r"#include<(.*)>", compiled.read_text(encoding="utf-8"))
+    return [compiled.parent / name for name in names]
+
+
 def flags_of(commands: list[dict[str, str]]) -> list[str]:
     """Merge the commands' include folders, macros and warnings; a macro keeps its first value."""
     flags = {}
@@ -50,7 +58,8 @@ def main() -> None:
     root, build, out = (Path(os.path.realpath(argument)) for argument in sys.argv[1:])
     commands = defaultdict(list)
     for command in json.loads((build / "compile_commands.json").read_text(encoding="utf-8")):
-        commands[Path(command["directory"], command["file"]).resolve()].append(command)
+        for source in sources_of(Path(command["directory"], command["file"])):
+            commands[source.resolve()].append(command)
 
     sources = sorted(path for folder in FOLDERS for path in (root / folder).rglob("*.cpp"))
     units = defaultdict(list)
