@@ -134,7 +134,7 @@ TEST_SUITE("npy") {
     check_error(ErrorKind::usage, {"holds odd sites, but the field even"}, [&] {
       io::load_npy(Exec(), golden_npy("odd-v1"), Checkpoint("even", lattice, 1, Parity::even));
     });
-    check_error(ErrorKind::usage, {path, "overwrite"},
+    check_error(ErrorKind::usage, {path, "overwriting"},
                 [&] { io::save_npy(Exec(), path, odd, {.overwrite = false}); });
     check_error(ErrorKind::usage, {"is a folder"},
                 [&] { io::save_npy(Exec(), scratch.path(), odd); });
