@@ -199,6 +199,7 @@ void measure_listing(std::string const& name, Coord<4> const& dims, Coord<4> con
   Lattice<4> const lattice(MPI_COMM_WORLD, dims);
   FieldWords const view("small", lattice.local_box().volume(), 2);
   std::vector<std::string> names;
+  names.reserve(count);
   for (int i = 0; i < count; ++i) names.push_back(detail::concat("field ", i));
   double const append_seconds = time_once([&] {
     io::FieldWriter writer(MPI_COMM_WORLD, path, {.layout = layout, .sync = false});

@@ -40,7 +40,7 @@ class GaugeRace {
   Measurement measure(std::string const& name, Step const& operation) {
     constexpr std::int64_t copied_bytes = 1'000'000'000;
     for (auto* const buffer : {&from_, &to_}) {
-      if (buffer->size() > 0) continue;
+      if (buffer->is_allocated()) continue;
       *buffer = detail::allocate<Buffer>("bench::copy", copied_bytes / tools::world_size());
       Kokkos::deep_copy(*buffer, 1);
     }

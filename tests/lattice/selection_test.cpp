@@ -9,6 +9,7 @@ namespace {
 /// The global linear indices of this rank's selected sites.
 std::vector<std::int64_t> global_indices(Selection<4> const& selection) {
   std::vector<std::int64_t> indices;
+  indices.reserve(selection.local_size());
   for (std::int64_t row = 0; row < selection.local_size(); ++row) {
     indices.push_back(linear_index(selection.point(row), selection.lattice().extents()));
   }

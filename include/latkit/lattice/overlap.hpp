@@ -55,8 +55,8 @@ bool fields_overlap(A const& a, B const& b) {
   if constexpr (WholeArrayAccessor<AccessorOf<A>> && WholeArrayAccessor<AccessorOf<B>>) {
     return stretches_overlap(stretches_of(a), stretches_of(b));
   } else {
-    auto const left = a.accessor();
-    auto const right = b.accessor();
+    auto const& left = a.accessor();
+    auto const& right = b.accessor();
     if (a.lattice().local_sites(a.parity()).size() == 0 ||
         b.lattice().local_sites(b.parity()).size() == 0) {
       return false;

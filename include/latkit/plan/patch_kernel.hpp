@@ -125,6 +125,7 @@ struct PatchList {
   template <ExecutionSpace Exec>
   PatchList(Exec const& exec, std::vector<Patch> const& list) {
     std::vector<std::int64_t> firsts;
+    firsts.reserve(list.size());
     for (Patch const& patch : list) firsts.push_back(std::exchange(sites, sites + patch.sites()));
     patches = upload(exec, "latkit::plan::patches", list);
     starts = upload(exec, "latkit::plan::patch_starts", firsts);

@@ -65,7 +65,7 @@ void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::ax
   std::int64_t const size = shares.outputs * out.components();
   auto const work = lattice.plan_cache().template get<std::shared_ptr<Workspace>>(
       digest(kept, out.components(), exec.concurrency()), {}, [&] {
-        auto const fresh = std::make_shared<Workspace>(Workspace{summing_group(lattice, kept)});
+        auto fresh = std::make_shared<Workspace>(Workspace{summing_group(lattice, kept)});
         lattice.comm().collectively([&] {
           reserve(fresh->partial, "latkit::weighted_sum::partial", size * shares.copies());
           reserve(fresh->totals, "latkit::weighted_sum::totals", size);

@@ -20,13 +20,15 @@ class Site {
   /// In global coordinates.
   KOKKOS_FUNCTION Coord<N> const& point() const { return point_; }
 
-  KOKKOS_FUNCTION operator Site<T const, N>() const
-    requires(!std::is_const_v<T>)
-  {
-    return {first_, stride_, point_};
-  }
+  /// From a writable one.
+  template <class Other>
+    requires std::same_as<Other const, T> && (!std::is_const_v<Other>)
+  KOKKOS_FUNCTION Site(Site<Other, N> const& other)
+      : first_(other.first_), stride_(other.stride_), point_(other.point_) {}
 
  private:
+  friend class Site<T const, N>;
+
   T* first_;
   std::int64_t stride_;
   Coord<N> point_;
