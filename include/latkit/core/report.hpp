@@ -141,6 +141,11 @@ class Meter {
     return report;
   }
 
+  /// The same for a call that is local.
+  Report finish_alone(Phase main_phase) const {
+    return {{progress_.phases[main_phase].bytes, clock_.seconds()}, progress_.phases};
+  }
+
  private:
   ProgressCallback callback_;
   Progress progress_;

@@ -1,0 +1,102 @@
+// The CDF 9/7 wavelet and cubic interpolation, in integers, between bands in the skewed layout.
+#pragma once
+
+#include <latkit/codec/bricks/cells.hpp>
+
+namespace latkit::detail::bricks {
+
+/// The bands of one level, one after another.
+struct LevelArrays {
+  CellGrid grid;
+  int32_t const* flags;
+  int32_t* values;
+
+  KOKKOS_FUNCTION int32_t* band(int number) const { return values + number * grid.cells; }
+};
+
+/// value * factor / 2^15, rounded, without a 64-bit product.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V scale_15(V const& value, int factor) {
+  return (value >> 15) * factor + (((value & 0x7FFF) * factor + 0x4000) >> 15);
+}
+
+/// Steps 0 and 2 change the high band, and 1 and 3 the low one. Edges are mirrored.
+template <int Step, bool Inverse, Team T>
+KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis, int low_band) {
+  // Rounded so that a constant leaves the least in the high band.
+  constexpr int factor = Step == 0 ? -51971 : Step == 1 ? -1737 : Step == 2 ? 28926 : 14533;
+  int32_t* const low = level.band(low_band);
+  int32_t* const high = level.band(low_band | 1 << axis);
+  int32_t const* const flags = level.flags;
+  int const stride = level.grid.strides[axis];
+  team.each_vector(level.grid.cells, [=](auto wave, int cell) {
+    auto const bits = wave.load(flags + cell);
+    auto sum = wave.load((Step % 2 == 0 ? low : high) + cell);
+    if (Step % 2 == 0) {
+      sum = sum + (bits << (31 - flag::after - axis)).select(wave.load(low + cell + stride), sum);
+    } else {
+      auto const before = wave.load(high + cell - stride);
+      sum = (bits << (31 - flag::before - axis)).select(before, sum) +
+            (bits << (31 - flag::lacks_high - axis)).select(before, sum);
+    }
+    int32_t* const changed = (Step % 2 == 0 ? high : low) + cell;
+    auto const change = scale_15(sum, factor);
+    wave.store(changed, Inverse ? wave.load(changed) - change : wave.load(changed) + change);
+  });
+}
+
+/// Along those of `axes` that the level splits.
+template <bool Inverse, Team T>
+KOKKOS_FUNCTION void lift(T const& team, LevelArrays const& level, int axes) {
+  for (int turn = 0; turn < 3; ++turn) {
+    int const axis = Inverse ? 2 - turn : turn;
+    for (int low = 0; low < 8 && (axes & level.grid.split & 1 << axis) != 0; ++low) {
+      if (!level.grid.has_band(low) || (low >> axis & 1) != 0) continue;
+      lift_once<Inverse ? 3 : 0, Inverse>(team, level, axis, low);
+      lift_once<Inverse ? 2 : 1, Inverse>(team, level, axis, low);
+      lift_once<Inverse ? 1 : 2, Inverse>(team, level, axis, low);
+      lift_once<Inverse ? 0 : 3, Inverse>(team, level, axis, low);
+    }
+  }
+}
+
+/// 2^12 over the norm of the function that one coefficient stands for along an axis, after `splits`
+/// splits of which the last gave the high half, or the low one.
+KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
+  constexpr int low_norms[] = {4096, 3594, 3053, 2628, 2279, 1981, 1723, 1499, 1304};
+  constexpr int high_norms[] = {4096, 4616, 4165, 3494, 2989, 2587, 2248, 1954, 1700};
+  return high ? high_norms[splits] : low_norms[splits];
+}
+
+/// Adds `sign` times the band's interpolation from the bands before it: the mean of a cubic along
+/// each axis on which its samples are the odd ones.
+template <Team T>
+KOKKOS_FUNCTION void add_interpolation(T const& team, LevelArrays const& level, int band, int sign) {
+  int const axes = (band & 1) + (band >> 1 & 1) + (band >> 2);
+  team.each_vector(level.grid.cells, [=](auto wave, int cell) {
+    auto const bits = wave.load(level.flags + cell);
+    auto const own = wave.load(level.band(band) + cell);
+    auto middle = own * 0;
+    auto bend = own * 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if ((band >> axis & 1) == 0) continue;
+      int32_t const* const at = level.band(band ^ 1 << axis) + cell;
+      int const stride = level.grid.strides[axis];
+      auto const has_before = has(bits, flag::before + axis);
+      auto const has_far = has(bits, flag::two_after + axis);
+      auto const left = wave.load(at);
+      auto const rise = (left - wave.load(at - stride)) & has_before;
+      auto const right = has(bits, flag::after + axis).select(wave.load(at + stride), left + rise);
+      auto const left_bend = (right - left - rise) & has_before;
+      auto const right_bend = (wave.load(at + 2 * stride) - right - right + left) & has_far;
+      middle = middle + left + right;
+      bend = bend + has_before.select(left_bend, right_bend) + has_far.select(right_bend, left_bend);
+    }
+    auto const twice = middle - (bend >> 3);
+    auto const guess = axes == 3 ? with_sign(multiply_high(absolute(twice) + 3, 0x2AAAAAAB), twice >> 31)
+                                 : (twice + axes) >> axes;
+    wave.store(level.band(band) + cell, own + guess * sign);
+  });
+}
+
+}  // namespace latkit::detail::bricks
