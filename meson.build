@@ -174,13 +174,20 @@ foreach line : fs.read('tools/scripts/mpi.env').split('\n')
   endif
 endforeach
 
+# Files that other programs wrote. Tests that need them are skipped where they are absent.
+fixtures = get_option('fixtures')
+if fixtures == ''
+  fixtures = meson.project_source_root() / '..' / 'shared' / 'fixtures'
+endif
+
 subdir('tools/cli')
 subdir('bench')
 
 # Declared here so that they land at the top of the build folder.
 program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
 latkit_cli = executable('latkit', cli_sources, install: true, kwargs: program)
-latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl', kwargs: program)
+latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl',
+  cpp_args: '-DLATKIT_VOLUMES="@0@"'.format(fixtures / 'volumes'), kwargs: program)
 
 subdir('examples')
 subdir('tests')

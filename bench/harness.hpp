@@ -32,7 +32,22 @@ struct Measurement {
   /// This rank's verdict on the output.
   bool verified = false;
   std::map<std::string, double> extra = {};
+  std::map<std::string, std::string> labels = {};
+  /// If it used fewer than there are.
+  int threads = 0;
 };
+
+/// What the command line gives the cases of the brick codec. Lists are separated by commas.
+struct BrickChoices {
+  std::vector<std::string> fields;
+  std::string dims;
+  std::string bricks = "0";
+  std::string lanes = "0";
+  std::string targets = "p60,p80,p100,m1e-3,m1e-4";
+  std::string preset;
+};
+
+BrickChoices& brick_choices();
 
 /// Collective. Prints a measurement.
 void record(Measurement const& measurement);

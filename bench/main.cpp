@@ -29,6 +29,15 @@ int run_program(int argc, char** argv) {
   app.add_option("CASE", name, "The case to run");
   app.add_flag("--list", list, "Name the cases");
   app.add_flag("--json", program().json, "Print one JSON object for each measurement");
+  BrickChoices& choices = brick_choices();
+  app.add_option("FIELD,--field", choices.fields,
+                 "For bricks-*: NAME_NXxNYxNZ.f32 or .f64, or a folder of such files");
+  app.add_option("--dims", choices.dims, "Their extents, if the names do not say");
+  app.add_option("--brick,--bricks", choices.bricks, "Edges, as 32,64");
+  app.add_option("--lanes", choices.lanes, "As 8,16,32");
+  app.add_option("--targets", choices.targets, "PSNRs and relative errors")->capture_default_str();
+  app.add_option("--preset", choices.preset, "Only this one")
+      ->check(CLI::IsMember({"default", "best"}));
   bool const root = tools::world_rank() == 0;
   try {
     app.parse(argc, argv);
@@ -47,6 +56,11 @@ int run_program(int argc, char** argv) {
 
 }  // namespace
 
+BrickChoices& brick_choices() {
+  static BrickChoices choices;
+  return choices;
+}
+
 Case::Case(char const* name, void (*run)()) noexcept { program().cases[name] = run; }
 
 void record(Measurement const& measurement) {
@@ -55,7 +69,8 @@ void record(Measurement const& measurement) {
   program().all_verified &= verified != 0;
   if (tools::world_rank() != 0) return;
   auto const [seconds, limit_seconds] = measurement.timing;
-  int const threads = Kokkos::DefaultHostExecutionSpace().concurrency();
+  int const threads = measurement.threads > 0 ? measurement.threads
+                                              : Kokkos::DefaultHostExecutionSpace().concurrency();
   if (program().json) {
     nlohmann::ordered_json line = {
         {"case", measurement.name},       {"seconds", seconds},
@@ -63,14 +78,18 @@ void record(Measurement const& measurement) {
         {"limit", measurement.limit},     {"bytes", measurement.bytes},
         {"ranks", tools::world_size()},   {"threads", threads},
         {"verified", verified != 0}};
+    for (auto const& [key, text] : measurement.labels) line[key] = text;
     for (auto const& [key, value] : measurement.extra) line[key] = value;
-    std::cout << line.dump() << "\n" << std::flush;
+    std::cout << line.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) << "\n"
+              << std::flush;
     return;
   }
   std::printf("%-30s %d x %d %8.4f s %6.2f GB/s %6.2f x limit (%.4f s: %s)%s\n",
               measurement.name.c_str(), tools::world_size(), threads, seconds,
               1e-9 * static_cast<double>(measurement.bytes) / seconds, seconds / limit_seconds,
               limit_seconds, measurement.limit.c_str(), verified != 0 ? "" : "  WRONG OUTPUT");
+  for (auto const& [key, text] : measurement.labels)
+    std::printf("    %s %s\n", key.c_str(), text.c_str());
   for (auto const& [key, value] : measurement.extra)
     std::printf("    %s %.4g\n", key.c_str(), value);
   std::fflush(stdout);

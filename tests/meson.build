@@ -1,11 +1,14 @@
 # Files that are compiled together parse Kokkos once, but must not warn of each other's names.
 unity_args = ['-Wno-shadow'] + cpp.get_supported_arguments('-Wshadow=local', '-Wno-subobject-linkage')
 
+golden_arg = '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden')
+
 # -O1 compiles much faster. The codec's own builds below, and the examples, cover the optimiser.
 latkit_tests = executable('latkit-tests',
   'main.cpp',
   'core/core_test.cpp',
   'codec/fp16_test.cpp',
+  'codec/bricks_test.cpp',
   'lattice/lattice_test.cpp',
   'lattice/selection_test.cpp',
   'plan/plan_test.cpp',
@@ -14,6 +17,7 @@ latkit_tests = executable('latkit-tests',
   'stencil/tuning_test.cpp',
   'gauge/gauge_test.cpp',
   'io/npy_test.cpp',
+  'io/bricks/files_test.cpp',
   'io/gauge/files_test.cpp',
   'eigen/algebra_test.cpp',
   'eigen/compress_test.cpp',
@@ -29,7 +33,7 @@ latkit_tests = executable('latkit-tests',
   'io/fields/crash_test.cpp',
   'io/fields/fixtures_test.cpp',
   cpp_args: [
-    '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden'),
+    golden_arg,
     '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
     '-D_GLIBCXX_ASSERTIONS',
     unity_args,
@@ -40,12 +44,6 @@ latkit_tests = executable('latkit-tests',
   build_by_default: false,
 )
 
-# Files that other programs wrote. Tests that need them are skipped where they are absent.
-fixtures = get_option('fixtures')
-if fixtures == ''
-  fixtures = meson.project_source_root() / '..' / 'shared' / 'fixtures'
-endif
-
 rank_env = {}
 foreach ranks : [1, 2, 3, 4]
   env = mpi_env
@@ -54,9 +52,14 @@ foreach ranks : [1, 2, 3, 4]
   rank_env += {ranks.to_string(): env}
 endforeach
 
-foreach suite : ['codec', 'cevec-text']
+foreach suite : ['codec', 'bricks', 'cevec-text']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
 endforeach
+
+team_env = mpi_env
+team_env.set('OMP_NUM_THREADS', '8')
+team_env.set('OMP_WAIT_POLICY', 'passive')
+test('bricks-teams', latkit_tests, args: '--test-suite=bricks-teams', env: team_env, timeout: 300)
 
 foreach ranks, env : rank_env
   # These sync thousands of files, which takes minutes on a disk. One run of 'fields' stays there.
@@ -69,7 +72,7 @@ foreach ranks, env : rank_env
       env: suite == 'fields' and ranks == '2' ? env : in_memory, timeout: 300)
   endforeach
   foreach suite : ['core', 'lattice', 'plan', 'algebra', 'compress', 'storage', 'cevec',
-    'cevec-index', 'cevec-forms', 'fixtures', 'shift', 'stencil', 'tuning', 'npy', 'gauge',
+    'cevec-index', 'cevec-forms', 'fixtures', 'shift', 'stencil', 'tuning', 'npy', 'brick-files', 'gauge',
     'gauge-files', 'gauge-fixtures']
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
       env: env, timeout: 300)
@@ -94,6 +97,13 @@ foreach name, flags : codec_builds
     cpp_args: cpp.get_supported_arguments(flags), build_by_default: false))
 endforeach
 
+foreach name : ['baseline', 'fast-math']
+  flags = cpp.get_supported_arguments(codec_builds[name], name == 'baseline' ? '-ffp-contract=off' : [])
+  test('bricks-' + name, executable('bricks-' + name, 'codec/bricks_flags.cpp', dependencies: latkit_dep,
+    cpp_args: [flags, golden_arg], override_options: ['optimization=2'], build_by_default: false),
+    env: rank_env['1'])
+endforeach
+
 python = find_program('python3')
 test('layers', python, args: files('layers_test.py'))
 
@@ -114,5 +124,16 @@ foreach group : ['GaugeCommands', 'RealGaugeFiles']
   test('cli-' + group.to_lower(), python,
     args: [files('cli/gauge_test.py'), mpirun.full_path(), latkit_cli,
       examples['05_plaquette_and_force'], group],
+    env: rank_env['2'], timeout: 300)
+endforeach
+
+# Debian's NumPy belongs to its own Python, which need not be the first on PATH.
+numpy_python = python
+if run_command(python, '-c', 'import numpy', check: false).returncode() != 0
+  numpy_python = find_program('/usr/bin/python3', 'python3')
+endif
+foreach group : ['BrickCommands', 'RealVolumes']
+  test('cli-' + group.to_lower(), numpy_python,
+    args: [files('cli/bricks_test.py'), mpirun.full_path(), latkit_cli, group],
     env: rank_env['2'], timeout: 300)
 endforeach

@@ -1,12 +1,15 @@
 // All of latkit. Each header also stands alone.
 #pragma once
 
+#include <latkit/codec/bricks.hpp>
 #include <latkit/codec/fp16.hpp>
 #include <latkit/eigen/compress.hpp>
 #include <latkit/gauge/covariant_shift.hpp>
 #include <latkit/gauge/group.hpp>
 #include <latkit/gauge/plaquette.hpp>
 #include <latkit/gauge/staple.hpp>
+#include <latkit/io/bricks/array_files.hpp>
+#include <latkit/io/bricks/files.hpp>
 #include <latkit/io/cevec/background.hpp>
 #include <latkit/io/cevec/dump.hpp>
 #include <latkit/io/cevec/load.hpp>

@@ -11,6 +11,23 @@ namespace latkit::cli {
 
 using Json = nlohmann::ordered_json;
 
+struct BrickArguments {
+  /// One for each time that --dims is given.
+  std::vector<std::vector<std::int64_t>> dims;
+  std::string type;
+  std::vector<double> psnr;
+  std::vector<double> relative;
+  std::vector<double> absolute;
+  std::string preset;
+  std::vector<std::int64_t> brick;
+  int lanes = 0;
+  std::optional<double> fill;
+  std::string model;
+  bool embed_model = false;
+  std::vector<std::int64_t> box_origin;
+  std::vector<std::int64_t> box_extents;
+};
+
 struct Arguments {
   std::string command;
   std::string path;
@@ -40,6 +57,7 @@ struct Arguments {
   std::optional<int> configuration;
   bool two_rows = false;
   bool no_plaquette = false;
+  BrickArguments bricks;
 };
 
 struct Outcome {
@@ -59,6 +77,9 @@ Outcome run_cevec_command(Arguments const& arguments);
 bool is_field_set(std::string const& path);
 Outcome run_fields_command(Arguments const& arguments);
 Outcome show_field_writers(Arguments const& arguments);
+
+bool is_brick_file(std::string const& path);
+Outcome run_brick_command(Arguments const& arguments);
 
 bool is_gauge_file(std::string const& path);
 Outcome run_gauge_command(Arguments const& arguments);

@@ -17,6 +17,7 @@ is_present() { # PACKAGE
     doctest-dev) has_module doctest || has_header doctest/doctest.h ;;
     libomp-19-dev) has_header omp.h clang++-19 ;;
     libopenblas0-pthread) PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so.0 ;;
+    libzfp1) PATH=$PATH:/sbin ldconfig -p | grep -F libzfp.so.1 ;;
     python3-numpy) /usr/bin/python3 -c 'import numpy' || python3 -c 'import numpy' ;;
     *) have "$1" ;;
   esac >/dev/null 2>&1
@@ -47,7 +48,7 @@ need() { # PACKAGE...
   if [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"; then return; fi
   for package in "${missing[@]}"; do
     case $package in
-      libisal-dev | libfftw3-dev | libopenblas0-pthread | cmake | git)
+      libisal-dev | libfftw3-dev | libopenblas0-pthread | libzfp1 | cmake | git)
         say "going on without $package, which is optional"
         ;;
       *) required+=("$package") ;;

@@ -49,7 +49,7 @@ dev_bench() {
       *) cases+=("$argument") ;;
     esac
   done
-  configure libopenblas0-pthread
+  configure libopenblas0-pthread libzfp1
   compile latkit-bench
   export_mpi_env
   if [ ${#cases[@]} = 0 ]; then

@@ -9,14 +9,16 @@
 namespace latkit {
 namespace detail::bricks {
 
-inline std::vector<std::byte> compress_to_memory(Engine& engine, Values& values, codec::BrickOptions const& options,
+inline std::vector<std::byte> compress_to_memory(Engine& engine, Values& values,
+                                                 codec::BrickOptions const& options,
                                                  codec::BrickReport* report) {
   std::vector<std::byte> stream;
   Ranks const alone;
-  auto done = StreamEncoder(engine, alone, values, options).encode([&](int64_t offset, std::span<uint8_t const> bytes) {
-    stream.resize(std::max(stream.size(), offset + bytes.size()));
-    std::memcpy(&stream[offset], bytes.data(), bytes.size());
-  });
+  auto done = StreamEncoder(engine, alone, values, options)
+                  .encode([&](int64_t offset, std::span<uint8_t const> bytes) {
+                    stream.resize(std::max(stream.size(), offset + bytes.size()));
+                    std::memcpy(&stream[offset], bytes.data(), bytes.size());
+                  });
   if (report != nullptr) *report = std::move(done);
   return stream;
 }
@@ -32,13 +34,15 @@ template <ExecutionSpace Exec, BrickView V>
 std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOptions const& options,
                                        BrickReport* report = nullptr) {
   detail::bricks::EngineOn<Exec> engine(exec);
-  return detail::bricks::compress_to_memory(engine, *detail::bricks::values_of(view, options.order), options, report);
+  return detail::bricks::compress_to_memory(engine, *detail::bricks::values_of(view, options.order),
+                                            options, report);
 }
 
 /// No stream of this View with these options is longer. Throws as `compress_bricks` does.
 template <BrickView V>
 std::int64_t max_brick_stream_bytes(V const& view, BrickOptions const& options) {
-  auto header = detail::bricks::start_header(detail::bricks::values_of(view, options.order)->shape, options);
+  auto header =
+      detail::bricks::start_header(detail::bricks::values_of(view, options.order)->shape, options);
   return header.most_bytes + header.first_brick() + header.most_brick_bytes();
 }
 
@@ -56,7 +60,8 @@ BrickReport decompress_bricks(Exec const& exec, V const& view, std::span<std::by
                               BrickReadOptions const& options = {}) {
   using namespace detail::bricks;
   EngineOn<Exec> engine(exec);
-  return StreamDecoder({}, StreamSource::of(stream), options).decode_into(engine, *values_of(view, options.order));
+  return StreamDecoder({}, StreamSource::of(stream), options)
+      .decode_into(engine, *values_of(view, options.order));
 }
 
 }  // namespace codec

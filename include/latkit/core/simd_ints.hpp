@@ -32,21 +32,36 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint32_t apply_to_lane(std::uint32_t a, std::ui
   auto const x = static_cast<std::int32_t>(a);
   auto const y = static_cast<std::int32_t>(b);
   switch (Op) {
-    case IntOp::add: return a + b;
-    case IntOp::subtract: return a - b;
-    case IntOp::multiply: return a * b;
-    case IntOp::multiply_high: return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
-    case IntOp::divide: return a / b;
-    case IntOp::bit_and: return a & b;
-    case IntOp::bit_or: return a | b;
-    case IntOp::bit_xor: return a ^ b;
-    case IntOp::minimum: return x < y ? a : b;
-    case IntOp::maximum: return x < y ? b : a;
-    case IntOp::greater: return x > y ? ~0U : 0U;
-    case IntOp::equal: return a == b ? ~0U : 0U;
-    case IntOp::shift_left: return a << b;
-    case IntOp::shift_right: return x >> b;
-    default: return a >> b;
+    case IntOp::add:
+      return a + b;
+    case IntOp::subtract:
+      return a - b;
+    case IntOp::multiply:
+      return a * b;
+    case IntOp::multiply_high:
+      return static_cast<std::uint32_t>(std::uint64_t{a} * b >> 32);
+    case IntOp::divide:
+      return a / b;
+    case IntOp::bit_and:
+      return a & b;
+    case IntOp::bit_or:
+      return a | b;
+    case IntOp::bit_xor:
+      return a ^ b;
+    case IntOp::minimum:
+      return x < y ? a : b;
+    case IntOp::maximum:
+      return x < y ? b : a;
+    case IntOp::greater:
+      return x > y ? ~0U : 0U;
+    case IntOp::equal:
+      return a == b ? ~0U : 0U;
+    case IntOp::shift_left:
+      return a << b;
+    case IntOp::shift_right:
+      return x >> b;
+    default:
+      return a >> b;
   }
 }
 
@@ -76,7 +91,9 @@ struct PlainInts {
     return each([&](int i) { return apply_to_lane<Op>(lane[i], b.lane[i]); });
   }
   template <IntOp Op>
-  KOKKOS_FORCEINLINE_FUNCTION PlainInts apply(std::int32_t b) const { return apply<Op>(all(b)); }
+  KOKKOS_FORCEINLINE_FUNCTION PlainInts apply(std::int32_t b) const {
+    return apply<Op>(all(b));
+  }
   KOKKOS_FORCEINLINE_FUNCTION PlainInts select(PlainInts const& set, PlainInts const& clear) const {
     return each([&](int i) { return lane[i] < 0 ? set.lane[i] : clear.lane[i]; });
   }
@@ -118,7 +135,8 @@ struct PlainInts {
 
 #ifdef LATKIT_SIMD_AVX2
 
-/// For each set of 8 lanes, the byte shuffle that spreads words over them, or packs theirs at the end.
+/// For each set of 8 lanes, the byte shuffle that spreads words over them, or packs theirs at the
+/// end.
 template <bool Spread>
 inline constexpr auto word_shuffles = [] {
   std::array<std::array<std::uint8_t, 16>, 256> table{};
@@ -152,30 +170,49 @@ struct Avx2Ints {
   template <IntOp Op>
   KOKKOS_FORCEINLINE_FUNCTION Avx2Ints apply(Avx2Ints const& b) const {
     switch (Op) {
-      case IntOp::add: return {_mm256_add_epi32(v, b.v)};
-      case IntOp::subtract: return {_mm256_sub_epi32(v, b.v)};
-      case IntOp::multiply: return {_mm256_mullo_epi32(v, b.v)};
-      case IntOp::multiply_high: return {high_product(b.v)};
-      case IntOp::divide: return {quotient(b.v)};
-      case IntOp::bit_and: return {_mm256_and_si256(v, b.v)};
-      case IntOp::bit_or: return {_mm256_or_si256(v, b.v)};
-      case IntOp::bit_xor: return {_mm256_xor_si256(v, b.v)};
-      case IntOp::minimum: return {_mm256_min_epi32(v, b.v)};
-      case IntOp::maximum: return {_mm256_max_epi32(v, b.v)};
-      case IntOp::greater: return {_mm256_cmpgt_epi32(v, b.v)};
-      case IntOp::equal: return {_mm256_cmpeq_epi32(v, b.v)};
-      case IntOp::shift_left: return {_mm256_sllv_epi32(v, b.v)};
-      case IntOp::shift_right: return {_mm256_srav_epi32(v, b.v)};
-      default: return {_mm256_srlv_epi32(v, b.v)};
+      case IntOp::add:
+        return {_mm256_add_epi32(v, b.v)};
+      case IntOp::subtract:
+        return {_mm256_sub_epi32(v, b.v)};
+      case IntOp::multiply:
+        return {_mm256_mullo_epi32(v, b.v)};
+      case IntOp::multiply_high:
+        return {high_product(b.v)};
+      case IntOp::divide:
+        return {quotient(b.v)};
+      case IntOp::bit_and:
+        return {_mm256_and_si256(v, b.v)};
+      case IntOp::bit_or:
+        return {_mm256_or_si256(v, b.v)};
+      case IntOp::bit_xor:
+        return {_mm256_xor_si256(v, b.v)};
+      case IntOp::minimum:
+        return {_mm256_min_epi32(v, b.v)};
+      case IntOp::maximum:
+        return {_mm256_max_epi32(v, b.v)};
+      case IntOp::greater:
+        return {_mm256_cmpgt_epi32(v, b.v)};
+      case IntOp::equal:
+        return {_mm256_cmpeq_epi32(v, b.v)};
+      case IntOp::shift_left:
+        return {_mm256_sllv_epi32(v, b.v)};
+      case IntOp::shift_right:
+        return {_mm256_srav_epi32(v, b.v)};
+      default:
+        return {_mm256_srlv_epi32(v, b.v)};
     }
   }
   template <IntOp Op>
   KOKKOS_FORCEINLINE_FUNCTION Avx2Ints apply(std::int32_t b) const {
     switch (Op) {
-      case IntOp::shift_left: return {_mm256_slli_epi32(v, b)};
-      case IntOp::shift_right: return {_mm256_srai_epi32(v, b)};
-      case IntOp::shift_unsigned: return {_mm256_srli_epi32(v, b)};
-      default: return apply<Op>(all(b));
+      case IntOp::shift_left:
+        return {_mm256_slli_epi32(v, b)};
+      case IntOp::shift_right:
+        return {_mm256_srai_epi32(v, b)};
+      case IntOp::shift_unsigned:
+        return {_mm256_srli_epi32(v, b)};
+      default:
+        return apply<Op>(all(b));
     }
   }
   KOKKOS_FORCEINLINE_FUNCTION Avx2Ints select(Avx2Ints const& set, Avx2Ints const& clear) const {
@@ -184,7 +221,9 @@ struct Avx2Ints {
   KOKKOS_FORCEINLINE_FUNCTION Avx2Ints float_bits() const {
     return {_mm256_castps_si256(_mm256_cvtepi32_ps(v))};
   }
-  KOKKOS_FORCEINLINE_FUNCTION Avx2Ints from_float_bits() const { return {_mm256_cvttps_epi32(floats())}; }
+  KOKKOS_FORCEINLINE_FUNCTION Avx2Ints from_float_bits() const {
+    return {_mm256_cvttps_epi32(floats())};
+  }
   /// Eight loads are faster than the gather instruction, above all for two tables in a row.
   template <class Address>
   KOKKOS_FORCEINLINE_FUNCTION Avx2Ints look_up(Address const& address) const {
@@ -207,8 +246,9 @@ struct Avx2Ints {
     __m256i const low = _mm256_and_si256(words.v, _mm256_set1_epi32(0xFFFF));
     __m128i const packed =
         _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
-    store_unaligned(at - 16, _mm_shuffle_epi8(packed, load_unaligned<__m128i>(
-                                                          &word_shuffles<false>[set_lanes()])));
+    store_unaligned(
+        at - 16,
+        _mm_shuffle_epi8(packed, load_unaligned<__m128i>(&word_shuffles<false>[set_lanes()])));
     at -= 2 * std::popcount(set_lanes());
   }
 
@@ -282,9 +322,12 @@ struct TwiceInts {
   }
 };
 
-/// The fastest form of 8, 16 or 32 lanes. The coders are bound by latency, so AVX-512 gains nothing.
+/// The fastest form of 8, 16 or 32 lanes. The coders are bound by latency, so AVX-512 gains
+/// nothing.
 template <int N>
-using Ints = std::conditional_t<N == 8, Avx2Ints, TwiceInts<std::conditional_t<N == 16, Avx2Ints, TwiceInts<Avx2Ints>>>>;
+using Ints =
+    std::conditional_t<N == 8, Avx2Ints,
+                       TwiceInts<std::conditional_t<N == 16, Avx2Ints, TwiceInts<Avx2Ints>>>>;
 
 #else
 
@@ -297,14 +340,14 @@ template <class V>
 concept IntLanes = requires { V::int_lanes; };
 
 // The second operand is lanes too, or one number for all.
-#define LATKIT_INT_OPERATION(name, op)                                \
-  template <IntLanes V>                                               \
-  KOKKOS_FORCEINLINE_FUNCTION V name(V const& a, V const& b) {        \
-    return a.template apply<IntOp::op>(b);                            \
-  }                                                                   \
-  template <IntLanes V>                                               \
-  KOKKOS_FORCEINLINE_FUNCTION V name(V const& a, std::int32_t b) {    \
-    return a.template apply<IntOp::op>(b);                            \
+#define LATKIT_INT_OPERATION(name, op)                             \
+  template <IntLanes V>                                            \
+  KOKKOS_FORCEINLINE_FUNCTION V name(V const& a, V const& b) {     \
+    return a.template apply<IntOp::op>(b);                         \
+  }                                                                \
+  template <IntLanes V>                                            \
+  KOKKOS_FORCEINLINE_FUNCTION V name(V const& a, std::int32_t b) { \
+    return a.template apply<IntOp::op>(b);                         \
   }
 LATKIT_INT_OPERATION(operator+, add)
 LATKIT_INT_OPERATION(operator-, subtract)

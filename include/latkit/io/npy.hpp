@@ -8,14 +8,16 @@
 
 namespace latkit::detail {
 
-/// The header that NumPy writes for a C-ordered array of a type such as "<c8".
-inline std::string npy_header(std::string_view type, std::vector<std::int64_t> const& shape) {
+/// The header that NumPy writes for an array of a type such as "<c8".
+inline std::string npy_header(std::string_view type, std::vector<std::int64_t> const& shape,
+                              bool fortran_order = false) {
   std::string extents;
   for (std::int64_t const extent : shape) extents += concat(extents.empty() ? "" : ", ", extent);
-  std::string text = concat("{'descr': '", type, "', 'fortran_order': False, 'shape': (", extents,
-                            shape.size() == 1 ? ",), }" : "), }");
-  // NumPy leaves room for the first extent to grow to 21 digits, and aligns the data to 64 bytes.
-  if (!shape.empty()) text.append(21 - concat(shape[0]).size(), ' ');
+  std::string text =
+      concat("{'descr': '", type, "', 'fortran_order': ", fortran_order ? "True" : "False",
+             ", 'shape': (", extents, shape.size() == 1 ? ",), }" : "), }");
+  // NumPy leaves room for the slowest extent to grow to 21 digits, and aligns the data to 64 bytes.
+  if (!shape.empty()) text.append(21 - concat(fortran_order ? shape.back() : shape[0]).size(), ' ');
   constexpr std::size_t prefix_bytes = 10;
   text.append(64 - (prefix_bytes + text.size() + 1) % 64, ' ') += '\n';
   std::string header("\x93NUMPY\x01\x00", 8);

@@ -18,7 +18,9 @@ class Ranks {
   int rank() const { return comm_ ? comm_->rank() : 0; }
   int size() const { return comm_ ? comm_->size() : 1; }
 
-  void collectively(std::function<void()> const& work) const { comm_ ? comm_->collectively(work) : work(); }
+  void collectively(std::function<void()> const& work) const {
+    comm_ ? comm_->collectively(work) : work();
+  }
 
   void require_same(uint64_t hash, std::string_view what) const {
     if (comm_) comm_->require_same(hash, what);
@@ -45,9 +47,13 @@ class Ranks {
     if (comm_) comm_->broadcast(value);
   }
 
-  std::vector<Error> all_gather(std::vector<Error> const& mine) const { return comm_ ? comm_->all_gather(mine) : mine; }
+  std::vector<Error> all_gather(std::vector<Error> const& mine) const {
+    return comm_ ? comm_->all_gather(mine) : mine;
+  }
 
-  Report finish(Meter const& meter, Phase phase) const { return comm_ ? meter.finish(*comm_, phase) : meter.finish_alone(phase); }
+  Report finish(Meter const& meter, Phase phase) const {
+    return comm_ ? meter.finish(*comm_, phase) : meter.finish_alone(phase);
+  }
 
   /// `body(first, count)` for this rank's part of each round over `total` things. The parts of a
   /// round follow each other, and start at multiples of `granule`.
@@ -56,7 +62,9 @@ class Ranks {
     int64_t const each = divide_up(reduce(batch, MPI_MIN), granule);
     for (int64_t done = 0, all = divide_up(total, granule); done < all; done += each * size()) {
       int64_t const round = std::min(all - done, each * size());
-      auto const start = [&](int part) { return std::min(total, (done + share_start(round, part, size())) * granule); };
+      auto const start = [&](int part) {
+        return std::min(total, (done + share_start(round, part, size())) * granule);
+      };
       body(start(rank()), start(rank() + 1) - start(rank()));
     }
   }
@@ -75,7 +83,8 @@ class Values {
 
   /// Sets the jobs' places, and returns what they refer to, in memory that the engine reaches. With
   /// `fetch` the values are there. Collective, as is `deliver`.
-  virtual void* place(BrickGrid const& grid, Region const& box, std::span<Job> jobs, bool fetch) = 0;
+  virtual void* place(BrickGrid const& grid, Region const& box, std::span<Job> jobs,
+                      bool fetch) = 0;
   /// The bricks of the last `place` have been decoded.
   virtual void deliver() {}
   /// Whether a batch must hold all components of its bricks.
@@ -93,11 +102,13 @@ class StridedValues final : public Values {
   /// x fastest, after the components.
   static Sizes dense(Sizes const& extents, int components) {
     Sizes strides{components};
-    for (int axis = 1; axis < most_array_axes; ++axis) strides[axis] = strides[axis - 1] * extents[axis - 1];
+    for (int axis = 1; axis < most_array_axes; ++axis)
+      strides[axis] = strides[axis - 1] * extents[axis - 1];
     return strides;
   }
 
-  void* place(BrickGrid const& grid, Region const& box, std::span<Job> jobs, bool /*fetch*/) override {
+  void* place(BrickGrid const& grid, Region const& box, std::span<Job> jobs,
+              bool /*fetch*/) override {
     for (Job& job : jobs) job.place = grid.place(job.number, box, strides_, 1);
     return data_;
   }
@@ -130,7 +141,10 @@ namespace detail::bricks {
 template <codec::BrickView V>
 std::unique_ptr<Values> values_of(V const& view, codec::IndexOrder order) {
   using T = typename V::non_const_value_type;
-  ArrayShape shape{.axes = static_cast<int>(V::rank()), .components = reals_in<T>, .value_bytes = sizeof(T) / reals_in<T>};
+  ArrayShape shape{.axes = static_cast<int>(V::rank()),
+                   .components = reals_in<T>,
+                   .value_bytes = sizeof(T) / reals_in<T>,
+                   .is_complex = is_complex<T>};
   Sizes strides{};
   for (int axis = 0; axis < shape.axes; ++axis) {
     int const index = order == codec::IndexOrder::first_is_x ? axis : shape.axes - 1 - axis;

@@ -100,8 +100,9 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
     if constexpr (Predicts) {
       V const expected = ((near << 3) + near + (prior << 2) + prior) >> 5;
       V prediction = V::all(1 << (tap_bits - 1));
-      for_each_neighbour(wave, band.values + cell, strides, flags,
-                         [&](int tap, V const& value) { prediction = prediction + value * taps[tap]; });
+      for_each_neighbour(wave, band.values + cell, strides, flags, [&](int tap, V const& value) {
+        prediction = prediction + value * taps[tap];
+      });
       prediction = prediction >> tap_bits;
       prediction = prediction - least(greatest(prediction, -noise), noise);
       Split<V> const split(context_of(expected));
@@ -128,7 +129,8 @@ template <bool Predicts, Team T>
 [[gnu::flatten]] KOKKOS_FUNCTION void decode_band(T const& team, Band const& band,
                                                   CodingTables const& tables, WordReader& reader) {
   team.in_lanes(band.grid.strides[0], [&](auto const wave) {
-    SymbolDecoder<std::remove_const_t<decltype(wave)>> decoder(wave, reader, tables, Predicts ? 0 : tables_in_set);
+    SymbolDecoder<std::remove_const_t<decltype(wave)>> decoder(wave, reader, tables,
+                                                               Predicts ? 0 : tables_in_set);
     walk_band<Predicts>(wave, band, [&](int, auto const& split, auto const& present, auto const&) {
       return decoder.next(split, present);
     });
@@ -151,23 +153,27 @@ template <bool Predicts, Team T>
     int const most_offset = band.rounds ? step / 2 : step * 15 / 32;
     int const slope = step / 128;
     V bits = V::all(0);
-    walk_band<Predicts>(wave, band, [&](int cell, Split<V> const& split, V const& present, V const& prediction) {
-      V const context = split.context;
-      V residual = wave.load(values + cell);
-      if constexpr (Predicts) {
-        residual = residual - prediction;
-        // Where zeros are likely, a one costs more bits than its smaller error is worth.
-        V const offset = least(greatest(context - 10, 0) * slope + least_offset, most_offset);
-        residual = with_sign(multiply_high((absolute(residual) << step_bits) + offset, inverse), residual >> 31);
-      }
-      residual = residual & present;
-      bits = bits | residual;
-      wave.store(residuals + cell, residual);
-      wave.store(contexts + cell, present.select(context + (Predicts ? 0 : tables_in_set << 8), V::all(-1)));
-      // The walk overwrites the value next, which another thread of the lane may not have read yet.
-      wave.sync();
-      return Coded<V>{residual, split.high_part(split.fold(residual))};
-    });
+    walk_band<Predicts>(
+        wave, band, [&](int cell, Split<V> const& split, V const& present, V const& prediction) {
+          V const context = split.context;
+          V residual = wave.load(values + cell);
+          if constexpr (Predicts) {
+            residual = residual - prediction;
+            // Where zeros are likely, a one costs more bits than its smaller error is worth.
+            V const offset = least(greatest(context - 10, 0) * slope + least_offset, most_offset);
+            residual = with_sign(multiply_high((absolute(residual) << step_bits) + offset, inverse),
+                                 residual >> 31);
+          }
+          residual = residual & present;
+          bits = bits | residual;
+          wave.store(residuals + cell, residual);
+          wave.store(contexts + cell,
+                     present.select(context + (Predicts ? 0 : tables_in_set << 8), V::all(-1)));
+          // The walk overwrites the value next, which another thread of the lane may not have read
+          // yet.
+          wave.sync();
+          return Coded<V>{residual, split.high_part(split.fold(residual))};
+        });
     any = wave.any(equals(bits, 0) ^ -1);
   });
   if (any) tape.cells += band.grid.cells;
@@ -189,7 +195,8 @@ KOKKOS_FUNCTION void update_prior(T const& team, Band const& band, bool is_coded
       auto const own = wave.load(activity + cell);
       auto around = own;
       for (int axis = 0; axis < 3; ++axis) {
-        around = around + (bits << (31 - flag::after - axis)).select(wave.load(activity + cell + strides[axis]), own);
+        around = around + (bits << (31 - flag::after - axis))
+                              .select(wave.load(activity + cell + strides[axis]), own);
       }
       kept = kept + (around >> shift);
     }

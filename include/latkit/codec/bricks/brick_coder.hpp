@@ -43,7 +43,9 @@ class BrickCoder {
   KOKKOS_FUNCTION void start(BrickPlace const& place) {
     header = {};
     BrickShape const next(place.size);
-    if (next.size == shape.size && next.values == shape.values && next.linked_axes == shape.linked_axes) return;
+    if (next.size == shape.size && next.values == shape.values &&
+        next.linked_axes == shape.linked_axes)
+      return;
     shape = next;
     pyramid = Pyramid(shape, settings.lanes);
     for (int level = 0; level < pyramid.count; ++level) {
@@ -56,14 +58,18 @@ class BrickCoder {
     return {own, memory.flags + own.first_flag, memory.values + own.first_value};
   }
 
-  KOKKOS_FUNCTION Strided dense(int32_t* samples) const { return {samples, dense_strides(shape.size)}; }
+  KOKKOS_FUNCTION Strided dense(int32_t* samples) const {
+    return {samples, dense_strides(shape.size)};
+  }
 
   /// Moves samples between a level's bands and the array above it: the finer level's lowest band,
   /// or `samples`. Along an axis with a DCT the bands are halves, and otherwise every other sample.
   template <bool Merges>
   KOKKOS_FUNCTION void exchange_bands(int level, int32_t* samples) const {
     LevelArrays const own = arrays(level);
-    Strided const above = level == 0 ? dense(samples) : Strided{arrays(level - 1).values, pyramid.levels[level - 1].strides};
+    Strided const above =
+        level == 0 ? dense(samples)
+                   : Strided{arrays(level - 1).values, pyramid.levels[level - 1].strides};
     // Both halves of a row move at once, so that the array above passes through the cache once.
     bool const pairs = own.grid.splits(0) && (settings.cosine_axes() & 1) == 0;
     for (int band = 0; band < 8; band += pairs ? 2 : 1) {
@@ -71,7 +77,8 @@ class BrickCoder {
       Strided spread = above;
       for (int axis = pairs ? 1 : 0; axis < 3; ++axis) {
         bool const halves = (settings.cosine_axes() >> axis & 1) != 0;
-        spread.first += (band >> axis & 1) * (halves ? own.grid.size[axis] : 1) * above.strides[axis];
+        spread.first +=
+            (band >> axis & 1) * (halves ? own.grid.size[axis] : 1) * above.strides[axis];
         if (own.grid.splits(axis) && !halves) spread.strides[axis] *= 2;
       }
       Strided const cells{own.band(band), own.grid.strides};
@@ -90,7 +97,8 @@ class BrickCoder {
     if (header.shift == 0) {
       // Near the type's precision a brick's bound is tighter than the stream's. With interpolation,
       // rounding to this step meets it without corrections.
-      step = Kokkos::min<int64_t>(step, (2 * header.half_width + 1) * (settings.interpolates() ? 16 : 20));
+      step = Kokkos::min<int64_t>(
+          step, (2 * header.half_width + 1) * (settings.interpolates() ? 16 : 20));
     }
     step <<= 12;
     for (int axis = 0; axis < 3; ++axis) {
@@ -103,7 +111,9 @@ class BrickCoder {
     return Kokkos::max(1 << step_bits, static_cast<int>((step + 2048) >> 12));
   }
 
-  KOKKOS_FUNCTION int taps_of(int level, int band) const { return tap_set(shape.size[2] > 1, level, band); }
+  KOKKOS_FUNCTION int taps_of(int level, int band) const {
+    return tap_set(shape.size[2] > 1, level, band);
+  }
 
   KOKKOS_FUNCTION int band_count() const {
     int count = 1;
@@ -127,8 +137,15 @@ class BrickCoder {
       while (!own.grid.has_band(last)) --last;
       for (int number = level == top ? 0 : 1; number <= last; ++number) {
         if (!own.grid.has_band(number)) continue;
-        Band const band{own.grid, number, own.flags, own.band(number), memory.activity, prior,
-                        model.taps[taps_of(level, number)], step_of(level, number), settings.interpolates()};
+        Band const band{own.grid,
+                        number,
+                        own.flags,
+                        own.band(number),
+                        memory.activity,
+                        prior,
+                        model.taps[taps_of(level, number)],
+                        step_of(level, number),
+                        settings.interpolates()};
         auto const guess = [&](int sign) {
           if (settings.interpolates() && number > 0) add_interpolation(team, own, number, sign);
         };
@@ -139,7 +156,8 @@ class BrickCoder {
       lift<true>(team, own, settings.wavelet_axes());
       exchange_bands<true>(level, memory.samples);
     }
-    cosine_transform(team, shape.size, settings.cosine_axes(), true, memory.samples, memory.spare, memory.matrix);
+    cosine_transform(team, shape.size, settings.cosine_axes(), true, memory.samples, memory.spare,
+                     memory.matrix);
   }
 
   /// For the whole brick, or for a list.
@@ -171,7 +189,8 @@ class BrickCoder {
       auto const centre = static_cast<double>(header.centre);
       double const scale = power_of_two(unit);
       return team.each(shape.padded(), [=](int i) {
-        values[i] = Kokkos::bit_cast<Bits>(static_cast<typename Format<Bits>::Real>((samples[i] + centre) * scale));
+        values[i] = Kokkos::bit_cast<Bits>(
+            static_cast<typename Format<Bits>::Real>((samples[i] + centre) * scale));
       });
     }
     int64_t const* const corrections = memory.wide;
@@ -179,7 +198,8 @@ class BrickCoder {
     int const shift = header.shift;
     uint64_t const width = 2 * header.half_width + 1;
     team.each(shape.padded(), [=](int i) {
-      int64_t const units = wrapping_add(centre + (int64_t{samples[i]} << shift), static_cast<int64_t>(corrections[i] * width));
+      int64_t const units = wrapping_add(centre + (int64_t{samples[i]} << shift),
+                                         static_cast<int64_t>(corrections[i] * width));
       values[i] = Format<Bits>::from_units(units, unit);
     });
   }
@@ -190,7 +210,8 @@ class BrickCoder {
     int32_t const* const labels = memory.labels;
     for (int label = 1; label <= header.special_count; ++label) {
       auto const special = static_cast<Bits>(header.specials[label - 1]);
-      team.each(shape.padded(), [=](int i) { values[i] = labels[i] == label ? special : values[i]; });
+      team.each(shape.padded(),
+                [=](int i) { values[i] = labels[i] == label ? special : values[i]; });
     }
   }
 

@@ -17,7 +17,8 @@ class BrickDecoder : BrickCoder<T> {
 
   /// Leaves the values in the workspace, and their part in `array` unless that is null. Returns
   /// false, with the array untouched, if the bytes make no sense.
-  KOKKOS_FUNCTION bool decode(BrickPlace const& place, uint8_t const* bytes, int64_t size, void* array) {
+  KOKKOS_FUNCTION bool decode(BrickPlace const& place, uint8_t const* bytes, int64_t size,
+                              void* array) {
     this->start(place);
     ByteReader reader(bytes, size);
     header.transfer(reader, settings.value_bytes);
@@ -33,10 +34,12 @@ class BrickDecoder : BrickCoder<T> {
     uint8_t const* const bytes = reader.at();
     if (header.mode == BrickHeader::constant) {
       if (reader.left() != 0) return false;
-      team.each(shape.values, [values, bits = static_cast<Bits>(header.centre)](int i) { values[i] = bits; });
+      team.each(shape.values,
+                [values, bits = static_cast<Bits>(header.centre)](int i) { values[i] = bits; });
     } else if (header.mode == BrickHeader::raw) {
       if (reader.left() != shape.values * int64_t{sizeof(Bits)}) return false;
-      team.each(shape.values, [=](int i) { values[i] = simd::load_unaligned<Bits>(bytes + i * sizeof(Bits)); });
+      team.each(shape.values,
+                [=](int i) { values[i] = simd::load_unaligned<Bits>(bytes + i * sizeof(Bits)); });
     } else {
       if (!open_words(reader)) return false;
       header.mode == BrickHeader::exact ? decode_exact<Bits>() : decode_lossy<Bits>();
@@ -44,7 +47,8 @@ class BrickDecoder : BrickCoder<T> {
     }
     if (array == nullptr) return true;
     copy_values(team, place.part.extents, array + place.offset, place.strides,
-                values + linear_index(place.part.origin, place.size), wide_dense_strides(place.size));
+                values + linear_index(place.part.origin, place.size),
+                wide_dense_strides(place.size));
     return true;
   }
 
@@ -54,13 +58,16 @@ class BrickDecoder : BrickCoder<T> {
     if (reader.left() < state_bytes) return false;
     words_ = {reader.at() + state_bytes, reader.at() + reader.left(), memory.states};
     team.each(settings.lanes, [&](int lane) {
-      memory.states[lane] = state_bytes > 0 ? simd::load_unaligned<int32_t>(reader.at() + 4 * lane) : lowest_state;
+      memory.states[lane] =
+          state_bytes > 0 ? simd::load_unaligned<int32_t>(reader.at() + 4 * lane) : lowest_state;
     });
     return true;
   }
 
   KOKKOS_FUNCTION bool words_are_used_up() const {
-    return team.template sum<int>(settings.lanes, [&](int lane) { return memory.states[lane] != lowest_state ? 1 : 0; }) == 0 &&
+    return team.template sum<int>(
+               settings.lanes,
+               [&](int lane) { return memory.states[lane] != lowest_state ? 1 : 0; }) == 0 &&
            words_.at == words_.end;
   }
 
@@ -75,7 +82,8 @@ class BrickDecoder : BrickCoder<T> {
   KOKKOS_FUNCTION void apply_corrections() {
     CellGrid const grid = list_grid(header.corrections, settings.lanes);
     Strided const list = read_plane(1, grid);
-    team.each(1, [=, samples = memory.samples, width = 2 * header.half_width + 1, count = header.corrections, end = shape.values](int) {
+    team.each(1, [=, samples = memory.samples, width = 2 * header.half_width + 1,
+                  count = header.corrections, end = shape.values](int) {
       int64_t at = -1;
       uint32_t change = 0;
       for (int row = 0, left = count; left > 0; ++row, left -= grid.size[0]) {
@@ -124,7 +132,9 @@ class BrickDecoder : BrickCoder<T> {
     if (header.has_plane(0)) {
       read_digits(0, 0);
       undo_differences(team, shape.size, Base::label_orders, memory.wide);
-      team.each(shape.padded(), [labels = memory.labels, wide = memory.wide](int i) { labels[i] = static_cast<int32_t>(wide[i]); });
+      team.each(shape.padded(), [labels = memory.labels, wide = memory.wide](int i) {
+        labels[i] = static_cast<int32_t>(wide[i]);
+      });
     }
     read_bands();
     if (!this->template is_narrow<Bits>()) {

@@ -34,7 +34,8 @@ struct BrickResult {
 template <Team T>
 class BrickEncoder : BrickCoder<T> {
   using Base = BrickCoder<T>;
-  using Base::header, Base::memory, Base::model, Base::pyramid, Base::settings, Base::shape, Base::team;
+  using Base::header, Base::memory, Base::model, Base::pyramid, Base::settings, Base::shape,
+      Base::team;
 
  public:
   KOKKOS_FUNCTION BrickEncoder(T const& workers, Workspace const& space, Settings const& stream,
@@ -47,8 +48,9 @@ class BrickEncoder : BrickCoder<T> {
     this->start(place);
     tape_ = {memory.residuals, memory.contexts, 0};
     result_ = {};
-    settings.value_bytes == 4 ? run_as(task, number, place, static_cast<int32_t const*>(array), out)
-                              : run_as(task, number, place, static_cast<int64_t const*>(array), out);
+    settings.value_bytes == 4
+        ? run_as(task, number, place, static_cast<int32_t const*>(array), out)
+        : run_as(task, number, place, static_cast<int64_t const*>(array), out);
     return result_;
   }
 
@@ -91,8 +93,10 @@ class BrickEncoder : BrickCoder<T> {
   template <ValueBits Bits>
   KOKKOS_FUNCTION void load(BrickPlace const& place, Bits const* array) const {
     auto* const to = static_cast<Bits*>(memory.source);
-    copy_values(team, place.size, to, wide_dense_strides(place.size), array + place.offset, place.strides);
-    team.each(shape.padded() - shape.values, [to, end = shape.values](int i) { to[end + i] = to[end - 1]; });
+    copy_values(team, place.size, to, wide_dense_strides(place.size), array + place.offset,
+                place.strides);
+    team.each(shape.padded() - shape.values,
+              [to, end = shape.values](int i) { to[end + i] = to[end - 1]; });
   }
 
   template <ValueBits Bits>
@@ -113,15 +117,18 @@ class BrickEncoder : BrickCoder<T> {
     using F = Format<Bits>;
     auto const extremes = [&](auto const& skips) {
       constexpr Bits none = ~F::magnitude_mask;
-      result_.highest = team.template largest<Bits>(shape.values, [=](int i) { return skips(source[i]) ? none : F::key(source[i]); });
-      result_.lowest = ~team.template largest<Bits>(shape.values, [=](int i) { return skips(source[i]) ? none : ~F::key(source[i]); });
+      result_.highest = team.template largest<Bits>(
+          shape.values, [=](int i) { return skips(source[i]) ? none : F::key(source[i]); });
+      result_.lowest = ~team.template largest<Bits>(
+          shape.values, [=](int i) { return skips(source[i]) ? none : ~F::key(source[i]); });
     };
     extremes([](Bits) { return false; });
     bool const is_constant = result_.lowest == result_.highest;
     result_.ordinary = shape.values;
     if (settings.has_fill || !F::is_finite(lowest<Bits>()) || !F::is_finite(highest<Bits>())) {
       IsSpecial<Bits> const is_special(settings);
-      result_.ordinary -= team.template sum<int>(shape.values, [=](int i) { return int{is_special(source[i])}; });
+      result_.ordinary -=
+          team.template sum<int>(shape.values, [=](int i) { return int{is_special(source[i])}; });
       if (has_specials()) extremes(is_special);
     }
     return is_constant;
@@ -129,25 +136,32 @@ class BrickEncoder : BrickCoder<T> {
 
   KOKKOS_FUNCTION bool has_specials() const { return result_.ordinary < shape.values; }
   template <ValueBits Bits>
-  KOKKOS_FUNCTION Bits lowest() const { return Format<Bits>::key(static_cast<Bits>(result_.lowest)); }
+  KOKKOS_FUNCTION Bits lowest() const {
+    return Format<Bits>::key(static_cast<Bits>(result_.lowest));
+  }
   template <ValueBits Bits>
-  KOKKOS_FUNCTION Bits highest() const { return Format<Bits>::key(static_cast<Bits>(result_.highest)); }
+  KOKKOS_FUNCTION Bits highest() const {
+    return Format<Bits>::key(static_cast<Bits>(result_.highest));
+  }
 
   /// Returns false if the bound is below the precision of the brick's largest value.
   template <ValueBits Bits>
   KOKKOS_FUNCTION bool choose_units() {
     using F = Format<Bits>;
     if (settings.step == 0 || result_.ordinary == 0) return false;
-    Bits const largest = Kokkos::max<Bits>(lowest<Bits>() & F::magnitude_mask, highest<Bits>() & F::magnitude_mask);
+    Bits const largest =
+        Kokkos::max<Bits>(lowest<Bits>() & F::magnitude_mask, highest<Bits>() & F::magnitude_mask);
     int const place = F::last_place(largest) - settings.unit + error_bits;
-    if (F::ceiling(largest) - settings.unit > 50 || place > 30 || 1 << Kokkos::max(place, 0) > settings.bound) {
+    if (F::ceiling(largest) - settings.unit > 50 || place > 30 ||
+        1 << Kokkos::max(place, 0) > settings.bound) {
       return false;
     }
-    // Rounding to units costs half of one. The last rounding costs at most a last place, and at most
-    // doubles the error, since the value itself is a candidate.
+    // Rounding to units costs half of one. The last rounding costs at most a last place, and at
+    // most doubles the error, since the value itself is a candidate.
     constexpr int unit = 1 << error_bits;
     int const left = settings.bound - unit / 2 - 2;
-    header.half_width = Kokkos::max((left - (1 << Kokkos::max(place, 0))) / unit, (left - unit / 2) / (2 * unit));
+    header.half_width =
+        Kokkos::max((left - (1 << Kokkos::max(place, 0))) / unit, (left - unit / 2) / (2 * unit));
     int64_t const low = F::to_units(lowest<Bits>(), settings.unit);
     int64_t const high = F::to_units(highest<Bits>(), settings.unit);
     header.mode = BrickHeader::lossy;
@@ -165,12 +179,15 @@ class BrickEncoder : BrickCoder<T> {
     IsSpecial<Bits> const is_special(settings);
     team.each(count, [=](int i) { labels[i] = is_special(source[i]) ? -1 : 0; });
     while (true) {
-      int const next = team.template largest<int>(count, [=](int i) { return labels[i] < 0 ? i : -1; });
+      int const next =
+          team.template largest<int>(count, [=](int i) { return labels[i] < 0 ? i : -1; });
       if (next < 0) break;
       if (header.special_count == BrickHeader::most_specials) return false;
       Bits const bits = source[next];
       header.specials[header.special_count++] = bits;
-      team.each(count, [=, label = header.special_count](int i) { labels[i] = source[i] == bits ? label : labels[i]; });
+      team.each(count, [=, label = header.special_count](int i) {
+        labels[i] = source[i] == bits ? label : labels[i];
+      });
     }
     team.each(count, [=, wide = memory.wide](int i) { wide[i] = labels[i]; });
     for (int axis = 0; axis < 3; ++axis) take_differences(team, shape.size, axis, memory.wide);
@@ -188,7 +205,9 @@ class BrickEncoder : BrickCoder<T> {
     Bits const least = lowest<Bits>();
     if (has_specials()) {
       auto* const ordinary = static_cast<Bits*>(memory.decoded);
-      team.each(shape.padded(), [=, labels = memory.labels](int i) { ordinary[i] = labels[i] != 0 ? least : source[i]; });
+      team.each(shape.padded(), [=, labels = memory.labels](int i) {
+        ordinary[i] = labels[i] != 0 ? least : source[i];
+      });
       source = ordinary;
     }
     if (this->template is_narrow<Bits>()) {
@@ -198,11 +217,14 @@ class BrickEncoder : BrickCoder<T> {
       double const scale = power_of_two(-unit);
       auto const offset = static_cast<int32_t>(base - centre);
       team.each(shape.padded(), [=](int i) {
-        samples[i] = static_cast<int32_t>(Kokkos::bit_cast<typename F::Real>(source[i]) * scale - start) + offset;
+        samples[i] =
+            static_cast<int32_t>(Kokkos::bit_cast<typename F::Real>(source[i]) * scale - start) +
+            offset;
       });
     } else {
       team.each(shape.padded(), [=, shift = header.shift](int i) {
-        samples[i] = static_cast<int32_t>((F::to_units(source[i], unit) - centre + (int64_t{1} << shift >> 1)) >> shift);
+        samples[i] = static_cast<int32_t>(
+            (F::to_units(source[i], unit) - centre + (int64_t{1} << shift >> 1)) >> shift);
       });
     }
     if (has_specials()) fill_holes(team, shape, memory.labels, samples, memory.samples);
@@ -214,7 +236,8 @@ class BrickEncoder : BrickCoder<T> {
     if (settings.cosine_axes() != 0) {
       team.each(shape.padded(), [from = samples, to = memory.samples](int i) { to[i] = from[i]; });
       samples = memory.samples;
-      cosine_transform(team, shape.size, settings.cosine_axes(), false, samples, memory.spare, memory.matrix);
+      cosine_transform(team, shape.size, settings.cosine_axes(), false, samples, memory.spare,
+                       memory.matrix);
     }
     for (int level = 0; level < pyramid.count; ++level) {
       this->template exchange_bands<false>(level, samples);
@@ -228,27 +251,39 @@ class BrickEncoder : BrickCoder<T> {
       for (int band = 7; band >= (level == pyramid.count - 1 ? 0 : 1); --band) {
         if (!own.grid.has_band(band)) continue;
         if (settings.interpolates() && band > 0) add_interpolation(team, own, band, -1);
-        add_moments(team, {.grid = own.grid, .number = band, .flags = own.flags, .values = own.band(band), .step = this->step_of(level, band)},
-                    number + level, memory, memory.sums + this->taps_of(level, band) * moment_count);
+        add_moments(team,
+                    {.grid = own.grid,
+                     .number = band,
+                     .flags = own.flags,
+                     .values = own.band(band),
+                     .step = this->step_of(level, band)},
+                    number + level, memory,
+                    memory.sums + this->taps_of(level, band) * moment_count);
       }
     }
   }
 
   /// The context of the band's mean magnitude, in steps.
-  KOKKOS_FUNCTION int start_of(CellGrid const& grid, int32_t const* flags, int32_t const* values, int step) const {
+  KOKKOS_FUNCTION int start_of(CellGrid const& grid, int32_t const* flags, int32_t const* values,
+                               int step) const {
     auto const total = team.template sum<int64_t>(grid.cells, [=](int cell) {
-      return (flags[cell] & 1 << flag::inside) != 0 ? static_cast<int64_t>(magnitude_of(values[cell])) : 0;
+      return (flags[cell] & 1 << flag::inside) != 0
+                 ? static_cast<int64_t>(magnitude_of(values[cell]))
+                 : 0;
     });
     if (total == 0) return -1;
     int64_t const mean = divide_up(total << activity_bits, volume(grid.size) * step);
-    auto const own = simd::PlainInts<1>::all(static_cast<int32_t>(Kokkos::min<int64_t>(mean, 1 << 24)));
+    auto const own =
+        simd::PlainInts<1>::all(static_cast<int32_t>(Kokkos::min<int64_t>(mean, 1 << 24)));
     return context_of(least(own, rough_root(own, own.all(-activity_bits)))).lane[0];
   }
 
   KOKKOS_FUNCTION void write_bands() {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
-    header.starts[BrickHeader::planes] = Kokkos::max(0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values, this->step_of(top, 0) / 8));
+    header.starts[BrickHeader::planes] =
+        Kokkos::max(0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values,
+                                this->step_of(top, 0) / 8));
     this->synthesise([&](Band const& band, auto const& guess) {
       guess(-1);
       bool const coded = quantise_band<true>(team, band, tape_);
@@ -276,7 +311,8 @@ class BrickEncoder : BrickCoder<T> {
     for (int plane = first_plane; plane <= last_plane; ++plane) {
       int const shift = 16 * (plane - first_plane);
       team.each(shape.size, [=, wide = memory.wide](int x, int y, int z) {
-        digits(x, y, z) = static_cast<std::int16_t>(wrapping_add(wide[x + y * own[1] + z * own[2]], carries) >> shift);
+        digits(x, y, z) = static_cast<std::int16_t>(
+            wrapping_add(wide[x + y * own[1] + z * own[2]], carries) >> shift);
       });
       write_plane(plane, pyramid.plane);
       carries = wrapping_add(carries, int64_t{0x8000} << shift);
@@ -292,10 +328,12 @@ class BrickEncoder : BrickCoder<T> {
     int32_t* const samples = memory.samples;
     if (!this->template is_narrow<Bits>()) {
       bool const corrects = settings.is_bounded || header.shift > 0;
-      team.each(shape.padded(), [=, wide = memory.wide, unit = settings.unit, centre = header.centre, shift = header.shift](int i) {
+      team.each(shape.padded(), [=, wide = memory.wide, unit = settings.unit,
+                                 centre = header.centre, shift = header.shift](int i) {
         wide[i] = 0;
         if (!corrects || (labels != nullptr && labels[i] != 0)) return;
-        int64_t const error = Format<Bits>::to_units(source[i], unit) - centre - (int64_t{samples[i]} << shift);
+        int64_t const error =
+            Format<Bits>::to_units(source[i], unit) - centre - (int64_t{samples[i]} << shift);
         wide[i] = (error + (error < 0 ? -half : half)) / width;
       });
       write_digits(1, BrickHeader::planes - 1);
@@ -303,12 +341,16 @@ class BrickEncoder : BrickCoder<T> {
     }
     if (!settings.is_bounded) return true;
     int32_t* const targets = memory.targets;
-    if (labels != nullptr) team.each(shape.padded(), [=](int i) { targets[i] = labels[i] != 0 ? samples[i] : targets[i]; });
+    if (labels != nullptr)
+      team.each(shape.padded(),
+                [=](int i) { targets[i] = labels[i] != 0 ? samples[i] : targets[i]; });
     auto* const found = reinterpret_cast<int32_t*>(memory.wide);
     int32_t* const entries = found + shape.values;
     int const most = shape.most_corrections();
     int const count = team.template sum<int>(1, [=, end = shape.values](int) {
-      auto const error = [=](int i) { return static_cast<uint32_t>(targets[i]) - static_cast<uint32_t>(samples[i]); };
+      auto const error = [=](int i) {
+        return static_cast<uint32_t>(targets[i]) - static_cast<uint32_t>(samples[i]);
+      };
       int outside = 0;
       for (int i = 0; i < end; ++i) {
         found[outside] = i;
@@ -351,23 +393,34 @@ class BrickEncoder : BrickCoder<T> {
     constexpr int too_large = 1 << 19;
     if (this->template is_narrow<Bits>() && !has_specials()) {
       team.each(shape.values, [=, scale = power_of_two(shift)](int i) {
-        double const error = Kokkos::abs(double{Kokkos::bit_cast<typename F::Real>(decoded[i])} - Kokkos::bit_cast<typename F::Real>(source[i])) * scale + 1.5;
+        double const error = Kokkos::abs(double{Kokkos::bit_cast<typename F::Real>(decoded[i])} -
+                                         Kokkos::bit_cast<typename F::Real>(source[i])) *
+                                 scale +
+                             1.5;
         errors[i] = static_cast<int32_t>(error < too_large ? error : too_large);
       });
     } else {
       team.each(shape.values, [=, is_special = IsSpecial<Bits>(settings)](int i) {
-        double const error = Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift)) + 1.5;
-        errors[i] = is_special(source[i]) ? 0 : static_cast<int32_t>(error < too_large ? error : too_large);
+        double const error =
+            Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift)) + 1.5;
+        errors[i] =
+            is_special(source[i]) ? 0 : static_cast<int32_t>(error < too_large ? error : too_large);
       });
     }
-    if (team.template largest<int>(shape.values, [=](int i) { return errors[i]; }) > (settings.is_bounded ? settings.bound : too_large - 1)) {
+    if (team.template largest<int>(shape.values, [=](int i) { return errors[i]; }) >
+        (settings.is_bounded ? settings.bound : too_large - 1)) {
       return false;
     }
     if (!settings.is_bounded) {
-      result_.squares = team.template sum<uint64_t>(shape.values, [=](int i) { return uint64_t{static_cast<uint32_t>(errors[i])} * static_cast<uint32_t>(errors[i]); });
+      result_.squares = team.template sum<uint64_t>(shape.values, [=](int i) {
+        return uint64_t{static_cast<uint32_t>(errors[i])} * static_cast<uint32_t>(errors[i]);
+      });
     }
     // An ordinary value must not come back as the fill value.
-    if (settings.has_fill && team.template largest<int>(shape.values, [=, is_special = IsSpecial<Bits>(settings)](int i) { return int{is_special(decoded[i]) && !is_special(source[i])}; }) != 0) {
+    if (settings.has_fill && team.template largest<int>(
+                                 shape.values, [=, is_special = IsSpecial<Bits>(settings)](int i) {
+                                   return int{is_special(decoded[i]) && !is_special(source[i])};
+                                 }) != 0) {
       return false;
     }
     this->template restore_specials<Bits>();
@@ -383,7 +436,8 @@ class BrickEncoder : BrickCoder<T> {
     result_.squares = 0;
     int64_t* const wide = memory.wide;
     int const shift = header.shift = -team.template largest<int>(shape.values, [=](int i) {
-      return -Kokkos::Experimental::countr_zero_builtin(static_cast<uint64_t>(source[i] | ~F::magnitude_mask));
+      return -Kokkos::Experimental::countr_zero_builtin(
+          static_cast<uint64_t>(source[i] | ~F::magnitude_mask));
     });
     auto const key = [=](int i) {
       int64_t const magnitude = (source[i] & F::magnitude_mask) >> shift;
@@ -415,12 +469,15 @@ class BrickEncoder : BrickCoder<T> {
     WordWriter writer{memory.words_end, memory.words_end - room, memory.states};
     encode_tape(team, settings.lanes, tape_, band_cells_, model.tables, writer);
     result_.outlier_bytes = memory.words_end - writer.at;
-    encode_tape(team, settings.lanes, {tape_.residuals, tape_.contexts, band_cells_}, 0, model.tables, writer);
+    encode_tape(team, settings.lanes, {tape_.residuals, tape_.contexts, band_cells_}, 0,
+                model.tables, writer);
     uint8_t const* const words = writer.at;
     auto const word_bytes = static_cast<int>(memory.words_end - words);
     if (word_bytes > room) return false;
     uint8_t* const body = write_header(out);
-    team.each(state_bytes / 4, [=, states = memory.states](int lane) { simd::store_unaligned(body + 4 * lane, states[lane]); });
+    team.each(state_bytes / 4, [=, states = memory.states](int lane) {
+      simd::store_unaligned(body + 4 * lane, states[lane]);
+    });
     team.each(word_bytes, [=](int i) { body[state_bytes + i] = words[i]; });
     result_.bytes = counter.size() + state_bytes + word_bytes;
     return true;

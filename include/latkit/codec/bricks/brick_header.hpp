@@ -54,7 +54,8 @@ class ByteWriter {
   }
   template <std::integral T>
   KOKKOS_FUNCTION void signed_number(T const& value, uint64_t most) {
-    number(value < 0 ? 2 * ~static_cast<uint64_t>(value) + 1 : 2 * static_cast<uint64_t>(value), most);
+    number(value < 0 ? 2 * ~static_cast<uint64_t>(value) + 1 : 2 * static_cast<uint64_t>(value),
+           most);
   }
   KOKKOS_FUNCTION int size() const { return size_; }
 

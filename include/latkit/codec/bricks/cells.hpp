@@ -52,8 +52,8 @@ KOKKOS_FUNCTION void copy_samples(T const& team, Coord<3> const& size, Strided t
 
 /// The even samples along x of `whole` are those of `even`, and the odd ones lie `to_odd` further.
 template <bool Merges, Team T>
-KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided whole, Strided even,
-                                    std::ptrdiff_t to_odd) {
+KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided whole,
+                                    Strided even, std::ptrdiff_t to_odd) {
   auto const move = [](int32_t& spread, int32_t& cell) { Merges ? spread = cell : cell = spread; };
   std::ptrdiff_t const spread_step = whole.strides[0];
   std::ptrdiff_t const cell_step = even.strides[0];
@@ -79,8 +79,9 @@ KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided
 
 /// Between a brick and the caller's array, whose strides may need 64 bits.
 template <Team T, class Bits>
-KOKKOS_FUNCTION void copy_values(T const& team, Coord<3> const& size, Bits* to, WideStrides const& to_strides,
-                                 Bits const* from, WideStrides const& from_strides) {
+KOKKOS_FUNCTION void copy_values(T const& team, Coord<3> const& size, Bits* to,
+                                 WideStrides const& to_strides, Bits const* from,
+                                 WideStrides const& from_strides) {
   bool const by_rows = std::same_as<T, Solo> && to_strides[0] == 1 && from_strides[0] == 1;
   std::size_t const bytes = sizeof(Bits) * size[0];
   team.each({by_rows ? 1 : size[0], size[1], size[2]}, [=](int x, int y, int z) {
@@ -149,9 +150,9 @@ struct CellGrid {
   KOKKOS_FORCEINLINE_FUNCTION int axis_flags(int axis, int at) const {
     if (axis >= linked_axes) return 0;
     int const left = size[axis] - 1 - at;
-    return (int{splits(axis) && at >= high_size(axis)} << flag::lacks_high | int{at > 0} << flag::before |
-            int{at > 1} << flag::two_before | int{left > 0} << flag::after |
-            int{left > 1} << flag::two_after)
+    return (int{splits(axis) && at >= high_size(axis)} << flag::lacks_high |
+            int{at > 0} << flag::before | int{at > 1} << flag::two_before |
+            int{left > 0} << flag::after | int{left > 1} << flag::two_after)
            << axis;
   }
 };

@@ -42,7 +42,8 @@ KOKKOS_FUNCTION void cosine_transform(T const& team, Coord<3> const& size, int a
     team.each(n * n, [=](int entry) {
       int const place = inverse ? entry % n : entry / n;
       int const wave = inverse ? entry / n : entry % n;
-      int64_t const product = fixed_cosine((2 * place + 1) * wave, n) * (wave == 0 ? first_norm : other_norm);
+      int64_t const product =
+          fixed_cosine((2 * place + 1) * wave, n) * (wave == 0 ? first_norm : other_norm);
       matrix[entry] = static_cast<double>(((product >> (59 - fraction_bits)) + 1) >> 1);
     });
     int const rows = size[1] * size[2];
@@ -63,7 +64,8 @@ KOKKOS_FUNCTION void cosine_transform(T const& team, Coord<3> const& size, int a
       }
     });
     team.each(rows * width, [=](int i) {
-      samples[i] = static_cast<int32_t>(((static_cast<int64_t>(spare[i]) >> (fraction_bits - 1)) + 1) >> 1);
+      samples[i] =
+          static_cast<int32_t>(((static_cast<int64_t>(spare[i]) >> (fraction_bits - 1)) + 1) >> 1);
     });
   }
 }

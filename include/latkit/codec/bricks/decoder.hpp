@@ -26,7 +26,10 @@ class StreamDecoder {
  public:
   /// Throws if the header is not sound, or the index cannot be there.
   StreamDecoder(Ranks ranks, StreamSource source, codec::BrickReadOptions options)
-      : ranks_(std::move(ranks)), source_(std::move(source)), options_(std::move(options)), header_(read_header()) {}
+      : ranks_(std::move(ranks)),
+        source_(std::move(source)),
+        options_(std::move(options)),
+        header_(read_header()) {}
 
   codec::BrickInfo info() const { return header_.info(source_.size); }
   StreamHeader const& header() const { return header_; }
@@ -36,7 +39,8 @@ class StreamDecoder {
     ArrayShape const& own = header_.shape;
     Region box{{}, target.extents};
     bool fits = target.value_bytes == own.value_bytes && target.components == own.components &&
-                std::ssize(options_.origin) <= most_array_axes && (!options_.origin.empty() || target.extents == own.extents);
+                std::ssize(options_.origin) <= most_array_axes &&
+                (!options_.origin.empty() || target.extents == own.extents);
     std::string from;
     for (int axis = 0; axis < most_array_axes; ++axis) {
       if (axis < std::ssize(options_.origin)) {
@@ -45,7 +49,9 @@ class StreamDecoder {
       }
       fits &= box.origin[axis] >= 0 && box.origin[axis] <= own.extents[axis] - box.extents[axis];
     }
-    if (!fits) fail(ErrorKind::usage, source_.name, "holds ", own.text(), ", which do not give ", target.text(), from);
+    if (!fits)
+      fail(ErrorKind::usage, source_.name, "holds ", own.text(), ", which do not give ",
+           target.text(), from);
     return box;
   }
 
@@ -63,31 +69,33 @@ class StreamDecoder {
     meter_.expect((source_.size - header_.first_brick()) / ranks_.size());
     uint64_t hash = 0;
     bool const joins = values != nullptr && values->joins_components();
-    ranks_.in_rounds(count, batch, joins ? header_.shape.components : 1, [&](int64_t first, int64_t own) {
-      std::span<Job> jobs;
-      auto const stop_at_damage = [&] {
-        if (!tolerant && !damage_.empty()) throw Error(damage_.front());
-      };
-      ranks_.collectively([&] {
-        jobs = engine.jobs(own);
-        for (int64_t i = 0; i < own; ++i) {
-          int64_t const number = grid.number_in(box, first + i);
-          jobs[i] = {number, grid.place(number, box, {}, 0)};
-        }
-        read_bricks(engine, jobs);
-        stop_at_damage();
-      });
-      void* const array = values != nullptr ? values->place(grid, box, jobs, false) : nullptr;
-      ranks_.collectively([&] {
-        engine.decode(array, meter_.phases());
-        for (Job const& job : jobs) {
-          if (job.result.bytes != job.bytes) note_damage(job, "cannot be decoded, although its checksum is right");
-          hash += job.result.hash;
-        }
-        stop_at_damage();
-      });
-      if (values != nullptr) values->deliver();
-    });
+    ranks_.in_rounds(
+        count, batch, joins ? header_.shape.components : 1, [&](int64_t first, int64_t own) {
+          std::span<Job> jobs;
+          auto const stop_at_damage = [&] {
+            if (!tolerant && !damage_.empty()) throw Error(damage_.front());
+          };
+          ranks_.collectively([&] {
+            jobs = engine.jobs(own);
+            for (int64_t i = 0; i < own; ++i) {
+              int64_t const number = grid.number_in(box, first + i);
+              jobs[i] = {number, grid.place(number, box, {}, 0)};
+            }
+            read_bricks(engine, jobs);
+            stop_at_damage();
+          });
+          void* const array = values != nullptr ? values->place(grid, box, jobs, false) : nullptr;
+          ranks_.collectively([&] {
+            engine.decode(array, meter_.phases());
+            for (Job const& job : jobs) {
+              if (job.result.bytes != job.bytes)
+                note_damage(job, "cannot be decoded, although its checksum is right");
+              hash += job.result.hash;
+            }
+            stop_at_damage();
+          });
+          if (values != nullptr) values->deliver();
+        });
     hash_ += ranks_.reduce(hash, MPI_SUM);
     bricks_ += count;
   }
@@ -96,13 +104,16 @@ class StreamDecoder {
   codec::BrickReport finish(bool whole, bool tolerant = false) {
     codec::BrickReport report{{}, info(), bricks_, 0, ranks_.all_gather(damage_)};
     if (int64_t const more = ranks_.reduce(unlisted_, MPI_SUM); more > 0) {
-      report.damage.emplace_back(ErrorKind::corrupt, source_.name, concat(more, " more bricks are damaged"));
+      report.damage.emplace_back(ErrorKind::corrupt, source_.name,
+                                 concat(more, " more bricks are damaged"));
     }
     if (whole && report.ok()) {
-      if (auto const problem = length_problem(ranks_.reduce(end_, MPI_MAX))) report.damage.push_back(*problem);
+      if (auto const problem = length_problem(ranks_.reduce(end_, MPI_MAX)))
+        report.damage.push_back(*problem);
       if (hash_ != header_.value_hash) {
         report.damage.emplace_back(ErrorKind::corrupt, source_.name,
-                                   concat("the decoded values have the hash ", hex_text(hash_), ", not ", hex_text(header_.value_hash)));
+                                   concat("the decoded values have the hash ", hex_text(hash_),
+                                          ", not ", hex_text(header_.value_hash)));
       }
     }
     if (!tolerant && !report.ok()) throw Error(report.damage.front());
@@ -132,7 +143,8 @@ class StreamDecoder {
       bytes.resize(std::min<int64_t>(source_.size, StreamHeader::lead_bytes));
       read(0, bytes);
       int64_t const length = StreamHeader::length_from(source_.name, bytes);
-      if (length > source_.size) fail(ErrorKind::corrupt, source_.name, "is truncated: it ends in its header");
+      if (length > source_.size)
+        fail(ErrorKind::corrupt, source_.name, "is truncated: it ends in its header");
       bytes.resize(length);
       read(StreamHeader::lead_bytes, std::span(bytes).subspan(StreamHeader::lead_bytes));
     });
@@ -146,8 +158,10 @@ class StreamDecoder {
   }
 
   void require_model() const {
-    if (!header_.model_hash || (options_.model && options_.model->hash() == *header_.model_hash)) return;
-    fail(ErrorKind::usage, source_.name, "needs the pretrained model ", hex_text(*header_.model_hash),
+    if (!header_.model_hash || (options_.model && options_.model->hash() == *header_.model_hash))
+      return;
+    fail(ErrorKind::usage, source_.name, "needs the pretrained model ",
+         hex_text(*header_.model_hash),
          options_.model ? ", not " + hex_text(options_.model->hash()) : "");
   }
 
@@ -155,7 +169,8 @@ class StreamDecoder {
     end += header_.first_brick();
     if (end == source_.size) return std::nullopt;
     return Error(ErrorKind::corrupt, source_.name,
-                 concat(end > source_.size ? "is truncated" : "is too long", ": it has ", source_.size, " bytes, and its index ends it at ", end));
+                 concat(end > source_.size ? "is truncated" : "is too long", ": it has ",
+                        source_.size, " bytes, and its index ends it at ", end));
   }
 
   void read(int64_t offset, std::span<uint8_t> to) {
@@ -182,7 +197,8 @@ class StreamDecoder {
   void note_damage(Job const& job, std::string_view cause) {
     constexpr std::size_t most_listed = 100;
     if (damage_.size() == most_listed) return static_cast<void>(++unlisted_);
-    damage_.emplace_back(ErrorKind::corrupt, source_.name, concat(header_.grid().describe(job.number), " ", cause));
+    damage_.emplace_back(ErrorKind::corrupt, source_.name,
+                         concat(header_.grid().describe(job.number), " ", cause));
   }
 
   /// A damaged brick is left with no bytes.
@@ -197,7 +213,8 @@ class StreamDecoder {
         Job& job = jobs[i];
         int64_t const size = ends[i - first + 1] - (starts[i] = ends[i - first]);
         job.first_byte = total;
-        if (size <= checksum_bytes || size > volume(job.place.size) * header_.shape.value_bytes + 1 + checksum_bytes) {
+        if (size <= checksum_bytes ||
+            size > volume(job.place.size) * header_.shape.value_bytes + 1 + checksum_bytes) {
           note_damage(job, "has a damaged entry in the index");
         } else if (starts[i] + size > source_.size - first_brick) {
           note_damage(job, "lies past the end: the stream is truncated, or its index is damaged");
@@ -211,14 +228,17 @@ class StreamDecoder {
     for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
       while (++end < jobs.size() && starts[end] == starts[end - 1] + jobs[end - 1].bytes) continue;
       uint8_t* const stop = bytes + (end < jobs.size() ? jobs[end].first_byte : total);
-      if (stop > bytes + jobs[first].first_byte) read(first_brick + starts[first], {bytes + jobs[first].first_byte, stop});
+      if (stop > bytes + jobs[first].first_byte)
+        read(first_brick + starts[first], {bytes + jobs[first].first_byte, stop});
     }
     Stopwatch clock;
     for (Job& job : jobs) {
       if (job.bytes == 0) continue;
       job.bytes -= checksum_bytes;
       uint8_t const* const own = bytes + job.first_byte;
-      if (simd::load_unaligned<uint32_t>(own + job.bytes) == checksum_of(own, job.bytes, header_.seed + job.number)) continue;
+      if (simd::load_unaligned<uint32_t>(own + job.bytes) ==
+          checksum_of(own, job.bytes, header_.seed + job.number))
+        continue;
       note_damage(job, "fails its checksum");
       job.bytes = 0;
     }

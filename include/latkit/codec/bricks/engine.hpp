@@ -55,27 +55,38 @@ struct Batch {
   uint8_t* unhashed;
   Task task;
 
-  KOKKOS_FUNCTION int64_t value_bytes(Job const& job) const { return volume(job.place.size) * settings.value_bytes; }
-  KOKKOS_FUNCTION uint8_t* unhashed_of(int64_t job) const { return unhashed + job * size.values * settings.value_bytes; }
+  KOKKOS_FUNCTION int64_t value_bytes(Job const& job) const {
+    return volume(job.place.size) * settings.value_bytes;
+  }
+  KOKKOS_FUNCTION uint8_t* unhashed_of(int64_t job) const {
+    return unhashed + job * size.values * settings.value_bytes;
+  }
 
   void hash(Job& job, void const* values) const {
-    job.result.hash = xxh3({static_cast<std::byte const*>(values), static_cast<std::size_t>(value_bytes(job))}, job.number);
+    job.result.hash =
+        xxh3({static_cast<std::byte const*>(values), static_cast<std::size_t>(value_bytes(job))},
+             job.number);
   }
 
   template <bool Encodes, Team T>
   KOKKOS_FUNCTION void work(T const& team, int64_t worker) const {
-    Workspace const memory(workspaces + worker * workspace_bytes, size, settings, Encodes ? encoder_sums : 0);
-    int const sum_count = Encodes && (task == Task::moments || task == Task::tokens) ? encoder_sums : 0;
+    Workspace const memory(workspaces + worker * workspace_bytes, size, settings,
+                           Encodes ? encoder_sums : 0);
+    int const sum_count =
+        Encodes && (task == Task::moments || task == Task::tokens) ? encoder_sums : 0;
     team.each(sum_count, [=](int i) { memory.sums[i] = 0; });
-    std::conditional_t<Encodes, BrickEncoder<T>, BrickDecoder<T>> coder(team, memory, settings, *model);
+    std::conditional_t<Encodes, BrickEncoder<T>, BrickDecoder<T>> coder(team, memory, settings,
+                                                                        *model);
     while (true) {
-      auto const index = team.template sum<int64_t>(1, [&](int) { return Kokkos::atomic_fetch_add(sums + encoder_sums, 1); });
+      auto const index = team.template sum<int64_t>(
+          1, [&](int) { return Kokkos::atomic_fetch_add(sums + encoder_sums, 1); });
       if (index >= count) break;
       Job const job = jobs[index];
       BrickResult result;
       if constexpr (Encodes) {
         result = coder.run(task, job.number, job.place, array, bytes + job.first_byte);
-      } else if (job.bytes > 0 && coder.decode(job.place, bytes + job.first_byte, job.bytes, array)) {
+      } else if (job.bytes > 0 &&
+                 coder.decode(job.place, bytes + job.first_byte, job.bytes, array)) {
         result.bytes = job.bytes;
       }
       team.sync();
@@ -85,7 +96,9 @@ struct Batch {
         KOKKOS_IF_ON_HOST((hash(jobs[index], memory.decoded);))
       } else {
         team.each(static_cast<int>(value_bytes(job) / 4), [&](int i) {
-          simd::store_unaligned(unhashed_of(index) + 4 * i, simd::load_unaligned<int32_t>(static_cast<uint8_t*>(memory.decoded) + 4 * i));
+          simd::store_unaligned(
+              unhashed_of(index) + 4 * i,
+              simd::load_unaligned<int32_t>(static_cast<uint8_t*>(memory.decoded) + 4 * i));
         });
       }
     }
@@ -124,7 +137,8 @@ class EngineOn final : public Engine {
     batch_.settings = settings;
     batch_.size = size;
     batch_.workspace_bytes = Workspace(nullptr, size, settings, encodes ? encoder_sums : 0).bytes;
-    int64_t const teams = InTeams ? std::min<int64_t>(exec_.concurrency() / most_lanes, device_bytes / batch_.workspace_bytes)
+    int64_t const teams = InTeams ? std::min<int64_t>(exec_.concurrency() / most_lanes,
+                                                      device_bytes / batch_.workspace_bytes)
                                   : exec_.concurrency();
     workers_ = std::max<int64_t>(1, std::min(teams, bricks));
     reserve(workspaces_, "latkit::bricks::workspaces", workers_ * batch_.workspace_bytes);
@@ -145,7 +159,8 @@ class EngineOn final : public Engine {
   uint8_t* bytes(int64_t count) override {
     byte_count_ = count + stream_margin;
     // With room to spare, so that later batches fit too.
-    if (std::ssize(host_bytes_) < byte_count_) reserve(host_bytes_, "latkit::bricks::bytes", byte_count_ + byte_count_ / 4);
+    if (std::ssize(host_bytes_) < byte_count_)
+      reserve(host_bytes_, "latkit::bricks::bytes", byte_count_ + byte_count_ / 4);
     return host_bytes_.data();
   }
 
@@ -194,17 +209,23 @@ class EngineOn final : public Engine {
     if constexpr (InTeams) {
       using Policy = Kokkos::TeamPolicy<Exec>;
       using Member = typename Policy::member_type;
-      reserve(unhashed_, "latkit::bricks::unhashed", batch_.count * batch_.size.values * batch_.settings.value_bytes);
+      reserve(unhashed_, "latkit::bricks::unhashed",
+              batch_.count * batch_.size.values * batch_.settings.value_bytes);
       batch_.unhashed = unhashed_.data();
       int const threads = HostExecutionSpace<Exec> ? batch_.settings.lanes : most_lanes;
-      Kokkos::parallel_for(label,
-                           Policy(exec_, static_cast<int>(workers_), threads).set_scratch_size(0, Kokkos::PerTeam(Crew<Member>::scratch_bytes + 8)),
-                           CrewKernel<Encodes, Member>{batch_});
+      Kokkos::parallel_for(
+          label,
+          Policy(exec_, static_cast<int>(workers_), threads)
+              .set_scratch_size(0, Kokkos::PerTeam(Crew<Member>::scratch_bytes + 8)),
+          CrewKernel<Encodes, Member>{batch_});
       exec_.fence("latkit::bricks: the host reads the results");
       Kokkos::DefaultHostExecutionSpace const host;
-      Kokkos::parallel_for("latkit::bricks::hash", Range<Kokkos::DefaultHostExecutionSpace>(host, 0, batch_.count), [&](int64_t i) {
-        if (batch_.jobs[i].result.bytes > 0) batch_.hash(batch_.jobs[i], batch_.unhashed_of(i));
-      });
+      Kokkos::parallel_for("latkit::bricks::hash",
+                           Range<Kokkos::DefaultHostExecutionSpace>(host, 0, batch_.count),
+                           [&](int64_t i) {
+                             if (batch_.jobs[i].result.bytes > 0)
+                               batch_.hash(batch_.jobs[i], batch_.unhashed_of(i));
+                           });
       host.fence("latkit::bricks: the hashes are read next");
     } else {
       Kokkos::parallel_for(label, Range<Exec>(exec_, 0, workers_), SoloKernel<Encodes>{batch_});

@@ -13,7 +13,8 @@ class TapProblem {
  public:
   explicit TapProblem(int64_t const* moments) {
     int64_t largest = 1;
-    for (int i = 0; i < feature_count; ++i) largest = std::max(largest, moments[moment_index(i, i)]);
+    for (int i = 0; i < feature_count; ++i)
+      largest = std::max(largest, moments[moment_index(i, i)]);
     int const excess = bit_length(largest) - 30;
     for (int a = 0; a < feature_count; ++a) {
       for (int b = 0; b < feature_count; ++b) {
@@ -65,7 +66,8 @@ inline void fit_taps(Model& model, std::vector<int64_t> const& sums, int64_t pri
     if (samples < 8 * tap_count) continue;
     TapProblem const problem(moments);
     Taps const taps = problem.solve();
-    int64_t const saving = problem.log_of_squared_residuals(model.taps[set]) - problem.log_of_squared_residuals(taps);
+    int64_t const saving =
+        problem.log_of_squared_residuals(model.taps[set]) - problem.log_of_squared_residuals(taps);
     if (saving > 2 * log_one * price * tap_count / samples) model.taps[set] = taps;
   }
 }
@@ -82,7 +84,8 @@ inline Weights weights_for(int64_t const* counts) {
     if (is_rare) escapes += count;
     if (is_rare || count == 0) continue;
     int64_t const log = std::max(log_one, 15 * log_one + fixed_log(count) - top);
-    weights[token] = static_cast<uint8_t>(log / log_one * 16 + (16 * fixed_power(log % log_one) + log_one / 2) / log_one - 16);
+    weights[token] = static_cast<uint8_t>(
+        log / log_one * 16 + (16 * fixed_power(log % log_one) + log_one / 2) / log_one - 16);
   }
   return weights;
 }
@@ -94,7 +97,8 @@ inline int64_t cost_of(Weights const& weights, int64_t const* counts) {
   for (int token = 0; token < table_tokens; ++token) {
     if (counts[token] == 0) continue;
     bool const escapes = slots[token] == 0;
-    int64_t const bits = (probability_bits + (escapes ? 7 : 0)) * log_one - fixed_log(slots[escapes ? escape_token : token]);
+    int64_t const bits = (probability_bits + (escapes ? 7 : 0)) * log_one -
+                         fixed_log(slots[escapes ? escape_token : token]);
     cost += counts[token] * (bits >> 8) >> 8;
   }
   return cost;
@@ -125,7 +129,8 @@ inline void fit_tables(Model& model, std::vector<int64_t> const& sums, int64_t p
     std::array<int64_t, table_tokens> counts{};
     int64_t const* const seen = &sums[table * table_pitch];
     Slots const old = slots_of(model.tables[table]);
-    for (int token = 0; token < table_tokens; ++token) counts[token] = 64 * seen[token] + old[token];
+    for (int token = 0; token < table_tokens; ++token)
+      counts[token] = 64 * seen[token] + old[token];
     Weights const weights = weights_for(counts.data());
     int64_t const bytes = 2 + table_tokens - std::count(weights.begin(), weights.end(), 0);
     if (cost_of(model.tables[table], seen) - cost_of(weights, seen) > 16 * price * bytes) {

@@ -21,18 +21,23 @@ struct ArrayShape {
   Sizes extents{1, 1, 1, 1, 1, 1, 1, 1};
   int components = 1;
   int value_bytes = 4;
+  /// These two only say how to present the values in a .npy file.
+  bool is_complex = false;
+  bool is_fortran = false;
 
   /// Nothing if that is above 2^60.
   std::optional<int64_t> bytes() const {
     std::optional<int64_t> product = int64_t{components} * value_bytes;
-    for (int64_t const extent : extents) product = product ? checked_product({*product, extent}) : product;
+    for (int64_t const extent : extents)
+      product = product ? checked_product({*product, extent}) : product;
     return product;
   }
 
   std::string text() const {
     std::string result = concat(extents[0]);
     for (int axis = 1; axis < axes; ++axis) result += concat("x", extents[axis]);
-    return concat(result, value_bytes == 4 ? " floats" : " doubles", components > 1 ? concat(" with ", components, " components") : "");
+    return concat(result, value_bytes == 4 ? " floats" : " doubles",
+                  components > 1 ? concat(" with ", components, " components") : "");
   }
 };
 
@@ -49,7 +54,8 @@ inline Coord<3> choose_edges(ArrayShape const& shape, Coord<3> const& given, int
   auto const grows = [&](int axis) { return given[axis] == 0 && shape.extents[axis] > usual / 4; };
   for (int axis = 0; axis < 3; ++axis) {
     edges[axis] = given[axis] != 0 ? given[axis] : usual;
-    values *= std::clamp<int64_t>(grows(axis) ? usual : shape.extents[axis], 1, std::max(1, edges[axis]));
+    values *=
+        std::clamp<int64_t>(grows(axis) ? usual : shape.extents[axis], 1, std::max(1, edges[axis]));
     growing += grows(axis) ? 1 : 0;
   }
   for (int doublings = 0; growing > 0 && (growing == 1 || doublings < 2); ++doublings) {
@@ -68,7 +74,8 @@ class BrickGrid {
     for (int axis = 0; axis < most_array_axes; ++axis) {
       edges_[axis] = axis < 3 ? edges[axis] : 1;
       int64_t const extent = shape.extents[axis];
-      counts_[axis] = std::max(std::min<int64_t>(extent, 1), (extent + edges_[axis] / 2) / edges_[axis]);
+      counts_[axis] =
+          std::max(std::min<int64_t>(extent, 1), (extent + edges_[axis] / 2) / edges_[axis]);
     }
     // Lanes fill best if a brick's first axis is long, and flat bricks must look alike.
     auto const rank = [&](int axis) {
@@ -119,13 +126,15 @@ class BrickGrid {
     for (int axis = 0; axis < most_array_axes; number /= counts_[axis++]) {
       int64_t const at = number % counts_[axis];
       result.origin[axis] = at * edges_[axis];
-      result.extents[axis] = at + 1 < counts_[axis] ? edges_[axis] : shape_.extents[axis] - at * edges_[axis];
+      result.extents[axis] =
+          at + 1 < counts_[axis] ? edges_[axis] : shape_.extents[axis] - at * edges_[axis];
     }
     return result;
   }
 
   /// In an array that holds `box`; strides count values.
-  BrickPlace place(int64_t number, Region const& box, Sizes const& strides, int64_t component_stride) const {
+  BrickPlace place(int64_t number, Region const& box, Sizes const& strides,
+                   int64_t component_stride) const {
     Region const own = region(number);
     BrickPlace result{.offset = number % shape_.components * component_stride};
     for (int axis = 0; axis < most_array_axes; ++axis) {
@@ -134,7 +143,8 @@ class BrickGrid {
     for (int i = 0; i < 3; ++i) {
       int const axis = order_[i];
       int64_t const first = std::max<int64_t>(0, box.origin[axis] - own.origin[axis]);
-      int64_t const end = std::min(own.extents[axis], box.origin[axis] + box.extents[axis] - own.origin[axis]);
+      int64_t const end =
+          std::min(own.extents[axis], box.origin[axis] + box.extents[axis] - own.origin[axis]);
       result.size[i] = static_cast<int>(own.extents[axis]);
       result.part.origin[i] = static_cast<int>(first);
       result.part.extents[i] = static_cast<int>(end - first);
@@ -153,7 +163,8 @@ class BrickGrid {
       for (int i = 0; i < 3; ++i) {
         int const own = order_[i];
         bool const is_last = (corner >> i & 1) != 0 || counts_[own] == 1;
-        extents[i] = static_cast<int>(is_last ? shape_.extents[own] - (counts_[own] - 1) * edges_[own] : edges_[own]);
+        extents[i] = static_cast<int>(
+            is_last ? shape_.extents[own] - (counts_[own] - 1) * edges_[own] : edges_[own]);
       }
       result.include(BrickShape(extents), lanes);
     }
@@ -165,7 +176,8 @@ class BrickGrid {
     Region const own = region(number);
     std::string text = concat("brick ", number, " (");
     for (int axis = 0; axis < shape_.axes; ++axis) {
-      text += concat(axis > 0 ? "," : "", own.origin[axis], ":", own.origin[axis] + own.extents[axis]);
+      text +=
+          concat(axis > 0 ? "," : "", own.origin[axis], ":", own.origin[axis] + own.extents[axis]);
     }
     return text + ")";
   }

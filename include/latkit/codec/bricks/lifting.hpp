@@ -71,7 +71,8 @@ KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
 /// Adds `sign` times the band's interpolation from the bands before it: the mean of a cubic along
 /// each axis on which its samples are the odd ones.
 template <Team T>
-KOKKOS_FUNCTION void add_interpolation(T const& team, LevelArrays const& level, int band, int sign) {
+KOKKOS_FUNCTION void add_interpolation(T const& team, LevelArrays const& level, int band,
+                                       int sign) {
   int const axes = (band & 1) + (band >> 1 & 1) + (band >> 2);
   team.each_vector(level.grid.cells, [=](auto wave, int cell) {
     auto const bits = wave.load(level.flags + cell);
@@ -90,11 +91,13 @@ KOKKOS_FUNCTION void add_interpolation(T const& team, LevelArrays const& level, 
       auto const left_bend = (right - left - rise) & has_before;
       auto const right_bend = (wave.load(at + 2 * stride) - right - right + left) & has_far;
       middle = middle + left + right;
-      bend = bend + has_before.select(left_bend, right_bend) + has_far.select(right_bend, left_bend);
+      bend =
+          bend + has_before.select(left_bend, right_bend) + has_far.select(right_bend, left_bend);
     }
     auto const twice = middle - (bend >> 3);
-    auto const guess = axes == 3 ? with_sign(multiply_high(absolute(twice) + 3, 0x2AAAAAAB), twice >> 31)
-                                 : (twice + axes) >> axes;
+    auto const guess = axes == 3
+                           ? with_sign(multiply_high(absolute(twice) + 3, 0x2AAAAAAB), twice >> 31)
+                           : (twice + axes) >> axes;
     wave.store(level.band(band) + cell, own + guess * sign);
   });
 }

@@ -27,7 +27,8 @@ inline Slots slots_of(Weights const& weights) {
   int left = table_slots;
   for (int token = 0; token < table_tokens; ++token) {
     if (weights[token] == 0 && token != escape_token) continue;
-    slots[token] = std::max(1, static_cast<int>((weight_of(weights[token]) * scale + (1LL << 31)) >> 32));
+    slots[token] =
+        std::max(1, static_cast<int>((weight_of(weights[token]) * scale + (1LL << 31)) >> 32));
     left -= slots[token];
   }
   *std::max_element(slots.begin(), slots.end()) += left;
@@ -79,23 +80,27 @@ struct Model {
   }
 
   /// Taps are learnt on the wavelet, and do not carry over to another transform.
-  Model for_transform(int transform) const { return transform == wavelet_transform ? *this : Model{{}, tables}; }
+  Model for_transform(int transform) const {
+    return transform == wavelet_transform ? *this : Model{{}, tables};
+  }
 
   void prepare(KernelModel& kernel, bool for_decoding) const {
     for (int set = 0; set < tap_sets; ++set) std::ranges::copy(taps[set], kernel.taps[set]);
     for (int table = 0; table < table_count; ++table) {
       Slots const slots = slots_of(tables[table]);
       for (int token = 0, first = 0; token < table_tokens; first += slots[token++]) {
-        kernel.tables.ranges[table * table_pitch + token] = first % table_slots | token << probability_bits | slots[token] << slots_shift;
-        if (for_decoding) std::fill_n(&kernel.tables.tokens[table * table_slots + first], slots[token], token);
+        kernel.tables.ranges[table * table_pitch + token] =
+            first % table_slots | token << probability_bits | slots[token] << slots_shift;
+        if (for_decoding)
+          std::fill_n(&kernel.tables.tokens[table * table_slots + first], slots[token], token);
       }
     }
   }
 
  private:
   template <class Stream, class Entries, class Visit>
-  static void for_each_change(Stream& stream, Entries& own, Entries const& base, int first, int count,
-                              Visit const& visit) {
+  static void for_each_change(Stream& stream, Entries& own, Entries const& base, int first,
+                              int count, Visit const& visit) {
     uint64_t changed = 0;
     for (int i = 0; i < count; ++i) changed |= uint64_t{own[first + i] != base[first + i]} << i;
     stream.number(changed, (uint64_t{1} << count) - 1);
@@ -145,7 +150,8 @@ class BrickModel {
   }
 
   static bool starts_like_one(std::span<std::byte const> bytes) {
-    return std::string_view(reinterpret_cast<char const*>(bytes.data()), bytes.size()).starts_with(magic);
+    return std::string_view(reinterpret_cast<char const*>(bytes.data()), bytes.size())
+        .starts_with(magic);
   }
 
  private:

@@ -20,11 +20,14 @@ KOKKOS_FUNCTION void for_each_line(T const& team, Coord<3> size, int axis, Body 
   Coord<3> const strides = dense_strides(size);
   int const length = size[axis];
   size[axis] = 1;
-  team.each(size, [=](int x, int y, int z) { body(x + y * strides[1] + z * strides[2], strides[axis], length); });
+  team.each(size, [=](int x, int y, int z) {
+    body(x + y * strides[1] + z * strides[2], strides[axis], length);
+  });
 }
 
 template <Team T>
-KOKKOS_FUNCTION void take_differences(T const& team, Coord<3> const& size, int axis, int64_t* wide) {
+KOKKOS_FUNCTION void take_differences(T const& team, Coord<3> const& size, int axis,
+                                      int64_t* wide) {
   for_each_line(team, size, axis, [=](int first, int stride, int length) {
     for (int i = first + (length - 1) * stride; i > first; i -= stride) {
       wide[i] = wrapping_subtract(wide[i], wide[i - stride]);
@@ -33,7 +36,8 @@ KOKKOS_FUNCTION void take_differences(T const& team, Coord<3> const& size, int a
 }
 
 template <Team T>
-KOKKOS_FUNCTION void undo_differences(T const& team, Coord<3> const& size, int orders, int64_t* wide) {
+KOKKOS_FUNCTION void undo_differences(T const& team, Coord<3> const& size, int orders,
+                                      int64_t* wide) {
   for (int axis = 0; axis < 3; ++axis) {
     for (int order = 0; order < (orders >> 2 * axis & 3); ++order) {
       for_each_line(team, size, axis, [=](int first, int stride, int length) {
@@ -49,7 +53,8 @@ KOKKOS_FUNCTION void undo_differences(T const& team, Coord<3> const& size, int o
 template <Team T>
 KOKKOS_FUNCTION int take_best_differences(T const& team, BrickShape const& shape, int64_t* wide) {
   Coord<3> const size = shape.size;
-  int64_t bits = team.template sum<int64_t>(shape.padded(), [=](int i) { return bit_length(magnitude_of(wide[i])); });
+  int64_t bits = team.template sum<int64_t>(
+      shape.padded(), [=](int i) { return bit_length(magnitude_of(wide[i])); });
   int orders = 0;
   for (int order = 0; order < 3; ++order) {
     for (int axis = 0; axis < shape.linked_axes; ++axis) {
@@ -57,7 +62,8 @@ KOKKOS_FUNCTION int take_best_differences(T const& team, BrickShape const& shape
       int const stride = dense_strides(size)[axis];
       int const period = stride * size[axis];
       int64_t const after = team.template sum<int64_t>(shape.padded(), [=](int i) {
-        return bit_length(magnitude_of(wrapping_subtract(wide[i], i % period < stride ? 0 : wide[i - stride])));
+        return bit_length(
+            magnitude_of(wrapping_subtract(wide[i], i % period < stride ? 0 : wide[i - stride])));
       });
       if (after >= bits) continue;
       take_differences(team, size, axis, wide);
@@ -83,7 +89,8 @@ KOKKOS_FUNCTION void fill_holes(T const& team, BrickShape const& shape, int32_t 
         int64_t const from = samples[first + (last < 0 ? next : last) * stride];
         int64_t const to = next < length ? samples[first + next * stride] : from;
         for (int i = last + 1; i < next; ++i) {
-          samples[first + i * stride] = static_cast<int32_t>(from + (to - from) * (i - last) / (next - last));
+          samples[first + i * stride] =
+              static_cast<int32_t>(from + (to - from) * (i - last) / (next - last));
           unknown[first + i * stride] = 0;
         }
         last = next;

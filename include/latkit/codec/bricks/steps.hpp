@@ -24,17 +24,23 @@ struct Magnitude {
   /// Of a finite number, which may be subnormal.
   static Magnitude of(double value) {
     auto const bits = std::bit_cast<int64_t>(value);
-    return {static_cast<double>(Format<int64_t>::significand(bits)), Format<int64_t>::last_place(bits)};
+    return {static_cast<double>(Format<int64_t>::significand(bits)),
+            Format<int64_t>::last_place(bits)};
   }
 
   static Magnitude from_log(int64_t log) {
-    return {static_cast<double>(fixed_power(log & (log_one - 1))), static_cast<int>(log >> 20) - 20};
+    return {static_cast<double>(fixed_power(log & (log_one - 1))),
+            static_cast<int>(log >> 20) - 20};
   }
 
   bool is_zero() const { return fraction == 0; }
-  Magnitude operator*(Magnitude const& other) const { return {fraction * other.fraction, exponent + other.exponent}; }
+  Magnitude operator*(Magnitude const& other) const {
+    return {fraction * other.fraction, exponent + other.exponent};
+  }
   /// A little too low.
-  int64_t log() const { return fixed_log(static_cast<uint64_t>(std::ldexp(fraction, 52))) + (exponent - 52) * log_one; }
+  int64_t log() const {
+    return fixed_log(static_cast<uint64_t>(std::ldexp(fraction, 52))) + (exponent - 52) * log_one;
+  }
 };
 
 /// Of a field's ordinary values.
@@ -58,13 +64,17 @@ struct FieldRange {
 inline constexpr int usual_ratio = 32;
 
 /// The step is `ratio` sixteenths of the bound. Units are as fine as the range allows.
-inline void set_bound(Settings& settings, Magnitude const& bound, int ratio, FieldRange const& range) {
-  settings.unit = std::clamp(range.width.exponent + 1 - settings.range_bits(), bound.exponent - 7, bound.exponent - 3);
-  settings.bound = static_cast<int>(std::ldexp(bound.fraction, bound.exponent - settings.unit + error_bits));
+inline void set_bound(Settings& settings, Magnitude const& bound, int ratio,
+                      FieldRange const& range) {
+  settings.unit = std::clamp(range.width.exponent + 1 - settings.range_bits(), bound.exponent - 7,
+                             bound.exponent - 3);
+  settings.bound =
+      static_cast<int>(std::ldexp(bound.fraction, bound.exponent - settings.unit + error_bits));
   settings.step = settings.bound * ratio >> (4 + error_bits - step_bits);
 }
 
-/// The logarithm of the largest mean squared error that meets the target, with a margin for rounding.
+/// The logarithm of the largest mean squared error that meets the target, with a margin for
+/// rounding.
 inline int64_t allowed_log_error(double psnr, FieldRange const& range) {
   constexpr double per_decibel = 0.33219280948873623 * log_one;
   return 2 * range.width.log() - static_cast<int64_t>(std::min(psnr, 1e4) * per_decibel) - 16;
@@ -72,7 +82,8 @@ inline int64_t allowed_log_error(double psnr, FieldRange const& range) {
 
 /// Finds a step whose error is at most `window` below the allowed one, by secants within a
 /// bracket; or failing that the largest that it has seen pass. All three are logarithms.
-inline std::optional<int64_t> search_step(int64_t step, int64_t most, int64_t allowed, int64_t window,
+inline std::optional<int64_t> search_step(int64_t step, int64_t most, int64_t allowed,
+                                          int64_t window,
                                           std::function<int64_t(int64_t)> const& error_at) {
   std::optional<int64_t> passes;
   std::optional<int64_t> fails;
@@ -83,10 +94,14 @@ inline std::optional<int64_t> search_step(int64_t step, int64_t most, int64_t al
     (error <= allowed ? passes : fails) = step;
     if (error <= allowed && (error >= allowed - window || step >= most)) break;
     // At high rates the error is in proportion to the square of the step.
-    int64_t const slope = step == last_step ? 2 * 256 : std::clamp<int64_t>((error - last_error) * 256 / (step - last_step), 64, 1024);
+    int64_t const slope =
+        step == last_step
+            ? 2 * 256
+            : std::clamp<int64_t>((error - last_error) * 256 / (step - last_step), 64, 1024);
     last_step = step;
     last_error = error;
-    step = std::min(most, step + std::clamp((allowed - window / 3 - error) * 256 / slope, -4 * log_one, 2 * log_one));
+    step = std::min(most, step + std::clamp((allowed - window / 3 - error) * 256 / slope,
+                                            -4 * log_one, 2 * log_one));
     if (!passes || !fails) continue;
     if (*fails - *passes < log_one / 8192) break;
     if (step <= *passes || step >= *fails || trial % 4 == 3) step = (*passes + *fails) / 2;

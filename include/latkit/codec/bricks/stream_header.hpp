@@ -1,4 +1,5 @@
-// The start of a brick stream, and where its index and bricks lie. docs/brick-format.md describes it.
+// The start of a brick stream, and where its index and bricks lie. docs/brick-format.md describes
+// it.
 #pragma once
 
 #include <latkit/codec/bricks/grid.hpp>
@@ -43,7 +44,9 @@ struct StreamHeader {
   BrickGrid grid() const { return {shape, edges}; }
 
   /// A brick is never larger than its values, a byte and its checksum.
-  int64_t most_brick_bytes() const { return shape.bytes().value_or(0) + grid().size() * (1 + checksum_bytes); }
+  int64_t most_brick_bytes() const {
+    return shape.bytes().value_or(0) + grid().size() * (1 + checksum_bytes);
+  }
   int entry_bytes() const { return static_cast<int>(divide_up(bit_length(most_brick_bytes()), 8)); }
   int64_t first_brick() const { return bytes + grid().size() * entry_bytes(); }
 
@@ -68,15 +71,19 @@ struct StreamHeader {
 
   /// From the first `lead_bytes`, or as many as there are.
   static int64_t length_from(std::string const& name, std::vector<uint8_t> const& lead) {
-    if (lead.size() < stream_magic.size() || !std::equal(stream_magic.begin(), stream_magic.end(), lead.begin())) {
+    if (lead.size() < stream_magic.size() ||
+        !std::equal(stream_magic.begin(), stream_magic.end(), lead.begin())) {
       fail(ErrorKind::usage, name, "is not a brick stream");
     }
-    if (lead.size() < lead_bytes) fail(ErrorKind::corrupt, name, "is truncated: it ends in its header");
+    if (lead.size() < lead_bytes)
+      fail(ErrorKind::corrupt, name, "is truncated: it ends in its header");
     if (lead[4] != stream_version) {
-      fail(ErrorKind::format, name, "has version ", lead[4], " of the brick format, which this latkit does not know");
+      fail(ErrorKind::format, name, "has version ", lead[4],
+           " of the brick format, which this latkit does not know");
     }
     int64_t const length = lead[5] | lead[6] << 8;
-    if (length < lead_bytes + tail_bytes || length > most_bytes) fail(ErrorKind::corrupt, name, "its header is damaged");
+    if (length < lead_bytes + tail_bytes || length > most_bytes)
+      fail(ErrorKind::corrupt, name, "its header is damaged");
     return length;
   }
 
@@ -95,7 +102,8 @@ struct StreamHeader {
     header.seed = xxh3(std::as_bytes(std::span(in.data(), in.size() - tail_bytes)));
     ByteReader body(&in[lead_bytes], header.bytes - lead_bytes - tail_bytes);
     header.transfer(body);
-    Model const& base = header.model_hash && pretrained != nullptr ? pretrained->parts() : Model::built_in();
+    Model const& base =
+        header.model_hash && pretrained != nullptr ? pretrained->parts() : Model::built_in();
     header.model = base.for_transform(header.settings.transform);
     header.model.transfer(body, Model(header.model));
     if (!body.good() || body.left() != 0 || !header.makes_sense()) {
@@ -105,11 +113,19 @@ struct StreamHeader {
   }
 
   codec::BrickInfo info(int64_t stream_bytes) const {
-    codec::BrickInfo result{stream_version, shape.value_bytes, {shape.extents.begin(), shape.extents.begin() + shape.axes},
-                            shape.components, edges, grid().size(), settings.lanes, transform_name(), target};
+    codec::BrickInfo result{stream_version,
+                            shape.value_bytes,
+                            {shape.extents.begin(), shape.extents.begin() + shape.axes},
+                            shape.components,
+                            edges,
+                            grid().size(),
+                            settings.lanes,
+                            transform_name(),
+                            target};
     if (settings.has_fill) {
-      result.fill = shape.value_bytes == 4 ? std::bit_cast<float>(static_cast<int32_t>(settings.fill))
-                                           : std::bit_cast<double>(settings.fill);
+      result.fill = shape.value_bytes == 4
+                        ? std::bit_cast<float>(static_cast<int32_t>(settings.fill))
+                        : std::bit_cast<double>(settings.fill);
     }
     result.model_hash = model_hash;
     result.value_hash = value_hash;
@@ -123,12 +139,15 @@ struct StreamHeader {
  private:
   template <ByteStream Stream>
   void transfer(Stream& stream) {
-    int flags = shape.value_bytes / 8 | int{settings.has_fill} << 1 | int{model_hash.has_value()} << 2 |
-                static_cast<int>(target.kind) << 3;
-    stream.number(flags, 23);
+    int flags = shape.value_bytes / 8 | int{settings.has_fill} << 1 |
+                int{model_hash.has_value()} << 2 | static_cast<int>(target.kind) << 5 |
+                int{shape.is_complex} << 3 | int{shape.is_fortran} << 4;
+    stream.number(flags, 95);
+    shape.is_complex = (flags & 8) != 0;
+    shape.is_fortran = (flags & 16) != 0;
     settings.value_bytes = shape.value_bytes = (flags & 1) != 0 ? 8 : 4;
     settings.has_fill = (flags & 2) != 0;
-    target.kind = static_cast<codec::ErrorTarget::Kind>(flags >> 3);
+    target.kind = static_cast<codec::ErrorTarget::Kind>(flags >> 5);
     stream.number(shape.axes, most_array_axes);
     for (int axis = 0; axis < shape.axes; ++axis) stream.number(shape.extents[axis], max_size);
     stream.number(shape.components, INT32_MAX);
@@ -145,9 +164,12 @@ struct StreamHeader {
   }
 
   bool makes_sense() const {
-    return shape.axes >= 1 && shape.components >= 1 && shape.bytes() && BrickGrid::allows(shape, edges) &&
-           settings.lanes >= 8 && std::has_single_bit<unsigned>(settings.lanes) &&
-           (settings.cosine_axes() == 0 || grid().workspace_size(settings.lanes).longest <= longest_cosine);
+    return shape.axes >= 1 && shape.components >= 1 &&
+           (!shape.is_complex || shape.components % 2 == 0) && shape.bytes() &&
+           BrickGrid::allows(shape, edges) && settings.lanes >= 8 &&
+           std::has_single_bit<unsigned>(settings.lanes) &&
+           (settings.cosine_axes() == 0 ||
+            grid().workspace_size(settings.lanes).longest <= longest_cosine);
   }
 
   std::string transform_name() const {

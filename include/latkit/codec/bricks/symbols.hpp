@@ -11,7 +11,8 @@ inline constexpr int table_slots = 1 << probability_bits;
 inline constexpr int escape_token = 28;
 inline constexpr int table_tokens = escape_token + 1;
 inline constexpr int table_pitch = 32;
-/// Four for each octave of the expected magnitude. Above 8, low bits are raw and the last four serve.
+/// Four for each octave of the expected magnitude. Above 8, low bits are raw and the last four
+/// serve.
 inline constexpr int tables_in_set = 44;
 /// One set for the bands of a transform, and one for whole planes.
 inline constexpr int table_count = 2 * tables_in_set;
@@ -38,7 +39,8 @@ struct Split {
   V lone_zero;
 
   KOKKOS_FORCEINLINE_FUNCTION explicit Split(V const& own)
-      : context(own), table(least(context, (context & 3) + (tables_in_set - 4))),
+      : context(own),
+        table(least(context, (context & 3) + (tables_in_set - 4))),
         raw_bits(greatest(context >> 2, 9) - 8),
         lone_zero(shift_unsigned(context - (tables_in_set - 4), 31)) {}
 
@@ -98,7 +100,12 @@ class SymbolDecoder {
 
   KOKKOS_FORCEINLINE_FUNCTION SymbolDecoder(W const& wave, WordReader const& reader,
                                             CodingTables const& tables, int first_table)
-      : wave_(wave), tokens_(tables.tokens + first_table * table_slots), ranges_(tables.ranges + first_table * table_pitch), at_(reader.at), end_(reader.end), state_(wave.load(reader.states)) {}
+      : wave_(wave),
+        tokens_(tables.tokens + first_table * table_slots),
+        ranges_(tables.ranges + first_table * table_pitch),
+        at_(reader.at),
+        end_(reader.end),
+        state_(wave.load(reader.states)) {}
 
   /// Lanes that are not `present` give zero and take nothing.
   KOKKOS_FORCEINLINE_FUNCTION Coded<V> next(Split<V> const& split, V const& present) {
@@ -123,7 +130,8 @@ class SymbolDecoder {
       high = escapes.select(split.high_part(folded + split.lone_zero), high);
     }
     // A damaged stream stays just past its end.
-    if (at_ > end_) [[unlikely]] at_ = end_ + 1;
+    if (at_ > end_) [[unlikely]]
+      at_ = end_ + 1;
     return {(shift_unsigned(folded, 1) ^ (V::all(0) - (folded & 1))) & present, high};
   }
 
@@ -177,7 +185,8 @@ class SymbolEncoder {
   KOKKOS_FORCEINLINE_FUNCTION SymbolEncoder(W const& wave, WordWriter const& writer)
       : wave_(wave), at_(writer.at), state_(wave.load(writer.states)) {}
 
-  KOKKOS_FORCEINLINE_FUNCTION void prepend(V const& context, V const& residual, int32_t const* ranges) {
+  KOKKOS_FORCEINLINE_FUNCTION void prepend(V const& context, V const& residual,
+                                           int32_t const* ranges) {
     V const present = exceeds(context, -1);
     auto const split = Split<V>::from_tape(greatest(context, 0));
     V const folded = split.fold(residual);
@@ -191,7 +200,8 @@ class SymbolEncoder {
     if (wave_.any(escapes)) [[unlikely]] {
       V const whole = folded - split.lone_zero + 1;
       V const top = shift_unsigned(whole, 16);
-      V const count = (equals(top, 0).select(whole.float_bits(), top.float_bits() + (16 << 23)) >> 23) - 127;
+      V const count =
+          (equals(top, 0).select(whole.float_bits(), top.float_bits() + (16 << 23)) >> 23) - 127;
       put(top, greatest(count - 16, 0) & escapes);
       put(whole, least(count, 16) & escapes);
       raw = escapes.select(count, raw);
@@ -202,7 +212,8 @@ class SymbolEncoder {
     range = present.select(range, V::all(table_slots << slots_shift));
     V const slots = range >> slots_shift;
     spill(exceeds(shift_unsigned(state_, 32 - probability_bits) + 1, slots));
-    state_ = state_ + quotient(state_, slots) * (V::all(table_slots) - slots) + (range & (table_slots - 1));
+    state_ = state_ + quotient(state_, slots) * (V::all(table_slots) - slots) +
+             (range & (table_slots - 1));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION uint8_t* at() const { return at_; }
@@ -231,13 +242,16 @@ class SymbolEncoder {
 
 /// Prepends the tape from cell `first` on. It gives up once the words pass the writer's limit.
 template <Team T>
-[[gnu::flatten]] KOKKOS_FUNCTION void encode_tape(T const& team, int lanes, Tape const tape, int first,
-                                                  CodingTables const& tables, WordWriter& writer) {
+[[gnu::flatten]] KOKKOS_FUNCTION void encode_tape(T const& team, int lanes, Tape const tape,
+                                                  int first, CodingTables const& tables,
+                                                  WordWriter& writer) {
   team.in_lanes(lanes, [&](auto const wave) {
     SymbolEncoder<std::remove_const_t<decltype(wave)>> encoder(wave, writer);
     uint8_t const* const limit = writer.limit;
-    for (int cell = tape.cells - wave.lanes(); cell >= first && encoder.at() >= limit; cell -= wave.lanes()) {
-      encoder.prepend(wave.load(tape.contexts + cell), wave.load(tape.residuals + cell), tables.ranges);
+    for (int cell = tape.cells - wave.lanes(); cell >= first && encoder.at() >= limit;
+         cell -= wave.lanes()) {
+      encoder.prepend(wave.load(tape.contexts + cell), wave.load(tape.residuals + cell),
+                      tables.ranges);
     }
     encoder.leave(writer);
   });

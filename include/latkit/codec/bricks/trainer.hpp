@@ -20,7 +20,8 @@ class BrickTrainer {
   }
 
   /// For latkit's own use.
-  void add(std::shared_ptr<detail::bricks::Values> values, BrickOptions const& options, std::shared_ptr<void const> owner) {
+  void add(std::shared_ptr<detail::bricks::Values> values, BrickOptions const& options,
+           std::shared_ptr<void const> owner) {
     detail::bricks::start_header(values->shape, options);
     examples_.push_back({std::move(values), options, std::move(owner)});
   }
@@ -43,7 +44,8 @@ class BrickTrainer {
   };
 
   /// Each field counts as much as any other.
-  std::vector<std::int64_t> add_up(detail::bricks::Task task, detail::bricks::Model const& model) const {
+  std::vector<std::int64_t> add_up(detail::bricks::Task task,
+                                   detail::bricks::Model const& model) const {
     using namespace detail::bricks;
     EngineOn<Exec> engine(exec_);
     Ranks const alone;
@@ -52,7 +54,8 @@ class BrickTrainer {
       StreamEncoder encoder(engine, alone, *example.values, example.options);
       encoder.choose_step();
       PassResult const result = encoder.sample(task, model);
-      std::int64_t const weight = std::clamp<std::int64_t>((1 << 20) / (result.ordinary + 1), 1, 16);
+      std::int64_t const weight =
+          std::clamp<std::int64_t>((1 << 20) / (result.ordinary + 1), 1, 16);
       for (int i = 0; i < encoder_sums; ++i) sums[i] += weight * result.sums[i];
     }
     return sums;

@@ -45,10 +45,12 @@ struct Format {
 
   /// The exponent of the value's last place.
   KOKKOS_FUNCTION static int last_place(Bits bits) {
-    return Kokkos::max(1, static_cast<int>((bits & magnitude_mask) >> fraction_bits)) - bias - fraction_bits;
+    return Kokkos::max(1, static_cast<int>((bits & magnitude_mask) >> fraction_bits)) - bias -
+           fraction_bits;
   }
   KOKKOS_FUNCTION static std::int64_t significand(Bits bits) {
-    return (bits & magnitude_mask) - (std::int64_t{last_place(bits) + bias + fraction_bits - 1} << fraction_bits);
+    return (bits & magnitude_mask) -
+           (std::int64_t{last_place(bits) + bias + fraction_bits - 1} << fraction_bits);
   }
   /// The magnitude is below 2 to this power.
   KOKKOS_FUNCTION static int ceiling(Bits bits) {
@@ -66,8 +68,9 @@ struct Format {
   /// The nearest whole number of units of 2^unit; it must be below 2^52.
   KOKKOS_FUNCTION static std::int64_t to_units(Bits bits, int unit) {
     int const shift = last_place(bits) - unit;
-    std::int64_t const units = shift >= 0 ? significand(bits) << Kokkos::min(shift, 62)
-                                          : ((significand(bits) >> Kokkos::min(-shift - 1, 62)) + 1) >> 1;
+    std::int64_t const units = shift >= 0
+                                   ? significand(bits) << Kokkos::min(shift, 62)
+                                   : ((significand(bits) >> Kokkos::min(-shift - 1, 62)) + 1) >> 1;
     return bits < 0 ? -units : units;
   }
 
@@ -80,10 +83,12 @@ struct Format {
     if (int const drop = place - unit; drop <= 0) {
       size <<= -drop;
     } else {
-      size = drop > 62 ? 0 : (size + (std::uint64_t{1} << (drop - 1)) - 1 + (size >> drop & 1)) >> drop;
+      size = drop > 62 ? 0
+                       : (size + (std::uint64_t{1} << (drop - 1)) - 1 + (size >> drop & 1)) >> drop;
     }
     std::uint64_t const field = Kokkos::min(place - least_place, 2 * bias + 1);
-    auto const bits = static_cast<Bits>(Kokkos::min<std::uint64_t>((field << fraction_bits) + size, infinity - 1));
+    auto const bits = static_cast<Bits>(
+        Kokkos::min<std::uint64_t>((field << fraction_bits) + size, infinity - 1));
     return units < 0 ? bits | ~magnitude_mask : bits;
   }
 

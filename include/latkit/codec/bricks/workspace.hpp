@@ -65,7 +65,8 @@ struct Workspace {
     bool const encodes = sum_count > 0;
     int64_t const own = size.values;
     int64_t const cosine = settings.cosine_axes() != 0 ? Kokkos::min(size.longest, 384) : 0;
-    int64_t const tape = encodes ? size.value_cells + int64_t{BrickHeader::planes} * size.plane_cells : 0;
+    int64_t const tape =
+        encodes ? size.value_cells + int64_t{BrickHeader::planes} * size.plane_cells : 0;
     int64_t const words = encodes ? own * settings.value_bytes + 2 * stream_margin : 0;
     sums = take<int64_t>(sum_count);
     decoded = take<uint8_t>(own * settings.value_bytes);

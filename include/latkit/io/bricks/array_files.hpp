@@ -1,0 +1,170 @@
+// From raw and .npy files to brick streams and back, on CPUs and in bounded memory.
+#pragma once
+
+#include <latkit/codec/bricks/trainer.hpp>
+#include <latkit/io/bricks/buffered_values.hpp>
+#include <latkit/io/bricks/stream_file.hpp>
+#include <latkit/io/npy_layout.hpp>
+#include <latkit/io/storage/posix.hpp>
+
+namespace latkit {
+namespace io {
+
+/// A .npy file, or bare little-endian numbers with x fastest.
+struct ArrayFile {
+  std::string path;
+  /// x first. A .npy file has its own, which these may confirm.
+  std::vector<std::int64_t> extents = {};
+  /// 4 or 8; by default what the path's ending says, .f32 or .f64.
+  int value_bytes = 0;
+};
+
+}  // namespace io
+
+namespace detail::bricks {
+
+inline bool has_ending(std::string const& path, std::string_view upper) {
+  return ascii_upper(path).ends_with(upper);
+}
+
+inline int value_bytes_by_ending(std::string const& path) {
+  return has_ending(path, ".F32") ? 4 : has_ending(path, ".F64") ? 8 : 0;
+}
+
+inline void set_extents(ArrayShape& shape, std::string const& path,
+                        std::vector<int64_t> const& extents) {
+  if (extents.size() > most_array_axes ||
+      std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; })) {
+    fail(ErrorKind::usage, path, "an array has at most ", most_array_axes,
+         " extents, none of them negative");
+  }
+  shape.axes = std::max(1, static_cast<int>(extents.size()));
+  std::ranges::copy(extents, shape.extents.begin());
+  if (!shape.bytes())
+    fail(ErrorKind::usage, path, shape.text(), " would take more than 2^60 bytes");
+}
+
+inline ArrayShape shape_from_npy(io::ArrayFile const& array, NpyHeader header) {
+  std::string_view const type =
+      std::string_view(header.type).substr(header.type.find_first_of("<=") == 0 ? 1 : 0);
+  if (type != "f4" && type != "f8" && type != "c8" && type != "c16") {
+    fail(ErrorKind::usage, array.path, "holds ", quote(header.type),
+         ", not little-endian floats or doubles; convert it with NumPy's astype");
+  }
+  ArrayShape shape{.components = type[0] == 'c' ? 2 : 1,
+                   .value_bytes = type == "f4" || type == "c8" ? 4 : 8,
+                   .is_complex = type[0] == 'c',
+                   .is_fortran = header.fortran_order};
+  if (!header.fortran_order) std::ranges::reverse(header.shape);
+  ArrayShape given = shape;
+  set_extents(shape, array.path, header.shape);
+  set_extents(given, array.path, array.extents.empty() ? header.shape : array.extents);
+  if (array.value_bytes != 0) given.value_bytes = array.value_bytes;
+  if (given.extents != shape.extents || given.value_bytes != shape.value_bytes) {
+    fail(ErrorKind::usage, array.path, "holds ", shape.text(), ", not ", given.text());
+  }
+  return shape;
+}
+
+/// Collective.
+inline std::shared_ptr<Values> open_array(Ranks const& ranks, AnyStorage const& storage,
+                                          io::ArrayFile const& array) {
+  auto const file = open_on_all(ranks, storage, array.path);
+  ArrayShape shape;
+  int64_t offset = 0;
+  ranks.collectively([&] {
+    int64_t const size = file->size();
+    if (has_ending(array.path, ".NPY")) {
+      NpyHeader const header = read_npy_header(*file);
+      shape = shape_from_npy(array, header);
+      offset = header.bytes;
+    } else {
+      shape.value_bytes =
+          array.value_bytes != 0 ? array.value_bytes : value_bytes_by_ending(array.path);
+      if (shape.value_bytes != 4 && shape.value_bytes != 8)
+        fail(ErrorKind::usage, array.path, "does not end in .f32, .f64 or .npy; give its type");
+      if (array.extents.empty())
+        fail(ErrorKind::usage, array.path, "does not record its extents; give its dims");
+      set_extents(shape, array.path, array.extents);
+    }
+    int64_t const end = offset + shape.bytes().value_or(0);
+    if (size == end || (offset > 0 && size == end + int64_t{sizeof(NpyTrailer)})) return;
+    fail(offset > 0 ? ErrorKind::corrupt : ErrorKind::usage, array.path, "has ", size,
+         " bytes, but ", shape.text(), " take ", end);
+  });
+  return std::make_shared<FileValues>(shape, ranks, file, offset);
+}
+
+/// Empty for a raw file.
+inline std::string header_for(std::string const& path, ArrayShape const& shape) {
+  if (int const bytes = value_bytes_by_ending(path); bytes != 0 && bytes != shape.value_bytes) {
+    fail(ErrorKind::usage, path, "its ending does not suit ", shape.text());
+  }
+  if (!has_ending(path, ".NPY")) return {};
+  int const reals = shape.is_complex ? 2 : 1;
+  std::vector<int64_t> extents(shape.extents.begin(), shape.extents.begin() + shape.axes);
+  if (shape.components > reals) extents.insert(extents.begin(), shape.components / reals);
+  if (!shape.is_fortran) std::ranges::reverse(extents);
+  return npy_header(concat(shape.is_complex ? "<c" : "<f", reals * shape.value_bytes), extents,
+                    shape.is_fortran);
+}
+
+}  // namespace detail::bricks
+
+namespace io {
+
+/// Like `save_bricks`. Collective; blocks. Also throws, on all ranks, if the file's size is not
+/// that of its extents.
+template <Storage S = PosixStorage, HostExecutionSpace Host>
+codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile const& array,
+                                 std::string const& path, codec::BrickOptions const& options,
+                                 FileSaveOptions const& saving = {}, S const& storage = S()) {
+  using namespace detail::bricks;
+  Ranks const ranks{Communicator(comm)};
+  auto const files = detail::erase_storage(storage);
+  EngineOn<Host> engine(host);
+  return save_stream(engine, ranks, *open_array(ranks, *files, array), files, path, options,
+                     saving);
+}
+
+/// Writes the stream's values to `array.path`, or a box of `array.extents` at `options.origin`;
+/// axes that those lack are taken whole. The file appears only if all checks pass. Collective;
+/// blocks. Throws on all ranks as `load_bricks` does.
+template <Storage S = PosixStorage, HostExecutionSpace Host>
+codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string const& path,
+                                   ArrayFile const& array,
+                                   codec::BrickReadOptions const& options = {},
+                                   FileSaveOptions const& saving = {}, S const& storage = S()) {
+  using namespace detail::bricks;
+  Ranks const ranks{Communicator(comm)};
+  auto const files = detail::erase_storage(storage);
+  auto stream = open_stream(ranks, files, path, options);
+  ArrayShape shape = stream.header().shape;
+  int const axes = shape.axes;
+  set_extents(shape, path, array.extents);
+  shape.axes = std::max(shape.axes, axes);
+  stream.box_for(shape);
+  std::string const header = header_for(array.path, shape);
+  EngineOn<Host> engine(host);
+  codec::BrickReport report;
+  replace_on_all(ranks, files, array.path, saving,
+                 [&](std::shared_ptr<detail::AnyFile> const& file) {
+                   ranks.collectively([&] {
+                     if (ranks.rank() == 0) file->write(0, std::as_bytes(std::span(header)));
+                   });
+                   FileValues values(shape, ranks, file, std::ssize(header));
+                   report = stream.decode_into(engine, values);
+                 });
+  return report;
+}
+
+/// Like `trainer.add`, for a file. Local. Throws as `compress_file` does.
+template <ReadableStorage S = PosixStorage, HostExecutionSpace Host>
+void add_training_file(codec::BrickTrainer<Host>& trainer, ArrayFile const& array,
+                       codec::BrickOptions const& options, S const& storage = S()) {
+  auto const files = detail::erase_storage(storage);
+  trainer.add(detail::bricks::open_array({}, *files, array), options, files);
+}
+
+}  // namespace io
+}  // namespace latkit

@@ -1,0 +1,123 @@
+// Brick streams and models in files. Every call blocks. One that is given a field or a communicator
+// is collective and throws the same Error on every rank; the others are local and need no MPI.
+#pragma once
+
+#include <latkit/codec/bricks.hpp>
+#include <latkit/io/bricks/buffered_values.hpp>
+#include <latkit/io/bricks/stream_file.hpp>
+#include <latkit/io/storage/posix.hpp>
+
+namespace latkit {
+namespace io {
+
+/// A View, or a distributed field, of float or double, real or complex.
+template <class A>
+concept BrickArray =
+    codec::BrickView<A> ||
+    (FieldLike<A> && detail::bricks::Compressible<std::remove_const_t<typename A::value_type>>);
+
+}  // namespace io
+
+namespace detail::bricks {
+
+template <ExecutionSpace Exec, io::BrickArray A>
+std::pair<Ranks, std::unique_ptr<Values>> ranks_and_values(Exec const& exec, A const& array,
+                                                           codec::IndexOrder order) {
+  static_assert(Reaches<Exec, typename A::memory_space>,
+                "latkit: the execution space cannot reach the array");
+  if constexpr (codec::BrickView<A>) {
+    return {Ranks(), values_of(array, order)};
+  } else {
+    return {Ranks(array.lattice().comm()), std::make_unique<FieldValues<Exec, A>>(exec, array)};
+  }
+}
+
+}  // namespace detail::bricks
+
+namespace io {
+
+/// Writes the stream that `compress_bricks` gives; it does not depend on the ranks. A stop leaves
+/// the old file or the whole new one. Throws if the options make no sense or the storage fails.
+template <Storage S = PosixStorage, ExecutionSpace Exec, BrickArray A>
+codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A const& array,
+                               codec::BrickOptions const& options,
+                               FileSaveOptions const& saving = {}, S const& storage = S()) {
+  using namespace detail::bricks;
+  EngineOn<Exec> engine(exec);
+  auto const [ranks, values] = ranks_and_values(exec, array, options.order);
+  return save_stream(engine, ranks, *values, detail::erase_storage(storage), path, options, saving);
+}
+
+/// Like `decompress_bricks`. It reads only the header, and the bricks that touch the box with their
+/// entries in the index.
+template <ReadableStorage S = PosixStorage, ExecutionSpace Exec, BrickArray A>
+  requires(!std::is_const_v<typename A::value_type>)
+codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A const& array,
+                               codec::BrickReadOptions const& options = {},
+                               S const& storage = S()) {
+  using namespace detail::bricks;
+  EngineOn<Exec> engine(exec);
+  auto const [ranks, values] = ranks_and_values(exec, array, options.order);
+  return open_stream(ranks, detail::erase_storage(storage), path, options)
+      .decode_into(engine, *values);
+}
+
+/// Throws unless the header is sound and the file is as long as its index says.
+template <ReadableStorage S = PosixStorage>
+codec::BrickInfo read_brick_info(std::string const& path, S const& storage = S()) {
+  auto stream = detail::bricks::open_stream({}, detail::erase_storage(storage), path, {});
+  if (auto const problem = stream.check_length()) throw Error(*problem);
+  return stream.info();
+}
+
+/// Decodes every brick, and checks the checksums, the length and the hash of the values. Damage is
+/// in the report; it throws if the header is not sound, or the stream's model is not given.
+template <ReadableStorage S = PosixStorage, ExecutionSpace Exec>
+codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string const& path,
+                                 codec::BrickReadOptions const& options = {},
+                                 S const& storage = S()) {
+  using namespace detail::bricks;
+  EngineOn<Exec> engine(exec);
+  auto stream =
+      open_stream(Ranks(Communicator(comm)), detail::erase_storage(storage), path, options);
+  stream.decode(engine, stream.header().grid().whole(), nullptr, true);
+  return stream.finish(true, true);
+}
+
+/// Throws if the storage fails.
+template <Storage S = PosixStorage>
+void save_brick_model(std::string const& path, codec::BrickModel const& model,
+                      FileSaveOptions const& saving = {}, S const& storage = S()) {
+  detail::bricks::replace_on_all({}, detail::erase_storage(storage), path, saving,
+                                 [&](auto const& file) { file->write(0, model.bytes()); });
+}
+
+/// Throws unless the file is a sound model.
+template <ReadableStorage S = PosixStorage>
+std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& path,
+                                                          S const& storage = S()) {
+  auto const files = detail::erase_storage(storage);
+  auto const file = detail::bricks::open_on_all({}, *files, path);
+  std::vector<std::byte> bytes(
+      std::min<std::int64_t>(file->size(), 2 * detail::bricks::Model::most_bytes));
+  file->read(0, bytes);
+  return std::make_shared<codec::BrickModel>(codec::BrickModel::from_bytes(bytes, path));
+}
+
+enum class BrickFile { no, stream, model };
+
+/// What the file at `path` starts like. Throws if the storage fails.
+template <ReadableStorage S = PosixStorage>
+BrickFile brick_file_kind(std::string const& path, S const& storage = S()) {
+  auto const files = detail::erase_storage(storage);
+  if (files->kind(path) != PathKind::file) return BrickFile::no;
+  auto const file = files->open(path);
+  std::string start(std::min<std::int64_t>(file->size(), 8), '\0');
+  file->read(0, std::as_writable_bytes(std::span(start)));
+  if (start.starts_with(detail::bricks::stream_magic)) return BrickFile::stream;
+  return codec::BrickModel::starts_like_one(std::as_bytes(std::span(start))) ? BrickFile::model
+                                                                             : BrickFile::no;
+}
+
+}  // namespace io
+}  // namespace latkit

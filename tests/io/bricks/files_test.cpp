@@ -1,0 +1,143 @@
+// Brick streams of distributed fields, against those of one process's Views.
+#include <common/scratch.hpp>
+#include <latkit/io/bricks/files.hpp>
+#include <latkit/io/storage/faulty.hpp>
+
+#include "../../support/fields.hpp"
+
+namespace latkit::test {
+namespace brick_file_tests {
+
+template <int N>
+double swell(Coord<N> const& point, int component) {
+  double phase = component;
+  for (int axis = 0; axis < N; ++axis) phase += 0.1 * (axis + 1) * point[axis];
+  return std::sin(phase);
+}
+
+std::string text_of(std::vector<std::byte> const& bytes) {
+  return {reinterpret_cast<char const*>(bytes.data()), bytes.size()};
+}
+
+TEST_SUITE("brick-files") {
+  TEST_CASE("a field's file is the stream of the whole array, and any box of it loads") {
+    tools::Scratch const scratch;
+    Kokkos::DefaultHostExecutionSpace const host;
+    Random random(3);
+    for (int trial = 0; trial < 6; ++trial) {
+      Coord<4> const extents{random.between(1, 50), random.between(1, 40), random.between(1, 20),
+                             random.between(1, 3)};
+      Field<double, 4> const field(
+          "field", Lattice<4>(MPI_COMM_WORLD, extents, random_boxes(random, extents, {})), 1,
+          Parity::all, {trial % 2, 0, 0, 0});
+      assign(field, swell<4>);
+      Kokkos::View<double****, Kokkos::LayoutRight, Kokkos::HostSpace> const whole(
+          "whole", extents[3], extents[2], extents[1], extents[0]);
+      for (std::int64_t i = 0; i < volume(extents); ++i)
+        whole.data()[i] = swell(point_at(i, extents), 0);
+      codec::BrickOptions const options{.target = trial % 2 == 0
+                                                      ? codec::ErrorTarget::psnr(70)
+                                                      : codec::ErrorTarget::relative(1e-4),
+                                        .brick = Coord<3>::filled(trial < 2 ? 4 : 12),
+                                        .fit = codec::BrickFit::taps_and_tables};
+      auto const report = io::save_bricks(Exec(), scratch / "f", field, options, {.sync = false});
+      auto const stream = codec::compress_bricks(host, whole, options);
+      CHECK(read_all(scratch / "f") == text_of(stream));
+      CHECK(report.total.bytes == std::ssize(stream));
+      codec::decompress_bricks(host, whole, stream);
+
+      Box<4> box;
+      for (int axis = 0; axis < 4; ++axis) {
+        box.origin[axis] = trial == 0 ? 0 : random.between(0, extents[axis] - 1);
+        box.extents[axis] =
+            trial == 0 ? extents[axis] : random.between(1, extents[axis] - box.origin[axis]);
+      }
+      auto const part = lane_field<double>(
+          Lattice<4>(MPI_COMM_WORLD, box.extents, random_boxes(random, box.extents, {})), 1,
+          Parity::all);
+      io::load_bricks(Exec(), scratch / "f", part,
+                      {.origin = {box.origin.values, box.origin.values + 4}});
+      CHECK(count_differences(part, [&](Coord<4> const& at, int) {
+              return whole.data()[linear_index(at + box.origin, extents)];
+            }) == 0);
+    }
+  }
+
+  TEST_CASE("complex components on one parity keep their places") {
+    tools::Scratch const scratch;
+    Random random(4);
+    Coord<3> const extents{24, 10, 9};
+    auto const value = [](Coord<3> const& at, int c) {
+      return Complex(Kokkos::complex<double>(swell(at, c), c));
+    };
+    auto const make = [&] {
+      return Field<Complex, 3>(
+          "f", Lattice<3>(MPI_COMM_WORLD, extents, random_boxes(random, extents, {1, 1, 0})), 3,
+          Parity::odd);
+    };
+    auto const saved = make();
+    auto const loaded = make();
+    assign(saved, value);
+    auto const info =
+        io::save_bricks(Exec(), scratch / "f", saved, {.brick = {4, 4, 4}}, {.sync = false}).info;
+    CHECK(info.extents == std::vector<std::int64_t>{12, 10, 9});
+    CHECK(info.components == 6);
+    io::load_bricks(Exec(), scratch / "f", loaded);
+    CHECK(count_differences(loaded, value) == 0);
+    Field<Complex, 3> const other("other", saved.lattice(), 2, Parity::odd);
+    check_error(ErrorKind::usage, {scratch / "f", "6 components", "4 components"},
+                [&] { io::load_bricks(Exec(), scratch / "f", other); });
+  }
+
+  TEST_CASE("damage and faults give one error on all ranks, and lose no file") {
+    tools::Scratch const scratch;
+    std::string const path = scratch / "f";
+    Field<double, 2> const field("field", Lattice<2>(MPI_COMM_WORLD, {64, 16}), 1);
+    assign(field, swell<2>);
+    codec::BrickOptions const options{.brick = {16, 16, 4}};
+    io::save_bricks(Exec(), path, field, options);
+    std::string const sound = read_all(path);
+    check_error(ErrorKind::usage, {"overwriting"},
+                [&] { io::save_bricks(Exec(), path, field, options, {.overwrite = false}); });
+    check_error(ErrorKind::usage, {"no such file"},
+                [&] { io::load_bricks(Exec(), path + "x", field); });
+    for (bool const saves : {true, false}) {
+      for (std::int64_t call = 0, calls = 1; call < calls; ++call) {
+        on_root([&] { write_all(path, saves ? "old" : sound); });
+        int const victim = saves ? 0 : world_size() - 1;
+        auto const storage =
+            io::FaultyStorage<>::at_call(world_rank() == victim ? call : -1, io::Fault::error);
+        bool done = true;
+        try {
+          saves ? io::save_bricks(Exec(), path, field, options, {.sync = false}, storage)
+                : io::load_bricks(Exec(), path, field, {}, storage);
+        } catch (Error const& error) {
+          done = false;
+          CHECK(error.kind() == ErrorKind::io);
+        }
+        CHECK(read_all(path) == (done || !saves ? sound : "old"));
+        calls = storage.calls() + (done ? 0 : 1);
+        field.lattice().comm().broadcast(calls, victim);
+      }
+    }
+    CHECK(count_differences(field, swell<2>) == 0);
+    std::string damaged = sound;
+    damaged[damaged.size() - 9] ^= 1;
+    damaged[io::read_brick_info(path).header_bytes + 20] ^= 1;
+    on_root([&] { write_all(path, damaged); });
+    check_error(ErrorKind::corrupt, {path, "brick 0 (0:16,0:16)"},
+                [&] { io::load_bricks(Exec(), path, field); });
+    CHECK(io::verify_bricks(Exec(), MPI_COMM_WORLD, path).damage.size() == 2);
+    Field<double, 2> const middle("middle", Lattice<2>(MPI_COMM_WORLD, {32, 16}), 1);
+    io::load_bricks(Exec(), path, middle, {.origin = {16, 0}});
+    CHECK(count_differences(
+              middle, [](Coord<2> const& at, int) { return swell(at + Coord<2>{16, 0}, 0); }) == 0);
+    on_root([&] { write_all(path, sound.substr(0, sound.size() - 1)); });
+    check_error(ErrorKind::corrupt, {path, "truncated"},
+                [&] { io::load_bricks(Exec(), path, field); });
+    check_error(ErrorKind::corrupt, {path, "truncated"}, [&] { io::read_brick_info(path); });
+  }
+}
+
+}  // namespace brick_file_tests
+}  // namespace latkit::test

@@ -1,0 +1,69 @@
+// The arrays and options behind the golden brick streams. The values come from integers alone, so
+// they are the same under every compiler flag.
+#pragma once
+
+#include <fstream>
+#include <latkit/codec/bricks.hpp>
+#include <sstream>
+
+namespace latkit::test {
+
+template <class T>
+using Cube = Kokkos::View<T***, Kokkos::LayoutRight, Kokkos::HostSpace>;
+
+/// A smooth hill, a step and a little noise, times 2^exponent; below 2^20 before that.
+template <class T>
+Cube<T> integer_landscape(int nx, int ny, int nz, int exponent, int noise = 40) {
+  using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+  Cube<T> const values("landscape", nz, ny, nx);
+  for (std::int64_t i = 0; i < std::ssize(values); ++i) {
+    auto const at = point_at(i, Coord<3>{nx, ny, nz});
+    std::int64_t const x = 64 * at[0] / nx;
+    std::int64_t const y = 64 * at[1] / ny;
+    std::int64_t const height = x * (70 - x) * (y + 9) * 5 - (y - 20) * (y - 20) * at[2] +
+                                (x > 40 ? 30000 : 0) +
+                                static_cast<std::int64_t>(detail::digest(i) % (noise + 1));
+    values.data()[i] =
+        std::bit_cast<T>(detail::bricks::Format<Bits>::from_units(height - 50000, exponent));
+  }
+  return values;
+}
+
+inline std::vector<std::byte> golden_bytes(std::string const& name) {
+  std::ostringstream contents;
+  contents << std::ifstream(LATKIT_GOLDEN "/bricks/" + name, std::ios::binary).rdbuf();
+  std::string const text = contents.str();
+  auto const bytes = std::as_bytes(std::span(text));
+  return {bytes.begin(), bytes.end()};
+}
+
+/// `visit(file name, values, options)`. Between them they take every path of the format.
+template <class Visit>
+void for_each_golden_stream(Visit const& visit) {
+  using codec::ErrorTarget;
+  constexpr auto best = codec::BrickPreset::best;
+  auto const holes = integer_landscape<float>(21, 18, 9, -12);
+  for (int x = 3; x < 9; ++x) holes(2, 5, x) = holes(3, 6, x) = std::bit_cast<float>(0x7FC00001);
+  holes(8, 17, 20) = -999;
+  visit(
+      "holes-v1.lkb", holes,
+      codec::BrickOptions{
+          .target = ErrorTarget::relative(1e-3), .brick = {12, 32, 32}, .lanes = 8, .fill = -999});
+  visit("psnr-v1.lkb", integer_landscape<float>(33, 19, 10, 0),
+        codec::BrickOptions{.target = ErrorTarget::psnr(70)});
+  visit("cosine-v1.lkb", integer_landscape<double>(32, 16, 8, 0, 0),
+        codec::BrickOptions{.target = ErrorTarget::psnr(60), .preset = best});
+  auto const steps = integer_landscape<float>(48, 40, 1, 0, 0);
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    steps.data()[i] = detail::digest(i / 3) % 23 == 0 ? 9.0F : 0.0F;
+  visit("interpolation-v1.lkb", steps,
+        codec::BrickOptions{.target = ErrorTarget::absolute(0.01), .preset = best});
+  visit("subnormal-v1.lkb", integer_landscape<float>(700, 1, 1, -149),
+        codec::BrickOptions{.target = ErrorTarget::relative(1e-3), .lanes = 32});
+  visit("wide-v1.lkb", integer_landscape<double>(16, 9, 5, -1015),
+        codec::BrickOptions{.target = ErrorTarget::relative(1e-8), .lanes = 8});
+  visit("exact-v1.lkb", integer_landscape<double>(16, 9, 5, -3),
+        codec::BrickOptions{.lanes = 8, .fit = codec::BrickFit::taps_and_tables});
+}
+
+}  // namespace latkit::test

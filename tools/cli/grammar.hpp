@@ -1,0 +1,246 @@
+// The commands and options that the program takes.
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <common/extents.hpp>
+
+#include "commands.hpp"
+
+namespace latkit::cli {
+
+/// Extents as "16.16.16.32"; commas and "x" separate them too.
+inline std::vector<int> parse_extents(std::string const& option, std::string_view text) {
+  std::vector<int> extents;
+  for (std::string_view const part : tools::split_at(text, ".,xX")) {
+    extents.push_back(detail::parse_number<int>(part).value_or(0));
+  }
+  if (extents.size() < 4 || extents.size() > 5 ||
+      *std::min_element(extents.begin(), extents.end()) < 1) {
+    throw CLI::ValidationError(option,
+                               detail::quote(text) + " is not four or five positive extents");
+  }
+  return extents;
+}
+
+/// Decimal only: CLI11 would read "010" as octal.
+inline int parse_count(std::string const& option, std::string const& text, int smallest) {
+  int const count = detail::parse_number<int>(detail::trim(text)).value_or(-1);
+  if (count < smallest) {
+    throw CLI::ValidationError(
+        option, detail::concat(detail::quote(text), " is not a whole number from ", smallest));
+  }
+  return count;
+}
+
+inline CLI::Option* add_parsed(CLI::App* command, std::string const& name, std::string const& type,
+                               std::string const& help,
+                               std::function<void(std::string const&)> const& parse) {
+  return command->add_option_function<std::string>(name, parse, help)->type_name(type);
+}
+
+inline CLI::App* add_path_command(CLI::App& app, Arguments& arguments, std::string const& name,
+                                  std::string const& help) {
+  CLI::App* const command = app.add_subcommand(name, help);
+  command->callback([&arguments, name] { arguments.command = name; });
+  command->add_option("PATH", arguments.path, "The set's folder, or the file")->required();
+  command->add_flag("--json", arguments.json, "Print one JSON object");
+  return command;
+}
+
+inline void define_field_set_commands(CLI::App& app, Arguments& arguments) {
+  add_path_command(app, arguments, "list", "Print a field set's names, one a line")
+      ->add_flag("--duplicates", arguments.duplicates, "Only those that repeat");
+
+  CLI::App* const repair =
+      add_path_command(app, arguments, "repair", "Move a field set's torn tail aside");
+  repair->add_flag("--all", arguments.all, "Also check every field, and name the damaged ones");
+  repair->add_flag("--dry-run", arguments.dry_run, "Change nothing");
+  repair->add_flag("--force", arguments.force, "Go on although flushed fields are lost");
+
+  CLI::App* const truncate = add_path_command(
+      app, arguments, "truncate", "Keep a field set's first fields, and move the rest aside");
+  // Not as "extra arguments", which CLI11 splits at the commas if they are in brackets.
+  CLI::Option* const names =
+      truncate->add_option("NAME", arguments.names, "The fields to keep, in order")
+          ->expected(-(1 << 24))
+          ->allow_extra_args(false)
+          ->take_all()
+          ->option_text("...");
+  add_parsed(truncate, "--keep", "N", "Keep the first N, in place of their names",
+             [&](std::string const& text) { arguments.keep = parse_count("--keep", text, 0); })
+      ->excludes(names);
+
+  add_path_command(app, arguments, "writers",
+                   "Describe the writers of field sets in or below PATH");
+}
+
+inline void define_gauge_options(CLI::App& app, CLI::App* convert, Arguments& arguments) {
+  convert->add_option("DST", arguments.output, "The new file")->required();
+  convert->add_option("--to", arguments.to, "The new file's format")
+      ->transform(CLI::IsMember({"nersc", "ildg"}, CLI::ignore_case))
+      ->required();
+  convert->add_option("--precision", arguments.precision, "Bits of each number (default 64)")
+      ->check(CLI::IsMember({32, 64}));
+  convert->add_flag("--two-rows", arguments.two_rows, "For NERSC: leave out each link's third row");
+  convert->add_flag("--no-verify", arguments.no_verify, "Go on although a check of PATH fails");
+  convert->add_flag("--force", arguments.force, "Replace a file that exists");
+  CLI::App* const verify = app.get_subcommand("verify");
+  for (CLI::App* const command : {verify, convert}) {
+    command->add_flag("--no-plaquette", arguments.no_plaquette,
+                      "A gauge file's stated plaquette and link trace may be wrong");
+  }
+  for (CLI::App* const command : {app.get_subcommand("info"), verify, convert}) {
+    add_parsed(command, "--configuration", "K", "Which gauge field of a LIME file, from 0",
+               [&](std::string const& text) {
+                 arguments.configuration = parse_count("--configuration", text, 0);
+               });
+  }
+}
+
+inline double parse_real(std::string const& option, std::string const& text) {
+  auto const number = detail::parse_number<double>(detail::trim(text));
+  if (!number)
+    throw CLI::ValidationError(option,
+                               detail::quote(text) + " is not a number such as 0.001 or 1e-3");
+  return *number;
+}
+
+inline std::vector<std::int64_t> parse_sizes(std::string const& option, std::string const& text,
+                                             std::size_t most) {
+  auto const sizes = tools::parse_sizes(text);
+  if (!sizes || sizes->size() > most) {
+    throw CLI::ValidationError(option, detail::concat(detail::quote(text), " is not 1 to ", most,
+                                                      " extents such as 64x64x32"));
+  }
+  return *sizes;
+}
+
+inline void parse_box(std::string const& text, BrickArguments& arguments) {
+  for (std::string_view const part : tools::split_at(text, ",")) {
+    auto const ends = tools::parse_sizes(part, ":");
+    if (!ends || ends->size() != 2 || (*ends)[0] >= (*ends)[1]) {
+      throw CLI::ValidationError(
+          "--box", detail::quote(part) + " is not a range FIRST:END with FIRST below END");
+    }
+    arguments.box_origin.push_back((*ends)[0]);
+    arguments.box_extents.push_back((*ends)[1] - (*ends)[0]);
+  }
+}
+
+inline void define_encoding_options(CLI::App* command, BrickArguments& own) {
+  auto const add_repeated = [&](std::string const& name, std::string const& type,
+                                std::string const& help,
+                                std::function<void(std::string const&)> const& parse) {
+    add_parsed(command, name, type, help, parse)->trigger_on_parse();
+  };
+  add_repeated(
+      "--dims", "NXxNYxNZ", "A raw file's extents, x fastest",
+      [&](std::string const& text) { own.dims.push_back(parse_sizes("--dims", text, 8)); });
+  command->add_option("--type", own.type, "A raw file's type, if its ending does not say")
+      ->transform(CLI::IsMember({"f32", "f64"}, CLI::ignore_case));
+  add_repeated("--psnr", "DB", "The least peak signal-to-noise ratio",
+               [&](std::string const& text) { own.psnr.push_back(parse_real("--psnr", text)); });
+  add_repeated("--rel", "E", "The largest error, over the range of the values",
+               [&](std::string const& text) { own.relative.push_back(parse_real("--rel", text)); });
+  add_repeated("--abs", "E", "The largest error; 0 is lossless",
+               [&](std::string const& text) { own.absolute.push_back(parse_real("--abs", text)); });
+  command->add_option("--preset", own.preset, "best is smaller and slower")
+      ->transform(CLI::IsMember({"default", "best"}, CLI::ignore_case));
+  add_parsed(command, "--brick", "N|NXxNYxNZ", "A brick's extents",
+             [&](std::string const& text) { own.brick = parse_sizes("--brick", text, 3); });
+  add_parsed(command, "--lanes", "8|16|32", "Interleaved entropy coders",
+             [&](std::string const& text) { own.lanes = parse_count("--lanes", text, 1); });
+  add_parsed(command, "--fill", "VALUE", "A marker for missing values, which is kept exactly",
+             [&](std::string const& text) { own.fill = parse_real("--fill", text); });
+}
+
+inline void define_brick_commands(CLI::App& app, Arguments& arguments) {
+  BrickArguments& own = arguments.bricks;
+  CLI::App* const compress = add_path_command(
+      app, arguments, "compress", "Compress a .f32, .f64 or .npy file within an error bound");
+  compress->add_option("OUT", arguments.output, "The brick stream")->required();
+  define_encoding_options(compress, own);
+  compress->add_option("--model", own.model, "builtin, fitted, or a file from `latkit train`");
+  compress->add_flag("--embed-model", own.embed_model, "Put that file's model into the stream");
+
+  CLI::App* const decompress =
+      add_path_command(app, arguments, "decompress", "Decode a brick stream, or a box of it");
+  decompress->add_option("OUT", arguments.output, "A raw file, or by its ending a .npy file")
+      ->required();
+  add_parsed(decompress, "--box", "X0:X1,Y0:Y1,Z0:Z1", "Half-open ranges",
+             [&](std::string const& text) { parse_box(text, own); });
+  for (CLI::App* const command : {decompress, app.get_subcommand("verify")}) {
+    command->add_option("--model", own.model, "The model file that a brick stream names");
+  }
+
+  CLI::App* const train = add_path_command(
+      app, arguments, "train", "Train a brick model on your fields, and write it to PATH");
+  train->add_option("FIELD", arguments.names, ".f32, .f64 or .npy files")->required();
+  define_encoding_options(train, own);
+  for (CLI::App* const command : {compress, decompress, train})
+    command->add_flag("--force", arguments.force, "Replace a file that exists");
+}
+
+inline void define_commands(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("--version", "latkit " LATKIT_VERSION);
+  app.require_subcommand(1);
+  app.footer(
+      "Exit status: 0 good, 1 damaged data or a failed check, 2 wrong usage or an unknown path.");
+  app.add_flag("--json", arguments.json, "Print one JSON object");
+  auto const add_command = [&](std::string const& name, std::string const& help) {
+    CLI::App* const command = add_path_command(app, arguments, name, help);
+    add_parsed(command, "--dims", "X.Y.Z.T[.S]", "The global lattice, where the set lacks it",
+               [&](std::string const& text) { arguments.dims = parse_extents("--dims", text); });
+    if (name != "info") {
+      add_parsed(command, "--buffer", "MIB", "Working memory of each rank (default 64)",
+                 [&](std::string const& text) {
+                   arguments.buffer_mib = parse_count("--buffer", text, 1);
+                 });
+    }
+    return command;
+  };
+  add_command("info", "Show geometry, contents and sizes");
+  CLI::App* const verify =
+      add_command("verify", "Check every checksum, and name each damaged file");
+  verify->add_flag("--deep", arguments.deep, "Also check that each block's basis is orthonormal");
+  verify->add_flag("--last", arguments.last, "Of a field set, read only the last field");
+  add_command("index", "Build a set's index")
+      ->add_flag("--force", arguments.force, "Not needed: an index is always rebuilt");
+
+  CLI::App* const dump = add_command("dump", "Write the contents as NumPy files");
+  dump->add_option("-o,--output", arguments.output, "The folder to write to; for a field, the file")
+      ->required();
+  CLI::Option* const field = add_parsed(dump, "--field", "NAME", "The field of a field set",
+                                        [&](std::string const& text) { arguments.field = text; });
+  add_parsed(dump, "--number", "K", "The field by its place in the list, from 0",
+             [&](std::string const& text) { arguments.number = parse_count("--number", text, 0); })
+      ->excludes(field);
+  add_parsed(dump, "--nmax", "N", "Only the first N vectors",
+             [&](std::string const& text) { arguments.nmax = parse_count("--nmax", text, 0); });
+  dump->add_flag("--no-verify", arguments.no_verify, "Skip the checksums");
+  for (CLI::App* const command : {verify, dump}) {
+    command->add_flag("--legacy-order", arguments.legacy_order, "The set has GPT's order of 2020");
+  }
+  dump->add_flag("--force", arguments.force, "Overwrite files that exist");
+
+  CLI::App* const repartition = add_command("repartition", "Copy a set to another file layout");
+  repartition->add_option("DST", arguments.output, "The new set's folder")->required();
+  add_parsed(repartition, "--layout", "X.Y.Z.T", "Files along each axis",
+             [&](std::string const& text) {
+               arguments.layout = parse_extents("--layout", text);
+               if (arguments.layout.size() == 5 && arguments.layout[4] != 1) {
+                 throw CLI::ValidationError("--layout",
+                                            "the fifth axis cannot be split over files");
+               }
+             })
+      ->required();
+  repartition->add_flag("--no-gs", arguments.no_gs, "Do not record the lattice: GPT's exact text");
+  repartition->add_flag("--force", arguments.force, "Replace a set that exists");
+  define_field_set_commands(app, arguments);
+  define_brick_commands(app, arguments);
+  define_gauge_options(app, add_command("convert", "Write a gauge file in another form"),
+                       arguments);
+}
+
+}  // namespace latkit::cli
