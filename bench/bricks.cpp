@@ -14,12 +14,6 @@ using Stream = std::vector<std::byte>;
 template <class T>
 using DeviceVolume = Kokkos::View<T***, Kokkos::LayoutRight, Exec::memory_space>;
 
-Exec with_threads(int threads) {
-  int const all = Exec().concurrency();
-  if (!on_cpu || threads >= all) return {};
-  return Kokkos::Experimental::partition_space(Exec(), std::vector<int>{threads, all - threads})[0];
-}
-
 template <class T>
 DeviceVolume<T> shaped_like(HostVolume<T> const& values, std::size_t most = SIZE_MAX) {
   return DeviceVolume<T>("bench::decoded", std::min(values.extent(0), most),
@@ -54,14 +48,14 @@ double fit_zfp(ZfpPeer const& zfp, HostVolume<T> const& values, HostVolume<T> co
 
 /// A box of 64^3 in the middle, against that crop of the whole.
 template <class T>
-void measure_box(Measurement& line, Exec const& exec, Stream const& stream,
+void measure_box(Measurement& line, Stream const& stream,
                  codec::BrickReadOptions reading, HostVolume<T> const& whole) {
   auto const box = shaped_like(whole, 64);
   for (int axis = 2; axis >= 0; --axis)
     reading.origin.push_back(static_cast<std::int64_t>(whole.extent(axis) - box.extent(axis)) / 2);
   codec::BrickReport report;
   line.extra["box_seconds"] =
-      race([&] { report = codec::decompress_bricks(exec, box, stream, reading); }, {}, 2).seconds;
+      race([&] { report = codec::decompress_bricks(Exec(), box, stream, reading); }, {}, 2).seconds;
   line.extra["box_bytes_read"] = static_cast<double>(report.total.bytes);
   HostVolume<T> const crop = copy_on_host(box);
   auto const& origin = reading.origin;
@@ -97,7 +91,7 @@ void compare_with_host(Measurement& line, Stream const& stream, codec::BrickOpti
 }
 
 template <class T>
-Point measure_point(Exec const& exec, HostVolume<T> const& values,
+Point measure_point(HostVolume<T> const& values,
                     codec::BrickOptions const& options, int rounds) {
   auto const original = Kokkos::create_mirror_view_and_copy(Exec::memory_space(), values);
   auto const decoded = shaped_like(values);
@@ -121,10 +115,10 @@ Point measure_point(Exec const& exec, HostVolume<T> const& values,
   }
   Stream stream;
   codec::BrickReport report;
-  codec::BrickReadOptions const reading{.model = options.model};
-  point.encoding = race([&] { stream = codec::compress_bricks(exec, original, options, &report); },
+  codec::BrickReadOptions const reading{.model = options.model, .threads = options.threads};
+  point.encoding = race([&] { stream = codec::compress_bricks(Exec(), original, options, &report); },
                         {their_encoding}, point.is_bounded ? rounds : 1);
-  line.timing = race([&] { codec::decompress_bricks(exec, decoded, stream, reading); },
+  line.timing = race([&] { codec::decompress_bricks(Exec(), decoded, stream, reading); },
                      {their_decoding}, rounds);
   HostVolume<T> const whole = copy_on_host(decoded);
   Errors const errors(values, whole);
@@ -146,7 +140,7 @@ Point measure_point(Exec const& exec, HostVolume<T> const& values,
        {"encode_mb_per_s", 1e-6 * raw / point.encoding.seconds},
        {"decode_mb_per_s", 1e-6 * raw / line.timing.seconds},
        {"encode_times_limit_speed", point.encoding.limit_seconds / point.encoding.seconds}});
-  measure_box(line, exec, stream, reading, whole);
+  measure_box(line, stream, reading, whole);
   if constexpr (!on_cpu) compare_with_host(line, stream, options, values, decoded);
   return point;
 }
@@ -200,8 +194,8 @@ std::shared_ptr<codec::BrickModel const> train_without(Volume const& left_out,
 /// A line for each point, and then their mean as `name`.
 void measure_points(std::string const& name, std::vector<Volume> const& volumes, bool best,
                     int rounds, bool leave_one_out = false) {
-  Exec const exec = with_threads(1);
   for (codec::BrickOptions options : chosen_options(best)) {
+    options.threads = 1;
     Summary decoding;
     Summary encoding;
     for (Volume const& volume : volumes) {
@@ -209,7 +203,7 @@ void measure_points(std::string const& name, std::vector<Volume> const& volumes,
       for (NamedTarget const& target : chosen_targets()) {
         options.target = target.target;
         Point point = std::visit(
-            [&](auto const& values) { return measure_point(exec, values, options, rounds); },
+            [&](auto const& values) { return measure_point(values, options, rounds); },
             volume.values);
         Measurement& line = point.decoding;
         line.name = name + "/point";
@@ -263,21 +257,18 @@ void measure_scaling(HostVolume<T> const& tile, std::size_t edge) {
   codec::BrickOptions options = chosen_options(brick_choices().preset == "best")[0];
   options.target = codec::ErrorTarget::relative(1e-3);
   Stream stream = codec::compress_bricks(Exec(), original, options);
-  auto const encode_on = [&](Exec const& exec) -> Step {
-    return [&, exec] {
-      bricks::EngineOn<Exec> engine(exec);
+  auto const encode_on = [&](int threads) -> Step { return [&, threads] { bricks::EngineOn<Exec> engine(Exec(), threads);
       bricks::StreamEncoder(engine, {}, *bricks::values_of(original, options.order), options)
           .encode([&](std::int64_t at, std::span<std::uint8_t const> bytes) {
             std::memcpy(&stream.at(at), bytes.data(), bytes.size());
           });
     };
   };
-  auto const decode_on = [&](Exec const& exec) -> Step {
-    return [&, exec] { codec::decompress_bricks(exec, decoded, stream); };
+  auto const decode_on = [&](int threads) -> Step { return [&, threads] { codec::decompress_bricks(Exec(), decoded, stream, {.threads = threads}); };
   };
   for (bool const encodes : {true, false}) {
     auto const step = [&](int threads) {
-      return encodes ? encode_on(with_threads(threads)) : decode_on(with_threads(threads));
+      return encodes ? encode_on(threads) : decode_on(threads);
     };
     Measurement line{
         detail::concat("bricks-speed/", encodes ? "encode-" : "decode-", edge, "-cubed"),
@@ -286,7 +277,7 @@ void measure_scaling(HostVolume<T> const& tile, std::size_t edge) {
     line.threads = std::min(2, Exec().concurrency());
     line.extra = {{"times_limit_speed", line.timing.limit_seconds / line.timing.seconds},
                   {"peak_extra_mib", peak_extra_mib(step(2))}};
-    decode_on(Exec())();
+    decode_on(0)();
     line.verified = Errors(values, copy_on_host(decoded)).meet(options.target);
     record(line);
   }

@@ -348,10 +348,7 @@ TEST_SUITE("bricks") {
     BrickOptions options{.target = ErrorTarget::absolute(1e-3)};
     Stream const stream = codec::compress_bricks(host, right, options);
     CHECK(codec::compress_bricks(host, left, options) == stream);
-    if (host.concurrency() > 1) {
-      CHECK(codec::compress_bricks(Kokkos::Experimental::partition_space(host, 1, 1)[0], right,
-                                   options) == stream);
-    }
+    CHECK(codec::compress_bricks(host, right, {.target = options.target, .threads = 1}) == stream);
     options.order = codec::IndexOrder::first_is_x;
     CHECK(codec::compress_bricks(host, fortran, options) == stream);
     Kokkos::deep_copy(left, Complex());

@@ -33,7 +33,7 @@ template <ExecutionSpace Exec, BrickView V>
   requires Reaches<Exec, typename V::memory_space>
 std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOptions const& options,
                                        BrickReport* report = nullptr) {
-  detail::bricks::EngineOn<Exec> engine(exec);
+  detail::bricks::EngineOn<Exec> engine(exec, options.threads);
   return detail::bricks::compress_to_memory(engine, *detail::bricks::values_of(view, options.order),
                                             options, report);
 }
@@ -59,7 +59,7 @@ template <ExecutionSpace Exec, BrickView V>
 BrickReport decompress_bricks(Exec const& exec, V const& view, std::span<std::byte const> stream,
                               BrickReadOptions const& options = {}) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec);
+  EngineOn<Exec> engine(exec, options.threads);
   return StreamDecoder({}, StreamSource::of(stream), options)
       .decode_into(engine, *values_of(view, options.order));
 }

@@ -76,7 +76,7 @@ KOKKOS_INLINE_FUNCTION int activity_of(int context) {
 }
 
 /// `code(cell, split, present, prediction)` gives a vector's residuals, in steps.
-template <bool Predicts, Wave W, class Code>
+template <bool Predicts, bool Encodes, Wave W, class Code>
 KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code const& code) {
   using V = typename W::Ints;
   Coord<3> const strides{wave.lanes(), band.grid.strides[1], band.grid.strides[2]};
@@ -99,16 +99,22 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
     V const near = pair + has_back.select(any_back, pair >> 1);
     if constexpr (Predicts) {
       V const expected = ((near << 3) + near + (prior << 2) + prior) >> 5;
-      V prediction = V::all(1 << (tap_bits - 1));
+      auto const predict = [&] {
+      V sum = V::all(1 << (tap_bits - 1));
       for_each_neighbour(wave, band.values + cell, strides, flags, [&](int tap, V const& value) {
-        prediction = prediction + value * taps[tap];
+        sum = sum + value * taps[tap];
       });
-      prediction = prediction >> tap_bits;
-      prediction = prediction - least(greatest(prediction, -noise), noise);
+      sum = sum >> tap_bits;
+      return sum - least(greatest(sum, -noise), noise);
+      };
       Split<V> const split(context_of(expected));
+      // A decoder predicts after it has started on the symbols, while it waits for them.
+      V prediction = prior;
+      if constexpr (Encodes) prediction = predict();
       auto const [residual, high] = code(cell, split, present, prediction);
       V const seen = rough_root(high, split.raw_bits - 1);
       wave.store(activity, present.select(seen + ((expected - seen) >> 2), expected));
+      if constexpr (!Encodes) prediction = predict();
       V const sign = residual >> 31;
       V const magnitude = with_sign(residual, sign);
       V const change = shift_unsigned(magnitude * band.step + (1 << (step_bits - 1)), step_bits);
@@ -131,7 +137,7 @@ template <bool Predicts, Team T>
   team.in_lanes(band.grid.strides[0], [&](auto const wave) {
     SymbolDecoder<std::remove_const_t<decltype(wave)>> decoder(wave, reader, tables,
                                                                Predicts ? 0 : tables_in_set);
-    walk_band<Predicts>(wave, band, [&](int, auto const& split, auto const& present, auto const&) {
+    walk_band<Predicts, false>(wave, band, [&](int, auto const& split, auto const& present, auto const&) {
       return decoder.next(split, present);
     });
     decoder.leave(reader);
@@ -153,7 +159,7 @@ template <bool Predicts, Team T>
     int const most_offset = band.rounds ? step / 2 : step * 15 / 32;
     int const slope = step / 128;
     V bits = V::all(0);
-    walk_band<Predicts>(
+    walk_band<Predicts, true>(
         wave, band, [&](int cell, Split<V> const& split, V const& present, V const& prediction) {
           V const context = split.context;
           V residual = wave.load(values + cell);

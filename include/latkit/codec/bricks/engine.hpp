@@ -128,7 +128,9 @@ struct CrewKernel {
 template <ExecutionSpace Exec, bool InTeams = !HostExecutionSpace<Exec>>
 class EngineOn final : public Engine {
  public:
-  explicit EngineOn(Exec const& exec) : exec_(exec) {}
+  /// A positive `threads` limits a CPU's.
+  explicit EngineOn(Exec const& exec, int threads = 0)
+      : exec_(exec), threads_(threads > 0 ? std::min(threads, exec.concurrency()) : exec.concurrency()) {}
 
   int64_t prepare(Settings const& settings, Model const& model, WorkspaceSize const& size,
                   bool encodes, int64_t bricks) override {
@@ -139,7 +141,7 @@ class EngineOn final : public Engine {
     batch_.workspace_bytes = Workspace(nullptr, size, settings, encodes ? encoder_sums : 0).bytes;
     int64_t const teams = InTeams ? std::min<int64_t>(exec_.concurrency() / most_lanes,
                                                       device_bytes / batch_.workspace_bytes)
-                                  : exec_.concurrency();
+                                  : threads_;
     workers_ = std::max<int64_t>(1, std::min(teams, bricks));
     reserve(workspaces_, "latkit::bricks::workspaces", workers_ * batch_.workspace_bytes);
     reserve(sums_, "latkit::bricks::sums", encoder_sums + 1);
@@ -234,6 +236,7 @@ class EngineOn final : public Engine {
   }
 
   Exec exec_;
+  int threads_;
   Batch batch_{};
   int64_t workers_ = 0;
   int64_t byte_count_ = 0;

@@ -57,6 +57,8 @@ struct BrickOptions {
   /// Put that model into the stream.
   bool embed_model = false;
   IndexOrder order = IndexOrder::last_is_x;
+  /// On a CPU, use at most so many; 0 is all. It changes no result.
+  int threads = 0;
   ProgressCallback progress = {};
 };
 
@@ -67,6 +69,8 @@ struct BrickReadOptions {
   /// For a stream that names one.
   std::shared_ptr<BrickModel const> model = {};
   IndexOrder order = IndexOrder::last_is_x;
+  /// On a CPU, use at most so many; 0 is all. It changes no result.
+  int threads = 0;
   ProgressCallback progress = {};
 };
 

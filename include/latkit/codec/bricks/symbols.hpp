@@ -110,8 +110,7 @@ class SymbolDecoder {
   /// Lanes that are not `present` give zero and take nothing.
   KOKKOS_FORCEINLINE_FUNCTION Coded<V> next(Split<V> const& split, V const& present) {
     V const slot = state_ & (table_slots - 1);
-    V const range = ((split.table << probability_bits) + slot).look_up([this](std::size_t at) {
-      return ranges_ + (at / table_slots * table_pitch + tokens_[at]);
+    V const range = ((split.table << probability_bits) + slot).look_up(split.table * table_pitch, [this](uint32_t at, uint32_t first) { return ranges_ + (first + tokens_[at]);
     });
     V const token = (range >> probability_bits) & (table_pitch - 1);
     state_ = present.select((range >> slots_shift) * shift_unsigned(state_, probability_bits) +
@@ -192,7 +191,7 @@ class SymbolEncoder {
     V const folded = split.fold(residual);
     V token = split.token_of(folded);
     auto const find_range = [&] {
-      return ((split.table << 5) + token).look_up([=](std::size_t at) { return ranges + at; });
+      return (split.table * table_pitch + token).look_up(token, [=](uint32_t at, uint32_t) { return ranges + at; });
     };
     V range = find_range();
     V raw = folded;

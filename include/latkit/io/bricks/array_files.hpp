@@ -122,7 +122,7 @@ codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile cons
   using namespace detail::bricks;
   Ranks const ranks{Communicator(comm)};
   auto const files = detail::erase_storage(storage);
-  EngineOn<Host> engine(host);
+  EngineOn<Host> engine(host, options.threads);
   return save_stream(engine, ranks, *open_array(ranks, *files, array), files, path, options,
                      saving);
 }
@@ -145,7 +145,7 @@ codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string 
   shape.axes = std::max(shape.axes, axes);
   stream.box_for(shape);
   std::string const header = header_for(array.path, shape);
-  EngineOn<Host> engine(host);
+  EngineOn<Host> engine(host, options.threads);
   codec::BrickReport report;
   replace_on_all(ranks, files, array.path, saving,
                  [&](std::shared_ptr<detail::AnyFile> const& file) {

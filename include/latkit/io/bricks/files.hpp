@@ -43,7 +43,7 @@ codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A cons
                                codec::BrickOptions const& options,
                                FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec);
+  EngineOn<Exec> engine(exec, options.threads);
   auto const [ranks, values] = ranks_and_values(exec, array, options.order);
   return save_stream(engine, ranks, *values, detail::erase_storage(storage), path, options, saving);
 }
@@ -56,7 +56,7 @@ codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A cons
                                codec::BrickReadOptions const& options = {},
                                S const& storage = S()) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec);
+  EngineOn<Exec> engine(exec, options.threads);
   auto const [ranks, values] = ranks_and_values(exec, array, options.order);
   return open_stream(ranks, detail::erase_storage(storage), path, options)
       .decode_into(engine, *values);
@@ -77,7 +77,7 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
                                  codec::BrickReadOptions const& options = {},
                                  S const& storage = S()) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec);
+  EngineOn<Exec> engine(exec, options.threads);
   auto stream =
       open_stream(Ranks(Communicator(comm)), detail::erase_storage(storage), path, options);
   stream.decode(engine, stream.header().grid().whole(), nullptr, true);
