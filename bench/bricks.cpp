@@ -48,8 +48,8 @@ double fit_zfp(ZfpPeer const& zfp, HostVolume<T> const& values, HostVolume<T> co
 
 /// A box of 64^3 in the middle, against that crop of the whole.
 template <class T>
-void measure_box(Measurement& line, Stream const& stream,
-                 codec::BrickReadOptions reading, HostVolume<T> const& whole) {
+void measure_box(Measurement& line, Stream const& stream, codec::BrickReadOptions reading,
+                 HostVolume<T> const& whole) {
   auto const box = shaped_like(whole, 64);
   for (int axis = 2; axis >= 0; --axis)
     reading.origin.push_back(static_cast<std::int64_t>(whole.extent(axis) - box.extent(axis)) / 2);
@@ -91,8 +91,7 @@ void compare_with_host(Measurement& line, Stream const& stream, codec::BrickOpti
 }
 
 template <class T>
-Point measure_point(HostVolume<T> const& values,
-                    codec::BrickOptions const& options, int rounds) {
+Point measure_point(HostVolume<T> const& values, codec::BrickOptions const& options, int rounds) {
   auto const original = Kokkos::create_mirror_view_and_copy(Exec::memory_space(), values);
   auto const decoded = shaped_like(values);
   HostVolume<T> const by_zfp = Kokkos::create_mirror(values);
@@ -116,8 +115,9 @@ Point measure_point(HostVolume<T> const& values,
   Stream stream;
   codec::BrickReport report;
   codec::BrickReadOptions const reading{.model = options.model, .threads = options.threads};
-  point.encoding = race([&] { stream = codec::compress_bricks(Exec(), original, options, &report); },
-                        {their_encoding}, point.is_bounded ? rounds : 1);
+  point.encoding =
+      race([&] { stream = codec::compress_bricks(Exec(), original, options, &report); },
+           {their_encoding}, point.is_bounded ? rounds : 1);
   line.timing = race([&] { codec::decompress_bricks(Exec(), decoded, stream, reading); },
                      {their_decoding}, rounds);
   HostVolume<T> const whole = copy_on_host(decoded);
@@ -202,9 +202,9 @@ void measure_points(std::string const& name, std::vector<Volume> const& volumes,
       if (leave_one_out) options.model = train_without(volume, volumes, options);
       for (NamedTarget const& target : chosen_targets()) {
         options.target = target.target;
-        Point point = std::visit(
-            [&](auto const& values) { return measure_point(values, options, rounds); },
-            volume.values);
+        Point point =
+            std::visit([&](auto const& values) { return measure_point(values, options, rounds); },
+                       volume.values);
         Measurement& line = point.decoding;
         line.name = name + "/point";
         line.threads = 1;
@@ -257,14 +257,18 @@ void measure_scaling(HostVolume<T> const& tile, std::size_t edge) {
   codec::BrickOptions options = chosen_options(brick_choices().preset == "best")[0];
   options.target = codec::ErrorTarget::relative(1e-3);
   Stream stream = codec::compress_bricks(Exec(), original, options);
-  auto const encode_on = [&](int threads) -> Step { return [&, threads] { bricks::EngineOn<Exec> engine(Exec(), threads);
+  auto const encode_on = [&](int threads) -> Step {
+    return [&, threads] {
+      bricks::EngineOn<Exec> engine(Exec(), threads);
       bricks::StreamEncoder(engine, {}, *bricks::values_of(original, options.order), options)
           .encode([&](std::int64_t at, std::span<std::uint8_t const> bytes) {
             std::memcpy(&stream.at(at), bytes.data(), bytes.size());
           });
     };
   };
-  auto const decode_on = [&](int threads) -> Step { return [&, threads] { codec::decompress_bricks(Exec(), decoded, stream, {.threads = threads}); };
+  auto const decode_on = [&](int threads) -> Step {
+    return
+        [&, threads] { codec::decompress_bricks(Exec(), decoded, stream, {.threads = threads}); };
   };
   for (bool const encodes : {true, false}) {
     auto const step = [&](int threads) {

@@ -52,6 +52,8 @@ case $check in
     ;;
 esac
 
+# Huge pages spare these tools many page faults.
+export GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 # Output is held back, so that units checked side by side do not interleave.
 result=ok
 "${command[@]}" >"$work/log" 2>&1 || result=FAILED

@@ -21,7 +21,7 @@ dev_test() {
   rm -f "$build"/meson-logs/testlog*.json
   configure python3-numpy
   # With arguments, Meson builds just what the chosen tests need.
-  [ $# != 0 ] || compile all meson-test-prereq
+  [ $# != 0 ] || { compile meson-test-prereq && set -- --no-rebuild; }
   MESON_TESTTHREADS=1 meson test -C "$build" --print-errorlogs "$@"
 }
 

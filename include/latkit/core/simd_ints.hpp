@@ -107,7 +107,8 @@ struct PlainInts {
   }
   /// `address(this lane, that of other)` points to each lane's result.
   template <class Address>
-  KOKKOS_FORCEINLINE_FUNCTION PlainInts look_up(PlainInts const& other, Address const& address) const {
+  KOKKOS_FORCEINLINE_FUNCTION PlainInts look_up(PlainInts const& other,
+                                                Address const& address) const {
     return each([&](int i) { return *address(lane[i], other.lane[i]); });
   }
   KOKKOS_FORCEINLINE_FUNCTION bool any() const {
@@ -226,12 +227,15 @@ struct Avx2Ints {
   }
   /// Eight loads are faster than the gather instruction, above all for two tables in a row.
   template <class Address>
-  KOKKOS_FORCEINLINE_FUNCTION Avx2Ints look_up(Avx2Ints const& other, Address const& address) const {
+  KOKKOS_FORCEINLINE_FUNCTION Avx2Ints look_up(Avx2Ints const& other,
+                                               Address const& address) const {
     alignas(32) std::uint32_t keys[16];
     store_unaligned(keys, v);
     store_unaligned(keys + 8, other.v);
     asm("" : "+m"(keys));
-    auto const at = [&](int lane) { return _mm256_set1_epi32(*address(keys[lane], keys[8 + lane])); };
+    auto const at = [&](int lane) {
+      return _mm256_set1_epi32(*address(keys[lane], keys[8 + lane]));
+    };
     auto const pair = [&](int lane) { return _mm256_blend_epi32(at(lane), at(lane + 1), 0xAA); };
     return {_mm256_blend_epi32(_mm256_blend_epi32(pair(0), pair(2), 0xCC),
                                _mm256_blend_epi32(pair(4), pair(6), 0xCC), 0xF0)};
@@ -307,7 +311,8 @@ struct TwiceInts {
     return {low.from_float_bits(), high.from_float_bits()};
   }
   template <class Address>
-  KOKKOS_FORCEINLINE_FUNCTION TwiceInts look_up(TwiceInts const& other, Address const& address) const {
+  KOKKOS_FORCEINLINE_FUNCTION TwiceInts look_up(TwiceInts const& other,
+                                                Address const& address) const {
     return {low.look_up(other.low, address), high.look_up(other.high, address)};
   }
   KOKKOS_FORCEINLINE_FUNCTION bool any() const {

@@ -7,7 +7,7 @@
 
 namespace latkit::detail::bricks {
 
-inline constexpr int tap_count = 9;
+inline constexpr int tap_count = 7;
 inline constexpr int tap_bits = 6;
 /// An activity is a mean of the square roots of residuals, in steps, with so many fraction bits.
 /// The root keeps one large residual from raising the contexts far around it.
@@ -44,8 +44,6 @@ KOKKOS_FORCEINLINE_FUNCTION void for_each_neighbour(W const& wave, int32_t const
   auto const left = has(flags, flag::before);
   auto const up = has(flags, flag::before + 1);
   auto const back = has(flags, flag::before + 2);
-  visit(8, wave.load(at - z - y) & back & up);
-  visit(7, wave.load(at - z - x) & back & left);
   visit(6, wave.load(at - 2 * z) & has(flags, flag::two_before + 2));
   visit(5, wave.load(at - z) & back);
   visit(4, wave.load(at - 2 * y) & has(flags, flag::two_before + 1));
@@ -90,30 +88,27 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
     // A neighbour that is missing is replaced by one that is not.
     int32_t* const activity = band.activity + cell;
     V const prior = wave.load(band.prior + cell);
-    V const has_up = has(flags, flag::before + 1);
-    V const has_back = has(flags, flag::before + 2);
-    V const any_back = has_back.select(wave.load(activity - strides[2]), prior);
-    V const any_up = has_up.select(wave.load(activity - strides[1]), any_back);
-    V const left = has(flags, flag::before).select(wave.load(activity - strides[0]), any_up);
-    V const pair = left + has_up.select(any_up, left);
-    V const near = pair + has_back.select(any_back, pair >> 1);
+    V const any_back = has(flags, flag::before + 2).select(wave.load(activity - strides[2]), prior);
+    V const up = has(flags, flag::before + 1).select(wave.load(activity - strides[1]), any_back);
+    V const left = has(flags, flag::before).select(wave.load(activity - strides[0]), up);
+    V const pair = left + up;
+    V const near = pair + has(flags, flag::before + 2).select(any_back, pair >> 1);
     if constexpr (Predicts) {
       V const expected = ((near << 3) + near + (prior << 2) + prior) >> 5;
       auto const predict = [&] {
-      V sum = V::all(1 << (tap_bits - 1));
-      for_each_neighbour(wave, band.values + cell, strides, flags, [&](int tap, V const& value) {
-        sum = sum + value * taps[tap];
-      });
-      sum = sum >> tap_bits;
-      return sum - least(greatest(sum, -noise), noise);
+        V sum = V::all(1 << (tap_bits - 1));
+        for_each_neighbour(wave, band.values + cell, strides, flags,
+                           [&](int tap, V const& value) { sum = sum + value * taps[tap]; });
+        sum = sum >> tap_bits;
+        return sum - least(greatest(sum, -noise), noise);
       };
       Split<V> const split(context_of(expected));
       // A decoder predicts after it has started on the symbols, while it waits for them.
       V prediction = prior;
       if constexpr (Encodes) prediction = predict();
       auto const [residual, high] = code(cell, split, present, prediction);
-      V const seen = rough_root(high, split.raw_bits - 1);
-      wave.store(activity, present.select(seen + ((expected - seen) >> 2), expected));
+      V const seen = rough_root(high, split.raw_bits - 1) & present;
+      wave.store(activity, seen + ((expected - seen) >> 2));
       if constexpr (!Encodes) prediction = predict();
       V const sign = residual >> 31;
       V const magnitude = with_sign(residual, sign);
@@ -137,9 +132,10 @@ template <bool Predicts, Team T>
   team.in_lanes(band.grid.strides[0], [&](auto const wave) {
     SymbolDecoder<std::remove_const_t<decltype(wave)>> decoder(wave, reader, tables,
                                                                Predicts ? 0 : tables_in_set);
-    walk_band<Predicts, false>(wave, band, [&](int, auto const& split, auto const& present, auto const&) {
-      return decoder.next(split, present);
-    });
+    walk_band<Predicts, false>(wave, band,
+                               [&](int, auto const& split, auto const& present, auto const&) {
+                                 return decoder.next(split, present);
+                               });
     decoder.leave(reader);
   });
 }

@@ -130,7 +130,8 @@ class EngineOn final : public Engine {
  public:
   /// A positive `threads` limits a CPU's.
   explicit EngineOn(Exec const& exec, int threads = 0)
-      : exec_(exec), threads_(threads > 0 ? std::min(threads, exec.concurrency()) : exec.concurrency()) {}
+      : exec_(exec),
+        threads_(threads > 0 ? std::min(threads, exec.concurrency()) : exec.concurrency()) {}
 
   int64_t prepare(Settings const& settings, Model const& model, WorkspaceSize const& size,
                   bool encodes, int64_t bricks) override {

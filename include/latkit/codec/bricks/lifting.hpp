@@ -1,4 +1,5 @@
-// The CDF 9/7 wavelet and cubic interpolation, in integers, between bands in the skewed layout.
+// A 9/7 wavelet whose factors are simple fractions, and cubic interpolation, in integers, between
+// bands in the skewed layout.
 #pragma once
 
 #include <latkit/codec/bricks/cells.hpp>
@@ -14,17 +15,19 @@ struct LevelArrays {
   KOKKOS_FUNCTION int32_t* band(int number) const { return values + number * grid.cells; }
 };
 
-/// value * factor / 2^15, rounded, without a 64-bit product.
-template <simd::IntLanes V>
-KOKKOS_FORCEINLINE_FUNCTION V scale_15(V const& value, int factor) {
-  return (value >> 15) * factor + (((value & 0x7FFF) * factor + 0x4000) >> 15);
+/// The magnitude of a step's factor times `sum`. The factors are -3/2, -1/16, 4/5 and 15/32.
+template <int Step, simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V lifted(V const& sum) {
+  if (Step == 0) return sum + (sum >> 1);
+  if (Step == 1) return (sum + 8) >> 4;
+  // The offset makes the sum positive, and has a fifth that is a whole number.
+  if (Step == 2) return sum - multiply_high(sum + (5 << 28 | 2), 0x33333334) + (1 << 28);
+  return (sum - (sum >> 4)) >> 1;
 }
 
 /// Steps 0 and 2 change the high band, and 1 and 3 the low one. Edges are mirrored.
 template <int Step, bool Inverse, Team T>
 KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis, int low_band) {
-  // Rounded so that a constant leaves the least in the high band.
-  constexpr int factor = Step == 0 ? -51971 : Step == 1 ? -1737 : Step == 2 ? 28926 : 14533;
   int32_t* const low = level.band(low_band);
   int32_t* const high = level.band(low_band | 1 << axis);
   int32_t const* const flags = level.flags;
@@ -40,8 +43,9 @@ KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis
             (bits << (31 - flag::lacks_high - axis)).select(before, sum);
     }
     int32_t* const changed = (Step % 2 == 0 ? high : low) + cell;
-    auto const change = scale_15(sum, factor);
-    wave.store(changed, Inverse ? wave.load(changed) - change : wave.load(changed) + change);
+    auto const change = lifted<Step>(sum);
+    wave.store(changed,
+               Inverse != (Step < 2) ? wave.load(changed) - change : wave.load(changed) + change);
   });
 }
 
@@ -63,8 +67,8 @@ KOKKOS_FUNCTION void lift(T const& team, LevelArrays const& level, int axes) {
 /// 2^12 over the norm of the function that one coefficient stands for along an axis, after `splits`
 /// splits of which the last gave the high half, or the low one.
 KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
-  constexpr int low_norms[] = {4096, 3594, 3053, 2628, 2279, 1981, 1723, 1499, 1304};
-  constexpr int high_norms[] = {4096, 4616, 4165, 3494, 2989, 2587, 2248, 1954, 1700};
+  constexpr int low_norms[] = {4096, 3624, 3118, 2724, 2400, 2119, 1873, 1655, 1463};
+  constexpr int high_norms[] = {4096, 4586, 4159, 3526, 3059, 2689, 2374, 2097, 1854};
   return high ? high_norms[splits] : low_norms[splits];
 }
 

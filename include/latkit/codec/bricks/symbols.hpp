@@ -73,8 +73,7 @@ struct Split {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION V bits_after(V const& token) const {
-    V const usual = least(extra_bits(token) + raw_bits - (equals(token, 0) & lone_zero), 16);
-    return equals(token, escape_token).select(V::all(5), usual);
+    return least(extra_bits(token) + raw_bits - (equals(token, 0) & lone_zero), 16);
   }
 };
 
@@ -110,19 +109,22 @@ class SymbolDecoder {
   /// Lanes that are not `present` give zero and take nothing.
   KOKKOS_FORCEINLINE_FUNCTION Coded<V> next(Split<V> const& split, V const& present) {
     V const slot = state_ & (table_slots - 1);
-    V const range = ((split.table << probability_bits) + slot).look_up(split.table * table_pitch, [this](uint32_t at, uint32_t first) { return ranges_ + (first + tokens_[at]);
-    });
+    V const range = ((split.table << probability_bits) + slot)
+                        .look_up(split.table * table_pitch, [this](uint32_t at, uint32_t first) {
+                          return ranges_ + (first + tokens_[at]);
+                        });
     V const token = (range >> probability_bits) & (table_pitch - 1);
     state_ = present.select((range >> slots_shift) * shift_unsigned(state_, probability_bits) +
                                 (slot - (range & (table_slots - 1))),
                             state_);
     refill();
-    V const raw = take(split.bits_after(token) & present);
+    V const escapes = equals(token, escape_token) & present;
+    V const raw = take(split.bits_after(token) & (present ^ escapes));
     V const extra = split.extra_bits(token);
     V high = (token - (extra << 2)) << extra;
     V folded = greatest((high << split.raw_bits) + raw - split.lone_zero, 0);
-    if (V const escapes = equals(token, escape_token) & present; wave_.any(escapes)) [[unlikely]] {
-      V const count = raw & escapes;
+    if (wave_.any(escapes)) [[unlikely]] {
+      V const count = take(escapes & 5);
       V const low = take(least(count, 16));
       V const rest = take(greatest(count - 16, 0));
       folded = escapes.select((low | rest << 16 | V::all(1) << count) - 1, folded);
@@ -191,10 +193,11 @@ class SymbolEncoder {
     V const folded = split.fold(residual);
     V token = split.token_of(folded);
     auto const find_range = [&] {
-      return (split.table * table_pitch + token).look_up(token, [=](uint32_t at, uint32_t) { return ranges + at; });
+      return (split.table * table_pitch + token).look_up(token, [=](uint32_t at, uint32_t) {
+        return ranges + at;
+      });
     };
     V range = find_range();
-    V raw = folded;
     V const escapes = (equals(token, escape_token) | equals(range >> slots_shift, 0)) & present;
     if (wave_.any(escapes)) [[unlikely]] {
       V const whole = folded - split.lone_zero + 1;
@@ -203,11 +206,11 @@ class SymbolEncoder {
           (equals(top, 0).select(whole.float_bits(), top.float_bits() + (16 << 23)) >> 23) - 127;
       put(top, greatest(count - 16, 0) & escapes);
       put(whole, least(count, 16) & escapes);
-      raw = escapes.select(count, raw);
+      put(count, escapes & 5);
       token = escapes.select(V::all(escape_token), token);
       range = find_range();
     }
-    put(raw, split.bits_after(token) & present);
+    put(folded, split.bits_after(token) & (present ^ escapes));
     range = present.select(range, V::all(table_slots << slots_shift));
     V const slots = range >> slots_shift;
     spill(exceeds(shift_unsigned(state_, 32 - probability_bits) + 1, slots));
