@@ -159,7 +159,7 @@ template <bool Predicts, Team T>
         wave, band, [&](int cell, Split<V> const& split, V const& present, V const& prediction) {
           V const context = split.context;
           V residual = wave.load(values + cell);
-          if constexpr (Predicts) {
+          if (Predicts) {
             residual = residual - prediction;
             // Where zeros are likely, a one costs more bits than its smaller error is worth.
             V const offset = least(greatest(context - 10, 0) * slope + least_offset, most_offset);
