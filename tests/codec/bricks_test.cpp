@@ -4,8 +4,7 @@
 #include "../support/checks.hpp"
 #include "../support/golden_bricks.hpp"
 
-namespace latkit::test {
-namespace brick_tests {
+namespace latkit::test::brick_tests {
 
 using codec::BrickOptions;
 using codec::ErrorTarget;
@@ -496,5 +495,4 @@ TEST_SUITE("bricks-teams") {
   }
 }
 
-}  // namespace brick_tests
-}  // namespace latkit::test
+}  // namespace latkit::test::brick_tests

@@ -5,8 +5,7 @@
 
 #include "../../support/fields.hpp"
 
-namespace latkit::test {
-namespace brick_file_tests {
+namespace latkit::test::brick_file_tests {
 
 template <int N>
 double swell(Coord<N> const& point, int component) {
@@ -139,5 +138,4 @@ TEST_SUITE("brick-files") {
   }
 }
 
-}  // namespace brick_file_tests
-}  // namespace latkit::test
+}  // namespace latkit::test::brick_file_tests
