@@ -158,7 +158,8 @@ struct Advance {
   double lead = 0;
 
   KOKKOS_FUNCTION void operator()(Values sum, Values next, Values f, Values k, Values d) const {
-    Complex const slope = k[0] - drift_x * d[0] - drift_y * d[1];
+    // Copies, since a device cannot take a reference to a constant of the host.
+    Complex const slope = k[0] - double{drift_x} * d[0] - double{drift_y} * d[1];
     sum[0] += weight * slope;
     next[0] = f[0] + lead * slope;
   }
@@ -169,7 +170,7 @@ struct Bracket {
   double scale;
 
   KOKKOS_FUNCTION void operator()(Values d) const {
-    d[0] = -scale * ((flow + d[2]) * d[1] - d[3] * d[0]);
+    d[0] = -scale * ((double{flow} + d[2]) * d[1] - d[3] * d[0]);
   }
 };
 

@@ -108,7 +108,8 @@ class Crew {
 
   KOKKOS_FUNCTION explicit Crew(Member const& member)
       : member_(&member),
-        votes_(static_cast<int32_t*>(member.team_scratch(0).get_shmem(scratch_bytes))) {}
+        votes_(
+            static_cast<int32_t*>(member.team_scratch(0).get_shmem(std::size_t{scratch_bytes}))) {}
 
   KOKKOS_FUNCTION bool leads() const { return member_->team_rank() == 0; }
   KOKKOS_FUNCTION void sync() const { member_->team_barrier(); }
