@@ -266,11 +266,12 @@ struct Avx2Ints {
     return _mm256_blend_epi32(_mm256_srli_epi64(_mm256_mul_epu32(v, b), 32), odd, 0xAA);
   }
 
-  /// The estimate is within one of the quotient however floats round, and is then made exact.
+  /// The estimate is within one of the quotient, and is then made exact. A reciprocal, which fast
+  /// maths would put in place of a plain division, is not close enough.
   KOKKOS_FORCEINLINE_FUNCTION __m256i quotient(__m256i b) const {
     __m256 const half = _mm256_cvtepi32_ps(_mm256_srli_epi32(v, 1));
     __m256i const guess =
-        _mm256_cvttps_epi32(_mm256_div_ps(_mm256_add_ps(half, half), _mm256_cvtepi32_ps(b)));
+        _mm256_cvttps_epi32(divide(_mm256_add_ps(half, half), _mm256_cvtepi32_ps(b)));
     __m256i const rest = _mm256_sub_epi32(v, _mm256_mullo_epi32(guess, b));
     __m256i const fits = _mm256_add_epi32(_mm256_cmpgt_epi32(b, rest), _mm256_set1_epi32(1));
     return _mm256_add_epi32(_mm256_add_epi32(guess, _mm256_srai_epi32(rest, 31)), fits);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
 #include <latkit/io/fields/location.hpp>
 #include <list>
 #include <mutex>
@@ -45,6 +46,15 @@ namespace detail::fieldset {
 inline std::string host_name() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
+}
+
+/// A killed process answers signals until its parent has collected it.
+inline bool has_ended(int process) {
+  if (kill(process, 0) != 0) return errno == ESRCH;
+  std::string status;
+  std::getline(std::ifstream(concat("/proc/", process, "/stat")), status);
+  std::size_t const name_end = status.rfind(") ");
+  return name_end != std::string::npos && status.find_first_of("ZX", name_end) == name_end + 2;
 }
 
 /// latkit's only state of a whole process. It holds text alone.
@@ -112,7 +122,7 @@ inline std::optional<io::FieldWriterInfo> read_writer_note(AnyStorage const& sto
   writer.host = trim(rest);
   if (writer.host != host_name()) {
     writer.state = io::WriterState::unknown;
-  } else if (kill(writer.process, 0) != 0 && errno == ESRCH) {
+  } else if (has_ended(writer.process)) {
     writer.state = io::WriterState::gone;
   }
   return writer;
