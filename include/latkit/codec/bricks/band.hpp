@@ -127,8 +127,8 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
 }
 
 template <bool Predicts, Team T>
-[[gnu::flatten]] KOKKOS_FUNCTION void decode_band(T const& team, Band const& band,
-                                                  CodingTables const& tables, WordReader& reader) {
+LATKIT_FLAT_STAGE void decode_band(T const& team, Band const& band, CodingTables const& tables,
+                                   WordReader& reader) {
   team.in_lanes(band.grid.strides[0], [&](auto const wave) {
     SymbolDecoder<std::remove_const_t<decltype(wave)>> decoder(wave, reader, tables,
                                                                Predicts ? 0 : tables_in_set);
@@ -142,7 +142,7 @@ template <bool Predicts, Team T>
 
 /// Appends the band to the tape, unless all its residuals are zero. Returns whether it did.
 template <bool Predicts, Team T>
-[[gnu::flatten]] KOKKOS_FUNCTION bool quantise_band(T const& team, Band const& band, Tape& tape) {
+LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, Tape& tape) {
   bool any = false;
   team.in_lanes(band.grid.strides[0], [&](auto const wave) {
     using V = typename decltype(wave)::Ints;
@@ -185,7 +185,7 @@ template <bool Predicts, Team T>
 /// Moves the prior towards the band's activity. That already looks back, so the cells ahead are
 /// added to centre it.
 template <Team T>
-KOKKOS_FUNCTION void update_prior(T const& team, Band const& band, bool is_coded, int32_t* prior) {
+LATKIT_STAGE void update_prior(T const& team, Band const& band, bool is_coded, int32_t* prior) {
   int32_t const* const flags = band.flags;
   int32_t const* const activity = band.activity;
   Coord<3> const strides = band.grid.strides;

@@ -40,7 +40,7 @@ class BrickCoder {
                              KernelModel const& tables)
       : team(workers), memory(space), settings(stream), model(tables) {}
 
-  KOKKOS_FUNCTION void start(BrickPlace const& place) {
+  LATKIT_STAGE void start(BrickPlace const& place) {
     header = {};
     BrickShape const next(place.size);
     if (next.size == shape.size && next.values == shape.values &&
@@ -65,7 +65,7 @@ class BrickCoder {
   /// Moves samples between a level's bands and the array above it: the finer level's lowest band,
   /// or `samples`. Along an axis with a DCT the bands are halves, and otherwise every other sample.
   template <bool Merges>
-  KOKKOS_FUNCTION void exchange_bands(int level, int32_t* samples) const {
+  LATKIT_STAGE void exchange_bands(int level, int32_t* samples) const {
     LevelArrays const own = arrays(level);
     Strided const above =
         level == 0 ? dense(samples)
@@ -92,7 +92,7 @@ class BrickCoder {
     }
   }
 
-  KOKKOS_FUNCTION int step_of(int level, int band) const {
+  LATKIT_STAGE int step_of(int level, int band) const {
     int64_t step = settings.step;
     if (header.shift == 0) {
       // Near the type's precision a brick's bound is tighter than the stream's. With interpolation,
@@ -126,7 +126,7 @@ class BrickCoder {
   /// Leaves the samples in `memory.samples`. `code(band, guess)` fills a band with its values less
   /// the guess that `guess(sign)` adds, and says whether any residual is not zero.
   template <class Code>
-  KOKKOS_FUNCTION void synthesise(Code const& code) const {
+  LATKIT_STAGE void synthesise(Code const& code) const {
     int const top = pyramid.count - 1;
     for (int level = top; level >= 0; --level) {
       LevelArrays const own = arrays(level);
@@ -161,7 +161,7 @@ class BrickCoder {
   }
 
   /// For the whole brick, or for a list.
-  KOKKOS_FUNCTION Band plane_band(CellGrid const& grid) const {
+  LATKIT_STAGE Band plane_band(CellGrid const& grid) const {
     grid.set_flags(team, memory.plane_flags);
     return {grid, 0, memory.plane_flags, memory.values, memory.activity, memory.priors[0]};
   }
@@ -181,7 +181,7 @@ class BrickCoder {
   /// From the samples, to which a narrow brick's corrections have been added; a wide one has them
   /// in `memory.wide`.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void make_values() const {
+  LATKIT_STAGE void make_values() const {
     auto* const values = static_cast<Bits*>(memory.decoded);
     int32_t const* const samples = memory.samples;
     int const unit = settings.unit;
@@ -205,7 +205,7 @@ class BrickCoder {
   }
 
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void restore_specials() const {
+  LATKIT_STAGE void restore_specials() const {
     auto* const values = static_cast<Bits*>(memory.decoded);
     int32_t const* const labels = memory.labels;
     for (int label = 1; label <= header.special_count; ++label) {
@@ -232,7 +232,7 @@ class BrickCoder {
     team.each(cells, [=](int cell) { prior[cell] = activity; });
   }
 
-  KOKKOS_FUNCTION void inherit_prior(int level) const {
+  LATKIT_STAGE void inherit_prior(int level) const {
     CellGrid const parent = pyramid.levels[level + 1];
     Strided const to{memory.priors[level % 2], pyramid.levels[level].strides};
     Strided const from{memory.priors[1 - level % 2], parent.strides};

@@ -29,7 +29,7 @@ class BrickDecoder : BrickCoder<T> {
 
  private:
   template <ValueBits Bits>
-  KOKKOS_FUNCTION bool decode_as(BrickPlace const& place, ByteReader const& reader, Bits* array) {
+  LATKIT_STAGE bool decode_as(BrickPlace const& place, ByteReader const& reader, Bits* array) {
     auto* const values = static_cast<Bits*>(memory.decoded);
     uint8_t const* const bytes = reader.at();
     if (header.mode == BrickHeader::constant) {
@@ -71,7 +71,7 @@ class BrickDecoder : BrickCoder<T> {
            words_.at == words_.end;
   }
 
-  KOKKOS_FUNCTION Strided read_plane(int plane, CellGrid const& grid) {
+  LATKIT_STAGE Strided read_plane(int plane, CellGrid const& grid) {
     Band const band = this->plane_band(grid);
     this->start_plane(band, plane);
     decode_band<false>(team, band, model.tables, words_);
@@ -79,7 +79,7 @@ class BrickDecoder : BrickCoder<T> {
   }
 
   /// Each entry has a correction's sign and its distance from the last; zero repeats that one.
-  KOKKOS_FUNCTION void apply_corrections() {
+  LATKIT_STAGE void apply_corrections() {
     CellGrid const grid = list_grid(header.corrections, settings.lanes);
     Strided const list = read_plane(1, grid);
     team.each(1, [=, samples = memory.samples, width = 2 * header.half_width + 1,
@@ -100,7 +100,7 @@ class BrickDecoder : BrickCoder<T> {
   }
 
   /// Into `memory.wide`.
-  KOKKOS_FUNCTION void read_digits(int first_plane, int last_plane) {
+  LATKIT_STAGE void read_digits(int first_plane, int last_plane) {
     int64_t* const wide = memory.wide;
     Coord<3> const own = dense_strides(shape.size);
     team.each(shape.padded(), [=](int i) { wide[i] = 0; });
@@ -116,7 +116,7 @@ class BrickDecoder : BrickCoder<T> {
   }
 
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void decode_exact() {
+  LATKIT_STAGE void decode_exact() {
     read_digits(1, BrickHeader::planes - 1);
     undo_differences(team, shape.size, header.orders, memory.wide);
     auto* const values = static_cast<Bits*>(memory.decoded);
@@ -128,7 +128,7 @@ class BrickDecoder : BrickCoder<T> {
   }
 
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void decode_lossy() {
+  LATKIT_STAGE void decode_lossy() {
     if (header.has_plane(0)) {
       read_digits(0, 0);
       undo_differences(team, shape.size, Base::label_orders, memory.wide);
@@ -146,7 +146,7 @@ class BrickDecoder : BrickCoder<T> {
     this->template restore_specials<Bits>();
   }
 
-  KOKKOS_FUNCTION void read_bands() {
+  LATKIT_STAGE void read_bands() {
     int left = this->band_count();
     this->synthesise([&](Band const& band, auto const& /*guess*/) {
       bool const coded = (header.zero_bands >> --left & 1) == 0;

@@ -56,8 +56,8 @@ class BrickEncoder : BrickCoder<T> {
 
  private:
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void run_as(Task task, int64_t number, BrickPlace const& place, Bits const* array,
-                              uint8_t* out) {
+  LATKIT_STAGE void run_as(Task task, int64_t number, BrickPlace const& place, Bits const* array,
+                           uint8_t* out) {
     auto* const source = static_cast<Bits*>(memory.source);
     auto* const decoded = static_cast<Bits*>(memory.decoded);
     load(place, array);
@@ -113,7 +113,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns whether all values have the same bits.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION bool survey(Bits const* source) {
+  LATKIT_STAGE bool survey(Bits const* source) {
     using F = Format<Bits>;
     auto const extremes = [&](auto const& skips) {
       constexpr Bits none = ~F::magnitude_mask;
@@ -146,7 +146,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns false if the bound is below the precision of the brick's largest value.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION bool choose_units() {
+  LATKIT_STAGE bool choose_units() {
     using F = Format<Bits>;
     if (settings.step == 0 || result_.ordinary == 0) return false;
     Bits const largest =
@@ -172,7 +172,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns false if they have too many different bits.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION bool label_specials(Bits const* source) {
+  LATKIT_STAGE bool label_specials(Bits const* source) {
     if (!has_specials()) return true;
     int32_t* const labels = memory.labels;
     int const count = shape.padded();
@@ -197,7 +197,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Into `memory.targets`.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void make_samples(Bits const* source) const {
+  LATKIT_STAGE void make_samples(Bits const* source) const {
     using F = Format<Bits>;
     int32_t* const samples = memory.targets;
     int const unit = settings.unit;
@@ -231,7 +231,7 @@ class BrickEncoder : BrickCoder<T> {
   }
 
   /// From `memory.targets` to the bands.
-  KOKKOS_FUNCTION void analyse() const {
+  LATKIT_STAGE void analyse() const {
     int32_t* samples = memory.targets;
     if (settings.cosine_axes() != 0) {
       team.each(shape.padded(), [from = samples, to = memory.samples](int i) { to[i] = from[i]; });
@@ -245,7 +245,7 @@ class BrickEncoder : BrickCoder<T> {
     }
   }
 
-  KOKKOS_FUNCTION void add_all_moments(int64_t number) const {
+  LATKIT_STAGE void add_all_moments(int64_t number) const {
     for (int level = 0; level < pyramid.count; ++level) {
       LevelArrays const own = this->arrays(level);
       for (int band = 7; band >= (level == pyramid.count - 1 ? 0 : 1); --band) {
@@ -264,8 +264,8 @@ class BrickEncoder : BrickCoder<T> {
   }
 
   /// The context of the band's mean magnitude, in steps.
-  KOKKOS_FUNCTION int start_of(CellGrid const& grid, int32_t const* flags, int32_t const* values,
-                               int step) const {
+  LATKIT_STAGE int start_of(CellGrid const& grid, int32_t const* flags, int32_t const* values,
+                            int step) const {
     auto const total = team.template sum<int64_t>(grid.cells, [=](int cell) {
       return (flags[cell] & 1 << flag::inside) != 0
                  ? static_cast<int64_t>(magnitude_of(values[cell]))
@@ -278,7 +278,7 @@ class BrickEncoder : BrickCoder<T> {
     return context_of(least(own, rough_root(own, own.all(-activity_bits)))).lane[0];
   }
 
-  KOKKOS_FUNCTION void write_bands() {
+  LATKIT_STAGE void write_bands() {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
     header.starts[BrickHeader::planes] =
@@ -293,7 +293,7 @@ class BrickEncoder : BrickCoder<T> {
   }
 
   /// From `memory.values`.
-  KOKKOS_FUNCTION void write_plane(int plane, CellGrid const& grid) {
+  LATKIT_STAGE void write_plane(int plane, CellGrid const& grid) {
     Band const band = this->plane_band(grid);
     int const start = start_of(grid, band.flags, band.values, 1);
     if (start < 0) return;
@@ -304,7 +304,7 @@ class BrickEncoder : BrickCoder<T> {
   }
 
   /// From `memory.wide`. Each digit is signed, so that small numbers need only the first.
-  KOKKOS_FUNCTION void write_digits(int first_plane, int last_plane) {
+  LATKIT_STAGE void write_digits(int first_plane, int last_plane) {
     Strided const digits = this->plane_cells();
     Coord<3> const own = dense_strides(shape.size);
     int64_t carries = 0;
@@ -321,7 +321,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns false if too many values need it.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION bool correct(Bits const* source) {
+  LATKIT_STAGE bool correct(Bits const* source) {
     int const half = header.half_width;
     int const width = 2 * half + 1;
     int32_t const* const labels = has_specials() ? memory.labels : nullptr;
@@ -381,7 +381,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns false if a decoded value breaks the bound.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION bool quantise(Bits const* source) {
+  LATKIT_STAGE bool quantise(Bits const* source) {
     using F = Format<Bits>;
     write_bands();
     band_cells_ = tape_.cells;
@@ -429,7 +429,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Differences of the values' bits, without the low ones that are zero in all.
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void make_exact(Bits const* source) {
+  LATKIT_STAGE void make_exact(Bits const* source) {
     using F = Format<Bits>;
     header = {BrickHeader::exact};
     tape_.cells = band_cells_ = 0;
@@ -449,7 +449,7 @@ class BrickEncoder : BrickCoder<T> {
     write_digits(1, F::width / 16);
   }
 
-  KOKKOS_FUNCTION uint8_t* write_header(uint8_t* out) {
+  LATKIT_STAGE uint8_t* write_header(uint8_t* out) {
     team.sync();
     ByteWriter writer(team.leads() ? out : nullptr);
     header.transfer(writer, settings.value_bytes);
@@ -457,7 +457,7 @@ class BrickEncoder : BrickCoder<T> {
   }
 
   /// Returns false if the raw values are no larger.
-  KOKKOS_FUNCTION bool finish(Task task, uint8_t* out) {
+  LATKIT_STAGE bool finish(Task task, uint8_t* out) {
     if (task == Task::tokens) count_tokens(team, tape_, memory.sums);
     if (task != Task::encode) return true;
     ByteWriter counter(nullptr);

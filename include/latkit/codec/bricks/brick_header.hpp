@@ -148,7 +148,7 @@ struct BrickHeader {
 
   /// Reads or writes it.
   template <ByteStream Stream>
-  KOKKOS_FUNCTION void transfer(Stream& stream, int value_bytes) {
+  LATKIT_STAGE void transfer(Stream& stream, int value_bytes) {
     int first = mode | coded_planes << 2;
     stream.number(first, 127);
     mode = first & 3;

@@ -79,9 +79,9 @@ KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided
 
 /// Between a brick and the caller's array, whose strides may need 64 bits.
 template <Team T, class Bits>
-KOKKOS_FUNCTION void copy_values(T const& team, Coord<3> const& size, Bits* to,
-                                 WideStrides const& to_strides, Bits const* from,
-                                 WideStrides const& from_strides) {
+LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
+                              WideStrides const& to_strides, Bits const* from,
+                              WideStrides const& from_strides) {
   bool const by_rows = std::same_as<T, Solo> && to_strides[0] == 1 && from_strides[0] == 1;
   std::size_t const bytes = sizeof(Bits) * size[0];
   team.each({by_rows ? 1 : size[0], size[1], size[2]}, [=](int x, int y, int z) {
@@ -130,7 +130,7 @@ struct CellGrid {
   KOKKOS_FUNCTION int margin() const { return 2 * (strides[0] + strides[1] + strides[2]); }
 
   template <Team T>
-  KOKKOS_FUNCTION void set_flags(T const& team, int32_t* flags) const {
+  LATKIT_STAGE void set_flags(T const& team, int32_t* flags) const {
     team.each(cells, [=](int cell) { flags[cell] = 0; });
     CellGrid const grid = *this;
     team.each({1, size[1], size[2]}, [=](int, int y, int z) {

@@ -30,8 +30,8 @@ KOKKOS_INLINE_FUNCTION int64_t integer_root(int64_t value) {
 
 /// `matrix` has room for the square of the longest of the `axes`, and `spare` for the brick.
 template <Team T>
-KOKKOS_FUNCTION void cosine_transform(T const& team, Coord<3> const& size, int axes, bool inverse,
-                                      int32_t* samples, double* spare, double* matrix) {
+LATKIT_STAGE void cosine_transform(T const& team, Coord<3> const& size, int axes, bool inverse,
+                                   int32_t* samples, double* spare, double* matrix) {
   constexpr int fraction_bits = 19;
   for (int turn = 0; turn < 3; ++turn) {
     int const axis = inverse ? 2 - turn : turn;

@@ -51,7 +51,7 @@ KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis
 
 /// Along those of `axes` that the level splits.
 template <bool Inverse, Team T>
-KOKKOS_FUNCTION void lift(T const& team, LevelArrays const& level, int axes) {
+LATKIT_STAGE void lift(T const& team, LevelArrays const& level, int axes) {
   for (int turn = 0; turn < 3; ++turn) {
     int const axis = Inverse ? 2 - turn : turn;
     for (int low = 0; low < 8 && (axes & level.grid.split & 1 << axis) != 0; ++low) {
@@ -75,8 +75,7 @@ KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
 /// Adds `sign` times the band's interpolation from the bands before it: the mean of a cubic along
 /// each axis on which its samples are the odd ones.
 template <Team T>
-KOKKOS_FUNCTION void add_interpolation(T const& team, LevelArrays const& level, int band,
-                                       int sign) {
+LATKIT_STAGE void add_interpolation(T const& team, LevelArrays const& level, int band, int sign) {
   int const axes = (band & 1) + (band >> 1 & 1) + (band >> 2);
   team.each_vector(level.grid.cells, [=](auto wave, int cell) {
     auto const bits = wave.load(level.flags + cell);

@@ -19,8 +19,8 @@ KOKKOS_INLINE_FUNCTION int moment_index(int a, int b) {
 /// Looks at a run of the band's cells, which `turn` chooses. Each sample is scaled to the size of
 /// its neighbours, or a few large ones would decide the fit.
 template <Team T>
-[[gnu::flatten]] KOKKOS_FUNCTION void add_moments(T const& team, Band const& band, int64_t turn,
-                                                  Workspace const& memory, int64_t* moments) {
+LATKIT_FLAT_STAGE void add_moments(T const& team, Band const& band, int64_t turn,
+                                   Workspace const& memory, int64_t* moments) {
   int32_t* const wide = memory.wide_features;
   std::int16_t* const features = memory.features;
   int const cells = Kokkos::min(band.grid.cells, int{fitted_cells});

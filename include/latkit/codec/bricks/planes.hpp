@@ -26,8 +26,7 @@ KOKKOS_FUNCTION void for_each_line(T const& team, Coord<3> size, int axis, Body 
 }
 
 template <Team T>
-KOKKOS_FUNCTION void take_differences(T const& team, Coord<3> const& size, int axis,
-                                      int64_t* wide) {
+LATKIT_STAGE void take_differences(T const& team, Coord<3> const& size, int axis, int64_t* wide) {
   for_each_line(team, size, axis, [=](int first, int stride, int length) {
     for (int i = first + (length - 1) * stride; i > first; i -= stride) {
       wide[i] = wrapping_subtract(wide[i], wide[i - stride]);
@@ -36,8 +35,7 @@ KOKKOS_FUNCTION void take_differences(T const& team, Coord<3> const& size, int a
 }
 
 template <Team T>
-KOKKOS_FUNCTION void undo_differences(T const& team, Coord<3> const& size, int orders,
-                                      int64_t* wide) {
+LATKIT_STAGE void undo_differences(T const& team, Coord<3> const& size, int orders, int64_t* wide) {
   for (int axis = 0; axis < 3; ++axis) {
     for (int order = 0; order < (orders >> 2 * axis & 3); ++order) {
       for_each_line(team, size, axis, [=](int first, int stride, int length) {
@@ -51,7 +49,7 @@ KOKKOS_FUNCTION void undo_differences(T const& team, Coord<3> const& size, int o
 
 /// Takes differences for as long as they make the numbers shorter. Returns the orders.
 template <Team T>
-KOKKOS_FUNCTION int take_best_differences(T const& team, BrickShape const& shape, int64_t* wide) {
+LATKIT_STAGE int take_best_differences(T const& team, BrickShape const& shape, int64_t* wide) {
   Coord<3> const size = shape.size;
   int64_t bits = team.template sum<int64_t>(
       shape.padded(), [=](int i) { return bit_length(magnitude_of(wide[i])); });
@@ -77,8 +75,8 @@ KOKKOS_FUNCTION int take_best_differences(T const& team, BrickShape const& shape
 /// Gives the samples that have a label smooth values, so that they cost their neighbours few bits.
 /// Lines between known samples come first, and are then relaxed.
 template <Team T>
-KOKKOS_FUNCTION void fill_holes(T const& team, BrickShape const& shape, int32_t const* labels,
-                                int32_t* samples, int32_t* unknown) {
+LATKIT_STAGE void fill_holes(T const& team, BrickShape const& shape, int32_t const* labels,
+                             int32_t* samples, int32_t* unknown) {
   Coord<3> const size = shape.size;
   team.each(shape.padded(), [=](int i) { unknown[i] = labels[i]; });
   for (int axis = 0; axis < 3; ++axis) {

@@ -244,9 +244,8 @@ class SymbolEncoder {
 
 /// Prepends the tape from cell `first` on. It gives up once the words pass the writer's limit.
 template <Team T>
-[[gnu::flatten]] KOKKOS_FUNCTION void encode_tape(T const& team, int lanes, Tape const tape,
-                                                  int first, CodingTables const& tables,
-                                                  WordWriter& writer) {
+LATKIT_FLAT_STAGE void encode_tape(T const& team, int lanes, Tape const tape, int first,
+                                   CodingTables const& tables, WordWriter& writer) {
   team.in_lanes(lanes, [&](auto const wave) {
     SymbolEncoder<std::remove_const_t<decltype(wave)>> encoder(wave, writer);
     uint8_t const* const limit = writer.limit;
@@ -261,7 +260,7 @@ template <Team T>
 
 /// Adds to `counts`, which is laid out like `CodingTables::ranges`.
 template <Team T>
-KOKKOS_FUNCTION void count_tokens(T const& team, Tape const& tape, int64_t* counts) {
+LATKIT_STAGE void count_tokens(T const& team, Tape const& tape, int64_t* counts) {
   using V = simd::PlainInts<1>;
   team.sync();
   for (int cell = 0; cell < tape.cells && team.leads(); ++cell) {

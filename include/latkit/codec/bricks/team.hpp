@@ -12,6 +12,15 @@
 #define LATKIT_INDEPENDENT
 #endif
 
+// A device compiler would inline a whole codec into one kernel, and take very long over it.
+#ifdef LATKIT_DEVICE_PASS
+#define LATKIT_STAGE __attribute__((noinline)) KOKKOS_FUNCTION
+#define LATKIT_FLAT_STAGE LATKIT_STAGE
+#else
+#define LATKIT_STAGE KOKKOS_FUNCTION
+#define LATKIT_FLAT_STAGE __attribute__((flatten)) KOKKOS_FUNCTION
+#endif
+
 namespace latkit::detail::bricks {
 
 using std::int32_t;
