@@ -146,9 +146,10 @@ class EngineOn final : public Engine {
     workers_ = std::max<int64_t>(1, std::min(teams, bricks));
     reserve(workspaces_, "latkit::bricks::workspaces", workers_ * batch_.workspace_bytes);
     reserve(sums_, "latkit::bricks::sums", encoder_sums + 1);
-    reserve(host_model_, "latkit::bricks::model", 1);
-    model.prepare(host_model_(0), !encodes);
-    batch_.model = to_device(model_, host_model_.data(), 1);
+    reserve(host_model_, "latkit::bricks::model", sizeof(KernelModel));
+    model.prepare(*new (host_model_.data()) KernelModel, !encodes);
+    batch_.model = reinterpret_cast<KernelModel const*>(
+        to_device(model_, host_model_.data(), sizeof(KernelModel)));
     return InTeams ? std::max<int64_t>(1, teams)
                    : teams * std::clamp<int64_t>(batch_values / std::max(1, size.values), 8, 256);
   }
@@ -190,8 +191,7 @@ class EngineOn final : public Engine {
   using Memory = typename Exec::memory_space;
   using Shared = std::conditional_t<HostExecutionSpace<Exec>, Kokkos::HostSpace, PinnedSpace>;
 
-  template <class T>
-  T* to_device(Kokkos::View<T*, Memory>& device, T* host, int64_t count) {
+  uint8_t* to_device(Kokkos::View<uint8_t*, Memory>& device, uint8_t* host, int64_t count) {
     if constexpr (HostExecutionSpace<Exec>) {
       return host;
     } else {
@@ -243,9 +243,10 @@ class EngineOn final : public Engine {
   int64_t byte_count_ = 0;
   Kokkos::View<uint8_t*, Memory> workspaces_;
   Kokkos::View<int64_t*, Memory> sums_;
-  Kokkos::View<KernelModel*, Memory> model_;
+  /// Bytes, since nvcc does not finish the copy kernel of so large an element.
+  Kokkos::View<uint8_t*, Memory> model_;
   Kokkos::View<uint8_t*, Memory> bytes_;
-  Kokkos::View<KernelModel*, Shared> host_model_;
+  Kokkos::View<uint8_t*, Shared> host_model_;
   Kokkos::View<Job*, Shared> jobs_;
   Kokkos::View<uint8_t*, Shared> host_bytes_;
   Kokkos::View<uint8_t*, Shared> unhashed_;
