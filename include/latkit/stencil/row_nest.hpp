@@ -98,7 +98,7 @@ class RowNest {
       for (int i = nest_.swept_ - 1; i >= 0; --i)
         step = step * nest_.loops_[i].extent + position_[i];
       Known& known = known_[step % known_.size()];
-      if (known.step != step) known = {step, nest_.fresh_terms(position_.data())};
+      if (known.step != step) known = {step, nest_.fresh_terms(position_)};
       return known.fresh;
     }
 
@@ -111,7 +111,7 @@ class RowNest {
 
     RowNest const& nest_;
     Steps start_;
-    std::array<std::int64_t, max_axes + 1> position_ = {};
+    std::int64_t position_[max_axes + 1] = {};
     std::array<Known, 256> known_;
   };
 
