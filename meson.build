@@ -103,7 +103,11 @@ endif
 # The library.
 
 # A compiler wrapper such as mpicxx or Cray's CC brings its own MPI.
-if cpp.has_function('MPI_Init', prefix: '#include <mpi.h>')
+mpi_kind = get_option('mpi')
+if mpi_kind != 'auto'
+  mpi = dependency(mpi_kind == 'openmpi' ? 'ompi-c' : 'mpich', method: 'pkg-config',
+    include_type: 'system')
+elif cpp.has_function('MPI_Init', prefix: '#include <mpi.h>')
   mpi = declare_dependency()
 else
   mpi = dependency('ompi-c', 'mpich', method: 'pkg-config', required: false, include_type: 'system')
@@ -113,23 +117,23 @@ else
 endif
 
 isal = dependency('libisal', required: get_option('isal'), include_type: 'system')
+latkit_args = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
+other_deps = [
+  mpi,
+  dependency('libxxhash', include_type: 'system'),
+  dependency('zlib', include_type: 'system'),
+  dependency('threads'),
+]
+if isal.found()
+  latkit_args += '-DLATKIT_HAVE_ISAL'
+  other_deps += isal
+endif
 
-latkit_dep = declare_dependency(
-  include_directories: 'include',
-  compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
-    + (isal.found() ? ['-DLATKIT_HAVE_ISAL'] : []),
-  dependencies: [
-    kokkos_deps,
-    mpi,
-    isal,
-    dependency('libxxhash', include_type: 'system'),
-    dependency('zlib', include_type: 'system'),
-    dependency('threads'),
-  ],
-)
+latkit_dep = declare_dependency(include_directories: 'include', compile_args: latkit_args,
+  dependencies: [kokkos_deps, other_deps])
 meson.override_dependency('latkit', latkit_dep)
-install_subdir('include/latkit', install_dir: get_option('includedir'))
 summary({'Kokkos': kokkos_from, 'CRC-32': isal.found() ? 'ISA-L' : 'zlib'})
+install_subdir('include/latkit', install_dir: get_option('includedir'))
 
 if meson.is_subproject()
   subdir_done()
@@ -151,6 +155,10 @@ if get_option('fatal_warnings')
     endforeach
   endif
 endif
+# Under sanitizers, any finding ends the program, and Views check their indices.
+if get_option('b_sanitize') != 'none'
+  own_args += ['-fno-sanitize-recover=all', '-DKOKKOS_ENABLE_DEBUG_BOUNDS_CHECK']
+endif
 if get_option('native')
   own_args += cpp.first_supported_argument('-march=native', '-mcpu=native')
 endif
@@ -166,7 +174,7 @@ else
 endif
 tools_inc = include_directories('tools')
 
-mpirun = find_program('mpirun', 'mpiexec')
+mpirun = find_program('mpirun.' + mpi_kind, 'mpirun', 'mpiexec')
 mpi_env = environment()
 foreach line : fs.read('tools/scripts/mpi.env').split('\n')
   if line != '' and not line.startswith('#')
@@ -181,12 +189,13 @@ if fixtures == ''
 endif
 
 subdir('tools/cli')
+subdir('tools/package')
 subdir('bench')
 
 # Declared here so that they land at the top of the build folder.
 program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
 latkit_cli = executable('latkit', cli_sources, install: true, kwargs: program)
-latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl',
+latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl', build_by_default: false,
   cpp_args: '-DLATKIT_VOLUMES="@0@"'.format(fixtures / 'volumes'), kwargs: program)
 
 subdir('examples')

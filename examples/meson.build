@@ -1,5 +1,5 @@
 # With FFTW, the GENE example has its nonlinear term.
-fftw = dependency('fftw3', required: false, include_type: 'system')
+fftw = dependency('fftw3', required: get_option('fftw'), include_type: 'system')
 fftw_dep = declare_dependency(dependencies: fftw,
   compile_args: fftw.found() ? ['-DLATKIT_HAVE_FFTW'] : [])
 
@@ -9,3 +9,9 @@ foreach name : ['01_save_and_load', '02_solver_memory', '03_compress_and_deflate
   examples += {name: executable(name, name + '.cpp', build_by_default: false,
     dependencies: [own_dep, name == '04_gene_rk4' ? fftw_dep : []])}
 endforeach
+
+lapack = dependency('lapack', required: get_option('lapack'))
+if lapack.found()
+  examples += {'07_domain_wall': executable('07-domain-wall', '07_domain_wall/main.cpp',
+    build_by_default: false, dependencies: [own_dep, lapack])}
+endif

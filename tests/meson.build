@@ -10,6 +10,7 @@ latkit_tests = executable('latkit-tests',
   'codec/fp16_test.cpp',
   'codec/bricks_test.cpp',
   'lattice/lattice_test.cpp',
+  'lattice/linear_test.cpp',
   'lattice/selection_test.cpp',
   'plan/plan_test.cpp',
   'plan/shift_test.cpp',
@@ -32,6 +33,9 @@ latkit_tests = executable('latkit-tests',
   'io/fields/damage_test.cpp',
   'io/fields/crash_test.cpp',
   'io/fields/fixtures_test.cpp',
+  'io/every_call_test.cpp',
+  'scale/scale_test.cpp',
+  'fuzz/replay_test.cpp',
   cpp_args: [
     golden_arg,
     '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
@@ -40,7 +44,7 @@ latkit_tests = executable('latkit-tests',
   ],
   dependencies: [own_dep, doctest_dep, json_dep],
   include_directories: tools_inc,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=7'],
+  override_options: ['optimization=1', 'unity=on', 'unity_size=8'],
   build_by_default: false,
 )
 
@@ -52,7 +56,7 @@ foreach ranks : [1, 2, 3, 4]
   rank_env += {ranks.to_string(): env}
 endforeach
 
-foreach suite : ['codec', 'bricks', 'cevec-text']
+foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
 endforeach
 
@@ -67,7 +71,8 @@ foreach ranks, env : rank_env
   if fs.is_dir('/dev/shm')
     in_memory.set('TMPDIR', '/dev/shm')
   endif
-  foreach suite : ['fields', 'fields-damage', 'fields-crash', 'fields-fixtures', 'cevec-faults']
+  foreach suite : ['fields', 'fields-damage', 'fields-crash', 'fields-fixtures', 'cevec-faults',
+    'every-call', 'scale']
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
       env: suite == 'fields' and ranks == '2' ? env : in_memory, timeout: 300)
   endforeach
@@ -85,6 +90,25 @@ foreach ranks, env : rank_env
   test(f'06_field_set-@ranks@', mpirun, env: env,
     args: ['-n', ranks, examples['06_field_set'], meson.current_build_dir() / f'field-set-@ranks@'])
 endforeach
+
+foreach ranks : ['16', '64']
+  test(f'scale-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=scale'],
+    env: rank_env['2'], timeout: 300)
+endforeach
+
+# It replaces operator new and switches stacks, which sanitizers do not allow.
+if get_option('b_sanitize') == 'none'
+  test('scale-counting', executable('counting', 'scale/counting.cpp', dependencies: own_dep,
+    include_directories: tools_inc, override_options: ['optimization=1'], build_by_default: false),
+    env: rank_env['2'], timeout: 300)
+endif
+
+# For tools/dev fuzz.
+if cpp.get_id() == 'clang'
+  executable('latkit-fuzz', 'fuzz/fuzzer.cpp', dependencies: own_dep, include_directories: tools_inc,
+    cpp_args: [golden_arg, '-D_GLIBCXX_ASSERTIONS', '-fsanitize=fuzzer'],
+    link_args: '-fsanitize=fuzzer', override_options: ['optimization=1'], build_by_default: false)
+endif
 
 codec_builds = {
   'scalar': ['-DLATKIT_NO_SIMD', '-march=native', '-ffp-contract=fast'],
@@ -126,6 +150,12 @@ foreach group : ['GaugeCommands', 'RealGaugeFiles']
       examples['05_plaquette_and_force'], group],
     env: rank_env['2'], timeout: 300)
 endforeach
+
+if '07_domain_wall' in examples
+  test('07_domain_wall', python, env: rank_env['2'], timeout: 300,
+    args: [files('cli/solver_test.py'), mpirun.full_path(), latkit_cli, examples['07_domain_wall'],
+      'Solver'])
+endif
 
 # Debian's NumPy belongs to its own Python, which need not be the first on PATH.
 numpy_python = python

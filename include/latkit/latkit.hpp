@@ -30,7 +30,7 @@
 #include <latkit/lattice/block_grid.hpp>
 #include <latkit/lattice/field.hpp>
 #include <latkit/lattice/fingerprint.hpp>
-#include <latkit/lattice/reductions.hpp>
+#include <latkit/lattice/linear.hpp>
 #include <latkit/plan/halo.hpp>
 #include <latkit/plan/redistribute.hpp>
 #include <latkit/plan/shift.hpp>

@@ -3,6 +3,7 @@ import hashlib
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import subprocess
@@ -128,6 +129,16 @@ class Programs(Case):
         for source in (plain, packed):
             self.latkit("repartition", source, source, "--layout", "2.1.3.1", "--force", "--buffer", 8, ranks=2)
         self.assertEqual(tree(packed), tree(plain))
+
+    def test_the_manuals_name_every_command_and_option(self):
+        root = Path(__file__).resolve().parents[2]
+        commands = re.findall(r"^  ([a-z]+)  ", self.latkit("--help").stdout, re.MULTILINE)
+        self.assertGreater(len(commands), 10)
+        options = {o for c in commands for o in re.findall(r"--[a-z-]+", self.latkit(c, "--help").stdout)}
+        page = (root / "tools/package/latkit.1").read_text().replace("\\-", "-")
+        self.assertEqual([name for name in [*commands, *options] if name not in page], [])
+        page = (root / "docs/cli.md").read_text()
+        self.assertEqual([name for name in [*commands, *options - {"--help", "--output"}] if name not in page], [])
 
     def test_objects_outlive_mpi_and_a_lone_exception_ends_the_job(self):
         self.run_program(LIFETIME, ranks=2)

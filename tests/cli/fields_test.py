@@ -110,7 +110,10 @@ class FieldCommands(Case):
 class KilledWriters(Case):
     def test_a_writer_killed_100_times_loses_nothing_that_it_flushed(self):
         dice, first_payloads, torn = random.Random(4), {}, 0
-        for kill in range(100):
+        for kill in range(1000):
+            # How many kills land inside a record depends on the machine.
+            if kill >= 100 and torn > 10:
+                break
             if kill % 10 == 0:
                 shutil.rmtree(self.tmp / "set", ignore_errors=True)
                 flushed = 0

@@ -1,6 +1,21 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets the folders
 # Configuring and compiling. All output goes to standard error, to keep `bench --json` clean.
 
+# For a build folder that is new.
+first_options=()
+
+# Moves to a build folder beside the usual one, with which it shares Debian's Kokkos.
+use_other_build() { # NAME MESON_OPTION...
+  local usual=$build
+  build=$usual-$1 first_options=("${@:2}")
+  share_kokkos "$usual" "$build"
+}
+
+share_kokkos() { # FROM TO
+  mkdir -p "$2"
+  [ ! -d "$1/kokkos" ] || [ -e "$2/kokkos" ] || ln -s "$1/kokkos" "$2/kokkos"
+}
+
 # The instruction sets that -march=native turns on here.
 cpu_signature() {
   { "${CXX:-c++}" -march=native -dM -E -x c++ /dev/null 2>/dev/null || uname -m; } | sort | cksum
@@ -27,7 +42,7 @@ configure() { # [PACKAGE...]
     rm -rf "$build/build.ninja" "$build/meson-private" "$build/.ninja_log" "$build/.ninja_deps"
   fi
   if [ ! -f "$build/build.ninja" ]; then
-    meson setup "${options[@]}" "$build" "$root"
+    meson setup "${options[@]}" "${first_options[@]}" "$build" "$root"
   elif differs cpu "$cpu"; then
     say "the build folder was made on another CPU: rebuilding"
     ninja -C "$build" -t clean

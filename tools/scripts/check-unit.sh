@@ -34,7 +34,7 @@ case $check in
   tidy)
     # -march=native shows it the SIMD code. -Wshadow would set one file's names against another's,
     # and clang finds a deprecated call inside libstdc++ 12's stable_sort.
-    command=(clang-tidy-19 --quiet "--config-file=$(dirname "$0")/../../.clang-tidy" "$unit" --
+    command=(clang-tidy-22 --quiet "--config-file=$(dirname "$0")/../../.clang-tidy" "$unit" --
       -std=c++20 -fopenmp -march=native "${flags[@]}" "${warnings[@]}"
       -Wno-shadow -Wno-deprecated-declarations)
     ;;
@@ -47,7 +47,7 @@ case $check in
     ;;
   hip)
     write_kokkos_config HIP ARCH_AMD_GFX90A 'ARCH_AMD_GPU="gfx90a"'
-    command=(clang++-19 -x hip --offload-arch=gfx90a -nogpulib --cuda-device-only -S -O1 -fopenmp
+    command=(clang++-22 -x hip --offload-arch=gfx90a -nogpulib --cuda-device-only -S -O1 -fopenmp
       "--rocm-path=$prefix/hip/usr" -isystem "$prefix/hip/usr/include" "${gpu[@]}")
     ;;
 esac

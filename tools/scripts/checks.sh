@@ -23,7 +23,7 @@ dev_format() {
 
 dev_lint() {
   local failed=()
-  configure clang-format-19 clang-tidy-19 clang-19 libomp-19-dev shellcheck
+  configure clang-format-19 clang-tidy-22 clang-22 libomp-22-dev shellcheck
   clang_format --dry-run --Werror || failed+=("clang-format (run tools/dev format)")
   check_scripts || failed+=(shellcheck)
   check_units tidy || failed+=(clang-tidy)
@@ -47,7 +47,7 @@ dev_gpu_check() {
       fi
       "$scripts/debian-kokkos.sh" "$build/kokkos"
     else
-      need clang-19 libomp-19-dev
+      need clang-22 libomp-22-dev
       "$scripts/debian-kokkos.sh" "$build/kokkos" --hip
     fi
     check_units "$backend" || status=1

@@ -11,11 +11,16 @@ is_present() { # PACKAGE
     libxxhash-dev) has_module libxxhash ;;
     zlib1g-dev) has_module zlib ;;
     libfftw3-dev) has_module fftw3 ;;
+    liblapack-dev) has_module lapack ;;
+    libmpich-dev) has_module mpich ;;
+    mpich) have mpirun.mpich ;;
+    libclang-rt-22-dev) has_header fuzzer/FuzzedDataProvider.h clang++-22 ;;
+    xz-utils) have xz ;;
     libisal-dev) has_module libisal ;;
     libcli11-dev) has_module CLI11 || has_header CLI/CLI.hpp ;;
     nlohmann-json3-dev) has_module nlohmann_json || has_header nlohmann/json.hpp ;;
     doctest-dev) has_module doctest || has_header doctest/doctest.h ;;
-    libomp-19-dev) has_header omp.h clang++-19 ;;
+    libomp-22-dev) has_header omp.h clang++-22 ;;
     libopenblas0-pthread) PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so.0 ;;
     libzfp1) PATH=$PATH:/sbin ldconfig -p | grep -F libzfp.so.1 ;;
     python3-numpy) /usr/bin/python3 -c 'import numpy' || python3 -c 'import numpy' ;;
@@ -48,7 +53,7 @@ need() { # PACKAGE...
   if [ ${#missing[@]} = 0 ] || apt_install "${missing[@]}"; then return; fi
   for package in "${missing[@]}"; do
     case $package in
-      libisal-dev | libfftw3-dev | libopenblas0-pthread | libzfp1 | cmake | git)
+      libisal-dev | libfftw3-dev | liblapack-dev | libopenblas0-pthread | libzfp1 | cmake | git)
         say "going on without $package, which is optional"
         ;;
       *) required+=("$package") ;;
@@ -62,5 +67,6 @@ need_build_tools() { # [PACKAGE...]
   # CMake finds an installed Kokkos and configures the wrap, which git clones.
   [ "${LATKIT_KOKKOS:-}" = debian ] || set -- cmake git "$@"
   need g++ python3 meson ninja-build pkg-config libopenmpi-dev openmpi-bin libxxhash-dev \
-    zlib1g-dev libisal-dev libfftw3-dev doctest-dev libcli11-dev nlohmann-json3-dev "$@"
+    zlib1g-dev libisal-dev libfftw3-dev liblapack-dev doctest-dev libcli11-dev \
+    nlohmann-json3-dev "$@"
 }

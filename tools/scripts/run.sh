@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets the folders
-# The commands that run MPI jobs: test, demo and bench.
+# The commands that run latkit: test, test-with, fuzz, demo and bench.
 
 # Settings that the caller has made win.
 export_mpi_env() {
@@ -25,6 +25,41 @@ dev_test() {
   MESON_TESTTHREADS=1 meson test -C "$build" --print-errorlogs "$@"
 }
 
+dev_test_with() { # sanitizers|mpich|minimal [MESON TEST ARGS]
+  local variant=${1:-}
+  case $variant in
+    sanitizers)
+      use_other_build "$1" -Db_sanitize=address,undefined -Doptimization=1 -Dfatal_warnings=false
+      # MPI leaks by design, and a test asks for more memory than there is.
+      export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+      ;;
+    mpich) need mpich libmpich-dev && use_other_build "$1" -Dmpi=mpich ;;
+    minimal) use_other_build "$1" -Dauto_features=disabled ;;
+    *) usage_error "test-with takes sanitizers, mpich or minimal" ;;
+  esac
+  dev_test --timeout-multiplier 10 "${@:2}"
+}
+
+fuzz_one() { # TARGET
+  mkdir -p "$build/corpus/$1"
+  LATKIT_FUZZ_TARGET=$1 OMP_NUM_THREADS=1 ASAN_OPTIONS=detect_leaks=0 "$build/tests/latkit-fuzz" \
+    "-max_total_time=${LATKIT_FUZZ_SECONDS:-600}" -rss_limit_mb=1024 -malloc_limit_mb=512 \
+    -timeout=30 -max_len=32768 "-artifact_prefix=$build/corpus/$1-" "$build/corpus/$1" \
+    2>"$build/corpus/$1.log" || die "$1 failed: see $build/corpus/$1.log"
+  say "$1: $(tail -n 1 "$build/corpus/$1.log")"
+}
+
+dev_fuzz() { # [TARGET...]
+  local name names=("$@")
+  need clang-22 libomp-22-dev libclang-rt-22-dev
+  use_other_build fuzz -Db_sanitize=address,undefined -Db_lundef=false -Dfatal_warnings=false
+  CXX=clang++-22 configure
+  compile tests/latkit-fuzz
+  export_mpi_env
+  [ $# != 0 ] || mapfile -t names < <("$build/tests/latkit-fuzz")
+  for name in "${names[@]}"; do fuzz_one "$name"; done
+}
+
 dev_demo() {
   local example=examples/01_save_and_load
   configure
@@ -41,31 +76,8 @@ dev_demo() {
 }
 
 dev_bench() {
-  local bench=$build/latkit-bench argument name names cases=() options=() status=0
-  for argument; do
-    case $argument in
-      --json) options+=("$argument") ;;
-      -*) usage_error "bench has no option $argument" ;;
-      *) cases+=("$argument") ;;
-    esac
-  done
   configure libopenblas0-pthread libzfp1
   compile latkit-bench
   export_mpi_env
-  if [ ${#cases[@]} = 0 ]; then
-    names=$("$bench" --list)
-    mapfile -t cases <<<"$names"
-  fi
-  for name in "${cases[@]}"; do
-    [[ $name != fields-* ]] || continue
-    OMP_NUM_THREADS=${OMP_NUM_THREADS:-$cores} "$bench" "$name" "${options[@]}" || status=1
-  done
-  for name in "${cases[@]}"; do
-    case $name in
-      cevec-load | cevec-save | fields-* | cshift | halo)
-        on_ranks 2 1 "$bench" "$name" "${options[@]}" || status=1
-        ;;
-    esac
-  done
-  exit "$status"
+  python3 "$root/bench/report.py" --build "$build" --cores "$cores" "$@"
 }

@@ -134,11 +134,22 @@ class Communicator {
   /// Collective. Runs `work`, which must not communicate; if it throws on any rank, all throw.
   template <std::invocable Work>
   void collectively(Work const& work) const {
-    std::optional<Error> problem;
-    try {
-      work();
-    } catch (...) {
-      problem = detail::current_error();
+    throw_if_any(detail::error_of(work));
+  }
+
+  /// Like `collectively`, but at most `at_once` ranks run `work` at a time, or all if that is 0.
+  /// Each rank that finishes lets in the one `at_once` after it.
+  template <std::invocable Work>
+  void in_turns(int at_once, Work const& work) const {
+    if (at_once < 0) detail::fail_usage("io_ranks must not be negative, but is ", at_once);
+    bool const limited = at_once > 0 && at_once < size();
+    int const tag = limited ? next_tag() : 0;
+    if (limited && rank() >= at_once) {
+      MPI_Recv(nullptr, 0, MPI_BYTE, rank() - at_once, tag, handle(), MPI_STATUS_IGNORE);
+    }
+    auto const problem = detail::error_of(work);
+    if (limited && rank() < size() - at_once) {
+      MPI_Send(nullptr, 0, MPI_BYTE, rank() + at_once, tag, handle());
     }
     throw_if_any(problem);
   }

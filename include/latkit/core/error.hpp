@@ -6,6 +6,7 @@
 #include <concepts>
 #include <exception>
 #include <new>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -91,6 +92,17 @@ inline Error current_error() {
   } catch (...) {
     return {ErrorKind::io, "", "unknown exception"};
   }
+}
+
+/// Runs `work`, and returns what it throws.
+template <std::invocable Work>
+std::optional<Error> error_of(Work const& work) {
+  try {
+    work();
+  } catch (...) {
+    return current_error();
+  }
+  return std::nullopt;
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
+#include <latkit/core/random.hpp>
 #include <latkit/gauge/links.hpp>
 #include <latkit/gauge/matrix.hpp>
 
@@ -29,13 +30,6 @@ KOKKOS_FUNCTION StoredMatrix<double, N> exponential(StoredMatrix<double, N> cons
   return result;
 }
 
-/// The finaliser of SplitMix64.
-KOKKOS_INLINE_FUNCTION std::uint64_t scramble(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
-
 template <int N>
 struct RandomMatrices {
   std::uint64_t seed;
@@ -45,13 +39,8 @@ struct RandomMatrices {
 
   KOKKOS_FUNCTION void operator()(StoredMatrix<double, N>& matrix, std::int64_t /*site*/,
                                   int /*mu*/, std::uint64_t link) const {
-    constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
-    std::uint64_t state = scramble(seed + golden) + link * 2 * N * N * golden;
-    for (int i = 0; i < N * N; ++i) {
-      double const u = static_cast<double>((scramble(state += golden) >> 11) + 1) * 0x1p-53;
-      double const v = static_cast<double>(scramble(state += golden) >> 11) * 0x1p-53;
-      matrix.set(i / N, i % N, Kokkos::polar(Kokkos::sqrt(-Kokkos::log(u)), 6.283185307179586 * v));
-    }
+    GaussianStream stream(seed, link, N * N);
+    for (int i = 0; i < N * N; ++i) matrix.set(i / N, i % N, stream.next());
     matrix.project_to_algebra(1);
     if (in_group) matrix = exponential(matrix, spread);
   }

@@ -158,6 +158,22 @@ struct NpyTrailer {
 };
 static_assert(sizeof(NpyTrailer) == 24);
 
+/// Throws if it is damaged.
+inline NpyTrailer read_npy_trailer(AnyFile& file, std::int64_t offset) {
+  NpyTrailer found;
+  file.read(offset, std::as_writable_bytes(std::span(&found, 1)));
+  if (found.magic != NpyTrailer::version_1 || found.hash != found.own_hash() || found.parity > 2) {
+    fail(ErrorKind::corrupt, file.path(), "the checksum record after its array is damaged");
+  }
+  return found;
+}
+
+inline void require_npy_crc(std::string const& path, std::uint32_t computed, std::uint32_t stated) {
+  if (computed == stated) return;
+  fail(ErrorKind::corrupt, path, "its data has the CRC ", format_number(computed, 16), ", not ",
+       format_number(stated, 16));
+}
+
 /// What a field looks like in a file.
 struct NpyLayout {
   std::string type;
@@ -224,12 +240,7 @@ struct NpyLayout {
            size < end + std::int64_t{sizeof(NpyTrailer)} ? "is truncated" : "is too long",
            ": it has ", size, " bytes, and its array ends at ", end);
     }
-    NpyTrailer found;
-    file.read(end, std::as_writable_bytes(std::span(&found, 1)));
-    if (found.magic != NpyTrailer::version_1 || found.hash != found.own_hash() ||
-        found.parity > 2) {
-      fail(ErrorKind::corrupt, file.path(), "the checksum record after its array is damaged");
-    }
+    NpyTrailer const found = read_npy_trailer(file, end);
     if (static_cast<Parity>(found.parity) != parity || found.checkerboard != checkerboard) {
       fail(ErrorKind::usage, file.path(), "holds ", to_string(static_cast<Parity>(found.parity)),
            " sites, but the field ", to_string(parity), " sites",

@@ -25,6 +25,8 @@ struct NpyOptions {
   std::int64_t buffer_bytes = default_buffer_bytes;
   Transport transport = Transport::automatic;
   ProgressCallback progress = {};
+  /// At most this many ranks use the storage at once; 0 is all.
+  int io_ranks = 0;
 };
 
 }  // namespace io
@@ -47,9 +49,10 @@ class NpyTransfer {
         layout_(std::move(layout)),
         options_(options),
         meter_(options.progress) {
-    comm.require_same(digest(path_, layout_.type, layout_.shape, layout_.parity, options.checksum,
-                             options.sync, options.overwrite, options.buffer_bytes),
-                      "the path, field or options of a .npy file");
+    comm.require_same(
+        digest(path_, layout_.type, layout_.shape, layout_.parity, options.checksum, options.sync,
+               options.overwrite, options.buffer_bytes, options.io_ranks),
+        "the path, field or options of a .npy file");
     if (options.buffer_bytes < 1) fail(ErrorKind::usage, path_, "buffer_bytes must be positive");
     if (!checked_product({layout_.sites, layout_.site_bytes})) {
       fail(ErrorKind::usage, path_, "would have more than 2^60 bytes");
@@ -65,74 +68,55 @@ class NpyTransfer {
   Report save(std::byte const* buffer, Move const& gather) {
     std::string const header = npy_header(layout_.type, layout_.written_shape());
     std::int64_t const end = std::ssize(header) + layout_.data_bytes();
-    std::optional<FileReplacement> replacement;
-    std::string fresh;
-    comm_.on_root([&] {
-      fresh = replacement.emplace(storage_, path_, options_.sync).fresh_path();
-      if (!options_.overwrite && storage_->exists(path_)) {
-        fail(ErrorKind::usage, path_, "exists, and overwriting is not allowed");
-      }
-      file_ = storage_->open_for_writing(fresh, WriteMode::create);
-      file_->reserve(end);
-      file_->write(0, std::as_bytes(std::span(header)));
-    });
-    comm_.broadcast(fresh);
-    comm_.collectively([&] {
-      if (!file_) file_ = storage_->open_for_writing(fresh, WriteMode::existing);
-    });
-    std::uint32_t const crc = for_each_piece([&](std::int64_t first, std::int64_t count) {
-      std::span const bytes(buffer, count * layout_.site_bytes);
-      timed(Phase::distribute, bytes, [&] { gather(first, count); });
-      comm_.collectively([&] {
-        timed(Phase::write, bytes,
-              [&] { file_->write(std::ssize(header) + first * layout_.site_bytes, bytes); });
-        account(bytes);
+    auto const fill = [&](std::shared_ptr<AnyFile> const& file) {
+      std::uint32_t const crc = for_each_piece([&](std::int64_t first, std::int64_t count) {
+        std::span const bytes(buffer, count * layout_.site_bytes);
+        timed(Phase::distribute, bytes, [&] { gather(first, count); });
+        comm_.in_turns(options_.io_ranks, [&] {
+          timed(Phase::write, bytes,
+                [&] { file->write(std::ssize(header) + first * layout_.site_bytes, bytes); });
+          account(bytes);
+        });
       });
-    });
-    comm_.collectively([&] {
-      NpyTrailer const trailer = layout_.trailer(crc);
-      if (comm_.is_root() && options_.checksum) {
-        file_->write(end, std::as_bytes(std::span(&trailer, 1)));
-      }
-      if (options_.sync) timed(Phase::sync, {}, [&] { file_->sync(); });
-      file_->close();
-    });
-    comm_.on_root([&] {
-      replacement->commit();
-      replacement.reset();
-    });
+      comm_.on_root([&] {
+        NpyTrailer const trailer = layout_.trailer(crc);
+        file->write(0, std::as_bytes(std::span(header)));
+        if (options_.checksum) file->write(end, std::as_bytes(std::span(&trailer, 1)));
+      });
+    };
+    meter_.phases()[Phase::sync].seconds =
+        replace_on_all(Ranks(comm_), storage_, path_,
+                       {options_.sync, options_.overwrite, options_.io_ranks, end}, fill);
     return meter_.finish(comm_, Phase::write);
   }
 
   Report load(std::byte* buffer, Move const& scatter) {
+    std::unique_ptr<AnyFile> file;
     std::int64_t start = 0;
     std::int64_t stated = -1;
     comm_.on_root([&] {
       if (storage_->kind(path_) != PathKind::file) fail(ErrorKind::usage, path_, "no such file");
-      file_ = storage_->open(path_);
-      NpyHeader const header = read_npy_header(*file_);
+      file = storage_->open(path_);
+      NpyHeader const header = read_npy_header(*file);
       layout_.check(path_, header);
       start = header.bytes;
-      if (auto const crc = layout_.read_trailer(*file_, start)) stated = *crc;
+      if (auto const crc = layout_.read_trailer(*file, start)) stated = *crc;
     });
     comm_.broadcast(start);
     comm_.broadcast(stated);
     options_.checksum &= stated >= 0;
-    comm_.collectively([&] {
-      if (!file_) file_ = storage_->open(path_);
+    comm_.in_turns(options_.io_ranks, [&] {
+      if (!file) file = storage_->open(path_);
     });
     std::uint32_t const crc = for_each_piece([&](std::int64_t first, std::int64_t count) {
       std::span const bytes(buffer, count * layout_.site_bytes);
-      comm_.collectively([&] {
-        timed(Phase::read, bytes, [&] { file_->read(start + first * layout_.site_bytes, bytes); });
+      comm_.in_turns(options_.io_ranks, [&] {
+        timed(Phase::read, bytes, [&] { file->read(start + first * layout_.site_bytes, bytes); });
         account(bytes);
       });
       timed(Phase::distribute, bytes, [&] { scatter(first, count); });
     });
-    if (options_.checksum && crc != stated) {
-      fail(ErrorKind::corrupt, path_, "its data has the CRC ", format_number(crc, 16), ", not ",
-           format_number(stated, 16));
-    }
+    if (options_.checksum) require_npy_crc(path_, crc, static_cast<std::uint32_t>(stated));
     Report report = meter_.finish(comm_, Phase::read);
     if (options_.checksum) report.verified = Verified::crc;
     if (stated < 0) report.notices.push_back(path_ + ": has no checksum, so it was not verified");
@@ -174,7 +158,6 @@ class NpyTransfer {
   NpyLayout layout_;
   io::NpyOptions options_;
   Meter meter_;
-  std::unique_ptr<AnyFile> file_;
   std::uint32_t term_ = 0;
 };
 

@@ -1,77 +1,14 @@
-// What the drivers see of the caller's values, and of the ranks that share the work.
+// What the drivers see of the caller's values.
 #pragma once
 
 #include <latkit/codec/bricks/engine.hpp>
 #include <latkit/codec/bricks/grid.hpp>
 #include <latkit/codec/bricks/options.hpp>
 #include <latkit/core/complex.hpp>
+#include <latkit/core/ranks.hpp>
 
 namespace latkit {
 namespace detail::bricks {
-
-/// A communicator, or one process that needs no MPI. All calls are collective.
-class Ranks {
- public:
-  Ranks() = default;
-  explicit Ranks(Communicator const& comm) : comm_(comm) {}
-
-  int rank() const { return comm_ ? comm_->rank() : 0; }
-  int size() const { return comm_ ? comm_->size() : 1; }
-
-  void collectively(std::function<void()> const& work) const {
-    comm_ ? comm_->collectively(work) : work();
-  }
-
-  void require_same(uint64_t hash, std::string_view what) const {
-    if (comm_) comm_->require_same(hash, what);
-  }
-
-  template <Reducible T>
-  T reduce(T value, MPI_Op operation) const {
-    return comm_ ? comm_->all_reduce(value, operation) : value;
-  }
-
-  void add_up(std::vector<int64_t>& values) const {
-    if (comm_) comm_->all_reduce(std::span(values), MPI_SUM);
-  }
-
-  /// Over the ranks before this one.
-  int64_t sum_before(int64_t value) const {
-    int64_t sum = 0;
-    if (comm_) MPI_Exscan(&value, &sum, 1, MPI_INT64_T, MPI_SUM, comm_->handle());
-    return rank() == 0 ? 0 : sum;
-  }
-
-  template <class T>
-  void broadcast(T& value) const {
-    if (comm_) comm_->broadcast(value);
-  }
-
-  std::vector<Error> all_gather(std::vector<Error> const& mine) const {
-    return comm_ ? comm_->all_gather(mine) : mine;
-  }
-
-  Report finish(Meter const& meter, Phase phase) const {
-    return comm_ ? meter.finish(*comm_, phase) : meter.finish_alone(phase);
-  }
-
-  /// `body(first, count)` for this rank's part of each round over `total` things. The parts of a
-  /// round follow each other, and start at multiples of `granule`.
-  void in_rounds(int64_t total, int64_t batch, int64_t granule,
-                 std::function<void(int64_t, int64_t)> const& body) const {
-    int64_t const each = divide_up(reduce(batch, MPI_MIN), granule);
-    for (int64_t done = 0, all = divide_up(total, granule); done < all; done += each * size()) {
-      int64_t const round = std::min(all - done, each * size());
-      auto const start = [&](int part) {
-        return std::min(total, (done + share_start(round, part, size())) * granule);
-      };
-      body(start(rank()), start(rank() + 1) - start(rank()));
-    }
-  }
-
- private:
-  std::optional<Communicator> comm_;
-};
 
 /// The values that are encoded, or that a decoder fills.
 class Values {

@@ -48,7 +48,6 @@ struct FieldRange {
   Magnitude width;
   /// The exponent of the largest value's last place.
   int last_place = 0;
-  int64_t count = 0;
 
   template <ValueBits Bits>
   static FieldRange from_keys(int64_t lowest, int64_t highest, int64_t count) {
@@ -57,7 +56,7 @@ struct FieldRange {
     Bits const low = F::key(static_cast<Bits>(lowest));
     Bits const high = F::key(static_cast<Bits>(highest));
     int const place = std::max(F::last_place(low), F::last_place(high));
-    return {{F::scaled(high, -place) - F::scaled(low, -place), place}, place, count};
+    return {{F::scaled(high, -place) - F::scaled(low, -place), place}, place};
   }
 };
 

@@ -48,7 +48,7 @@ class BrickTrainer {
                                    detail::bricks::Model const& model) const {
     using namespace detail::bricks;
     EngineOn<Exec> engine(exec_);
-    Ranks const alone;
+    detail::Ranks const alone;
     std::vector<std::int64_t> sums(encoder_sums);
     for (Example const& example : examples_) {
       StreamEncoder encoder(engine, alone, *example.values, example.options);

@@ -4,6 +4,7 @@
 #include <latkit/codec/bricks/trainer.hpp>
 #include <latkit/io/bricks/buffered_values.hpp>
 #include <latkit/io/bricks/stream_file.hpp>
+#include <latkit/io/checksum.hpp>
 #include <latkit/io/npy_layout.hpp>
 #include <latkit/io/storage/posix.hpp>
 
@@ -66,12 +67,32 @@ inline ArrayShape shape_from_npy(io::ArrayFile const& array, NpyHeader header) {
   return shape;
 }
 
+/// Collective. A checkpoint's damage must not end up in a stream under valid checksums.
+inline void check_npy_trailer(Ranks const& ranks, AnyFile& file, int64_t offset, int64_t bytes) {
+  uint32_t stated = 0;
+  uint32_t term = 0;
+  int64_t const end = share_start(bytes, ranks.rank() + 1, ranks.size());
+  ranks.collectively([&] {
+    stated = read_npy_trailer(file, offset + bytes).crc;
+    std::vector<std::byte> buffer(std::min<int64_t>(bytes, 256 << 10));
+    for (int64_t at = share_start(bytes, ranks.rank(), ranks.size()); at < end;
+         at += std::ssize(buffer)) {
+      auto const chunk = std::span(buffer).first(std::min(std::ssize(buffer), end - at));
+      file.read(offset + at, chunk);
+      term = extend_term(&io::Crc32::update, term, chunk);
+    }
+  });
+  term = ranks.reduce(extend_term_by_zeros(term, bytes - end), MPI_BXOR);
+  ranks.collectively([&] { require_npy_crc(file.path(), crc_from_terms(term, bytes), stated); });
+}
+
 /// Collective.
 inline std::shared_ptr<Values> open_array(Ranks const& ranks, AnyStorage const& storage,
                                           io::ArrayFile const& array) {
   auto const file = open_on_all(ranks, storage, array.path);
   ArrayShape shape;
   int64_t offset = 0;
+  bool has_trailer = false;
   ranks.collectively([&] {
     int64_t const size = file->size();
     if (has_ending(array.path, ".NPY")) {
@@ -88,10 +109,13 @@ inline std::shared_ptr<Values> open_array(Ranks const& ranks, AnyStorage const& 
       set_extents(shape, array.path, array.extents);
     }
     int64_t const end = offset + shape.bytes().value_or(0);
-    if (size == end || (offset > 0 && size == end + int64_t{sizeof(NpyTrailer)})) return;
+    has_trailer = offset > 0 && size == end + int64_t{sizeof(NpyTrailer)};
+    if (size == end || has_trailer) return;
     fail(offset > 0 ? ErrorKind::corrupt : ErrorKind::usage, array.path, "has ", size,
          " bytes, but ", shape.text(), " take ", end);
   });
+  if (ranks.reduce<int64_t>(has_trailer, MPI_MIN) != 0)
+    check_npy_trailer(ranks, *file, offset, shape.bytes().value_or(0));
   return std::make_shared<FileValues>(shape, ranks, file, offset);
 }
 
@@ -114,13 +138,13 @@ inline std::string header_for(std::string const& path, ArrayShape const& shape) 
 namespace io {
 
 /// Like `save_bricks`. Collective; blocks. Also throws, on all ranks, if the file's size is not
-/// that of its extents.
+/// that of its extents, or if it is a checkpoint that fails its CRC.
 template <Storage S = PosixStorage, HostExecutionSpace Host>
 codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile const& array,
                                  std::string const& path, codec::BrickOptions const& options,
                                  FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  Ranks const ranks{Communicator(comm)};
+  detail::Ranks const ranks{Communicator(comm)};
   auto const files = detail::erase_storage(storage);
   EngineOn<Host> engine(host, options.threads);
   return save_stream(engine, ranks, *open_array(ranks, *files, array), files, path, options,
@@ -136,7 +160,7 @@ codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string 
                                    codec::BrickReadOptions const& options = {},
                                    FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  Ranks const ranks{Communicator(comm)};
+  detail::Ranks const ranks{Communicator(comm)};
   auto const files = detail::erase_storage(storage);
   auto stream = open_stream(ranks, files, path, options);
   ArrayShape shape = stream.header().shape;
@@ -147,7 +171,7 @@ codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string 
   std::string const header = header_for(array.path, shape);
   EngineOn<Host> engine(host, options.threads);
   codec::BrickReport report;
-  replace_on_all(ranks, files, array.path, saving,
+  replace_on_all(ranks, files, array.path, {saving.sync, saving.overwrite},
                  [&](std::shared_ptr<detail::AnyFile> const& file) {
                    ranks.collectively([&] {
                      if (ranks.rank() == 0) file->write(0, std::as_bytes(std::span(header)));

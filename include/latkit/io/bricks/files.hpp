@@ -79,7 +79,7 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
   using namespace detail::bricks;
   EngineOn<Exec> engine(exec, options.threads);
   auto stream =
-      open_stream(Ranks(Communicator(comm)), detail::erase_storage(storage), path, options);
+      open_stream(detail::Ranks(Communicator(comm)), detail::erase_storage(storage), path, options);
   stream.decode(engine, stream.header().grid().whole(), nullptr, true);
   return stream.finish(true, true);
 }
@@ -88,8 +88,8 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
 template <Storage S = PosixStorage>
 void save_brick_model(std::string const& path, codec::BrickModel const& model,
                       FileSaveOptions const& saving = {}, S const& storage = S()) {
-  detail::bricks::replace_on_all({}, detail::erase_storage(storage), path, saving,
-                                 [&](auto const& file) { file->write(0, model.bytes()); });
+  detail::replace_on_all({}, detail::erase_storage(storage), path, {saving.sync, saving.overwrite},
+                         [&](auto const& file) { file->write(0, model.bytes()); });
 }
 
 /// Throws unless the file is a sound model.

@@ -46,37 +46,6 @@ inline StreamDecoder open_stream(Ranks const& ranks, StoragePointer const& stora
           options};
 }
 
-/// Collective. `fill` writes a new file, which then takes the place of `path`.
-inline void replace_on_all(Ranks const& ranks, StoragePointer const& storage,
-                           std::string const& path, io::FileSaveOptions const& options,
-                           std::function<void(std::shared_ptr<AnyFile> const&)> const& fill) {
-  ranks.require_same(digest(path, options.sync, options.overwrite),
-                     "the path or options of a save");
-  std::optional<FileReplacement> replacement;
-  std::string fresh;
-  std::shared_ptr<AnyFile> file;
-  ranks.collectively([&] {
-    if (ranks.rank() != 0) return;
-    fresh = replacement.emplace(storage, path, options.sync).fresh_path();
-    if (!options.overwrite && storage->exists(path))
-      fail(ErrorKind::usage, path, "exists, and overwriting is not allowed");
-    file = storage->open_for_writing(fresh, WriteMode::create);
-  });
-  ranks.broadcast(fresh);
-  ranks.collectively([&] {
-    if (!file) file = storage->open_for_writing(fresh, WriteMode::existing);
-  });
-  fill(file);
-  ranks.collectively([&] {
-    if (options.sync) file->sync();
-    file->close();
-  });
-  ranks.collectively([&] {
-    if (replacement) replacement->commit();
-    replacement.reset();
-  });
-}
-
 /// Collective.
 inline codec::BrickReport save_stream(Engine& engine, Ranks const& ranks, Values& values,
                                       StoragePointer const& storage, std::string const& path,
@@ -84,11 +53,12 @@ inline codec::BrickReport save_stream(Engine& engine, Ranks const& ranks, Values
                                       io::FileSaveOptions const& saving) {
   StreamEncoder encoder(engine, ranks, values, options);
   codec::BrickReport report;
-  replace_on_all(ranks, storage, path, saving, [&](std::shared_ptr<AnyFile> const& file) {
-    report = encoder.encode([&](int64_t offset, std::span<uint8_t const> bytes) {
-      file->write(offset, std::as_bytes(bytes));
-    });
-  });
+  replace_on_all(ranks, storage, path, {saving.sync, saving.overwrite},
+                 [&](std::shared_ptr<AnyFile> const& file) {
+                   report = encoder.encode([&](int64_t offset, std::span<uint8_t const> bytes) {
+                     file->write(offset, std::as_bytes(bytes));
+                   });
+                 });
   return report;
 }
 

@@ -15,7 +15,12 @@ namespace detail::cevec {
 template <io::Checksum C, ExecutionSpace Exec, class Options>
 Context background_context(Exec const& exec, Communicator const& comm, AnyStorage const& storage,
                            std::string const& path, Options const& options) {
-  comm.collectively([&] { check_background(storage, path, options.threads); });
+  comm.collectively([&] {
+    check_background(storage, path, options.threads);
+    if (options.io_ranks != 0)
+      fail(ErrorKind::usage, path,
+           "io_ranks is not for the background, whose threads cannot take turns");
+  });
   exec.fence("latkit::cevec: the background thread does not wait for earlier work");
   Context context = make_context<C>(exec, options.buffer_bytes, options.transport);
   context.workers = HostWorkers::separate(options.threads);

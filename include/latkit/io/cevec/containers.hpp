@@ -188,8 +188,8 @@ void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
       }
       auto const convert = [&] {
         VectorRange const range{static_cast<int>(first), static_cast<int>(some.size())};
-        comm.collectively(
-            [&] { placer.move_in_order({tiles[round], range}, vectors, unit.items()); });
+        comm.in_turns(placer.mover().context().io_ranks,
+                      [&] { placer.move_in_order({tiles[round], range}, vectors, unit.items()); });
       };
       if (D == Direction::load) convert();
       clock = {};
@@ -219,7 +219,7 @@ void move_fields(Exec const& exec, Communicator const& comm, Mover& mover, FileG
   AxisMap const axes(grid.fine(), "");
   auto const fine_placer = placer_for<D, typename Fine::memory_space>(exec, mover, files);
   if (!basis.empty() && grid.cuts_blocks()) move_cut_fields(fine_placer, grid, basis);
-  comm.collectively([&] {
+  comm.in_turns(mover.context().io_ranks, [&] {
     if (!basis.empty() && !grid.cuts_blocks()) {
       move_aligned_fields(
           fine_placer, axes,

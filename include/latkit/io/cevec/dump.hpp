@@ -148,6 +148,7 @@ Report dump(Host const& host, OpenSet const& set, Context context, AnyStorage co
   FileGrid const files{set.shape(), set.info().checked_dims(options.dims)};
   auto const arrays = dump_arrays(set.info(), files, folder, options.nmax);
   set.require_sound();
+  set.require_indexed_eigenvalues();
   comm.on_root([&] {
     if (folder.empty()) fail_usage("the path of the output is empty");
     if (output.kind(folder) == PathKind::file) fail(ErrorKind::usage, folder, "is not a folder");

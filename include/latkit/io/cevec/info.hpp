@@ -162,14 +162,21 @@ class OpenSet {
     if (!problems_.empty()) throw Error(problems_.front());
   }
 
-  /// Collective. Throws unless every file is there with its size. It precedes any large allocation.
-  void require_sound() const {
-    require_small_files();
-    std::optional<Error> problem;
-    for (int file = comm_.rank(); file < info_.files() && !problem; file += comm_.size()) {
-      problem = size_problem(file);
+  /// For a call that writes the eigenvalues anew, after which no index could tell of damage.
+  void require_indexed_eigenvalues() const {
+    for (Error const& doubt : doubts_) {
+      if (doubt.path() == inside(eigenvalues_name)) throw Error(doubt);
     }
-    comm_.throw_if_any(problem);
+  }
+
+  /// Collective. Throws unless every file is there with its size. It precedes any large allocation.
+  void require_sound(int io_ranks = 0) const {
+    require_small_files();
+    comm_.in_turns(io_ranks, [&] {
+      for (int file = comm_.rank(); file < info_.files(); file += comm_.size()) {
+        if (auto const problem = size_problem(file)) throw Error(*problem);
+      }
+    });
   }
 
  private:

@@ -30,10 +30,12 @@ class Loader {
         grid_(set_.info().block_grid(lattice)),
         files_{set_.shape(), AxisMap(lattice, path).to_file(lattice.extents())} {
     context_.legacy_order = options.legacy_order;
-    set_.comm().require_same(digest(path, nmax_.value_or(-1), verify_, options.buffer_bytes,
-                                    options.transport, keep_16bit_, options.legacy_order),
-                             "the path or options of a load");
-    set_.require_sound();
+    context_.io_ranks = options.io_ranks;
+    set_.comm().require_same(
+        digest(path, nmax_.value_or(-1), verify_, options.buffer_bytes, options.transport,
+               keep_16bit_, options.legacy_order, options.io_ranks),
+        "the path or options of a load");
+    set_.require_sound(options.io_ranks);
   }
 
   io::CevecInfo const& info() const { return set_.info(); }

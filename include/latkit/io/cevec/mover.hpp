@@ -74,6 +74,7 @@ struct Context {
   bool legacy_order = false;
   /// The caller's thread has fenced once, and goes on queueing work that must not be waited for.
   bool in_background = false;
+  int io_ranks = 0;
 };
 
 class Mover {

@@ -38,6 +38,8 @@ struct CevecLoadOptions {
   bool legacy_order = false;
   /// For a load in the background.
   int threads = 1;
+  /// At most this many ranks use the storage at once; 0 is all. Not for a call in the background.
+  int io_ranks = 0;
 };
 
 struct CevecSaveOptions {
@@ -60,6 +62,8 @@ struct CevecSaveOptions {
   BasisKind kind = BasisKind::leading;
   /// For a save in the background.
   int threads = 1;
+  /// At most this many ranks use the storage at once; 0 is all. Not for a call in the background.
+  int io_ranks = 0;
 };
 
 /// For the calls that stream through a set without loading it.

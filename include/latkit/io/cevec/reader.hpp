@@ -132,7 +132,7 @@ class Reading {
   /// Collective, as is `finish`.
   void run() {
     if (request_.collective_pass) request_.collective_pass(mover_);
-    set_.comm().collectively([this] { run_local(); });
+    set_.comm().in_turns(mover_.context().io_ranks, [this] { run_local(); });
   }
 
   Tally const& finish() {

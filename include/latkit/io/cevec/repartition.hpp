@@ -104,6 +104,7 @@ inline Report repartition(OpenSet const& set, Context const& context,
   FileGrid const from{set.shape(), set.info().checked_dims(options.dims)};
   FileGrid const to = arrange_files(destination, from.shape, from.dims, layout);
   set.require_sound();
+  set.require_indexed_eigenvalues();
 
   BlockShare const share(comm, volume(to.coarse_dims()));
   std::vector<std::string> notices = set.info().notices;

@@ -135,7 +135,7 @@ Report save_cevec(Exec const& exec, std::string const& path,
   using namespace detail::cevec;
   SaveRequest request = system_request(exec, path, system);
   request.pass = [&system, local = request.pass](Mover& mover, FileGrid const& files) {
-    system.grid().fine().comm().collectively([&] { local(mover, files); });
+    system.grid().fine().comm().in_turns(mover.context().io_ranks, [&] { local(mover, files); });
   };
   return save(make_context<C>(exec, options.buffer_bytes, options.transport),
               detail::erase_storage(storage), path, request, options);

@@ -36,7 +36,8 @@ class Writer {
         options_(std::move(options)) {}
 
   /// Collective, as are `finish` and `abandon`. Creates the files, and returns what fills them.
-  Mover& begin(Context const& context, Meter& meter) {
+  Mover& begin(Context context, Meter& meter) {
+    context.io_ranks = options_.io_ranks;
     create_files();
     tally_.emplace(files_.shape, count_, context.crc, options_.write_index);
     return mover_.emplace(
@@ -78,7 +79,7 @@ class Writer {
                                  std::function<void(Mover&)> const& pass) {
     try {
       pass(begin(context, meter));
-      comm_.collectively([this] { sync_data(); });
+      comm_.in_turns(options_.io_ranks, [this] { sync_data(); });
       return finish(eigenvalue_text);
     } catch (Error const& error) {
       abandon(error);
@@ -119,7 +120,7 @@ class Writer {
       for_each_folder([&](std::string const& folder) { storage_->make_directory(folder); });
     });
     comm_.broadcast(folder_);
-    comm_.collectively([&] {
+    comm_.in_turns(options_.io_ranks, [&] {
       for (int file = comm_.rank(); file < count_; file += comm_.size()) {
         auto const created = storage_->open_for_writing(data_path(file), WriteMode::create);
         created->reserve(files_.shape.file_bytes());
@@ -182,7 +183,8 @@ class Writer {
 /// The options that all ranks must agree on.
 inline std::uint64_t digest_of(std::string const& path, io::CevecSaveOptions const& options) {
   return digest(path, options.layout.value_or(Coord<4>{}), options.nsingle.value_or(-1),
-                options.sync, options.write_index, options.buffer_bytes, options.transport);
+                options.sync, options.write_index, options.buffer_bytes, options.transport,
+                options.io_ranks);
 }
 
 }  // namespace latkit::detail::cevec

@@ -15,12 +15,12 @@ inline SetLock lock_set(AnyStorage const& storage, std::string const& folder) {
 
 /// Collective. Finds a set that is to be changed, and locks it unless `lock` is held already.
 inline Location locate_for_change(Communicator const& comm, StoragePointer const& storage,
-                                  std::string const& path, SetLock& lock) {
+                                  std::string const& path, SetLock& lock, int io_ranks = 0) {
   comm.on_root([&] {
     std::string const folder = resolve_folder(*storage, set_folder(*storage, path));
     if (!lock && holds_set(*storage, folder)) lock = lock_set(*storage, folder);
   });
-  Location location(comm, storage, path);
+  Location location(comm, storage, path, io_ranks);
   comm.collectively([&] {
     for (int const file : location.share_of_files()) {
       std::string const part = location.parts.path(file);
@@ -41,13 +41,13 @@ inline void require_possible_layout(std::string const& path, Coord<4> const& lay
 
 /// Collective. The folder exists, and holds no set. geon-info.txt comes last, and makes it one.
 inline void create_empty_set(Communicator const& comm, AnyStorage const& storage,
-                             PartGrid const& parts, bool sync) {
+                             PartGrid const& parts, bool sync, int io_ranks) {
   comm.on_root([&] {
     for (int folder = 0; folder < parts.folders(); ++folder) {
       storage.make_directory(parts.folder_path(folder));
     }
   });
-  comm.collectively([&] {
+  comm.in_turns(io_ranks, [&] {
     for (int file = comm.rank(); file < parts.files(); file += comm.size()) {
       storage.write_file(parts.path(file), {}, sync);
     }
@@ -68,14 +68,14 @@ class Replacement {
  public:
   /// Collective. `old_lock` is that of the set to be replaced, if its folder exists.
   Replacement(Communicator comm, StoragePointer const& storage, std::string const& folder,
-              Coord<4> const& layout, bool sync, SetLock old_lock)
+              Coord<4> const& layout, bool sync, SetLock old_lock, int io_ranks = 0)
       : comm_(std::move(comm)), parts_{{}, layout}, old_lock_(std::move(old_lock)) {
     comm_.on_root([&] {
       swap_ = std::make_unique<FolderSwap>(storage, folder, is_set_entry, sync);
       parts_.folder = swap_->fresh_folder();
     });
     comm_.broadcast(parts_.folder);
-    create_empty_set(comm_, *storage, parts_, sync);
+    create_empty_set(comm_, *storage, parts_, sync, io_ranks);
   }
 
   PartGrid const& parts() const { return parts_; }

@@ -1,9 +1,11 @@
 // Finding a field set, plain or packed, and its layout.
 #pragma once
 
+#include <climits>
 #include <latkit/io/fields/record.hpp>
 #include <latkit/io/storage/folder_swap.hpp>
 #include <latkit/io/storage/qar.hpp>
+#include <numeric>
 
 namespace latkit::detail::fieldset {
 
@@ -50,11 +52,15 @@ struct Location {
   PartGrid parts;
   bool packed = false;
   bool has_geon = true;
+  /// See `io_stride`.
+  int stride = 1;
 
   /// Collective.
-  Location(Communicator communicator, StoragePointer policy, std::string const& path)
+  Location(Communicator communicator, StoragePointer policy, std::string const& path,
+           int io_ranks = 0)
       : comm(std::move(communicator)), storage(std::move(policy)) {
-    comm.require_same(digest(path), "the path of a field set");
+    comm.require_same(digest(path, io_ranks), "the path of a field set, or io_ranks");
+    stride = io_stride(comm.size(), io_ranks);
     comm.on_root([&] { find(path); });
     comm.broadcast(parts.folder);
     comm.broadcast(parts.layout);
@@ -63,15 +69,15 @@ struct Location {
   }
 
   /// This rank's share of the files, for work that does not depend on a lattice.
-  std::vector<int> share_of_files(int ranks) const {
-    std::vector<int> mine;
-    for (auto file = share_start(parts.files(), comm.rank(), ranks);
-         comm.rank() < ranks && file < share_start(parts.files(), comm.rank() + 1, ranks); ++file) {
-      mine.push_back(static_cast<int>(file));
-    }
+  std::vector<int> share_of_files(int most_ranks = INT_MAX) const {
+    std::int64_t const ranks = std::min<std::int64_t>(most_ranks, divide_up(comm.size(), stride));
+    int const turn = comm.rank() / stride;
+    if (comm.rank() % stride != 0 || turn >= ranks) return {};
+    auto const first = static_cast<int>(share_start(parts.files(), turn, ranks));
+    std::vector<int> mine(share_start(parts.files(), turn + 1, ranks) - first);
+    std::iota(mine.begin(), mine.end(), first);
     return mine;
   }
-  std::vector<int> share_of_files() const { return share_of_files(comm.size()); }
 
   /// Collective. An error for each of the first missing part files.
   std::vector<Error> missing_files() const {

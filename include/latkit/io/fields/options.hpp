@@ -23,11 +23,15 @@ struct FieldWriterOptions {
   std::int64_t staging_bytes = std::int64_t{256} << 20;
   /// The bound on each rank's other buffers, raised if it is below a few sites.
   std::int64_t buffer_bytes = default_buffer_bytes;
+  /// At most this many ranks, evenly spread, read and write the part files; 0 is all.
+  int io_ranks = 0;
 };
 
 struct FieldReaderOptions {
   /// The bound on each rank's buffers, raised if it is below a few sites.
   std::int64_t buffer_bytes = default_buffer_bytes;
+  /// At most this many ranks, evenly spread, read and write the part files; 0 is all.
+  int io_ranks = 0;
 };
 
 /// How one field is stored. The set does not record it, so reading must say what writing said.

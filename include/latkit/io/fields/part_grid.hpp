@@ -70,6 +70,12 @@ struct PartGrid {
   }
 };
 
+/// Every `stride`th rank uses the part files, so that at most `io_ranks` do.
+inline int io_stride(int ranks, int io_ranks) {
+  if (io_ranks < 0) fail_usage("io_ranks must not be negative, but is ", io_ranks);
+  return io_ranks == 0 ? 1 : static_cast<int>(divide_up(ranks, io_ranks));
+}
+
 /// As Qlattice writes it.
 inline std::string format_geon(Coord<4> const& layout) {
   std::string text = concat("geon.num_node = ", volume(layout), "\n");

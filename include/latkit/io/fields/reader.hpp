@@ -24,7 +24,8 @@ class FieldReader {
   FieldReader(MPI_Comm comm, std::string const& path, FieldReaderOptions const& options = {},
               S const& storage = S())
       : set_(std::make_unique<detail::fieldset::SetReader>(
-            detail::fieldset::Location(Communicator(comm), detail::erase_storage(storage), path),
+            detail::fieldset::Location(Communicator(comm), detail::erase_storage(storage), path,
+                                       options.io_ranks),
             &C::update, options)) {}
 
   /// Fills a whole field, with zero bytes where a sparse one stores nothing; or a SelectedField,

@@ -151,7 +151,7 @@ class SetReader {
                         "which field to read, or on which lattice");
     Record const& record = catalog_.records()[number];
     if (lattice != nullptr && lattice->extents() == record.key.dims && record.damage.empty()) {
-      owners_ = choose_owners(comm(), catalog_.parts(), *lattice);
+      owners_ = choose_owners(comm(), catalog_.parts(), *lattice, catalog_.location().stride);
       return {catalog_, number, files_of(owners_, comm().rank()), io_};
     }
     StoredField field(catalog_, number, catalog_.location().share_of_files(), io_);

@@ -17,12 +17,14 @@ class SetWriter {
   SetWriter(Communicator comm, StoragePointer storage, CrcFunction crc, std::string const& path,
             io::FieldWriterOptions const& options)
       : comm_(std::move(comm)), storage_(std::move(storage)), options_(options) {
-    comm_.require_same(digest(path, options.layout.value_or(Coord<4>{}), options.append,
-                              options.overwrite, options.sync, options.asynchronous),
-                       "the path or options of a field writer");
+    comm_.require_same(
+        digest(path, options.layout.value_or(Coord<4>{}), options.append, options.overwrite,
+               options.sync, options.asynchronous, options.io_ranks),
+        "the path or options of a field writer");
     comm_.collectively([&] { prepare(path); });
     create_if_asked(path);
-    Catalog catalog(locate_for_change(comm_, storage_, path, lock_), crc, Scan::quick);
+    Catalog catalog(locate_for_change(comm_, storage_, path, lock_, options.io_ranks), crc,
+                    Scan::quick);
     parts_ = catalog.parts();
     recover(catalog);
     names_ = catalog.names();
@@ -55,7 +57,7 @@ class SetWriter {
     comm_.collectively([&] { check_field(name, rows); });
     comm_.require_same(digest(name, rows.signature()), "the name or shape of a field to write");
     // Each file keeps one owner, so that its headers appear in order.
-    if (owners_.empty()) owners_ = choose_owners(comm_, parts_, placement.lattice);
+    if (owners_.empty()) owners_ = choose_owners(comm_, parts_, placement.lattice, stride_);
     auto const plan = find_shuffle(comm_, parts_, owners_, placement);
     FieldKey const key{name, placement.selection.has_value(), placement.lattice.extents()};
     std::vector<Payload> payloads;
@@ -112,6 +114,7 @@ class SetWriter {
 
  private:
   void prepare(std::string const& path) {
+    stride_ = io_stride(comm_.size(), options_.io_ranks);
     if (options_.layout) require_possible_layout(path, *options_.layout);
     if (options_.buffer_bytes < 1) fail(ErrorKind::usage, path, "buffer_bytes must be positive");
     if (!options_.asynchronous) return;
@@ -142,9 +145,11 @@ class SetWriter {
     comm_.broadcast(folder);
     comm_.broadcast(exists);
     if (!exists) {
-      create_empty_set(comm_, *storage_, {folder, *options_.layout}, options_.sync);
+      create_empty_set(comm_, *storage_, {folder, *options_.layout}, options_.sync,
+                       options_.io_ranks);
     } else if (!options_.append) {
-      Replacement(comm_, storage_, folder, *options_.layout, options_.sync, std::move(lock_))
+      Replacement(comm_, storage_, folder, *options_.layout, options_.sync, std::move(lock_),
+                  options_.io_ranks)
           .commit(notices_);
     }
   }
@@ -206,7 +211,7 @@ class SetWriter {
       });
     };
     // In the background, an owner could not know when the other ranks' rows are written.
-    if (!queue_ && has_long_spans(plan, rows.shape.site_bytes())) {
+    if (!queue_ && stride_ == 1 && has_long_spans(plan, rows.shape.site_bytes())) {
       SpanningWrite spans(comm_, plan, rows, payloads, buffer_, options_.buffer_bytes);
       return around([&] { record->take_terms(spans.run(*io_, meter)); });
     }
@@ -274,6 +279,7 @@ class SetWriter {
   /// As it will be after the next flush.
   FlushMark mark_;
   IndexWriter index_;
+  int stride_ = 1;
   std::vector<int> owners_;
   std::vector<std::uint32_t> own_crcs_;
   bool has_unflushed_ = false;

@@ -26,21 +26,23 @@ inline std::vector<int> ranks_in(Communicator const& comm, Lattice<4> const& lat
   return translate_ranks(comm, lattice.comm(), ranks);
 }
 
-/// The rank for each file: one that holds some of its sites, while that keeps the load even.
+/// The rank for each file, a multiple of `stride`: the one nearest to a holder of some of its
+/// sites, while that keeps the load even.
 inline std::vector<int> choose_owners(Communicator const& comm, PartGrid const& parts,
-                                      Lattice<4> const& lattice) {
+                                      Lattice<4> const& lattice, int stride) {
   auto const ranks = ranks_in(comm, lattice);
-  auto const most = static_cast<int>(divide_up(parts.files(), comm.size()));
+  auto const most = static_cast<int>(divide_up(parts.files(), divide_up(comm.size(), stride)));
   std::vector<int> loads(comm.size());
   std::vector<int> owners(parts.files(), -1);
   for (int file = 0; file < parts.files(); ++file) {
     int const near =
-        ranks[lattice.decomposition().owner(parts.box(lattice.extents(), file).origin)];
+        ranks[lattice.decomposition().owner(parts.box(lattice.extents(), file).origin)] / stride *
+        stride;
     if (loads[near] < most) ++loads[owners[file] = near];
   }
   int next = 0;
   for (int& owner : owners) {
-    for (; owner < 0; next = (next + 1) % comm.size()) {
+    for (; owner < 0; next = next + stride < comm.size() ? next + stride : 0) {
       if (loads[next] < most) ++loads[owner = next];
     }
   }

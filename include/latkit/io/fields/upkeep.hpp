@@ -226,7 +226,8 @@ std::variant<FieldReader<S, C>, FieldWriter<S, C>> open_fields(MPI_Comm comm,
                                                                FieldWriterOptions options = {},
                                                                S const& storage = S()) {
   Communicator(comm).require_same(detail::digest(mode), "the mode of a field set");
-  if (mode == "r") return FieldReader<S, C>(comm, path, {options.buffer_bytes}, storage);
+  if (mode == "r")
+    return FieldReader<S, C>(comm, path, {options.buffer_bytes, options.io_ranks}, storage);
   if (mode != "w" && mode != "a") {
     detail::fail(ErrorKind::usage, path, "the mode is ", detail::quote(mode), ", not r, w or a");
   }

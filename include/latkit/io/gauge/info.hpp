@@ -88,6 +88,8 @@ struct GaugeLoadOptions {
   std::int64_t buffer_bytes = default_buffer_bytes;
   PlanOptions plan = {};
   ProgressCallback progress = {};
+  /// At most this many ranks use the storage at once; 0 is all.
+  int io_ranks = 0;
 };
 
 struct GaugeSaveOptions {
@@ -107,6 +109,8 @@ struct GaugeSaveOptions {
   std::int64_t buffer_bytes = default_buffer_bytes;
   PlanOptions plan = {};
   ProgressCallback progress = {};
+  /// At most this many ranks use the storage at once; 0 is all.
+  int io_ranks = 0;
 };
 
 /// The same on every rank.

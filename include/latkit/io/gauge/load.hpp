@@ -46,12 +46,12 @@ inline void check_stated(io::GaugeReport& report, std::string const& path, std::
   io::GaugeReport report;
   io::GaugeFileInfo& info = report.info = found.info;
   std::unique_ptr<AnyFile> file;
-  comm.collectively([&] { file = storage.open(path); });
+  comm.in_turns(options.io_ranks, [&] { file = storage.open(path); });
   auto const read = [&](bool other_order) {
     info.layout.big_endian = found.info.layout.big_endian != other_order;
     report.checksum =
         LinkTransfer(port, info.layout, crc, options.buffer_bytes, options.plan, meter)
-            .run(Flow::to_field, *file);
+            .run(Flow::to_field, *file, options.io_ranks);
     return !info.checksum || *info.checksum == report.checksum;
   };
   // The rows' lengths suggested an order, but the checksum decides.

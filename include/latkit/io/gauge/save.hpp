@@ -38,19 +38,22 @@ class Writer {
     Kokkos::Profiling::ScopedRegion const region("latkit::save_gauge");
     try {
       describe(path);
-      comm_.on_root([&] { prepare(path); });
-      comm_.broadcast(aside_);
-      comm_.broadcast(report_.info.layout);
-      write_links();
+      io::GaugeFileInfo& info = report_.info;
       comm_.on_root([&] {
-        replacement_->commit();
-        replacement_.reset();
+        info.layout.offset = std::ssize(head());
+        info.file_bytes = info.layout.offset + info.layout.payload_bytes() + std::ssize(tail());
       });
+      comm_.broadcast(info.layout);
+      comm_.broadcast(info.file_bytes);
+      double const seconds =
+          replace_on_all(Ranks(comm_), storage_, path,
+                         {options_.sync, options_.overwrite, options_.io_ranks, info.file_bytes},
+                         [this](std::shared_ptr<AnyFile> const& file) { write_links(*file); });
+      if (options_.sync)
+        meter_.phases()[Phase::sync] = {meter_.phases()[Phase::write].bytes, seconds};
     } catch (Error const& error) {
-      replacement_.reset();
       throw error.naming(path);
     }
-    comm_.broadcast(report_.info.file_bytes);
     static_cast<Report&>(report_) = meter_.finish(comm_, Phase::write);
     return report_;
   }
@@ -82,40 +85,17 @@ class Writer {
     }
   }
 
-  void prepare(std::string const& path) {
-    io::GaugeFileInfo& info = report_.info;
-    info.layout.offset = std::ssize(head());
-    info.file_bytes = info.layout.offset + info.layout.payload_bytes() + std::ssize(tail());
-    aside_ = replacement_.emplace(storage_, path, options_.sync).fresh_path();
-    if (!options_.overwrite && storage_->exists(path)) {
-      fail_usage("exists, and overwriting is not allowed");
-    }
-    auto const file = storage_->open_for_writing(aside_, WriteMode::create);
-    file->reserve(info.file_bytes);
-    file->close();
-  }
-
-  void write_links() {
-    std::unique_ptr<AnyFile> file;
-    comm_.collectively([&] { file = storage_->open_for_writing(aside_, WriteMode::existing); });
+  void write_links(AnyFile& file) {
     io::GaugeLayout const& layout = report_.info.layout;
     report_.checksum =
         LinkTransfer(port_, layout, crc_, options_.buffer_bytes, options_.plan, meter_)
-            .run(Flow::to_file, *file);
+            .run(Flow::to_file, file, options_.io_ranks);
     report_.info.checksum = report_.checksum;
-    comm_.collectively([&] {
-      if (comm_.is_root()) {
-        std::string const before = head();
-        std::string const after = tail();
-        file->write(layout.offset + layout.payload_bytes(), std::as_bytes(std::span(after)));
-        file->write(0, std::as_bytes(std::span(before)));
-      }
-      if (options_.sync) {
-        Stopwatch clock;
-        file->sync();
-        clock.lap(meter_.phases()[Phase::sync], meter_.phases()[Phase::write].bytes);
-      }
-      file->close();
+    comm_.on_root([&] {
+      std::string const before = head();
+      std::string const after = tail();
+      file.write(layout.offset + layout.payload_bytes(), std::as_bytes(std::span(after)));
+      file.write(0, std::as_bytes(std::span(before)));
     });
   }
 
@@ -126,9 +106,6 @@ class Writer {
   io::GaugeSaveOptions const& options_;
   Meter meter_{options_.progress};
   io::GaugeReport report_;
-  /// Rank 0's.
-  std::optional<FileReplacement> replacement_;
-  std::string aside_;
 };
 
 }  // namespace detail::gauge

@@ -53,7 +53,7 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
 [[gnu::cold]] inline Survey survey(Communicator const& comm, AnyStorage const& storage,
                                    std::string const& path, io::GaugeLoadOptions const& options) {
   comm.require_same(digest(path, options.dims.value_or(Coord<4>{}), options.configuration,
-                           options.require_checksum, options.require_plaquette),
+                           options.require_checksum, options.require_plaquette, options.io_ranks),
                     "a gauge file's path or options");
   Survey found;
   io::GaugeFileInfo& info = found.info;

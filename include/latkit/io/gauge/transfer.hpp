@@ -98,7 +98,7 @@ class LinkTransfer {
   }
 
   /// Collective. Returns the checksum of all the file's links.
-  io::GaugeChecksum run(Flow flow, AnyFile& file) {
+  io::GaugeChecksum run(Flow flow, AnyFile& file, int io_ranks) {
     Communicator const& comm = port_.lattice.comm();
     PayloadSum const empty(layout_.format, layout_.big_endian, crc_);
     std::vector<PayloadSum> sums(port_.workers.count(), empty);
@@ -115,7 +115,7 @@ class LinkTransfer {
         lap(Phase::distribute);
       };
       if (flow == Flow::to_file) distribute();
-      comm.collectively([&] {
+      comm.in_turns(io_ranks, [&] {
         if (flow == Flow::to_field) {
           file.read(offset, bytes);
           lap(Phase::read);

@@ -9,9 +9,9 @@ namespace detail::gauge {
 /// Collective. A site may be larger than the buffer, so its CRC is taken in pieces.
 inline io::GaugeChecksum sum_record(Communicator const& comm, AnyStorage const& storage,
                                     CrcFunction crc, std::string const& path,
-                                    SummedRecord const& record) {
+                                    SummedRecord const& record, int io_ranks) {
   PayloadSum sum(io::GaugeFormat::scidac, true, crc);
-  comm.collectively([&] {
+  comm.in_turns(io_ranks, [&] {
     auto const file = storage.open(path);
     std::int64_t at = share_start(record.sites, comm.rank(), comm.size()) * record.site_bytes;
     std::int64_t const end =
@@ -53,7 +53,8 @@ GaugeReport verify_gauge(Exec const& exec, MPI_Comm comm, std::string const& pat
   auto report = gauge::read_links(gauge::port_of<gauge::Flow::to_field>(exec, links), *files,
                                   C::update, path, found, options);
   for (auto const& record : found.others) {
-    GaugeChecksum const sum = gauge::sum_record(ranks, *files, C::update, path, record);
+    GaugeChecksum const sum =
+        gauge::sum_record(ranks, *files, C::update, path, record, options.io_ranks);
     if (sum == record.checksum) continue;
     gauge::complain(
         report, options.require_checksum, path,

@@ -1,6 +1,8 @@
 // Replacing a file so that a stop at any point leaves the old one or the whole new one.
 #pragma once
 
+#include <latkit/core/hash.hpp>
+#include <latkit/core/ranks.hpp>
 #include <latkit/io/storage/any_storage.hpp>
 #include <string>
 
@@ -45,5 +47,51 @@ class FileReplacement {
   bool committed_ = false;
   std::shared_ptr<void> lock_;
 };
+
+struct ReplaceOptions {
+  bool sync = true;
+  bool overwrite = true;
+  int io_ranks = 0;
+  /// Space to set aside for the new file, as rank 0 has it.
+  std::int64_t bytes = 0;
+};
+
+/// Collective. `fill` writes a new file, which then takes the place of `path`. Returns the seconds
+/// that this rank's sync took.
+inline double replace_on_all(Ranks const& ranks, StoragePointer const& storage,
+                             std::string const& path, ReplaceOptions const& options,
+                             std::function<void(std::shared_ptr<AnyFile> const&)> const& fill) {
+  ranks.require_same(digest(path, options.sync, options.overwrite, options.io_ranks),
+                     "the path or options of a save");
+  std::optional<FileReplacement> replacement;
+  std::string fresh;
+  std::shared_ptr<AnyFile> file;
+  ranks.collectively([&] {
+    if (ranks.rank() != 0) return;
+    fresh = replacement.emplace(storage, path, options.sync).fresh_path();
+    if (!options.overwrite && storage->exists(path)) {
+      fail(ErrorKind::usage, path, "exists, and overwriting is not allowed");
+    }
+    file = storage->open_for_writing(fresh, WriteMode::create);
+    if (options.bytes > 0) file->reserve(options.bytes);
+  });
+  ranks.broadcast(fresh);
+  ranks.in_turns(options.io_ranks, [&] {
+    if (!file) file = storage->open_for_writing(fresh, WriteMode::existing);
+  });
+  fill(file);
+  double seconds = 0;
+  ranks.in_turns(options.io_ranks, [&] {
+    Stopwatch const clock;
+    if (options.sync) file->sync();
+    seconds = clock.seconds();
+    file->close();
+  });
+  ranks.collectively([&] {
+    if (replacement) replacement->commit();
+    replacement.reset();
+  });
+  return seconds;
+}
 
 }  // namespace latkit::detail

@@ -1,0 +1,34 @@
+// Random numbers that depend on a seed and a place alone, and so not on ranks or threads.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <cstdint>
+
+namespace latkit::detail {
+
+/// A stretch of one SplitMix64 sequence, as complex normal numbers with a mean square of 1.
+class GaussianStream {
+ public:
+  /// Each place has room for `count` numbers.
+  KOKKOS_FUNCTION GaussianStream(std::uint64_t seed, std::uint64_t place, std::uint64_t count)
+      : state_(scramble(seed + golden) + place * 2 * count * golden) {}
+
+  KOKKOS_FUNCTION Kokkos::complex<double> next() {
+    double const u = static_cast<double>((scramble(state_ += golden) >> 11) + 1) * 0x1p-53;
+    double const v = static_cast<double>(scramble(state_ += golden) >> 11) * 0x1p-53;
+    return Kokkos::polar(Kokkos::sqrt(-Kokkos::log(u)), 6.283185307179586 * v);
+  }
+
+ private:
+  static constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+
+  KOKKOS_FUNCTION static std::uint64_t scramble(std::uint64_t bits) {
+    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+    return bits ^ (bits >> 31);
+  }
+
+  std::uint64_t state_;
+};
+
+}  // namespace latkit::detail

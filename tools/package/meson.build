@@ -1,0 +1,25 @@
+# What other builds find an install by, and the manual page.
+
+install_man('latkit.1')
+
+# The wrap's Kokkos is not installed, so with it a consumer brings its own.
+import('pkgconfig').generate(
+  name: 'latkit',
+  description: 'Moves, computes on, compresses and stores distributed lattice fields',
+  libraries: [kokkos_from == 'wrap' ? [] : kokkos_deps, other_deps],
+  extra_cflags: latkit_args,
+)
+
+# Debian's unpacked Kokkos may need the C runtime beside it, which its CMake package does not know.
+from_debian = kokkos_from == 'debian'
+package_data = {
+  'VERSION': meson.project_version(),
+  'INCLUDE_DIR': get_option('includedir'),
+  'KOKKOS_HINT': from_debian ? debian_prefix / 'usr' : '',
+  'LINK_OPTIONS': from_debian ? unpacked.stdout().strip().replace('\n', ';') : '',
+  'HAVE_ISAL': isal.found() ? 'TRUE' : 'FALSE',
+}
+foreach name : ['latkitConfig.cmake', 'latkitConfigVersion.cmake']
+  configure_file(input: name + '.in', output: name, configuration: package_data,
+    install_dir: 'share/cmake/latkit')
+endforeach
