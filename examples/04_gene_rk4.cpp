@@ -302,6 +302,7 @@ int main(int argc, char** argv) {
   int status = 2;
   gene::Point n{120, 24, 4, 32, 8, 2};
   char extra = 0;
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): nine digits fit an int
   if (argc > 3 || (argc > 1 && std::sscanf(argv[1], "%9d.%9d.%9d.%9d.%9d.%9d%c", &n[0], &n[1],
                                            &n[2], &n[3], &n[4], &n[5], &extra) != 6)) {
     std::fprintf(stderr, "usage: 04_gene_rk4 [NX.NY.NZ.NV.NMU.NSPECIES [TUNING_FILE]]\n");

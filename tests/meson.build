@@ -56,7 +56,7 @@ foreach ranks : [1, 2, 3, 4]
   rank_env += {ranks.to_string(): env}
 endforeach
 
-foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz']
+foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz', 'large']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
 endforeach
 

@@ -1,4 +1,5 @@
 #include <common/scratch.hpp>
+#include <latkit/core/memory.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/storage/any_storage.hpp>
 #include <latkit/io/storage/faulty.hpp>
@@ -50,6 +51,27 @@ std::uint32_t bitwise_crc(std::span<std::byte const> bytes) {
     for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0xEDB88320 : 0);
   }
   return ~crc;
+}
+
+TEST_SUITE("large") {
+  TEST_CASE("one read of more than 2 GiB is whole") {
+    tools::Scratch const scratch;
+    constexpr std::int64_t size = (std::int64_t{1} << 31) + 4096;
+    auto const buffer = detail::allocate<Kokkos::View<char*, Kokkos::HostSpace>>("large", size);
+    auto const bytes = std::as_writable_bytes(std::span(buffer.data(), size));
+    for (auto const& storage :
+         {detail::erase_storage(io::PosixStorage()), detail::erase_storage(io::MpiIoStorage())}) {
+      // The file is nearly all a hole.
+      auto const file = storage->open_for_writing(scratch / "large", WriteMode::create);
+      file->write(size - 1, std::as_bytes(std::span("x", 1)));
+      for (std::int64_t at = 0; at < size; at += 4096) buffer(at + 4095) = '?';
+      file->read(0, bytes);
+      std::int64_t zeros = 0;
+      for (std::int64_t at = 0; at < size; at += 4096) zeros += buffer(at + 4095) == 0;
+      CHECK(zeros == size / 4096 - 1);
+      CHECK(buffer(size - 1) == 'x');
+    }
+  }
 }
 
 TEST_SUITE("storage") {

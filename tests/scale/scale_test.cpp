@@ -71,6 +71,18 @@ TEST_CASE("fields move to random boxes, and halos reach past the next rank") {
   CHECK(wrong == 0);
 }
 
+TEST_CASE("a shape of 2 x 2^17 misses no site") {
+  Lattice<2> const lattice(MPI_COMM_WORLD, {2, 1 << 17});
+  Field<double, 2> const in("in", lattice, 1, Parity::all, {0, 1});
+  Field<double, 2> const out("out", lattice, 1);
+  assign_labels(in);
+  exchange_halo(Exec(), in);
+  Stencil<double, 2>({{0, 1}}, {1}).apply(Exec(), out, in);
+  CHECK(count_differences(out, [](Coord<2> const& at, int c) {
+          return label(Coord<2>{at[0], (at[1] + 1) % (1 << 17)}, c);
+        }) == 0);
+}
+
 TEST_CASE("io_ranks bounds the ranks that use the storage at once, and changes no byte") {
   using Watched = io::FaultyStorage<>;
   tools::Scratch const scratch;

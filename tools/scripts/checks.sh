@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets the folders
-# The commands that read the sources and run nothing: format, lint and gpu-check.
+# The commands that read the sources and run nothing: format, lint, headers and gpu-check.
 
 clang_format() { # OPTION...
   find "$root"/{include,tests,bench,examples,tools} \( -name '*.hpp' -o -name '*.cpp' \) -print0 |
@@ -16,6 +16,18 @@ check_units() { # tidy|cuda|hip
     xargs -0 -n 1 -P "$jobs" "$scripts/check-unit.sh" "$1" "$build/kokkos"
 }
 
+check_docs() {
+  local folder=$build/units/tidy flags
+  python3 "$scripts/docs_code.py" "$root/README.md" "$root"/docs/*.md >"$folder/docs.cpp" || return
+  mapfile -t flags < <(grep -v '^-W' "$folder/programs.flags")
+  "${CXX:-c++}" -std=c++20 -fopenmp -fsyntax-only "${flags[@]}" "$folder/docs.cpp"
+}
+
+dev_headers() {
+  configure clang-22 libomp-22-dev
+  python3 "$scripts/check_headers.py" "$build" "$jobs" g++ clang++-22
+}
+
 dev_format() {
   need clang-format-19
   clang_format -i
@@ -27,6 +39,7 @@ dev_lint() {
   clang_format --dry-run --Werror || failed+=("clang-format (run tools/dev format)")
   check_scripts || failed+=(shellcheck)
   check_units tidy || failed+=(clang-tidy)
+  check_docs || failed+=("the code in the docs")
   [ ${#failed[@]} = 0 ] || die "lint failed: ${failed[*]}"
 }
 

@@ -28,7 +28,7 @@ inline std::vector<std::byte> compress_to_memory(Engine& engine, Values& values,
 namespace codec {
 
 /// A stream whose bytes depend only on the values and the options. Throws if those make no sense,
-/// or if there is no memory.
+/// or if there is no memory. Local; blocks.
 template <ExecutionSpace Exec, BrickView V>
   requires Reaches<Exec, typename V::memory_space>
 std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOptions const& options,
@@ -38,7 +38,7 @@ std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOpt
                                             options, report);
 }
 
-/// No stream of this View with these options is longer. Throws as `compress_bricks` does.
+/// No stream of this View with these options is longer. Throws as `compress_bricks` does. Local.
 template <BrickView V>
 std::int64_t max_brick_stream_bytes(V const& view, BrickOptions const& options) {
   auto header =
@@ -46,14 +46,14 @@ std::int64_t max_brick_stream_bytes(V const& view, BrickOptions const& options) 
   return header.most_bytes + header.first_brick() + header.most_brick_bytes();
 }
 
-/// Throws unless the stream starts with a sound header.
+/// What the header says. Local. Throws unless the stream starts with a sound header.
 inline BrickInfo read_brick_info(std::span<std::byte const> stream) {
   return detail::bricks::StreamDecoder({}, detail::bricks::StreamSource::of(stream), {}).info();
 }
 
 /// Fills `view` with the stream's values, or with the box at `options.origin`. Throws if it does
 /// not fit the stream, or if the header or a brick that it needs is damaged; its contents are then
-/// unspecified.
+/// unspecified. Local; blocks.
 template <ExecutionSpace Exec, BrickView V>
   requires(Reaches<Exec, typename V::memory_space> && !std::is_const_v<typename V::value_type>)
 BrickReport decompress_bricks(Exec const& exec, V const& view, std::span<std::byte const> stream,

@@ -119,8 +119,10 @@ std::int64_t encode_by_vector(Exec const& exec, codec::Fp16Row row, std::byte* c
 
 namespace codec {
 
-/// The 16-bit words that `floats` values take in groups of `group`.
+/// The 16-bit words that `floats` values take in groups of `group`. Local. Throws unless
+/// `group` is positive.
 constexpr std::int64_t fp16_words(std::int64_t floats, int group) {
+  if (group < 1) detail::fail_usage("fp16: a group cannot have ", group, " floats");
   return floats + floats / group;
 }
 
@@ -158,13 +160,14 @@ void fp16_encode(Exec const& exec, Code const& code, Values const& values, Fp16R
   }
 }
 
-/// Decodes plain groups of `group` floats.
+/// Decodes plain groups of `group` floats. Local; queued on `exec`. Throws if the sizes do not fit.
 template <ExecutionSpace Exec, ViewOfRank<1> Values, ViewOfRank<1> Code>
 void fp16_decode(Exec const& exec, Values const& values, Code const& code, int group) {
   fp16_decode(exec, values, code, Fp16Row{0, group, group});
 }
 
-/// Encodes plain groups of `group` floats.
+/// Encodes plain groups of `group` floats. Local; blocks. Throws if the sizes do not fit, or the
+/// code cannot hold a value.
 template <ExecutionSpace Exec, ViewOfRank<1> Code, ViewOfRank<1> Values>
 void fp16_encode(Exec const& exec, Code const& code, Values const& values, int group) {
   fp16_encode(exec, code, values, Fp16Row{0, group, group});

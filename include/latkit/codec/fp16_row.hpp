@@ -12,6 +12,8 @@ namespace codec {
 
 static_assert(std::endian::native == std::endian::little, "latkit needs a little-endian machine");
 
+/// A row of `exact` plain floats, then `coded` ones in groups. Its members are local, and throw
+/// nothing.
 struct Fp16Row {
   int exact = 0;   ///< leading floats that keep all 32 bits
   int coded = 0;   ///< floats in the 16-bit code; a multiple of `group`

@@ -44,7 +44,8 @@ MPI_Datatype mpi_type() {
 
 }  // namespace detail
 
-/// Copies share one duplicate. It may outlive MPI_Finalize.
+/// Copies share one duplicate. It may outlive MPI_Finalize. Members are local and throw nothing,
+/// unless they say otherwise.
 class Communicator {
  public:
   /// Collective over `comm`.

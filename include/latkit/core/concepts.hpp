@@ -8,9 +8,11 @@
 
 namespace latkit {
 
+/// A Kokkos execution space.
 template <class T>
 concept ExecutionSpace = Kokkos::is_execution_space<T>::value;
 
+/// A Kokkos memory space.
 template <class T>
 concept MemorySpace = Kokkos::is_memory_space<T>::value;
 
@@ -18,6 +20,7 @@ concept MemorySpace = Kokkos::is_memory_space<T>::value;
 template <class T>
 concept Space = ExecutionSpace<T> || MemorySpace<T>;
 
+/// A Kokkos::View with so many indices.
 template <class T, unsigned Rank>
 concept ViewOfRank = Kokkos::is_view<T>::value && (T::rank() == Rank);
 
@@ -25,9 +28,11 @@ concept ViewOfRank = Kokkos::is_view<T>::value && (T::rank() == Rank);
 template <class Exec, class Memory>
 concept Reaches = static_cast<bool>(Kokkos::SpaceAccessibility<Exec, Memory>::accessible);
 
+/// One whose kernels run on the CPU.
 template <class Exec>
 concept HostExecutionSpace = ExecutionSpace<Exec> && Reaches<Exec, Kokkos::HostSpace>;
 
+/// The memory of the default execution space.
 using DefaultMemorySpace = Kokkos::DefaultExecutionSpace::memory_space;
 
 namespace detail {

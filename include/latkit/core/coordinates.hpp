@@ -9,9 +9,10 @@
 
 namespace latkit {
 
+/// The most axes that a lattice may have.
 inline constexpr int max_axes = 6;
 
-/// One integer per axis: a point, extents or flags.
+/// One integer per axis: a point, extents or flags. Its members are local, and throw nothing.
 template <int N>
   requires(N >= 1 && N <= max_axes)
 struct Coord {
@@ -50,6 +51,7 @@ struct Coord {
   }
 };
 
+/// The product of the extents. Local, and usable in kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr std::int64_t volume(Coord<N> const& extents) {
   std::int64_t product = 1;
@@ -57,6 +59,7 @@ KOKKOS_FUNCTION constexpr std::int64_t volume(Coord<N> const& extents) {
   return product;
 }
 
+/// The number of a point, with axis 0 fastest. Local, and usable in kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr std::int64_t linear_index(Coord<N> const& point,
                                                     Coord<N> const& extents) {
@@ -65,7 +68,7 @@ KOKKOS_FUNCTION constexpr std::int64_t linear_index(Coord<N> const& point,
   return index;
 }
 
-/// The inverse of `linear_index`.
+/// The inverse of `linear_index`. Local, and usable in kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr Coord<N> point_at(std::int64_t index, Coord<N> const& extents) {
   Coord<N> point;
@@ -77,7 +80,7 @@ KOKKOS_FUNCTION constexpr Coord<N> point_at(std::int64_t index, Coord<N> const& 
   return point;
 }
 
-/// Entry i of the result is `point[axes[i]]`.
+/// Entry i of the result is `point[axes[i]]`. Local, and usable in kernels; throws nothing.
 template <int N, int M>
 KOKKOS_FUNCTION constexpr Coord<M> select_axes(Coord<N> const& point, Coord<M> const& axes) {
   Coord<M> result;
@@ -85,7 +88,7 @@ KOKKOS_FUNCTION constexpr Coord<M> select_axes(Coord<N> const& point, Coord<M> c
   return result;
 }
 
-/// Whether every entry of `parts` is positive and divides that of `whole`.
+/// Whether every entry of `parts` is positive and divides that of `whole`. Local; throws nothing.
 template <int N>
 constexpr bool divides(Coord<N> const& parts, Coord<N> const& whole) {
   for (int axis = 0; axis < N; ++axis) {
@@ -94,7 +97,7 @@ constexpr bool divides(Coord<N> const& parts, Coord<N> const& whole) {
   return true;
 }
 
-/// As "8.8.8.16".
+/// As "8.8.8.16". Local; throws nothing.
 template <int N>
 std::string to_string(Coord<N> const& point) {
   std::string text = detail::concat(point[0]);
@@ -102,7 +105,8 @@ std::string to_string(Coord<N> const& point) {
   return text;
 }
 
-/// The points from `origin` up to, but excluding, `origin + extents`.
+/// The points from `origin` up to, but excluding, `origin + extents`. Its members are local, and
+/// throw nothing.
 template <int N>
 struct Box {
   Coord<N> origin;
@@ -130,6 +134,7 @@ struct Box {
   }
 };
 
+/// The points that are in both. Local, and usable in kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr Box<N> intersect(Box<N> const& a, Box<N> const& b) {
   Box<N> common;

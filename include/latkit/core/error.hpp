@@ -14,6 +14,7 @@
 
 namespace latkit {
 
+/// Whose fault an Error is.
 enum class ErrorKind {
   usage,    ///< the call's arguments are wrong, or the path holds nothing of the expected kind
   format,   ///< a file's text or geometry makes no sense
@@ -22,12 +23,14 @@ enum class ErrorKind {
   memory    ///< an allocation failed
 };
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(ErrorKind kind) {
   constexpr std::array<std::string_view, 5> names{"usage", "format", "corrupt", "io", "memory"};
   return names[static_cast<std::size_t>(kind)];
 }
 
-/// `what()` is "PATH: CAUSE", or the cause alone where no file is involved.
+/// `what()` is "PATH: CAUSE", or the cause alone where no file is involved. Its members are local,
+/// and throw nothing.
 class Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, std::string path, std::string cause)

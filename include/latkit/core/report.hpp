@@ -12,18 +12,22 @@
 
 namespace latkit {
 
+/// The steps that a Report times.
 enum class Phase { read, checksum, decode, distribute, encode, write, sync };
 
+/// Every Phase, in order.
 inline constexpr std::array<Phase, 7> all_phases{Phase::read,       Phase::checksum, Phase::decode,
                                                  Phase::distribute, Phase::encode,   Phase::write,
                                                  Phase::sync};
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(Phase phase) {
   constexpr std::array<std::string_view, all_phases.size()> names{
       "read", "checksum", "decode", "distribute", "encode", "write", "sync"};
   return names[static_cast<std::size_t>(phase)];
 }
 
+/// Bytes, and the time that they took. Its members are local, and throw nothing.
 struct Throughput {
   std::int64_t bytes = 0;
   double seconds = 0;
@@ -34,7 +38,7 @@ struct Throughput {
   }
 };
 
-/// Bytes and seconds of each phase.
+/// Bytes and seconds of each phase. Its members are local, and throw nothing.
 class PhaseTimes {
  public:
   Throughput& operator[](Phase phase) { return phases_[static_cast<std::size_t>(phase)]; }
@@ -49,6 +53,7 @@ class PhaseTimes {
 /// How the bytes that a call read were checked.
 enum class Verified { no, crc, index };
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(Verified verified) {
   constexpr std::array<std::string_view, 3> names{"no", "crc", "index"};
   return names[static_cast<std::size_t>(verified)];

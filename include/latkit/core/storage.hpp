@@ -13,13 +13,16 @@
 
 namespace latkit {
 
+/// What a path leads to.
 enum class PathKind { missing, file, directory };
 
+/// How `open_for_writing` treats a file.
 enum class WriteMode {
   create,   ///< a new, empty file, replacing any of that name
   existing  ///< a file that exists, with its contents kept
 };
 
+/// One name in a folder.
 struct DirectoryEntry {
   std::string name;
   /// What the name leads to, through a symbolic link if it is one.
@@ -45,6 +48,7 @@ concept WritableFile = ReadableFile<File> &&
                          file.close();
                        };
 
+/// A policy that readers can use.
 template <class S>
 concept ReadableStorage = std::copyable<S> && requires(S storage, std::string const& path) {
   { storage.open(path) } -> ReadableFile;
@@ -52,6 +56,7 @@ concept ReadableStorage = std::copyable<S> && requires(S storage, std::string co
   { storage.list(path) } -> std::same_as<std::vector<DirectoryEntry>>;
 };
 
+/// A policy that writers can use too.
 template <class S>
 concept Storage = ReadableStorage<S> && requires(S storage, std::string const& path) {
   { storage.open_for_writing(path, WriteMode::create) } -> WritableFile;

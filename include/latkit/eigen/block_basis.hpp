@@ -9,17 +9,19 @@
 
 namespace latkit {
 
+/// How a basis was made.
 enum class BasisKind {
   leading,  ///< the first eigenvectors, orthonormalised: eigenvector j needs only vectors 0 to j
   optimal   ///< each block's best basis for all eigenvectors: each of them needs all of it
 };
 
-/// Whether GPT's default build reads a set with this many basis vectors.
+/// Whether GPT's default build reads a set with this many basis vectors. Local; throws nothing.
 constexpr bool gpt_reads_basis(int nbasis, int nsingle) {
   return (nbasis % 4 == 0 || nbasis % 10 == 0) &&
          (nbasis <= nsingle || (nbasis - nsingle) % 10 == 0);
 }
 
+/// For making a BlockBasis.
 struct BasisOptions {
   BasisKind kind = BasisKind::leading;
   /// This many vectors, the last ones, stay in the 16-bit code. They need 12 complex floats a site.
@@ -30,7 +32,8 @@ struct BasisOptions {
 
 /// `size()` fine vectors on `grid().aligned()`, with each block's share of all of them contiguous.
 /// Copies are shallow. They share scratch memory, so only one thread may compute with them at a
-/// time.
+/// time. Making one throws on all ranks for impossible sizes, or without memory. The other members
+/// are local.
 template <class T, int N, MemorySpace Memory = DefaultMemorySpace>
 class BlockBasis {
  public:

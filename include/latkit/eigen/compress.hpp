@@ -22,7 +22,7 @@ struct VectorSource {
   std::function<void(int first, Batch batch)> read;
 };
 
-/// A source for vectors that are in memory. They must outlive it.
+/// A source for vectors that are in memory. They must outlive it. Local. Throws if there are none.
 template <ExecutionSpace Exec, FieldRange Fields>
 auto source_of(Exec const& exec, Fields const& fields) {
   using F = std::ranges::range_value_t<Fields>;
@@ -35,6 +35,7 @@ auto source_of(Exec const& exec, Fields const& fields) {
                 }};
 }
 
+/// All ranks pass the same ones.
 struct CompressOptions {
   int nbasis = 0;
   BasisKind kind = BasisKind::leading;
@@ -49,7 +50,7 @@ struct CompressOptions {
   Transport transport = Transport::automatic;
 };
 
-/// The same on every rank.
+/// The same on every rank. Its members are local, and throw nothing.
 struct CompressReport {
   /// For each vector, the norm of what was lost over its own. Saving in 16 bits adds about 3e-5.
   std::vector<double> errors;
@@ -263,7 +264,8 @@ std::vector<double> coefficient_weights(Exec const& exec,
 }  // namespace detail
 
 /// Builds a block basis of `options.nbasis` vectors in the precision `Real`, and the coefficients
-/// of all vectors in it. Collective; blocks.
+/// of all vectors in it. Collective; blocks. Throws on all ranks if the sizes make no sense, a
+/// value is not finite, or the source throws.
 template <std::floating_point Real = float, ExecutionSpace Exec, class T, int N>
 Compressed<Kokkos::complex<Real>, N, typename Exec::memory_space> compress(
     Exec const& exec, BlockGrid<N> const& grid, VectorSource<T, N, Exec> const& source,

@@ -12,6 +12,7 @@
 
 namespace latkit {
 
+/// All ranks pass the same ones.
 struct DeflateOptions {
   /// Use only the first eigenvectors. By default all are used.
   std::optional<int> modes = {};
@@ -134,7 +135,8 @@ void apply_spectral(Exec const& exec, Out const& x,
       [&function](double value) { return detail::widen(function(value)); }, options);
 }
 
-/// `apply_spectral` with 1 / eigenvalue: the solution of A x = b within the low modes.
+/// `apply_spectral` with 1 / eigenvalue: the solution of A x = b within the low modes. Collective.
+/// Throws if the fields do not fit the basis, or an eigenvalue is zero.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
           ComplexFields<N, Exec> Out, ComplexFields<N, Exec> In>
 void deflate(Exec const& exec, Out const& x,
@@ -146,7 +148,8 @@ void deflate(Exec const& exec, Out const& x,
       [](double value) { return detail::host::Sum(1 / value); }, options);
 }
 
-/// Sets the fields to the eigenvectors from number `first` on.
+/// Sets the fields to the eigenvectors from number `first` on. All ranks call it; throws, locally,
+/// if the fields do not fit the basis.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
           ComplexFields<N, Exec> Fine>
 void reconstruct(Exec const& exec, Fine const& fine,

@@ -11,6 +11,8 @@
 namespace latkit {
 
 /// Coarse vectors: for each block, `width()` coefficients of basis vectors. Copies are shallow.
+/// Making them throws on all ranks for impossible sizes, or without memory. The other members are
+/// local; they throw for a vector that is absent or packed.
 template <class T, int N, MemorySpace Memory = DefaultMemorySpace>
 class CoarseVectors {
  public:
@@ -84,7 +86,8 @@ class CoarseVectors {
 };
 
 /// In each block, eigenvector j is the sum over i of coefficient i of `coarse[j]` times basis
-/// vector i. After a partial load the basis may have fewer vectors than `coarse.width()`.
+/// vector i. After a partial load the basis may have fewer vectors than `coarse.width()`. Its
+/// members are local, and throw nothing.
 template <class T, int N, MemorySpace BasisMemory = DefaultMemorySpace,
           MemorySpace CoarseMemory = BasisMemory>
 struct EigenSystem {

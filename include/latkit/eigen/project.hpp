@@ -178,7 +178,8 @@ void store_vectors(Exec const& exec, BasisPanel<T> const& panel,
 }  // namespace detail
 
 /// In each block, coefficient i of `coarse` becomes the inner product of basis vector i with
-/// `fine`. `coarse` is on `basis.grid().coarse()`, with a component for each basis vector.
+/// `fine`. `coarse` is on `basis.grid().coarse()`, with a component for each basis vector. All
+/// ranks call it; throws, locally, if the fields do not fit the basis.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Coarse,
           ComplexFields<N, Exec> Fine>
 void project(Exec const& exec, Coarse const& coarse,
@@ -194,6 +195,7 @@ void project(Exec const& exec, Coarse const& coarse,
 }
 
 /// In each block, `fine` becomes the sum of the basis vectors times the coefficients of `coarse`.
+/// All ranks call it; throws, locally, if the fields do not fit the basis.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Fine,
           ComplexFields<N, Exec> Coarse>
 void promote(Exec const& exec, Fine const& fine,
@@ -208,7 +210,8 @@ void promote(Exec const& exec, Fine const& fine,
   detail::promote_fields(work, basis, fields);
 }
 
-/// Copies fine fields into the basis, as its vectors from `first` on.
+/// Copies fine fields into the basis, as its vectors from `first` on. All ranks call it; throws,
+/// locally, if the fields do not fit the basis.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Fine>
 void set_vectors(Exec const& exec, BlockBasis<Kokkos::complex<Real>, N, Memory> const& basis,
                  int first, Fine const& fine, AlgebraOptions const& options = {}) {

@@ -11,6 +11,7 @@
 
 namespace latkit {
 
+/// For block algebra. All ranks pass the same ones.
 struct AlgebraOptions {
   /// A basis or coefficients that the execution space cannot reach stream through a buffer of this
   /// size, or of one block or one coarse vector if that is more.

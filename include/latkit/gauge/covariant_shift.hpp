@@ -9,6 +9,7 @@
 
 namespace latkit {
 
+/// All ranks pass the same ones.
 struct CovariantShiftOptions {
   /// Periodic, with any phase, or open.
   Boundary boundary = {};

@@ -135,13 +135,16 @@ void change_links(char const* caller, Exec const& exec, U const& links, Change c
 
 }  // namespace detail
 
+/// Sets every link to the identity. Local; queued on `exec`. Throws if the field has not the
+/// components of links.
 template <ExecutionSpace Exec, LinkField U>
 void set_unit_links(Exec const& exec, U const& links) {
   detail::change_links("set_unit_links", exec, links, detail::UnitMatrices<U::colours>{});
 }
 
 /// Traceless anti-Hermitian P, with a density in proportion to exp(-tr P^+ P). The values depend on
-/// the seed and the global site, not on ranks or threads.
+/// the seed and the global site, not on ranks or threads. Local; queued on `exec`. Throws if the
+/// field has not the components of links.
 template <ExecutionSpace Exec, LinkField U>
 void set_random_momenta(Exec const& exec, U const& momenta, std::uint64_t seed) {
   detail::change_links("set_random_momenta", exec, momenta,
@@ -149,13 +152,14 @@ void set_random_momenta(Exec const& exec, U const& momenta, std::uint64_t seed) 
 }
 
 /// exp(`spread` * P) for such momenta: near unit links for a small spread, disordered from about 3.
+/// Local; queued on `exec`. Throws if the field has not the components of links.
 template <ExecutionSpace Exec, LinkField U>
 void set_random_links(Exec const& exec, U const& links, std::uint64_t seed, double spread = 3) {
   detail::change_links("set_random_links", exec, links,
                        detail::RandomMatrices<U::colours>{seed, true, spread});
 }
 
-/// U becomes exp(`step` * P) U. Also throws if the fields differ in shape.
+/// U becomes exp(`step` * P) U. Also throws if the fields differ in shape. Local; queued on `exec`.
 template <ExecutionSpace Exec, LinkField U, ComplexField P>
   requires Reaches<Exec, typename P::memory_space>
 void evolve_links(Exec const& exec, U const& links, P const& momenta, double step) {
@@ -165,7 +169,8 @@ void evolve_links(Exec const& exec, U const& links, P const& momenta, double ste
 }
 
 /// Brings invertible links back into SU(N): it orthonormalises the rows in order, and gives the
-/// last the phase that makes the determinant 1.
+/// last the phase that makes the determinant 1. Local; queued on `exec`. Throws if the field has
+/// not the components of links.
 template <ExecutionSpace Exec, LinkField U>
 void reunitarize(Exec const& exec, U const& links) {
   detail::change_links("reunitarize", exec, links, detail::ReunitarizeMatrices<U::colours>{});

@@ -15,7 +15,8 @@ concept LinkField = ComplexField<F> && requires {
   { F::colours } -> std::convertible_to<int>;
 };
 
-/// An owning field of links, or of anything with their shape, such as forces and momenta.
+/// An owning field of links, or of anything with their shape, such as forces and momenta. It is
+/// made, collectively, and throws as a Field does.
 template <std::floating_point Real = double, int Colours = 3, int N = 4,
           Space S = Kokkos::DefaultExecutionSpace, class Layout = DefaultLayout<S>>
   requires(Colours >= 1)
@@ -55,7 +56,7 @@ using RealOf = typename std::remove_const_t<typename F::value_type>::value_type;
 
 }  // namespace detail
 
-/// Any field as a LinkField; see `as_links`.
+/// Any field as a LinkField; see `as_links`. Local, and throws as that does.
 template <ComplexField F, int Colours>
 struct Links : F {
   static constexpr int colours = Colours;

@@ -120,7 +120,8 @@ void staple(Exec const& exec, Out const& out, U const& links, int mu) {
   detail::sum_staples("staple", exec, out, links, mu, 1, std::nullopt);
 }
 
-/// The same for every direction at once; `out` has the components of links.
+/// The same for every direction at once; `out` has the components of links. Collective, and throws,
+/// as `staple`.
 template <ExecutionSpace Exec, ComplexField Out, LinkField U>
 void staples(Exec const& exec, Out const& out, U const& links) {
   Kokkos::Profiling::ScopedRegion const region("latkit::staples");

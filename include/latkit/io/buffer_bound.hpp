@@ -5,6 +5,7 @@
 
 namespace latkit::io {
 
+/// A rank's working memory for I/O, unless an option says otherwise.
 inline constexpr std::int64_t default_buffer_bytes = 64 << 20;
 
 }  // namespace latkit::io

@@ -20,6 +20,7 @@ concept Checksum = requires(std::uint32_t crc, std::span<std::byte const> bytes)
   { C::update(crc, bytes) } -> std::same_as<std::uint32_t>;
 };
 
+/// CRC-32 by zlib. Local; throws nothing.
 struct ZlibCrc32 {
   static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
     if (bytes.empty()) return crc;  // zlib takes a null pointer as a request to restart
@@ -29,6 +30,7 @@ struct ZlibCrc32 {
 };
 
 #ifdef LATKIT_HAVE_ISAL
+/// CRC-32 by ISA-L. Local; throws nothing.
 struct IsalCrc32 {
   static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
     return crc32_gzip_refl(crc, reinterpret_cast<unsigned char const*>(bytes.data()), bytes.size());
@@ -36,7 +38,7 @@ struct IsalCrc32 {
 };
 #endif
 
-/// The fastest that the build and the processor offer.
+/// The fastest that the build and the processor offer. Local; throws nothing.
 struct Crc32 {
   static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
 #ifdef LATKIT_HAVE_ISAL

@@ -6,6 +6,7 @@
 
 namespace latkit::io {
 
+/// Whether a set's index can be used.
 enum class IndexState {
   absent,
   valid,
@@ -13,6 +14,7 @@ enum class IndexState {
   damaged  ///< it cannot be read, or fails its own hash
 };
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(IndexState state) {
   constexpr std::array<std::string_view, 4> names{"absent", "valid", "stale", "damaged"};
   return names[static_cast<std::size_t>(state)];

@@ -30,7 +30,7 @@ namespace io {
 /// thread, at the start and in `wait`, so the caller's MPI thread level is enough.
 ///
 /// Dropping the handle waits, and discards the result or the error. While an exception unwinds, it
-/// only lets the thread end, and a save is not committed.
+/// only lets the thread end, and a save is not committed. Only `wait` is collective, or throws.
 template <class Result>
 class [[nodiscard]] Pending {
  public:

@@ -181,7 +181,7 @@ class TuningFile final : public TuningCache {
 namespace io {
 
 /// Local. A file, which need not exist yet, for `TunerOptions::cache`. Each result is merged into
-/// it as soon as it is known.
+/// it as soon as it is known. Throws nothing.
 template <Storage S = PosixStorage>
 std::shared_ptr<TuningCache const> tuning_file(std::string const& path, S const& storage = S()) {
   return std::make_shared<detail::TuningFile const>(detail::erase_storage(storage), path);

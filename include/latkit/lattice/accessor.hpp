@@ -19,6 +19,7 @@ template <class A>
 concept Accessor = std::copy_constructible<A> &&
                    std::is_lvalue_reference_v<std::invoke_result_t<A const&, std::int64_t, int>>;
 
+/// What an accessor refers to.
 template <Accessor A>
 using ElementOf = std::remove_reference_t<std::invoke_result_t<A const&, std::int64_t, int>>;
 
@@ -39,6 +40,7 @@ concept FieldLike = std::copy_constructible<F> && requires(F const& field) {
   { field.accessor() } -> Accessor;
 };
 
+/// A field of Kokkos::complex or std::complex.
 template <class F>
 concept ComplexField =
     FieldLike<F> && detail::is_complex<std::remove_const_t<typename F::value_type>>;
@@ -48,15 +50,18 @@ template <class R>
 concept FieldRange = std::ranges::contiguous_range<R> && std::ranges::sized_range<R> &&
                      FieldLike<std::ranges::range_value_t<R>>;
 
+/// The type of a field's `accessor()`.
 template <class F>
 using AccessorOf = std::remove_cvref_t<decltype(std::declval<F const&>().accessor())>;
 
+/// Row i holds site i. Its members are local, and throw nothing.
 struct SameOrder {
   KOKKOS_FUNCTION std::int64_t operator()(std::int64_t site) const { return site; }
   KOKKOS_FUNCTION static bool is_identity() { return true; }
 };
 
-/// Rows that include `ghosts` more sites on both sides of each axis.
+/// Rows that include `ghosts` more sites on both sides of each axis. Local. Making one throws if a
+/// width is negative or huge.
 template <int N>
 class PaddedOrder {
  public:
@@ -96,7 +101,8 @@ class PaddedOrder {
 };
 
 /// Rows in the linear order of permuted axes: `order[0]` runs fastest. With {4, 0, 1, 2, 3} the
-/// fifth axis comes first, as in Grid and GPT.
+/// fifth axis comes first, as in Grid and GPT. Local. Making one throws unless `order` is a
+/// permutation.
 template <int N>
 class AxisOrder {
  public:
@@ -119,7 +125,8 @@ class AxisOrder {
   Coord<N> order_;
 };
 
-/// Elements at fixed strides, with rows in the order of a site map.
+/// Elements at fixed strides, with rows in the order of a site map. Local, and usable in kernels;
+/// throws nothing.
 template <class T, SiteMap Map = SameOrder>
 struct StridedAccessor {
   T* data;

@@ -6,7 +6,8 @@
 
 namespace latkit {
 
-/// Block extents, the coarse lattice of blocks, and a decomposition that cuts no block.
+/// Block extents, the coarse lattice of blocks, and a decomposition that cuts no block. Members are
+/// local and throw nothing, unless they say otherwise.
 template <int N>
 class BlockGrid {
  public:

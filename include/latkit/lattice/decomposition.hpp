@@ -12,7 +12,8 @@
 
 namespace latkit {
 
-/// A grid of ranks, and where each axis is cut. Boxes may be uneven or empty.
+/// A grid of ranks, and where each axis is cut. Boxes may be uneven or empty. Its members are
+/// local, and throw nothing.
 template <int N>
 class Decomposition {
  public:

@@ -10,7 +10,9 @@
 
 namespace latkit {
 
+/// The components of a site follow each other.
 using SiteMajor = Kokkos::LayoutRight;
+/// The sites of a component follow each other.
 using ComponentMajor = Kokkos::LayoutLeft;
 
 /// Site-major on CPUs and component-major on GPUs.
@@ -18,7 +20,8 @@ template <Space S>
 using DefaultLayout =
     std::conditional_t<HostExecutionSpace<typename S::execution_space>, SiteMajor, ComponentMajor>;
 
-/// An owning field. Copies are shallow, like a View's.
+/// An owning field. Copies are shallow, like a View's. Making one throws on all ranks for
+/// impossible sizes, or without memory. The other members are local.
 template <class T, int N, Space S = Kokkos::DefaultExecutionSpace, class Layout = DefaultLayout<S>>
 class Field {
  public:
@@ -62,7 +65,8 @@ class Field {
   View view_;
 };
 
-/// A field in the caller's memory; see `wrap`.
+/// A field in the caller's memory; see `wrap`. Local. Making one throws without a component, or if
+/// the lattice has no such parity.
 template <int N, MemorySpace Memory, Accessor A>
 class WrappedField {
  public:
@@ -114,7 +118,8 @@ WrappedField<N, typename View::memory_space, StridedAccessor<typename View::valu
           std::make_shared<View const>(view)};
 }
 
-/// Local. Any storage at all as a field, such as one that interleaves sites in SIMD lanes.
+/// Local. Any storage at all as a field, such as one that interleaves sites in SIMD lanes. Throws
+/// as WrappedField does.
 template <Space S, int N, Accessor A>
 WrappedField<N, typename S::memory_space, A> wrap(Lattice<N> const& lattice, int components,
                                                   Parity parity, A const& accessor) {

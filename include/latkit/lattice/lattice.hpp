@@ -16,6 +16,7 @@
 
 namespace latkit {
 
+/// The longest that an axis may be.
 inline constexpr int max_extent = 1 << 29;
 
 namespace detail {
@@ -24,6 +25,7 @@ template <int N>
 inline constexpr Coord<N> ones = Coord<N>::filled(1);
 }  // namespace detail
 
+/// All ranks pass the same ones.
 template <int N>
 struct LatticeOptions {
   /// 1 on the axes whose coordinates count towards a site's parity. Their extents must be even.
@@ -110,7 +112,9 @@ void check_distinct_axes(Coord<M> const& axes, int count) {
 
 }  // namespace detail
 
-/// A lattice of 1 to 6 axes, each rank owning a box. Copies are shallow and cheap.
+/// A lattice of 1 to 6 axes, each rank owning a box. Copies are shallow and cheap. Making one
+/// throws on all ranks if the arguments make no sense or differ between ranks. Members are local
+/// and throw nothing, unless they say otherwise.
 template <int N>
 class Lattice {
  public:

@@ -32,6 +32,7 @@ Kokkos::complex<double> local_inner_product(Exec const& exec, A const& a, B cons
 
 }  // namespace detail
 
+/// A field of real or complex numbers.
 template <class F>
 concept NumericField =
     ComplexField<F> || (FieldLike<F> && std::is_arithmetic_v<typename F::value_type>);
@@ -54,13 +55,13 @@ auto inner_product(Exec const& exec, A const& a, B const& b) {
   }
 }
 
-/// The squared 2-norm. Collective; blocks.
+/// The squared 2-norm. Collective; blocks. Throws nothing.
 template <ExecutionSpace Exec, NumericField F>
 double norm2(Exec const& exec, F const& field) {
   return detail::widen(inner_product(exec, field, field)).real();
 }
 
-/// The 2-norm. Collective; blocks.
+/// The 2-norm. Collective; blocks. Throws nothing.
 template <ExecutionSpace Exec, NumericField F>
 double norm(Exec const& exec, F const& field) {
   return std::sqrt(norm2(exec, field));

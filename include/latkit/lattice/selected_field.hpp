@@ -9,7 +9,7 @@
 namespace latkit {
 
 /// A View of (row, component) with a row for each of this rank's selected sites. Copies are
-/// shallow.
+/// shallow. Making one throws without a component or memory. The other members are local.
 template <class T, int N, Space S = Kokkos::DefaultExecutionSpace, class Layout = DefaultLayout<S>>
 class SelectedField {
  public:
@@ -101,7 +101,8 @@ void gather(Exec const& exec, SelectedField<T, N, S, Layout> const& to, F const&
   detail::copy_selected<true>("latkit::gather", exec, to, from);
 }
 
-/// Sets the selected sites of `to`, and leaves the others. Otherwise like `gather`.
+/// Sets the selected sites of `to`, and leaves the others. Otherwise like `gather`. Local; throws
+/// if the shapes differ.
 template <ExecutionSpace Exec, FieldLike F, class T, int N, class S, class Layout>
 void scatter(Exec const& exec, F const& to, SelectedField<T, N, S, Layout> const& from) {
   detail::copy_selected<false>("latkit::scatter", exec, from, to);

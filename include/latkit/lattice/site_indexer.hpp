@@ -13,13 +13,15 @@ namespace latkit {
 /// lattice's checkerboard axes.
 enum class Parity { even, odd, all };
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(Parity parity) {
   constexpr std::array<std::string_view, 3> names{"even", "odd", "all"};
   return names[static_cast<std::size_t>(parity)];
 }
 
 /// Numbers the sites of one parity in a box, in the box's linear order and without gaps, for any
-/// extents and origin. Points are in global coordinates. Usable in kernels.
+/// extents and origin. Points are in global coordinates. Usable in kernels. Its members are local,
+/// and throw nothing.
 template <int N>
 class SiteIndexer {
  public:

@@ -20,7 +20,7 @@ struct BoundaryImage {
 };
 
 /// The rule for both ends of one axis. A default one follows the lattice: it is periodic on a
-/// periodic axis, and otherwise open. Making one is local.
+/// periodic axis, and otherwise open. Making one is local. Only `periodic` throws.
 class Boundary {
  public:
   enum class Kind { lattice, periodic, open, kept, mapped };

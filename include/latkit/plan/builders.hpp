@@ -104,7 +104,7 @@ using Points = std::type_identity_t<std::span<Coord<N> const>>;
 
 /// Copies `box` of a field on `from` to the box at `origin` of a field on `to`. `parity` is the
 /// source's; an odd displacement gives the destination the other one. The plan has no table of
-/// sites. Collective; blocks.
+/// sites. Collective; blocks. Throws on all ranks if a box leaves its lattice.
 template <ExecutionSpace Exec, int N>
 CopyPlan<Exec> box_plan(Exec const& exec, Lattice<N> const& to, Coord<N> const& origin,
                         Lattice<N> const& from, Box<N> const& box, Parity parity = Parity::all,
@@ -132,7 +132,8 @@ CopyPlan<Exec> box_plan(Exec const& exec, Lattice<N> const& to, Coord<N> const& 
 }
 
 /// Copies the site at `from_points[i]`, on any rank, to this rank's site at `to_points[i]`.
-/// Collective; blocks.
+/// Collective; blocks. Throws on all ranks if a point is no site of its field, or a destination is
+/// another rank's or repeats.
 template <ExecutionSpace Exec, int M, int N>
 CopyPlan<Exec> site_plan(Exec const& exec, Lattice<M> const& to, Parity to_parity,
                          detail::Points<M> to_points, Lattice<N> const& from, Parity from_parity,
@@ -164,7 +165,7 @@ CopyPlan<Exec> site_plan(Exec const& exec, Lattice<M> const& to, Parity to_parit
 }
 
 /// Copies the site at `points[i]`, on any rank, to row i of this rank's buffer. Its `reversed()`
-/// scatters. Collective; blocks.
+/// scatters. Collective; blocks. Throws on all ranks if a point is no site of that parity.
 template <ExecutionSpace Exec, int N>
 CopyPlan<Exec> gather_plan(Exec const& exec, Lattice<N> const& lattice, Parity parity,
                            detail::Points<N> points, PlanOptions const& options = {}) {

@@ -13,6 +13,7 @@ namespace latkit {
 
 /// A plan is independent of the element type and the number of components. Its tables live in the
 /// memory of `Exec`. Copies are shallow. See also `box_plan`, `site_plan` and `gather_plan`.
+/// Members are local and throw nothing, unless they say otherwise.
 template <ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class CopyPlan {
  public:

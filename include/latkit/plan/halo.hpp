@@ -17,9 +17,11 @@ concept GhostedField =
     FieldLike<F> &&
     std::same_as<AccessorOf<F>, StridedAccessor<typename F::value_type, PaddedOrder<F::axes>>>;
 
+/// One such field, or a range of them.
 template <class T>
 concept GhostedFields = FieldOrFields<T> && GhostedField<detail::OperandOf<T>>;
 
+/// All ranks pass the same ones.
 template <int N>
 struct HaloOptions {
   /// How many layers of ghosts to fill on each axis; by default all.
@@ -58,7 +60,7 @@ inline std::vector<Patch> halo_patches(WideLattice const& lattice, Parity parity
 
 }  // namespace detail
 
-/// Local. The ghost widths of a field.
+/// Local. The ghost widths of a field. Throws nothing.
 template <GhostedField F>
 Coord<F::axes> ghosts_of(F const& field) {
   return field.accessor().map.ghosts();
@@ -66,6 +68,7 @@ Coord<F::axes> ghosts_of(F const& field) {
 
 /// Fills ghosts from the ranks that own them, however far away, and by the boundary rules beyond
 /// the lattice's edge. It serves any element type and number of components. Copies are shallow.
+/// Members are local and throw nothing, unless they say otherwise.
 template <ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class HaloPlan {
  public:

@@ -95,7 +95,8 @@ PatchOperands<A> patch_operands(Exec const& exec,
 }  // namespace detail
 
 /// A shift or halo exchange in flight. It owns its buffers, so several may overlap. Dropping it
-/// waits, except while an exception unwinds: then it is abandoned, as a PendingCopy is.
+/// waits, except while an exception unwinds: then it is abandoned, as a PendingCopy is. Waiting
+/// needs the peers to have begun, but is not collective, and throws nothing.
 template <ExecutionSpace Exec, Accessor To, Accessor From = To>
 class [[nodiscard]] PendingExchange {
  public:

@@ -5,7 +5,8 @@
 
 namespace latkit {
 
-/// Moves a whole field between two decompositions of one lattice. Collective; blocks.
+/// Moves a whole field between two decompositions of one lattice. Collective; blocks. Throws on all
+/// ranks if the extents or the processes differ.
 template <ExecutionSpace Exec, int N>
 CopyPlan<Exec> redistribution_plan(Exec const& exec, Lattice<N> const& to, Lattice<N> const& from,
                                    Parity parity = Parity::all, PlanOptions const& options = {}) {
@@ -17,7 +18,8 @@ CopyPlan<Exec> redistribution_plan(Exec const& exec, Lattice<N> const& to, Latti
 }
 
 /// Copies a field, or a range of fields, to another decomposition, with a plan that the source's
-/// lattice keeps. Collective. The result is ready for later work on `exec`.
+/// lattice keeps. Collective. The result is ready for later work on `exec`. Throws, locally, if the
+/// fields do not fit each other.
 template <ExecutionSpace Exec, PlanOperands To, PlanOperands From>
   requires FieldLike<detail::OperandOf<To>> && FieldLike<detail::OperandOf<From>>
 void redistribute(Exec const& exec, To const& to, From const& from) {

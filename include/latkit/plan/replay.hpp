@@ -164,6 +164,7 @@ MessageSide<T> message_side(PlanEnd<Memory> const& end, MessageBuffer<Memory> co
 
 /// A replay in flight. It owns its buffers, so replays may overlap. Dropping it waits, except while
 /// an exception unwinds: then the copy is abandoned, since the other ranks may never answer.
+/// Waiting needs the peers to have begun, but is not collective, and throws nothing.
 template <ExecutionSpace Exec, Accessor Target>
 class [[nodiscard]] PendingCopy {
  public:

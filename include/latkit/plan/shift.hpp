@@ -9,6 +9,7 @@
 
 namespace latkit {
 
+/// All ranks pass the same ones.
 struct ShiftOptions {
   /// The rule of the axis that is shifted.
   Boundary boundary = {};
@@ -29,7 +30,7 @@ Parity shifted_parity(Lattice<N> const& lattice, Parity parity, int axis, int di
 }
 
 /// out(x) = in(x + distance along axis), for any distance, element type and number of components.
-/// Copies are shallow.
+/// Copies are shallow. Members are local and throw nothing, unless they say otherwise.
 template <ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class ShiftPlan {
  public:

@@ -14,12 +14,14 @@
 
 namespace latkit {
 
+/// How device buffers reach MPI.
 enum class Transport {
   automatic,  ///< direct where MPI says that it can reach the memory, otherwise staged
   direct,     ///< MPI gets the device buffers
   staged      ///< through pinned host buffers; works on every back end
 };
 
+/// For building a plan. All ranks pass the same ones.
 struct PlanOptions {
   Transport transport = Transport::automatic;
   /// Longer messages are split. At most 2^30, and the same on all ranks.

@@ -34,7 +34,8 @@ struct ChainScratch {
   std::shared_ptr<detail::ScratchMemory<Memory> const> memory;
 };
 
-/// The sites that a stage works on: whole slices that follow each other in memory. Local.
+/// The sites that a stage works on: whole slices that follow each other in memory. Local. Members
+/// throw only where they say so.
 template <int N>
 class ChainBlock {
  public:
@@ -78,7 +79,8 @@ class ChainBlock {
 
 /// The first `inner_axes` axes make a slice, which no block cuts; the others are collapsed and cut
 /// into blocks. All stages run on one block before any runs on the next. So a stage may read its
-/// neighbours along outer axes only in fields that the chain does not write.
+/// neighbours along outer axes only in fields that the chain does not write. Members are local and
+/// throw nothing, unless they say otherwise.
 template <int N, ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class Chain {
  public:

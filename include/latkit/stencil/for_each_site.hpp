@@ -13,7 +13,7 @@ namespace latkit {
 
 /// Read access to a field around one site. Offsets that are literals cost nothing at run time. They
 /// must stay within the reach given to `around`, and lead to sites of the field's parity; only a
-/// debug build of Kokkos checks that.
+/// debug build of Kokkos checks that. Local, and usable in kernels; throws nothing.
 template <class T, int N>
 class Neighbours {
  public:
@@ -75,6 +75,7 @@ struct Around {
 };
 
 /// Local. Marks a field as one that a functor reads up to `reach` sites away along each axis.
+/// Throws nothing.
 template <StencilOperand F>
 Around<std::remove_const_t<typename F::value_type>, F::axes, typename F::memory_space> around(
     F const& field, Coord<F::axes> const& reach) {
@@ -211,7 +212,7 @@ void for_each_site(Exec const& exec, Part part, Functor const& functor, Out cons
                                     window(out), detail::site_operand(others)...);
 }
 
-/// The same for all of `out`'s sites.
+/// The same for all of `out`'s sites. Local, and throws as that does.
 template <ExecutionSpace Exec, class Functor, StencilOperand Out, SiteOperand<Out::axes>... Others>
   requires(!std::same_as<Functor, Part>)
 void for_each_site(Exec const& exec, Functor const& functor, Out const& out,

@@ -8,6 +8,7 @@
 namespace latkit {
 
 /// Offsets along one axis: `offsets_along<6>(2, {-2, -1, 1, 2})`. Throws if there is no such axis.
+/// Local.
 template <int N, std::size_t Count>
 constexpr std::array<Coord<N>, Count> offsets_along(int axis, int const (&distances)[Count]) {
   if (axis < 0 || axis >= N) detail::fail_usage("offsets_along: no axis ", axis, " among ", N);
@@ -16,7 +17,7 @@ constexpr std::array<Coord<N>, Count> offsets_along(int axis, int const (&distan
   return offsets;
 }
 
-/// The ghost widths that a range of offsets needs. Throws if no field could have them.
+/// The ghost widths that a range of offsets needs. Throws if no field could have them. Local.
 template <std::ranges::range Offsets>
 constexpr std::ranges::range_value_t<Offsets> reach_of(Offsets const& offsets) {
   std::ranges::range_value_t<Offsets> reach;
@@ -31,7 +32,8 @@ constexpr std::ranges::range_value_t<Offsets> reach_of(Offsets const& offsets) {
   return reach;
 }
 
-/// Whether an offset moves along several axes, so that the halo needs its corners.
+/// Whether an offset moves along several axes, so that the halo needs its corners. Local; throws
+/// nothing.
 template <std::ranges::range Offsets>
 constexpr bool needs_corners(Offsets const& offsets) {
   for (auto const& offset : offsets) {

@@ -10,6 +10,7 @@
 
 namespace latkit {
 
+/// Whether a stencil replaces its output or adds to it.
 enum class Update { assign, accumulate };
 
 /// Which of a rank's sites a stencil computes.

@@ -13,6 +13,7 @@
 
 namespace latkit {
 
+/// For `Stencil::apply`.
 struct StencilOptions {
   Update update = Update::assign;
   Part part = Part::all;

@@ -12,7 +12,8 @@
 
 namespace latkit {
 
-/// A field with its ghosts, a Window or a View. It must outlive this object. Local.
+/// A field with its ghosts, a Window or a View. It must outlive this object. Local. Making one
+/// throws nothing.
 class TunedData {
  public:
   template <StencilOperand F>

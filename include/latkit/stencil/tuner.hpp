@@ -12,6 +12,7 @@
 
 namespace latkit {
 
+/// For a Tuner.
 struct TunerOptions {
   /// Where results persist, such as `io::tuning_file(path)`. Without it they last as long as the
   /// tuner. Only rank 0's counts.
@@ -32,6 +33,8 @@ struct Choice {
   Source source = Source::untuned;
 };
 
+/// Chooses among variants by running them. Members are local and throw nothing, unless they say
+/// otherwise.
 class Tuner {
  public:
   /// Collective; blocks. Variants must queue their work on `exec`, or wait for it themselves.

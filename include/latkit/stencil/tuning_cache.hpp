@@ -11,6 +11,7 @@
 
 namespace latkit {
 
+/// One result of a tuner. Its members are local, and throw nothing.
 struct TuningEntry {
   std::string problem;
   /// Processor, device, back end, threads, ranks and compiler.
@@ -28,7 +29,8 @@ struct TuningEntry {
   }
 };
 
-/// See `io::tuning_file`. Only rank 0 uses it. What it throws becomes a notice.
+/// See `io::tuning_file`. Only rank 0 uses it. What it throws becomes a notice. Its members are
+/// local.
 class TuningCache {
  public:
   TuningCache() = default;

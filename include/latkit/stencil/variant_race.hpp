@@ -21,6 +21,7 @@ struct Variant {
   std::function<void()> prepare = {};
 };
 
+/// How variants are timed and compared.
 struct RaceOptions {
   /// Variants that stay close to the best run this often. Those far behind stop after 3 runs.
   int rounds = 15;

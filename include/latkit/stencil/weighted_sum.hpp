@@ -102,7 +102,7 @@ void sum_onto(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> c
 
 /// The same for `weights` times `in`; see `broadcast` for weights that lack axes. Several weights
 /// give several sums in one pass: component `k * in.components() + c` of `out` has component k of
-/// `weights` and component c of `in`.
+/// `weights` and component c of `in`. Collective, and throws, as `sum_onto`.
 template <ExecutionSpace Exec, NumericField Out, NumericField In, StencilOperand Weights>
   requires(Weights::axes == In::axes && Reaches<Exec, typename Weights::memory_space>)
 void weighted_sum(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,

@@ -8,7 +8,7 @@
 
 namespace latkit {
 
-/// The components of one site.
+/// The components of one site. Local, and usable in kernels; throws nothing.
 template <class T, int N>
 class Site {
  public:
@@ -35,6 +35,7 @@ class Site {
 };
 
 /// Like a span, it does not own the memory, and kernels may capture it. Everything here is local.
+/// Members throw only where they say so.
 template <class T, int N, MemorySpace Memory = DefaultMemorySpace>
 class Window {
  public:
@@ -120,7 +121,7 @@ inline constexpr bool has_linear_rows<StridedAccessor<T, PaddedOrder<N>>, N> = t
 template <class F>
 concept RegularField = FieldLike<F> && detail::has_linear_rows<AccessorOf<F>, F::axes>;
 
-/// Local. The field must outlive the result.
+/// Local. The field must outlive the result. Throws nothing.
 template <RegularField F>
 Window<typename F::value_type, F::axes, typename F::memory_space> window(F const& field) {
   auto const accessor = field.accessor();
@@ -132,6 +133,7 @@ Window<typename F::value_type, F::axes, typename F::memory_space> window(F const
   return {accessor.data, shape};
 }
 
+/// The field as a Window. Local; throws nothing.
 template <class T, int N, MemorySpace Memory>
 Window<T, N, Memory> window(Window<T, N, Memory> const& same) {
   return same;

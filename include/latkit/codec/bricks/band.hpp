@@ -79,6 +79,7 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
   using V = typename W::Ints;
   Coord<3> const strides{wave.lanes(), band.grid.strides[1], band.grid.strides[2]};
   int32_t taps[tap_count] = {};
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): taps are signed numbers
   for (int i = 0; i < tap_count && Predicts; ++i) taps[i] = band.taps[i];
   // A small prediction is mostly the neighbours' error, and would carry it on into a flat region.
   int const noise = band.step * 11 / (32 << step_bits);

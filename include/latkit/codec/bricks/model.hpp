@@ -114,7 +114,7 @@ struct Model {
 
 namespace codec {
 
-/// A pretrained model; see `BrickTrainer`. Everything here is local.
+/// A pretrained model; see `BrickTrainer`. Everything here is local. Only `from_bytes` throws.
 class BrickModel {
  public:
   /// For latkit's own use, as is `parts`.

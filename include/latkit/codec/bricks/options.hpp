@@ -10,7 +10,7 @@
 namespace latkit::codec {
 
 /// The range is the largest value less the least. NaN, infinities and the fill value count towards
-/// neither it nor the PSNR.
+/// neither it nor the PSNR. Its members are local, and throw nothing.
 struct ErrorTarget {
   enum class Kind { absolute, relative, psnr };
 
@@ -26,6 +26,7 @@ struct ErrorTarget {
   static constexpr ErrorTarget lossless() { return {}; }
 };
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(ErrorTarget::Kind kind) {
   constexpr std::array<std::string_view, 3> names{"absolute", "relative", "psnr"};
   return names[static_cast<std::size_t>(kind)];
@@ -62,6 +63,7 @@ struct BrickOptions {
   ProgressCallback progress = {};
 };
 
+/// For decoding. All ranks pass the same ones.
 struct BrickReadOptions {
   /// Where the target's first value lies, x first; the target's extents give the box. Without it
   /// they must be the stream's.
@@ -101,7 +103,8 @@ struct BrickInfo {
   std::int64_t raw_bytes = 0;
 };
 
-/// The same on every rank. `total.bytes` is how much of the stream was read or written.
+/// The same on every rank. `total.bytes` is how much of the stream was read or written. Its members
+/// are local, and throw nothing.
 struct BrickReport : Report {
   BrickInfo info;
   /// How many were decoded or encoded.

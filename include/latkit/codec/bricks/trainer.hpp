@@ -6,7 +6,7 @@
 namespace latkit::codec {
 
 /// It learns from a sample of each field's bricks, at the target that the field is added with.
-/// Everything here is local, and needs no MPI.
+/// Everything here is local, and needs no MPI. Adding a field throws as `compress_bricks` does.
 template <ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class BrickTrainer {
  public:

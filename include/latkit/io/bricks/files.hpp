@@ -38,6 +38,7 @@ namespace io {
 
 /// Writes the stream that `compress_bricks` gives; it does not depend on the ranks. A stop leaves
 /// the old file or the whole new one. Throws if the options make no sense or the storage fails.
+/// Collective for a field, local for a View.
 template <Storage S = PosixStorage, ExecutionSpace Exec, BrickArray A>
 codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A const& array,
                                codec::BrickOptions const& options,
@@ -49,7 +50,8 @@ codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A cons
 }
 
 /// Like `decompress_bricks`. It reads only the header, and the bricks that touch the box with their
-/// entries in the index.
+/// entries in the index. Collective for a field, local for a View. It also throws if the storage
+/// fails.
 template <ReadableStorage S = PosixStorage, ExecutionSpace Exec, BrickArray A>
   requires(!std::is_const_v<typename A::value_type>)
 codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A const& array,
@@ -62,7 +64,8 @@ codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A cons
       .decode_into(engine, *values);
 }
 
-/// Throws unless the header is sound and the file is as long as its index says.
+/// What the header says. Local. Throws unless the header is sound and the file is as long as its
+/// index says.
 template <ReadableStorage S = PosixStorage>
 codec::BrickInfo read_brick_info(std::string const& path, S const& storage = S()) {
   auto stream = detail::bricks::open_stream({}, detail::erase_storage(storage), path, {});
@@ -72,6 +75,7 @@ codec::BrickInfo read_brick_info(std::string const& path, S const& storage = S()
 
 /// Decodes every brick, and checks the checksums, the length and the hash of the values. Damage is
 /// in the report; it throws if the header is not sound, or the stream's model is not given.
+/// Collective.
 template <ReadableStorage S = PosixStorage, ExecutionSpace Exec>
 codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string const& path,
                                  codec::BrickReadOptions const& options = {},
@@ -84,7 +88,7 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
   return stream.finish(true, true);
 }
 
-/// Throws if the storage fails.
+/// Writes a model file. Local. Throws if the storage fails.
 template <Storage S = PosixStorage>
 void save_brick_model(std::string const& path, codec::BrickModel const& model,
                       FileSaveOptions const& saving = {}, S const& storage = S()) {
@@ -92,7 +96,7 @@ void save_brick_model(std::string const& path, codec::BrickModel const& model,
                          [&](auto const& file) { file->write(0, model.bytes()); });
 }
 
-/// Throws unless the file is a sound model.
+/// Reads a model file. Local. Throws unless the file is a sound model.
 template <ReadableStorage S = PosixStorage>
 std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& path,
                                                           S const& storage = S()) {
@@ -104,9 +108,10 @@ std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& pat
   return std::make_shared<codec::BrickModel>(codec::BrickModel::from_bytes(bytes, path));
 }
 
+/// The result of `brick_file_kind`.
 enum class BrickFile { no, stream, model };
 
-/// What the file at `path` starts like. Throws if the storage fails.
+/// What the file at `path` starts like. Throws if the storage fails. Local.
 template <ReadableStorage S = PosixStorage>
 BrickFile brick_file_kind(std::string const& path, S const& storage = S()) {
   auto const files = detail::erase_storage(storage);

@@ -58,7 +58,8 @@ inline io::Pending<Report> save_in_background(Communicator const& comm, Context 
 
 namespace io {
 
-/// `load_cevec` in the background; the handle's `wait` returns what that does.
+/// `load_cevec` in the background; the handle's `wait` returns what that does. Collective. Throws
+/// on all ranks if the set cannot be opened, or does not fit.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec,
           class BasisSpace = void, class CoarseSpace = BasisSpace>
 Pending<LoadedCevec<detail::cevec::MemoryOr<BasisSpace, Exec>,
@@ -87,7 +88,8 @@ load_cevec_async(Exec const& exec, std::string const& path, Lattice<5> const& la
 }
 
 /// `save_cevec` in the background. The vectors may be read meanwhile, but not changed. The new set
-/// takes the old one's place in the handle's `wait`.
+/// takes the old one's place in the handle's `wait`. Collective. Throws on all ranks if the set
+/// cannot be created.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
           MemorySpace BasisMemory, MemorySpace CoarseMemory>
 Pending<Report> save_cevec_async(

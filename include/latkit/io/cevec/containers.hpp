@@ -240,8 +240,8 @@ inline std::int64_t local_bytes(io::CevecShape const& shape, std::int64_t basis_
 }
 
 template <FieldLike Fine, FieldLike Coarse>
-void check_fields(std::string const& path, BlockGrid<5> const& grid, std::span<Fine const> basis,
-                  std::span<Coarse const> coarse, int width) {
+void check_vectors(std::string const& path, BlockGrid<5> const& grid, std::span<Fine const> basis,
+                   std::span<Coarse const> coarse, int width) {
   for (std::size_t i = 0; i < basis.size(); ++i) {
     if (basis[i].lattice() != grid.fine() || basis[i].parity() != Parity::odd ||
         basis[i].components() != io::cevec_components) {

@@ -9,6 +9,7 @@
 namespace latkit {
 namespace io {
 
+/// For `dump_cevec`. All ranks pass the same ones.
 struct CevecDumpOptions {
   /// The global lattice x, y, z, t, s, for sets that do not record it.
   std::optional<Coord<5>> dims = {};
@@ -200,6 +201,7 @@ namespace io {
 /// Writes three arrays into `folder`, in bounded memory: basis.npy as complex64 [vector, odd site,
 /// 12], coarse.npy as complex64 [vector, block, nbasis] and evals.npy. Sites and blocks are in
 /// global order, x fastest. They appear only once the set has been verified. Collective; blocks.
+/// Throws on all ranks if the set is damaged, or its lattice is unknown.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, Storage Output = PosixStorage,
           ExecutionSpace Exec>
 Report dump_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,

@@ -45,6 +45,8 @@ struct AxisMap {
 
 namespace io {
 
+/// What a set's small files say; the same on every rank. Members are local and throw nothing,
+/// unless they say otherwise.
 struct CevecInfo {
   /// The set's folder.
   std::string path;
@@ -310,7 +312,8 @@ class OpenSet {
 
 namespace io {
 
-/// Reads a set's metadata and eigenvalues. Collective; blocks.
+/// Reads a set's metadata and eigenvalues. Collective; blocks. Throws on all ranks if they are
+/// missing or damaged.
 template <ReadableStorage S = PosixStorage>
 CevecInfo read_cevec_info(MPI_Comm comm, std::string const& path, S const& storage = S()) {
   detail::cevec::OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);

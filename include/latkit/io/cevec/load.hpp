@@ -79,7 +79,7 @@ class Loader {
   void aim_at(Exec const& exec, BlockGrid<5> const& grid, std::span<Fine const> basis,
               std::span<Coarse const> coarse) {
     prepare(grid, std::ssize(basis), std::ssize(coarse), coarse_box({}, coarse).volume(),
-            [&] { check_fields(info().path, grid, basis, coarse, files_.shape.nbasis); });
+            [&] { check_vectors(info().path, grid, basis, coarse, files_.shape.nbasis); });
     request_.collective_pass = [=, this](Mover& mover) {
       move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis, coarse);
     };
@@ -150,7 +150,8 @@ struct LoadedCevec : CevecSystem<BasisMemory, CoarseMemory> {
 };
 
 /// Loads a set into new memory. Where the lattice's boxes cut blocks, the result is on the
-/// decomposition `grid().aligned()`.
+/// decomposition `grid().aligned()`. Collective; blocks. Throws on all ranks if the set is damaged
+/// or does not fit.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec,
           class BasisSpace = void, class CoarseSpace = BasisSpace>
 LoadedCevec<detail::cevec::MemoryOr<BasisSpace, Exec>, detail::cevec::MemoryOr<CoarseSpace, Exec>>
@@ -166,7 +167,8 @@ load_cevec(Exec const& exec, std::string const& path, Lattice<5> const& lattice,
   return {std::move(system), std::move(report)};
 }
 
-/// Loads the first vectors of a set into an EigenSystem, as many as that has.
+/// Loads the first vectors of a set into an EigenSystem, as many as that has. Collective; blocks.
+/// Throws on all ranks if the set is damaged or does not fit.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
           MemorySpace BasisMemory, MemorySpace CoarseMemory>
 Report load_cevec_into(Exec const& exec, std::string const& path,
@@ -185,7 +187,8 @@ Report load_cevec_into(Exec const& exec, std::string const& path,
 
 /// Loads the first vectors of a set into the caller's fields, one for each. `basis` is on the odd
 /// sites of `grid.fine()`, whose boxes may cut blocks. `coarse` is on any decomposition of the
-/// coarse lattice, with a component for each basis vector of the set.
+/// coarse lattice, with a component for each basis vector of the set. Collective; blocks. Throws on
+/// all ranks if the set is damaged or does not fit.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec,
           CevecFields Basis, CevecFields Coarse>
 Report load_cevec_into(Exec const& exec, std::string const& path, BlockGrid<5> const& grid,
@@ -199,7 +202,7 @@ Report load_cevec_into(Exec const& exec, std::string const& path, BlockGrid<5> c
   return loader.run(eigenvalues);
 }
 
-/// One rank's memory, in bytes.
+/// One rank's memory, in bytes. Its members are local, and throw nothing.
 struct CevecMemory {
   std::int64_t basis = 0;
   std::int64_t coarse = 0;
@@ -209,7 +212,8 @@ struct CevecMemory {
   std::int64_t total() const { return basis + coarse + working; }
 };
 
-/// What `load_cevec` will need on this rank. Local; it reads and allocates nothing.
+/// What `load_cevec` will need on this rank. Local; it reads and allocates nothing. Throws if the
+/// lattice does not match the set.
 template <class BasisSpace = void, class CoarseSpace = BasisSpace>
 CevecMemory cevec_load_memory(CevecInfo const& info, Lattice<5> const& lattice,
                               CevecLoadOptions<BasisSpace, CoarseSpace> const& options = {}) {

@@ -12,6 +12,7 @@
 
 namespace latkit::io {
 
+/// How a load checks what it reads.
 enum class Verify {
   automatic,  ///< by the side index where it is valid, otherwise by CRC
   crc,        ///< by CRC, which reads every byte of the set even for a partial load
@@ -42,6 +43,7 @@ struct CevecLoadOptions {
   int io_ranks = 0;
 };
 
+/// For `save_cevec`.
 struct CevecSaveOptions {
   /// Files along x, y, z and t. By default one for each rank where the blocks allow.
   std::optional<Coord<4>> layout = {};

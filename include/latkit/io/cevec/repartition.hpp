@@ -9,6 +9,7 @@
 namespace latkit {
 namespace io {
 
+/// For `repartition_cevec`. All ranks pass the same ones.
 struct CevecRepartitionOptions {
   /// The global lattice x, y, z, t, s, for sets that do not record it.
   std::optional<Coord<5>> dims = {};
@@ -149,7 +150,8 @@ namespace io {
 
 /// Writes `source` as `layout` files along x, y, z and t, moving the stored bytes unchanged in
 /// bounded memory. The new set appears, atomically, only once the source has passed its CRCs; the
-/// two paths may be the same. Collective; blocks.
+/// two paths may be the same. Collective; blocks. Throws on all ranks if the source is damaged, or
+/// the layout cuts blocks.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 Report repartition_cevec(Exec const& exec, MPI_Comm comm, std::string const& source,
                          std::string const& destination, Coord<4> const& layout,

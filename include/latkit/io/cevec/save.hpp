@@ -126,7 +126,8 @@ SaveRequest system_request(Exec const& exec, std::string const& path,
 namespace io {
 
 /// Saves an EigenSystem of 12 components on odd sites, with rank 0's eigenvalues. What it keeps in
-/// 16 bits is written unchanged.
+/// 16 bits is written unchanged. Collective; blocks. Throws on all ranks if the vectors or options
+/// do not suit the format, or the storage fails.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
           MemorySpace BasisMemory, MemorySpace CoarseMemory>
 Report save_cevec(Exec const& exec, std::string const& path,
@@ -141,7 +142,8 @@ Report save_cevec(Exec const& exec, std::string const& path,
               detail::erase_storage(storage), path, request, options);
 }
 
-/// Saves the caller's fields, which are as `load_cevec_into` takes them.
+/// Saves the caller's fields, which are as `load_cevec_into` takes them. Collective; blocks. Throws
+/// on all ranks if the vectors or options do not suit the format, or the storage fails.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, CevecFields Basis,
           CevecFields Coarse>
 Report save_cevec(Exec const& exec, std::string const& path, BlockGrid<5> const& grid,
@@ -151,7 +153,7 @@ Report save_cevec(Exec const& exec, std::string const& path, BlockGrid<5> const&
   auto const fine_fields = detail::operand_span(basis);
   auto const coarse_fields = detail::operand_span(coarse);
   auto const check = [&](FileGrid const&) {
-    check_fields(path, grid, fine_fields, coarse_fields, static_cast<int>(fine_fields.size()));
+    check_vectors(path, grid, fine_fields, coarse_fields, static_cast<int>(fine_fields.size()));
   };
   auto const pass = [&](Mover& mover, FileGrid const& files) {
     move_fields<Direction::save>(exec, grid.fine().comm(), mover, files, grid, fine_fields,

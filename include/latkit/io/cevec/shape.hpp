@@ -16,12 +16,17 @@ namespace io {
 
 /// Complex numbers on a site: 4 spins by 3 colours.
 inline constexpr int cevec_components = 12;
+/// The most files of a set.
 inline constexpr int cevec_max_files = 1 << 20;
+/// The most basis vectors.
 inline constexpr int cevec_max_basis = 1 << 16;
+/// The most coarse vectors.
 inline constexpr int cevec_max_eigenvectors = 1 << 20;
+/// The most sites of a block.
 inline constexpr std::int64_t cevec_max_block_volume = 1 << 24;
 
-/// What one data file holds. The functions need a shape that has passed `check`.
+/// What one data file holds. The functions need a shape that has passed `check`. They are local,
+/// and only `check` throws.
 struct CevecShape {
   /// The file's part of the lattice.
   Coord<5> file_extents;

@@ -8,6 +8,7 @@
 namespace latkit {
 namespace io {
 
+/// The result of `verify_cevec`. Its members are local, and throw nothing.
 struct CevecVerdict {
   CevecInfo info;
   /// One entry for each damaged file.

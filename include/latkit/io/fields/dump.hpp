@@ -8,6 +8,7 @@
 namespace latkit {
 namespace io {
 
+/// For `dump_field`. All ranks pass the same ones.
 struct FieldDumpOptions {
   bool overwrite = false;
   std::int64_t buffer_bytes = default_buffer_bytes;
@@ -111,7 +112,8 @@ namespace io {
 
 /// Writes OUT.npy as uint8 [site, byte] in global order, and for a sparse field OUT.sites.npy with
 /// the sites' global indices; `out` may end in ".npy". It needs bounded memory, besides two bits a
-/// site if sparse. The files appear only once the CRCs have passed. Collective; blocks.
+/// site if sparse. The files appear only once the CRCs have passed. Collective; blocks. Throws on
+/// all ranks if the field is absent or damaged.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, Storage Output = PosixStorage,
           ExecutionSpace Exec>
 Report dump_field(Exec const& exec, MPI_Comm comm, std::string const& path, FieldId const& id,

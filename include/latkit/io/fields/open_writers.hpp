@@ -12,17 +12,20 @@
 namespace latkit {
 namespace io {
 
+/// What has become of a writer.
 enum class WriterState {
   running,
   gone,    ///< its process has ended; it blocks nobody
   unknown  ///< it is on another machine
 };
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(WriterState state) {
   constexpr std::array<std::string_view, 3> names{"running", "gone", "unknown"};
   return names[static_cast<std::size_t>(state)];
 }
 
+/// A writer that has not closed its set.
 struct FieldWriterInfo {
   std::string path;
   Coord<4> layout;
@@ -33,6 +36,7 @@ struct FieldWriterInfo {
   WriterState state = WriterState::running;
 };
 
+/// One line about it. Local; throws nothing.
 inline std::string to_string(FieldWriterInfo const& writer) {
   return detail::concat(writer.path, ": layout ", to_string(writer.layout), ", ", writer.ranks,
                         " ranks, process ", writer.process, " on ", writer.host, ", ",
@@ -134,7 +138,7 @@ inline std::optional<io::FieldWriterInfo> read_writer_note(AnyStorage const& sto
 
 namespace io {
 
-/// This process's open writers, oldest first. Local.
+/// This process's open writers, oldest first. Local. Throws nothing.
 inline std::vector<FieldWriterInfo> open_field_writers() {
   auto& registry = *detail::fieldset::WriterRegistry::get();
   std::scoped_lock const guard(registry.mutex);
@@ -142,6 +146,7 @@ inline std::vector<FieldWriterInfo> open_field_writers() {
 }
 
 /// The writers, of any job, that have not closed a set at or below `folder`. Local; writes nothing.
+/// Throws if the folder cannot be listed.
 template <ReadableStorage S = PosixStorage>
 std::vector<FieldWriterInfo> find_field_writers(std::string const& folder, S const& storage = S()) {
   using namespace detail::fieldset;

@@ -8,6 +8,7 @@
 
 namespace latkit::io {
 
+/// For a FieldWriter.
 struct FieldWriterOptions {
   /// Files along x, y, z and t. A new set needs it; one that is appended to keeps its own.
   std::optional<Coord<4>> layout = {};
@@ -27,6 +28,7 @@ struct FieldWriterOptions {
   int io_ranks = 0;
 };
 
+/// For a FieldReader.
 struct FieldReaderOptions {
   /// The bound on each rank's buffers, raised if it is below a few sites.
   std::int64_t buffer_bytes = default_buffer_bytes;

@@ -8,6 +8,7 @@
 namespace latkit {
 namespace io {
 
+/// For `repartition_fields`. All ranks pass the same ones.
 struct FieldRepartitionOptions {
   /// Replace a set at the destination, which may be the source.
   bool overwrite = false;
@@ -156,7 +157,8 @@ namespace io {
 
 /// Copies every field, repeated names too, to a set of another layout, as if it had been written
 /// so. It needs bounded memory, besides six bits a site for a sparse field. The new set appears
-/// only once all CRCs have passed; a damaged field stops it. Collective; blocks.
+/// only once all CRCs have passed; a damaged field stops it. Collective; blocks. Throws on all
+/// ranks, leaving any set at the destination as it was.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 Report repartition_fields(Exec const& exec, MPI_Comm comm, std::string const& source,
                           std::string const& destination, Coord<4> const& layout,

@@ -18,6 +18,7 @@ struct FieldNumber {
 /// A name, which means the last field that has it, or a number.
 using FieldId = std::variant<std::string, FieldNumber>;
 
+/// What is stored of one field.
 struct FieldInfo {
   std::string name;
   bool sparse = false;

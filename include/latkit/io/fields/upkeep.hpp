@@ -8,6 +8,7 @@
 namespace latkit {
 namespace io {
 
+/// One field in a set's list.
 struct FieldEntry {
   std::string name;
   bool sparse = false;
@@ -18,6 +19,7 @@ struct FieldEntry {
   bool damaged = false;
 };
 
+/// The result of `read_field_set_info`.
 struct FieldSetInfo {
   /// The set's folder.
   std::string path;
@@ -33,12 +35,14 @@ struct FieldSetInfo {
   std::vector<std::string> notices;
 };
 
+/// For `check_fields`.
 struct FieldCheckOptions {
   /// Every field, or only the last.
   bool all = true;
   ProgressCallback progress = {};
 };
 
+/// The result of `check_fields`. Its members are local, and throw nothing.
 struct FieldVerdict {
   /// The fields that were checked and are sound, in order; good ones after a damaged one count too.
   std::vector<std::string> good;
@@ -50,6 +54,7 @@ struct FieldVerdict {
   bool ok() const { return damage.empty(); }
 };
 
+/// For `repair_fields`.
 struct FieldRepairOptions {
   /// Also check every field's CRCs, and report those that fail. It changes nothing in what is cut.
   bool all = false;
@@ -219,6 +224,7 @@ inline void index_set(Communicator const& comm, StoragePointer const& storage, C
 namespace io {
 
 /// Opens a reader for the mode "r", and a writer that creates for "w" or appends for "a".
+/// Collective, and throws as their constructors do.
 template <Storage S = PosixStorage, Checksum C = Crc32>
 std::variant<FieldReader<S, C>, FieldWriter<S, C>> open_fields(MPI_Comm comm,
                                                                std::string const& path,
@@ -235,7 +241,8 @@ std::variant<FieldReader<S, C>, FieldWriter<S, C>> open_fields(MPI_Comm comm,
   return FieldWriter<S, C>(comm, path, options, storage);
 }
 
-/// Whether `path` leads to a field set, sound or not.
+/// Whether `path` leads to a field set, sound or not. Collective. Throws on all ranks if the
+/// storage fails.
 template <ReadableStorage S = PosixStorage>
 bool is_field_set(MPI_Comm comm, std::string const& path, S const& storage = S()) {
   using namespace detail::fieldset;
@@ -247,21 +254,24 @@ bool is_field_set(MPI_Comm comm, std::string const& path, S const& storage = S()
   return found;
 }
 
-/// What the headers and side files say. It writes nothing.
+/// What the headers and side files say. It writes nothing. Collective; blocks. Throws on all ranks
+/// if there is no field set that can be opened.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 FieldSetInfo read_field_set_info(MPI_Comm comm, std::string const& path, S const& storage = S()) {
   using namespace detail::fieldset;
   return describe_set(SetReader(locate(comm, path, storage), &C::update, {}));
 }
 
-/// As `FieldReader::list`.
+/// As `FieldReader::list`. Collective; blocks. Throws on all ranks if there is no field set that
+/// can be opened.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 std::vector<std::string> list_fields(MPI_Comm comm, std::string const& path,
                                      S const& storage = S()) {
   return FieldReader<S, C>(comm, path, {}, storage).list();
 }
 
-/// Local. Each name that occurs more than once, in the order in which they first repeat.
+/// Local. Each name that occurs more than once, in the order in which they first repeat. Throws
+/// nothing.
 inline std::vector<std::string> repeated_names(std::vector<std::string> const& names) {
   std::unordered_map<std::string_view, std::int64_t> counts;
   std::vector<std::string> repeated;
@@ -271,6 +281,8 @@ inline std::vector<std::string> repeated_names(std::vector<std::string> const& n
   return repeated;
 }
 
+/// The names that occur more than once. Collective; blocks. Throws on all ranks if there is no
+/// field set that can be opened.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 std::vector<std::string> find_duplicate_fields(MPI_Comm comm, std::string const& path,
                                                S const& storage = S()) {
@@ -278,13 +290,14 @@ std::vector<std::string> find_duplicate_fields(MPI_Comm comm, std::string const&
 }
 
 /// Rebuilds index.qar from the headers of all part files. Throws if a writer has the set.
+/// Collective.
 template <Storage S = PosixStorage, Checksum C = Crc32>
 void index_fields(MPI_Comm comm, std::string const& path, S const& storage = S()) {
   detail::fieldset::index_set(Communicator(comm), detail::erase_storage(storage), &C::update, path);
 }
 
 /// Checks headers, sizes and CRCs, and writes nothing. Damage is returned, not thrown, unless the
-/// set's layout is unknown or its files are mixed up.
+/// set's layout is unknown or its files are mixed up. Collective.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 FieldVerdict check_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                           FieldCheckOptions const& options = {}, S const& storage = S()) {
@@ -293,7 +306,8 @@ FieldVerdict check_fields(Exec const& exec, MPI_Comm comm, std::string const& pa
 }
 
 /// Cuts a torn tail of any size, after copying it to a folder in the set, and rebuilds the index.
-/// No field that passes its check is cut, nor a damaged one before it.
+/// No field that passes its check is cut, nor a damaged one before it. Collective. Throws on all
+/// ranks if a writer has the set, or without `force` if flushed fields are lost.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 FieldCut repair_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                        FieldRepairOptions const& options = {}, S const& storage = S()) {
@@ -302,7 +316,7 @@ FieldCut repair_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
 }
 
 /// Keeps the fields `keep`, and moves the rest to a folder in the set. Throws, changing nothing,
-/// unless they are the first of the list and the last of them is sound.
+/// unless they are the first of the list and the last of them is sound. Collective.
 template <Storage S = PosixStorage, Checksum C = Crc32>
 FieldCut truncate_fields(MPI_Comm comm, std::string const& path,
                          std::vector<std::string> const& keep, S const& storage = S()) {

@@ -17,6 +17,7 @@ namespace latkit::io {
 /// `scidac` is LIME without the ILDG records. It is read, but not written.
 enum class GaugeFormat { nersc, ildg, scidac };
 
+/// Its name. Local; throws nothing.
 constexpr std::string_view to_string(GaugeFormat format) {
   return format == GaugeFormat::nersc ? "nersc" : format == GaugeFormat::ildg ? "ildg" : "scidac";
 }
@@ -32,7 +33,7 @@ struct GaugeMetadata {
   std::string logical_name = {};
 };
 
-/// NERSC's sum is `a` alone; SciDAC's are `a` and `b`.
+/// NERSC's sum is `a` alone; SciDAC's are `a` and `b`. Its members are local, and throw nothing.
 struct GaugeChecksum {
   std::uint32_t a = 0;
   std::uint32_t b = 0;
@@ -47,7 +48,7 @@ struct StatedValue {
   double resolution = 0;
 };
 
-/// How the links lie in a file.
+/// How the links lie in a file. Its members are local, and throw nothing.
 struct GaugeLayout {
   GaugeFormat format = GaugeFormat::nersc;
   Coord<4> dims;
@@ -62,6 +63,7 @@ struct GaugeLayout {
   std::int64_t payload_bytes() const { return volume(dims) * site_bytes(); }
 };
 
+/// The result of `read_gauge_info`.
 struct GaugeFileInfo {
   GaugeLayout layout;
   std::int64_t file_bytes = 0;
@@ -92,6 +94,7 @@ struct GaugeLoadOptions {
   int io_ranks = 0;
 };
 
+/// All ranks pass the same options.
 struct GaugeSaveOptions {
   /// `nersc` or `ildg`.
   GaugeFormat format = GaugeFormat::nersc;
@@ -113,7 +116,7 @@ struct GaugeSaveOptions {
   int io_ranks = 0;
 };
 
-/// The same on every rank.
+/// The same on every rank. Its members are local, and throw nothing.
 struct GaugeReport : Report {
   GaugeFileInfo info;
   /// As computed. The plaquette takes every axis as periodic, as the formats do.

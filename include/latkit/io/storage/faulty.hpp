@@ -12,6 +12,7 @@
 
 namespace latkit::io {
 
+/// The calls that a FaultyStorage sees.
 enum class StorageOperation {
   open,
   size,
@@ -30,6 +31,7 @@ enum class StorageOperation {
   lock
 };
 
+/// What a FaultyStorage's rule is asked about.
 struct StorageCall {
   /// Counted from 0 over all operations of the policy and its copies.
   std::int64_t number = 0;
@@ -39,6 +41,7 @@ struct StorageCall {
   std::int64_t bytes = 0;
 };
 
+/// What a FaultyStorage does to a call.
 enum class Fault {
   none,
   error,      ///< the call fails and does nothing
@@ -48,6 +51,8 @@ enum class Fault {
   crash       ///< a write moves half of its bytes; this and every later call fail
 };
 
+/// Passes calls on to `Inner`, with the faults that a rule picks. Its members are local, and throw
+/// an Error that names the path.
 template <Storage Inner = PosixStorage>
 class FaultyStorage {
   struct Script;

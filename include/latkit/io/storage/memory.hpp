@@ -12,6 +12,7 @@
 
 namespace latkit::io {
 
+/// A file of a MemoryStorage. Its members are local, and throw nothing.
 class MemoryFile {
  public:
   std::int64_t size() const {
@@ -51,7 +52,8 @@ class MemoryFile {
 };
 
 /// Copies share their files. Other processes do not see them, so a set is saved to it by one rank;
-/// several ranks can load from it if each has a copy.
+/// several ranks can load from it if each has a copy. Its members are local, and throw an Error
+/// that names the path.
 class MemoryStorage {
  public:
   static bool concurrent() { return true; }

@@ -9,7 +9,8 @@
 
 namespace latkit::io {
 
-/// A file that one rank opens by itself.
+/// A file that one rank opens by itself. Its members are local, and throw an Error that names the
+/// path.
 class MpiFile {
  public:
   MpiFile(std::string path, int mode) : path_(std::move(path)) {
@@ -90,7 +91,8 @@ class MpiFile {
   MPI_File file_ = MPI_FILE_NULL;
 };
 
-/// MPI has no folders or renames, so those go through POSIX.
+/// MPI has no folders or renames, so those go through POSIX. Its members are local, and throw an
+/// Error that names the path.
 struct MpiIoStorage : PosixStorage {
   /// Only the calling thread uses it, whatever MPI's thread level: MPI-IO libraries share state
   /// between files.

@@ -36,6 +36,7 @@ auto uninterrupted(Call const& call) {
 
 namespace io {
 
+/// An open file. Its members are local, and throw an Error that names the path.
 class PosixFile {
  public:
   /// O_NONBLOCK keeps a named pipe from blocking the open; it does not affect regular files.
@@ -126,7 +127,8 @@ class PosixFile {
   int descriptor_;
 };
 
-/// Held until it is destroyed or its process dies. It removes its file on release.
+/// Held until it is destroyed or its process dies. It removes its file on release. Local. Taking it
+/// throws if another holds it.
 class PosixLock {
  public:
   explicit PosixLock(std::string const& path) {
@@ -167,6 +169,7 @@ class PosixLock {
   std::unique_ptr<Held> held_;
 };
 
+/// Files through POSIX. Its members are local, and throw an Error that names the path.
 struct PosixStorage {
   /// Threads may use the policy at once, each with files of its own.
   static bool concurrent() { return true; }

@@ -20,7 +20,7 @@ inline std::string without_qar_extension(AnyStorage const& storage, std::string 
 
 namespace io {
 
-/// A range of a plain file.
+/// A range of a plain file. Its members are local, and throw an Error that names the path.
 class QarFile {
  public:
   explicit QarFile(std::unique_ptr<detail::AnyFile> plain)
@@ -48,7 +48,7 @@ class QarFile {
 
 /// The member "b/c" of A.qar, or of its volumes A.qar.v1 and on, appears as A/b/c unless a plain
 /// file has that path. Archives may be nested. They must not change while the policy or a copy
-/// lives.
+/// lives. Its members are local, and throw an Error that names the path.
 class QarStorage {
  public:
   QarStorage() : QarStorage(detail::erase_storage(PosixStorage())) {}

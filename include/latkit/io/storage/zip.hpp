@@ -18,7 +18,8 @@ inline bool is_archive_name(std::string_view name) {
 
 namespace io {
 
-/// A plain file, or a member of an archive.
+/// A plain file, or a member of an archive. Its members are local, and throw an Error that names
+/// the path.
 class ZipFile {
  public:
   explicit ZipFile(std::unique_ptr<detail::AnyFile> plain)
@@ -58,7 +59,8 @@ class ZipFile {
 };
 
 /// The member "07/name" of SET/07.zip appears as SET/07/name, unless a plain file has that path.
-/// Members are stored or deflated. An archive must not change while the policy or a copy lives.
+/// Members are stored or deflated. An archive must not change while the policy or a copy lives. Its
+/// members are local, and throw an Error that names the path.
 class ZipStorage {
  public:
   ZipStorage() : ZipStorage(detail::erase_storage(PosixStorage())) {}
