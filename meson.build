@@ -14,6 +14,12 @@ kokkos_from = get_option('kokkos')
 kokkos_wanted = {'version': '>=4.4', 'required': false, 'include_type': 'system'}
 debian_prefix = meson.current_build_dir() / 'kokkos'
 
+# Meson does not know the OpenMP versions of compilers that are newer than itself.
+openmp = dependency('openmp', required: false)
+if not openmp.found()
+  openmp = declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp')
+endif
+
 if kokkos_from in ['auto', 'system']
   kokkos = dependency('kokkos', allow_fallback: false, kwargs: kokkos_wanted)
   if not kokkos.found()
@@ -41,7 +47,7 @@ if kokkos_from == 'system'
   # Meson drops the compile flags of a CMake package, and its libdl, so they are added here.
   uses_openmp = cpp.has_header_symbol('KokkosCore_config.h', 'KOKKOS_ENABLE_OPENMP',
     prefix: '#define KOKKOS_MACROS_HPP', dependencies: kokkos)
-  kokkos_deps = [kokkos, dependency('dl'), uses_openmp ? dependency('openmp') : []]
+  kokkos_deps = [kokkos, dependency('dl'), uses_openmp ? openmp : []]
 elif kokkos_from == 'wrap'
   cmake = import('cmake')
   kokkos_options = cmake.subproject_options()
@@ -53,7 +59,7 @@ elif kokkos_from == 'wrap'
   })
   kokkos_options.set_install(false)
   kokkos = cmake.subproject('kokkos', options: kokkos_options)
-  kokkos_deps = [dependency('openmp'), dependency('dl')]
+  kokkos_deps = [openmp, dependency('dl')]
   foreach part : ['core', 'containers', 'algorithms', 'simd']
     kokkos_deps += kokkos.dependency('kokkos' + part, include_type: 'system')
   endforeach
@@ -70,7 +76,7 @@ else
       compile_args: '-isystem' + debian_prefix / 'usr/include/kokkos',
       link_args: unpacked.stdout().strip().split('\n'),
     ),
-    dependency('openmp'),
+    openmp,
   ]
 endif
 
@@ -89,7 +95,7 @@ if kokkos_from == 'wrap'
   kernel_builds = cpp.compiles(kernel, name: 'a Kokkos kernel',
     args: ['-std=c++20', '-I' + generated, '-I' + generated / 'core/src'],
     include_directories: kokkos.include_directories('kokkoscore'),
-    dependencies: dependency('openmp'))
+    dependencies: openmp)
 else
   kernel_builds = cpp.links(kernel, name: 'a Kokkos kernel', args: '-std=c++20',
     dependencies: kokkos_deps)
