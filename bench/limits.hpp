@@ -131,7 +131,8 @@ inline HostBytes thread_buffers() {
 inline std::vector<Step> read_fill_limits(FileRanges const& ranges,
                                           std::function<std::vector<Bytes>()> const& outputs) {
   std::vector<Step> forms;
-  for (auto const& form : {std::pair{128 << 10, true}, {128 << 10, false}, {1 << 20, true}}) {
+  for (auto const& form :
+       {std::pair{128 << 10, true}, {128 << 10, false}, {1 << 20, true}, {4 << 20, true}}) {
     forms.emplace_back([=, buffers = thread_buffers()] {
       auto const targets = outputs();
       on_threads([&](int thread, int threads) {

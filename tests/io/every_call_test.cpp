@@ -57,6 +57,15 @@ struct Sweep {
                                [&](auto const& file) { return !in(after)(file) || in(now)(file); });
   }
 
+  /// One of the operation's own, or an archive of a folder above them, which readers look for.
+  bool names_a_file(std::string const& message) const {
+    for (std::filesystem::path above = scratch.path(); above.has_relative_path();
+         above = above.parent_path()) {
+      if (message.find(above.string() + ".qar") != std::string::npos) return true;
+    }
+    return message.find(scratch.path()) != std::string::npos;
+  }
+
   void run(std::string const& name, Operation const& operation) const {
     Communicator const comm(MPI_COMM_WORLD);
     Files const before = files();
@@ -89,7 +98,7 @@ struct Sweep {
           ++failures;
           INFO(message);
           CHECK(fault != io::Fault::partial);
-          CHECK(message.find(scratch.path()) != std::string::npos);
+          CHECK(names_a_file(message));
           if (fault != io::Fault::crash) CHECK(is_old_or_new(files(), before, after));
           // Nothing that is left, not even by a crash, stands in the way of another try.
           if (before == after) continue;

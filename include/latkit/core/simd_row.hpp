@@ -57,6 +57,56 @@ struct MatrixRow {
 
 #if defined(LATKIT_SIMD_AVX2) && defined(__FMA__)
 
+#ifdef __AVX512DQ__
+
+/// The last two lanes are zero.
+template <>
+struct MatrixRow<double, 3> {
+  __m512d lanes;
+
+  KOKKOS_FORCEINLINE_FUNCTION static MatrixRow load(double const* row) {
+    return {_mm512_maskz_loadu_pd(used, row)};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static MatrixRow load_adjoint(double const* top) {
+    __m512d column = _mm512_maskz_broadcast_f64x2(0x03, _mm_loadu_pd(top));
+    column = _mm512_mask_broadcast_f64x2(column, 0x0C, _mm_loadu_pd(top + 6));
+    column = _mm512_mask_broadcast_f64x2(column, 0x30, _mm_loadu_pd(top + 12));
+    return {_mm512_mask_xor_pd(column, 0x2A, column, _mm512_set1_pd(-0.0))};
+  }
+
+  template <bool Adjoint>
+  KOKKOS_FORCEINLINE_FUNCTION static MatrixRow combine(double const* factors,
+                                                       MatrixRow const* rows) {
+    constexpr int step = Adjoint ? 6 : 2;
+    MatrixRow sum{_mm512_mul_pd(_mm512_set1_pd(factors[1]), rows[0].lanes)};
+    sum.add_product({_mm512_set1_pd(factors[step + 1])}, rows[1]);
+    sum.add_product({_mm512_set1_pd(factors[2 * step + 1])}, rows[2]);
+    __m512d const swapped = _mm512_maskz_permute_pd(used, sum.lanes, 0x55);
+    __m512d const factor = _mm512_set1_pd(factors[0]);
+    sum = {Adjoint ? _mm512_fmsubadd_pd(factor, rows[0].lanes, swapped)
+                   : _mm512_fmaddsub_pd(factor, rows[0].lanes, swapped)};
+    sum.add_product({_mm512_set1_pd(factors[step])}, rows[1]);
+    sum.add_product({_mm512_set1_pd(factors[2 * step])}, rows[2]);
+    return sum;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void store(double* row) const {
+    _mm512_mask_storeu_pd(row, used, lanes);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION void add(MatrixRow const& b) {
+    lanes = _mm512_add_pd(lanes, b.lanes);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION void add_product(MatrixRow const& a, MatrixRow const& b) {
+    lanes = _mm512_fmadd_pd(a.lanes, b.lanes, lanes);
+  }
+
+ private:
+  static constexpr __mmask8 used = 0x3F;
+};
+
+#else
+
 /// The tail holds the third number twice: with a narrower one, GCC copies each factor.
 template <>
 struct MatrixRow<double, 3> {
@@ -114,6 +164,8 @@ struct MatrixRow<double, 3> {
     return Minus ? _mm256_fmsubadd_pd(a, b, swapped) : _mm256_fmaddsub_pd(a, b, swapped);
   }
 };
+
+#endif
 
 /// The last two lanes repeat the third number.
 template <>

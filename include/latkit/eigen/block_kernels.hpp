@@ -185,7 +185,7 @@ class FieldTile {
         if (first_site + i + distance < panel.sites) {
           host::Ahead const ahead(host::Rows<ElementOf<A>>{dense, 0}, 0,
                                   table[i + distance] * components, 1);
-          for (std::size_t at = 0; at < bytes; at += 64) ahead.fetch<false>(at);
+          for (std::size_t at = 0; at < bytes; at += 64) ahead.fetch(at);
         }
         std::memcpy(static_cast<void*>(row + i * components), run, bytes);
       }

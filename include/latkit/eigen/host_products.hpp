@@ -5,6 +5,7 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdint>
+#include <latkit/core/simd.hpp>
 #include <latkit/core/simd_pack.hpp>
 #include <type_traits>
 #include <utility>
@@ -51,6 +52,7 @@ struct Ahead {
   std::uintptr_t stride = 0;
   int rows = 0;
 
+  Ahead() = default;
   template <class T>
   Ahead(Rows<T> const& all, std::int64_t row, std::int64_t offset, int count)
       : first(reinterpret_cast<std::uintptr_t>(all.data) + (row * all.stride + offset) * sizeof(T)),
@@ -65,15 +67,24 @@ struct Ahead {
     return part;
   }
 
-  /// `Near` asks for the L1 cache, which suits rows that are about to be read.
-  template <bool Near>
+  /// Into the L2 cache.
   [[gnu::always_inline]] void fetch(std::uintptr_t byte) const {
     for (int row = 0; row < rows; ++row, byte += stride) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      __builtin_prefetch(reinterpret_cast<void*>(first + byte), 0, Near ? 3 : 2);
+      __builtin_prefetch(reinterpret_cast<void*>(first + byte), 0, 2);
     }
   }
 };
+
+/// With one vector, memory sets the pace. It is fastest with this many streams.
+inline constexpr int streams = 6;
+
+/// Fetches each stream a short way ahead.
+template <int Count, class Real>
+[[gnu::always_inline]] inline void fetch_streams(Rows<Real const> rows, std::int64_t k) {
+  unrolled<Count>(
+      [&](int i) __attribute__((always_inline)) { simd::prefetch_ahead(rows[i] + k, 1, 768); });
+}
 
 /// Lanes of b * Re(x) and of b * Im(x), as the sum of conj(b) * x.
 template <class P>
@@ -90,7 +101,7 @@ template <class P>
   return {lanes[0], lanes[1]};
 }
 
-template <class P, int Basis, int Vectors, class Real = typename P::Real>
+template <class P, int Basis, int Vectors, bool Streams = false, class Real = typename P::Real>
 [[gnu::noinline]] void inner_product_tile(Sums sums, Rows<Real const> b, Rows<Real const> x,
                                           std::int64_t length, Ahead ahead) {
   constexpr int line = std::max<int>(P::lanes, 64 / sizeof(Real));
@@ -108,7 +119,7 @@ template <class P, int Basis, int Vectors, class Real = typename P::Real>
   };
   std::int64_t k = 0;
   for (; k + line <= length; k += line) {
-    ahead.fetch<Vectors == 1>(k * sizeof(Real));
+    Streams ? fetch_streams<Basis>(b, k) : ahead.fetch(k * sizeof(Real));
     unrolled<line / P::lanes>([&](int part)
                                   __attribute__((always_inline)) { step(k + part * P::lanes); });
   }
@@ -129,12 +140,6 @@ template <class P, int Basis, int Vectors, class Real = typename P::Real>
 template <class Real>
 inline constexpr std::int64_t tile_length = 6144 / sizeof(Real);
 
-// With one vector, memory sets the pace. It is fastest with this many streams, each fetched a short
-// way ahead.
-inline constexpr int streams = 6;
-template <class Real>
-inline constexpr std::int64_t stream_lead = 512 / sizeof(Real);
-
 template <class P, class Real = typename P::Real>
 void add_single_products(Sums sums, Rows<Real const> b, int basis, Rows<Real const> x,
                          std::int64_t length) {
@@ -142,9 +147,8 @@ void add_single_products(Sums sums, Rows<Real const> b, int basis, Rows<Real con
   for (int i = 0; i < basis; i += streams) {
     with_count<streams>(basis - i, [&](auto rows) {
       for (std::int64_t k = 0; k < length; k += step) {
-        inner_product_tile<P, decltype(rows)::value, 1>(sums.from(0, i), b.from(i, k), x.from(0, k),
-                                                        std::min(step, length - k),
-                                                        Ahead(b, i, k + stream_lead<Real>, rows));
+        inner_product_tile<P, decltype(rows)::value, 1, true>(
+            sums.from(0, i), b.from(i, k), x.from(0, k), std::min(step, length - k), Ahead());
       }
     });
   }
@@ -202,7 +206,7 @@ template <class P, int Vectors, class Real = typename P::Real>
   std::int64_t k = 0;
   for (; k + span <= length; k += span) {
     for (std::size_t byte = 0; byte < span * sizeof(Real); byte += 64)
-      ahead.fetch<Vectors == 1>(k * sizeof(Real) + byte);
+      ahead.fetch(k * sizeof(Real) + byte);
     P low[Vectors];
     P high[Vectors];
     unrolled<Vectors>([&](int r) {
@@ -238,23 +242,69 @@ template <class P, int Vectors, class Real = typename P::Real>
   }
 }
 
+/// For one vector the factors stay in registers. Returns how many reals it has done.
+template <class P, int Basis, class Real = typename P::Real>
+[[gnu::noinline]] std::int64_t single_combination(Real* y, Rows<Real const> b,
+                                                  Factor<Real> const* factors, std::int64_t length,
+                                                  bool accumulate) {
+  constexpr int line = std::max<int>(P::lanes, 64 / sizeof(Real));
+  P straight[Basis];
+  P crossed[Basis];
+  unrolled<Basis>([&](int i) {
+    straight[i] = P::all(factors[i].straight);
+    crossed[i] = P::pairs(factors[i].crossed).swapped();
+  });
+  auto const step = [&](std::int64_t k) __attribute__((always_inline)) {
+    P sum = accumulate ? P::load(y + k) : P::all(0);
+    P turned = P::all(0);
+    unrolled<Basis>([&](int i) {
+      P const value = P::load(b[i] + k).in_register();
+      sum.add_product(straight[i], value);
+      turned.add_product(crossed[i], value);
+    });
+    (sum + turned.swapped()).store(y + k);
+  };
+  std::int64_t k = 0;
+  for (; k + line <= length; k += line) {
+    fetch_streams<Basis>(b, k);
+    unrolled<line / P::lanes>([&](int part)
+                                  __attribute__((always_inline)) { step(k + part * P::lanes); });
+  }
+  return k;
+}
+
+template <class P, class Coefficient, class Real = typename P::Real>
+void combine_single(Real* y, Rows<Real const> b, int basis, std::int64_t length,
+                    Coefficient const& coefficient, bool accumulate) {
+  Factor<Real> factors[streams];
+  for (int i = 0; i < basis; i += streams) {
+    int const rows = std::min(streams, basis - i);
+    bool const adds = accumulate || i > 0;
+    for (int row = 0; row < rows; ++row) factors[row].set(coefficient(i + row, 0));
+    with_count<streams>(rows, [&](auto count) {
+      std::int64_t const k =
+          single_combination<P, decltype(count)::value>(y, b.from(i), factors, length, adds);
+      combination_tile<P, 1>({y + k, 0}, b.from(i, k), rows, factors, length - k, adds, Ahead());
+    });
+  }
+}
+
 /// Sets each of `vectors` rows of `y`, or with `accumulate` adds to it, the sum over `basis >= 1`
 /// rows of `b` times `coefficient(basis vector, vector)`.
 template <class Real, class P = simd::Pack<Real>, class Coefficient>
 void combine(Rows<Real> y, int vectors, Rows<Real const> b, int basis, std::int64_t length,
              Coefficient const& coefficient, bool accumulate) {
+  if (vectors == 1) return combine_single<P>(y[0], b, basis, length, coefficient, accumulate);
   constexpr int wide = 6;
-  constexpr int tallest = 12;
   // Many rows at a time amortise loading and storing y.
-  int const tall = vectors == 1 ? streams : tallest;
+  constexpr int tall = 12;
   int const passes = (vectors + wide - 1) / wide;
   std::int64_t const step = tile_length<Real>;
-  Factor<Real> factors[tallest * wide];
+  Factor<Real> factors[tall * wide];
   for (int i = 0; i < basis; i += tall) {
     int const rows = std::min(tall, basis - i);
     for (std::int64_t k = 0; k < length; k += step) {
-      Ahead const next = vectors == 1        ? Ahead(b, i, k + stream_lead<Real>, rows)
-                         : k + step < length ? Ahead(b, i, k + step, rows)
+      Ahead const next = k + step < length ? Ahead(b, i, k + step, rows)
                          : i + tall < basis
                              ? Ahead(b, i + tall, 0, std::min(tall, basis - i - tall))
                              : Ahead(b, 0, length, std::min(tall, basis));

@@ -159,7 +159,7 @@ struct LinkReader {
                                                StoredMatrix<Real, Colours>& scratch) const {
     T const* const first = site + mu * entries;
 #ifndef LATKIT_DEVICE_PASS
-    if (Prefetch) simd::prefetch_ahead(first, entries * sizeof(T), 2 * sizeof(T) * Axes * entries);
+    if (Prefetch) simd::prefetch_ahead(first, entries * sizeof(T), 4 * sizeof(T) * Axes * entries);
 #endif
     if constexpr (std::same_as<Real, Stored>) {
       return reinterpret_cast<Real const*>(first);

@@ -144,8 +144,8 @@ class Mover {
   }
 
  private:
-  /// With the page cache's copy and the output passing through, this much stays in a 512 KiB L2.
-  static constexpr std::int64_t read_bytes = 256 << 10;
+  /// Long reads gain more than is lost when a chunk spills from the L2 cache.
+  static constexpr std::int64_t read_bytes = 1 << 20;
   /// The page cache takes aligned writes of a power of two a quarter faster than others. Small
   /// chunks are gathered into such writes, so that little is left over to carry to the next.
   static constexpr std::int64_t max_write_bytes = 2 << 20;
