@@ -89,6 +89,10 @@ class Commands(Case):
             self.assertIn("error", done.stderr)
         self.assertEqual(os.listdir(self.tmp), [self.set.name])
 
+    def test_a_file_of_no_known_format_is_called_that(self):
+        (self.tmp / "empty").touch()
+        self.assertIn("nor a field set, a gauge file", self.latkit("verify", self.tmp / "empty", status=2).stderr)
+
     def test_dims_are_asked_for_and_never_guessed(self):
         bare = self.tmp / "bare"
         self.latkit("repartition", self.set, bare, "--layout", "1x1x1x4", "--no-gs", ranks=3)

@@ -7,6 +7,7 @@
 
 #include "simulated_mpi.hpp"
 
+#ifndef LATKIT_DEVICE_PASS
 // NOLINTBEGIN(misc-definitions-in-headers): lint includes this file in another
 [[gnu::noinline]] void* operator new(std::size_t bytes) {
   if (simulation::world.counting) {
@@ -20,6 +21,7 @@
   std::free(memory);
 }
 // NOLINTEND(misc-definitions-in-headers)
+#endif
 
 namespace latkit::counting {
 

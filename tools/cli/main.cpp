@@ -60,6 +60,9 @@ Outcome failure(ErrorKind kind, std::string const& path, std::string const& caus
                 std::string message) {
   if (cause.ends_with("overwriting is not allowed")) message += "; give --force";
   if (cause.ends_with("give its dims")) message += " with --dims";
+  if (cause == "is not the folder of an eigenvector set") {
+    message += ", nor a field set, a gauge file or a brick stream";
+  }
   if (cause.ends_with("give its type")) message += " with --type";
   if (cause.starts_with("needs the pretrained model")) message += "; give its file with --model";
   Outcome outcome;

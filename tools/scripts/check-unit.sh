@@ -47,8 +47,10 @@ case $check in
     ;;
   hip)
     write_kokkos_config HIP ARCH_AMD_GFX90A 'ARCH_AMD_GPU="gfx90a"'
+    # Debian's HIP headers need a macro that clang no longer defines.
     command=(clang++-22 -x hip --offload-arch=gfx90a -nogpulib --cuda-device-only -S -O1 -fopenmp
-      "--rocm-path=$prefix/hip/usr" -isystem "$prefix/hip/usr/include" "${gpu[@]}")
+      -D__AMDGCN_WAVEFRONT_SIZE=64 "--rocm-path=$prefix/hip/usr" -isystem "$prefix/hip/usr/include"
+      "${gpu[@]}")
     ;;
 esac
 

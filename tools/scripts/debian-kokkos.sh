@@ -80,6 +80,12 @@ if [ ! -d "$prefix" ]; then
   mv "$prefix.part" "$prefix"
 fi
 
+# Kokkos's CMake package insists on two libraries that hold no code, and which Debian leaves out.
+for name in algorithms simd; do
+  archive=$prefix/usr/lib/$triplet/libkokkos$name.a
+  [ -e "$archive" ] || ar rc "$archive"
+done
+
 if [ "${2:-}" = --link-args ]; then
   link_args
 elif [ "${2:-}" = --hip ] && [ ! -d "$prefix/hip" ]; then

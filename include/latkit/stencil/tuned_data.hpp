@@ -16,7 +16,9 @@ namespace latkit {
 /// throws nothing.
 class TunedData {
  public:
-  template <StencilOperand F>
+  // Asking whether this class is an operand would ask whether it can be copied, and so on.
+  template <class F>
+    requires(!std::same_as<F, TunedData> && StencilOperand<F>)
   TunedData(F const& field) {
     auto const whole = window(field).shape();
     describe<typename F::value_type, typename F::memory_space>(whole.memory, whole.memory_bytes);
