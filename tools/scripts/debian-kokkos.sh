@@ -80,11 +80,16 @@ if [ ! -d "$prefix" ]; then
   mv "$prefix.part" "$prefix"
 fi
 
-# Kokkos's CMake package insists on two libraries that hold no code, and which Debian leaves out.
-for name in algorithms simd; do
-  archive=$prefix/usr/lib/$triplet/libkokkos$name.a
-  [ -e "$archive" ] || ar rc "$archive"
-done
+# Kokkos's CMake package has Debian's include path, and insists on two libraries that hold no code
+# and which Debian leaves out.
+libraries=$prefix/usr/lib/$triplet
+if [ ! -e "$libraries/libkokkossimd.a" ]; then
+  # shellcheck disable=SC2016  # a variable of CMake's
+  sed -i 's|/usr/include/kokkos|${_IMPORT_PREFIX}/include/kokkos|g' \
+    "$libraries/cmake/Kokkos/KokkosTargets.cmake"
+  ar rc "$libraries/libkokkosalgorithms.a"
+  ar rc "$libraries/libkokkossimd.a"
+fi
 
 if [ "${2:-}" = --link-args ]; then
   link_args
