@@ -1,5 +1,6 @@
 #include <cstring>
 #include <latkit/codec/fp16.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/core/memory.hpp>
 
 #include "../support/checks.hpp"

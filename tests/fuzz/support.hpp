@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fstream>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/storage/any_storage.hpp>
 #include <latkit/io/storage/memory.hpp>
 #include <sstream>

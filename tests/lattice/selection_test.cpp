@@ -1,3 +1,4 @@
+#include <latkit/core/hash.hpp>
 #include <latkit/lattice/selected_field.hpp>
 #include <set>
 

@@ -4,6 +4,7 @@
 
 #include <fstream>
 #include <latkit/codec/bricks.hpp>
+#include <latkit/core/hash.hpp>
 #include <sstream>
 
 namespace latkit::test {

@@ -14,7 +14,14 @@
 #endif
 
 #if !defined(LATKIT_NO_SIMD) && !defined(LATKIT_DEVICE_PASS) && defined(__x86_64__)
+// GCC 12 wrongly finds uninitialised values in its own AVX-512 intrinsics.
+#pragma GCC diagnostic push
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #ifdef __AVX2__
 #define LATKIT_SIMD_AVX2
 #else

@@ -4,6 +4,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
+#include <latkit/core/hash.hpp>
 #include <latkit/gauge/links.hpp>
 #include <latkit/gauge/matrix.hpp>
 #include <latkit/plan/patch_replay.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <latkit/core/hash.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/io/buffer_bound.hpp>
 #include <latkit/io/checksum.hpp>

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/coordinates.hpp>
-#include <latkit/core/hash.hpp>
 #include <latkit/lattice/decomposition.hpp>
 #include <latkit/lattice/plan_cache.hpp>
 #include <latkit/lattice/site_indexer.hpp>
@@ -246,10 +245,14 @@ class Lattice {
     Decomposition<N> boxes;
     comm.collectively([&] { boxes = detail::decompose(extents, options, comm.size()); });
     if (strides) boxes = Decomposition<N>(boxes.cuts(), *strides);
-    std::uint64_t digest = detail::digest(options.checkerboard, options.periodic,
-                                          options.cached_plans, boxes.rank_strides());
-    for (auto const& cuts : boxes.cuts()) digest = detail::digest(digest, cuts);
-    comm.require_same(digest, "the lattice's extents or options");
+    // Not XXH3, whose header would add much to the compile time of a small program.
+    std::string choices = detail::concat(options.cached_plans);
+    for (int axis = 0; axis < N; ++axis) {
+      choices += detail::concat(";", options.checkerboard[axis], " ", options.periodic[axis], " ",
+                                boxes.rank_strides()[axis]);
+      for (int const cut : boxes.cuts()[axis]) choices += detail::concat(" ", cut);
+    }
+    comm.require_same(std::hash<std::string>()(choices), "the lattice's extents or options");
     return {comm, boxes, options.checkerboard, options.periodic, options.cached_plans};
   }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <latkit/core/exchange.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/core/memory.hpp>
 #include <latkit/lattice/accessor.hpp>
 #include <memory>

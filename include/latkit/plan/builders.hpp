@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <latkit/core/hash.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <latkit/plan/copy_plan.hpp>
 #include <span>

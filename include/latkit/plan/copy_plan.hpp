@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/plan/operand.hpp>
 #include <latkit/plan/replay.hpp>
 #include <latkit/plan/route.hpp>

@@ -5,6 +5,7 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <algorithm>
 #include <array>
+#include <latkit/core/hash.hpp>
 #include <latkit/plan/patch_replay.hpp>
 #include <memory>
 #include <optional>

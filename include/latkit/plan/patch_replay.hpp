@@ -4,6 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <exception>
+#include <latkit/core/hash.hpp>
 #include <latkit/plan/operand.hpp>
 #include <latkit/plan/patch_finder.hpp>
 #include <latkit/plan/patch_kernel.hpp>

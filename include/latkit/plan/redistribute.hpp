@@ -1,6 +1,7 @@
 // Changing the rank layout of fields.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/plan/builders.hpp>
 
 namespace latkit {

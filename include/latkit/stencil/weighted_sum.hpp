@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/lattice/reductions.hpp>
 #include <latkit/stencil/operands.hpp>
 #include <latkit/stencil/sum_kernels.hpp>

@@ -4,6 +4,7 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/codec/bricks/arrays.hpp>
 #include <latkit/codec/bricks/stream_header.hpp>
+#include <latkit/core/hash.hpp>
 
 namespace latkit::detail::bricks {
 

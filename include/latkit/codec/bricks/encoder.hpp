@@ -5,6 +5,7 @@
 #include <latkit/codec/bricks/fitting.hpp>
 #include <latkit/codec/bricks/passes.hpp>
 #include <latkit/codec/bricks/stream_header.hpp>
+#include <latkit/core/hash.hpp>
 
 namespace latkit::detail::bricks {
 

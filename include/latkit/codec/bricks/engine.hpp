@@ -4,6 +4,7 @@
 #include <latkit/codec/bricks/brick_decoder.hpp>
 #include <latkit/codec/bricks/brick_encoder.hpp>
 #include <latkit/codec/bricks/model.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/core/memory.hpp>
 #include <latkit/core/report.hpp>
 #include <span>

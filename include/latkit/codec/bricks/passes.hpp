@@ -3,6 +3,7 @@
 
 #include <latkit/codec/bricks/arrays.hpp>
 #include <latkit/codec/bricks/steps.hpp>
+#include <latkit/core/hash.hpp>
 
 namespace latkit::detail::bricks {
 

@@ -4,6 +4,7 @@
 
 #include <latkit/codec/bricks/grid.hpp>
 #include <latkit/codec/bricks/options.hpp>
+#include <latkit/core/hash.hpp>
 
 namespace latkit::detail::bricks {
 

@@ -3,6 +3,7 @@
 
 #include <latkit/codec/bricks/decoder.hpp>
 #include <latkit/codec/bricks/encoder.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/storage/file_replacement.hpp>
 
 namespace latkit {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/placement.hpp>
 #include <latkit/io/cevec/reader.hpp>
 #include <latkit/io/npy.hpp>

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cstring>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/reader.hpp>
 #include <latkit/io/cevec/writer.hpp>
 

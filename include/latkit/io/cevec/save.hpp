@@ -6,6 +6,7 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/containers.hpp>
 #include <latkit/io/cevec/reader.hpp>
 #include <latkit/io/cevec/writer.hpp>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/mover.hpp>
 #include <latkit/io/cevec/options.hpp>
 #include <latkit/io/cevec/survey.hpp>

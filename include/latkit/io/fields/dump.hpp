@@ -1,6 +1,7 @@
 // Writing a stored field as NumPy files.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/set_reader.hpp>
 #include <latkit/io/fields/tiles.hpp>
 #include <latkit/io/npy.hpp>

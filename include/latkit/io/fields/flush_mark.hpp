@@ -1,6 +1,7 @@
 // latkit.flushed: how far a set is durable. docs/field-set-format.md gives its layout.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/index_file.hpp>
 
 namespace latkit::detail::fieldset {

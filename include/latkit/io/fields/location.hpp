@@ -2,6 +2,7 @@
 #pragma once
 
 #include <climits>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/record.hpp>
 #include <latkit/io/storage/folder_swap.hpp>
 #include <latkit/io/storage/qar.hpp>

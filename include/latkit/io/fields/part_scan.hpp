@@ -1,6 +1,7 @@
 // Walking the records of one part file, and finding the next one after damage.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/fields/record.hpp>
 #include <unordered_map>

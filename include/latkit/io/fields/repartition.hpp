@@ -1,6 +1,7 @@
 // Rewriting a field set in another layout.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/creation.hpp>
 #include <latkit/io/fields/set_reader.hpp>
 #include <latkit/io/fields/tiles.hpp>

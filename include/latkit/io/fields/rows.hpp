@@ -1,6 +1,7 @@
 // The caller's field as rows of stored bytes. Only this part of field I/O depends on its type.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/core/simd.hpp>
 #include <latkit/core/workers.hpp>
 #include <latkit/io/fields/part_io.hpp>

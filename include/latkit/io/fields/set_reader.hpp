@@ -1,6 +1,7 @@
 // The work of a FieldReader, for any policies and field types.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/options.hpp>
 #include <latkit/io/fields/shuffler.hpp>
 #include <latkit/io/fields/stored_field.hpp>

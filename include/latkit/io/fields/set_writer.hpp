@@ -1,6 +1,7 @@
 // The work of a FieldWriter, for any policies and field types.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/appender.hpp>
 #include <latkit/io/fields/open_writers.hpp>
 #include <latkit/io/fields/options.hpp>

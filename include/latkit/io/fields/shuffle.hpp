@@ -3,6 +3,7 @@
 // the streams at a time, so that its buffers are bounded and stay in cache.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/index_file.hpp>
 #include <latkit/io/fields/site_bits.hpp>
 #include <latkit/lattice/selection.hpp>

@@ -1,6 +1,7 @@
 // One field of a set, opened for reading: its headers checked and its bitsets loaded.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/catalog.hpp>
 #include <latkit/io/fields/part_io.hpp>
 #include <numeric>

@@ -2,6 +2,7 @@
 // blocks, and throws the same Error on every rank.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/fields/reader.hpp>
 #include <latkit/io/fields/writer.hpp>
 

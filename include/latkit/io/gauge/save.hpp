@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/hash.hpp>
 #include <latkit/io/gauge/ildg.hpp>
 #include <latkit/io/gauge/nersc.hpp>
 #include <latkit/io/gauge/transfer.hpp>

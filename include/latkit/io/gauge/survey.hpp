@@ -1,6 +1,7 @@
 // Telling a gauge file's format and layout, without reading its links.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/io/gauge/ildg.hpp>
 #include <latkit/io/gauge/nersc.hpp>
 #include <latkit/io/storage/posix.hpp>

@@ -4,6 +4,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <functional>
+#include <latkit/core/hash.hpp>
 #include <latkit/core/workers.hpp>
 #include <latkit/gauge/plaquette.hpp>
 #include <latkit/io/gauge/payload.hpp>
