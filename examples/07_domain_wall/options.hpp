@@ -17,7 +17,7 @@ struct Options {
   int ls = 4;
   Action action;
   int modes = 40;
-  int basis = 20;
+  int basis = 30;
   /// Otherwise the basis is the first modes, as in GPT.
   bool optimal = false;
   latkit::Coord<4> block{2, 2, 2, 2};

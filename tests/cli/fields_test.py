@@ -130,9 +130,11 @@ class KilledWriters(Case):
                     if line.split(" ")[0] in said and line.endswith("\n"):
                         said[line.split(" ")[0]].append(int(line.split()[1]))
 
+                heard = ""
                 while not said["found"] or len(said["process"]) < ranks:
                     line = job.stdout.readline()
-                    self.assertTrue(line, "the writer ended by itself")
+                    heard += line
+                    self.assertTrue(line, f"the writer ended by itself: {heard[:2000]}")
                     listen(line)
                 time.sleep(dice.uniform(0, 0.004))
                 for process in said["process"]:

@@ -216,7 +216,8 @@ TEST_CASE("a writer to be killed" * doctest::skip()) {
     return Sample{std::to_string(key % 7), key % 7, key % 7 < 2 ? 4200 : 40, key % 7 % 2 * 2};
   };
   auto const say = [](char const* what, std::int64_t number) {
-    std::printf("%s\n", detail::concat(what, " ", number).c_str());
+    // One write, on a line of its own: MPICH leaves the output unbuffered, and mixes the ranks'.
+    std::fputs(detail::concat("\n", what, " ", number, "\n").c_str(), stdout);
     std::fflush(stdout);
   };
   say("process", getpid());
