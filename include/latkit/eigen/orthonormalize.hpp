@@ -160,7 +160,7 @@ struct HostBlock {
     KOKKOS_IF_ON_HOST((subtract_on_host(first, end - first, from, to - from);))
   }
 
-  /// In double, so that no scale of input overflows; several sums let the loop be vectorised.
+  /// In double, so that no float's square overflows; several sums let the loop be vectorised.
   double sum_squares(Real const* row) const {
     constexpr int ways = 16;
     double partial[ways] = {};
@@ -251,7 +251,8 @@ OrthonormalizeReport orthonormalize_range(Exec const& exec, BlockBasis<T, N, Mem
   exec.fence("latkit::orthonormalize: the host reads the counts");
   basis.grid().fine().comm().all_reduce(std::span<std::int64_t>(counts), MPI_SUM);
   if (counts[2] > 0)
-    fail_usage("orthonormalize: ", counts[2], " blocks of the basis have NaN or infinity");
+    fail_usage("orthonormalize: ", counts[2],
+               " blocks of the basis have NaN or infinity, or a vector longer than 1e154");
   return {counts[0], counts[1]};
 }
 
@@ -259,7 +260,7 @@ OrthonormalizeReport orthonormalize_range(Exec const& exec, BlockBasis<T, N, Mem
 
 /// Orthonormalises each block's vectors in their order, so that the first n keep their span. One
 /// call is enough. Collective; blocks. Throws if there are more vectors than a block has elements,
-/// or if any is not finite.
+/// or if any one's squared length is not finite.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory>
 OrthonormalizeReport orthonormalize(Exec const& exec,
                                     BlockBasis<Kokkos::complex<Real>, N, Memory> const& basis,

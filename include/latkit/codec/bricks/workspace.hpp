@@ -3,6 +3,7 @@
 
 #include <latkit/codec/bricks/band.hpp>
 #include <latkit/codec/bricks/brick_header.hpp>
+#include <latkit/codec/bricks/cosine.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -64,7 +65,8 @@ struct Workspace {
       : memory_(memory) {
     bool const encodes = sum_count > 0;
     int64_t const own = size.values;
-    int64_t const cosine = settings.cosine_axes() != 0 ? Kokkos::min(size.longest, 384) : 0;
+    int64_t const cosine =
+        settings.cosine_axes() != 0 ? Kokkos::min(size.longest, int{longest_cosine}) : 0;
     int64_t const tape =
         encodes ? size.value_cells + int64_t{BrickHeader::planes} * size.plane_cells : 0;
     int64_t const words = encodes ? own * settings.value_bytes + 2 * stream_margin : 0;
