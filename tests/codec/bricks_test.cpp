@@ -1,8 +1,8 @@
 // The brick codec on Views. Errors are measured by a plain loop, with no slack.
 #include <numbers>
 
-#include "../support/checks.hpp"
-#include "../support/golden_bricks.hpp"
+#include "support/checks.hpp"
+#include "support/golden_bricks.hpp"
 
 namespace latkit::test::brick_tests {
 

@@ -3,8 +3,8 @@
 #include <latkit/core/hash.hpp>
 #include <latkit/core/memory.hpp>
 
-#include "../support/checks.hpp"
-#include "../support/fp16_reference.hpp"
+#include "support/checks.hpp"
+#include "support/fp16_reference.hpp"
 
 namespace latkit::test {
 namespace {

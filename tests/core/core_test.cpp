@@ -1,7 +1,7 @@
 #include <latkit/core/memory.hpp>
 #include <latkit/core/workers.hpp>
 
-#include "../support/checks.hpp"
+#include "support/checks.hpp"
 
 namespace latkit::test {
 namespace {

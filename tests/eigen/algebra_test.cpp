@@ -1,6 +1,6 @@
 // Projection, promotion, orthonormalisation and deflation.
-#include "../support/algebra.hpp"
-#include "../support/events.hpp"
+#include "support/algebra.hpp"
+#include "support/events.hpp"
 
 namespace latkit::test {
 namespace {

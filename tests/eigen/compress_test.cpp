@@ -1,6 +1,6 @@
 #include <latkit/eigen/hermitian.hpp>
 
-#include "../support/algebra.hpp"
+#include "support/algebra.hpp"
 
 namespace latkit::test {
 namespace {

@@ -1,5 +1,5 @@
 // The fuzz targets without libFuzzer: their seeds, and seeded changes of them.
-#include "../support/checks.hpp"
+#include "support/checks.hpp"
 #include "targets.hpp"
 
 namespace latkit::test {

@@ -325,8 +325,7 @@ TEST_SUITE("gauge-fixtures") {
       for (auto const& shift : expected["shifts"]) {
         cshift(Exec(), out, links.link(shift["link"]), shift["dim"], shift["by"]);
         auto const shifted = WholeField<4>(out).values;
-        CHECK(sha256({reinterpret_cast<char const*>(shifted.data()), 16 * shifted.size()}) ==
-              shift["sha256"].get<std::string>());
+        CHECK(sha256(std::as_bytes(std::span(shifted))) == shift["sha256"].get<std::string>());
       }
     }
   }

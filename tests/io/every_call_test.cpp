@@ -2,7 +2,7 @@
 #include <latkit/latkit.hpp>
 
 #include "../fuzz/seeds.hpp"
-#include "../support/sets.hpp"
+#include "support/sets.hpp"
 
 namespace latkit::test {
 

@@ -6,7 +6,7 @@
 #include <latkit/io/storage/memory.hpp>
 #include <latkit/io/storage/mpi_io.hpp>
 
-#include "../support/checks.hpp"
+#include "support/checks.hpp"
 
 namespace latkit::test {
 namespace {

@@ -2,7 +2,7 @@
 #include <latkit/lattice/fingerprint.hpp>
 #include <latkit/lattice/reductions.hpp>
 
-#include "../support/fields.hpp"
+#include "support/fields.hpp"
 
 namespace latkit::test {
 namespace {

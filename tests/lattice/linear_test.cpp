@@ -1,7 +1,7 @@
 #include <latkit/lattice/fingerprint.hpp>
 #include <latkit/lattice/linear.hpp>
 
-#include "../support/fields.hpp"
+#include "support/fields.hpp"
 
 namespace latkit::test {
 

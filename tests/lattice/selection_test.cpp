@@ -2,7 +2,7 @@
 #include <latkit/lattice/selected_field.hpp>
 #include <set>
 
-#include "../support/fields.hpp"
+#include "support/fields.hpp"
 
 namespace latkit::test {
 namespace {

@@ -1,7 +1,7 @@
 #include <latkit/plan/redistribute.hpp>
 
-#include "../support/events.hpp"
-#include "../support/fields.hpp"
+#include "support/events.hpp"
+#include "support/fields.hpp"
 
 namespace latkit::test {
 namespace {

@@ -2,8 +2,8 @@
 #include <latkit/latkit.hpp>
 #include <thread>
 
-#include "../support/fields.hpp"
-#include "../support/sets.hpp"
+#include "support/fields.hpp"
+#include "support/sets.hpp"
 
 namespace latkit::test {
 

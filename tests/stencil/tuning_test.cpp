@@ -44,11 +44,6 @@ TunerOptions hasty(std::shared_ptr<TuningCache const> cache = {}) {
   return {.cache = std::move(cache), .race = {.rounds = 3, .seconds = 0}};
 }
 
-bool has_notice(Tuner const& tuner, std::string const& part) {
-  return std::any_of(tuner.notices().begin(), tuner.notices().end(),
-                     [&](std::string const& text) { return text.find(part) != std::string::npos; });
-}
-
 }  // namespace
 
 TEST_SUITE("tuning") {
@@ -154,9 +149,9 @@ TEST_SUITE("tuning") {
         failing,
         {"rounds otherwise", writing(1 + 1e-14, true)}};
     CHECK(tuner.choose("job", variants, {data}).name == "rounds otherwise");
-    CHECK(has_notice(tuner, "\"wrong\" is left out: its output differs"));
-    CHECK(has_notice(tuner, "\"nan\" is left out"));
-    CHECK(has_notice(tuner, "\"fails\" is left out: tile too large"));
+    CHECK(mentions(tuner.notices(), "\"wrong\" is left out: its output differs"));
+    CHECK(mentions(tuner.notices(), "\"nan\" is left out"));
+    CHECK(mentions(tuner.notices(), "\"fails\" is left out: tile too large"));
     CHECK(tuner.choose("job", variants, {data}).source == Choice::Source::cached);
     check_error(ErrorKind::io, {"tile too large"},
                 [&] { tuner.choose("other job", {failing, variants[0]}, {data}); });
@@ -184,7 +179,7 @@ TEST_SUITE("tuning") {
       Choice const choice = tuner.choose(problem, variants_won_by(winner, runs), {});
       CHECK(choice.source == source);
       CHECK((runs == 0) == (source == Choice::Source::cached));
-      CHECK((notice.empty() ? tuner.notices().empty() : has_notice(tuner, notice)));
+      CHECK((notice.empty() ? tuner.notices().empty() : mentions(tuner.notices(), notice)));
       return choice.index;
     };
     CHECK(choose(1, "", Choice::Source::measured) == 1);
@@ -220,12 +215,15 @@ TEST_SUITE("tuning") {
     });
     Tuner unlucky(Exec(), MPI_COMM_WORLD, hasty(io::tuning_file(path, full)));
     CHECK(unlucky.choose("new", variants_won_by(1, runs), {}).index == 1);
-    CHECK(has_notice(unlucky, "No space left"));
+    CHECK(mentions(unlucky.notices(), "No space left"));
     CHECK(read_all(path) == before);
   }
 
-  TEST_CASE("the golden cache reads, and no damage to it throws") {
+  TEST_CASE("the version that keys the cache is the build's") {
     CHECK(std::string(version) == LATKIT_VERSION);
+  }
+
+  TEST_CASE("the golden cache reads, and no damage to it throws") {
     std::string const text = read_all(LATKIT_GOLDEN "/tuning-v1.txt");
     auto const parsed = detail::parse_tuning_text(text);
     CHECK(parsed.damage.empty());

@@ -3,7 +3,7 @@
 #include <latkit/io/bricks/files.hpp>
 #include <latkit/io/storage/faulty.hpp>
 
-#include "../../support/fields.hpp"
+#include "support/fields.hpp"
 
 namespace latkit::test::brick_file_tests {
 

@@ -1,6 +1,6 @@
 // Bad input, failing storage and killed writers.
-#include "../../support/events.hpp"
-#include "../../support/sets.hpp"
+#include "support/events.hpp"
+#include "support/sets.hpp"
 
 namespace latkit::test {
 namespace {

@@ -1,9 +1,9 @@
 // Sets that GPT and eigen-comp wrote.
-#include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "../../support/algebra.hpp"
-#include "../../support/sets.hpp"
+#include "support/algebra.hpp"
+#include "support/sets.hpp"
+#include "support/sha256.hpp"
 
 namespace latkit::test {
 namespace {
@@ -13,14 +13,6 @@ Coord<N> coord_from(nlohmann::json const& list) {
   Coord<N> result;
   for (int axis = 0; axis < N; ++axis) result[axis] = list.at(axis);
   return result;
-}
-
-std::string sha256(std::span<std::byte const> bytes) {
-  tools::Scratch const scratch(MPI_COMM_SELF);
-  write_all(scratch / "bytes", {reinterpret_cast<char const*>(bytes.data()), bytes.size()});
-  setenv("LATKIT_TEST_FOLDER", scratch.path().c_str(), 1);
-  CHECK(std::system("cd \"$LATKIT_TEST_FOLDER\" && sha256sum bytes > sum") == 0);
-  return read_all(scratch / "sum").substr(0, 64);
 }
 
 /// Checks the basis and the coarse vectors, assembled in global order, against their hashes.

@@ -1,8 +1,8 @@
 // Sets that stay in 16 bits, have an optimal basis or the 2020 order, or move in the background.
 #include <future>
 
-#include "../../support/algebra.hpp"
-#include "../../support/sets.hpp"
+#include "support/algebra.hpp"
+#include "support/sets.hpp"
 
 namespace latkit::test {
 namespace {

@@ -1,5 +1,5 @@
 // The side index.
-#include "../../support/sets.hpp"
+#include "support/sets.hpp"
 
 namespace latkit::test {
 namespace {

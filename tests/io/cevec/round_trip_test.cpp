@@ -1,6 +1,6 @@
 // Saving and loading good sets.
-#include "../../support/events.hpp"
-#include "../../support/sets.hpp"
+#include "support/events.hpp"
+#include "support/sets.hpp"
 
 namespace latkit::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <latkit/io/cevec/eigenvalues.hpp>
 #include <locale>
 
-#include "../../support/checks.hpp"
+#include "support/checks.hpp"
 
 namespace latkit::test {
 namespace {

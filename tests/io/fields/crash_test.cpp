@@ -2,7 +2,7 @@
 #include <latkit/io/fields/repartition.hpp>
 #include <latkit/io/storage/faulty.hpp>
 
-#include "../../support/field_sets.hpp"
+#include "support/field_sets.hpp"
 
 namespace latkit::test {
 namespace {

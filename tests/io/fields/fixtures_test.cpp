@@ -1,7 +1,7 @@
 // Sets that Qlattice wrote, each with an expected.json.
 #include <nlohmann/json.hpp>
 
-#include "../../support/field_sets.hpp"
+#include "support/field_sets.hpp"
 
 namespace latkit::test {
 namespace {

@@ -4,8 +4,8 @@
 #include <latkit/io/storage/mpi_io.hpp>
 #include <latkit/lattice/fingerprint.hpp>
 
-#include "../../support/events.hpp"
-#include "../../support/field_sets.hpp"
+#include "support/events.hpp"
+#include "support/field_sets.hpp"
 
 namespace latkit::test {
 namespace {

@@ -26,11 +26,6 @@ io::GaugeReport verify_file(std::string const& path, io::GaugeLoadOptions const&
   return io::verify_gauge(Exec(), MPI_COMM_WORLD, path, options);
 }
 
-bool has_notice(Report const& report, std::string const& part) {
-  return std::ranges::any_of(
-      report.notices, [&](auto const& notice) { return notice.find(part) != std::string::npos; });
-}
-
 /// A sound file, and changed copies of it.
 struct GaugeSample {
   tools::Scratch scratch;
@@ -155,7 +150,7 @@ TEST_SUITE("gauge-files") {
     auto const unsummed =
         sample.load(replaced(replaced(header, "CHECKSUM", "SUM"), "LITTLE", "") + payload);
     CHECK(unsummed.verified == Verified::no);
-    CHECK(has_notice(unsummed, "no checksum"));
+    CHECK(mentions(unsummed.notices, "no checksum"));
     CHECK(unsummed.plaquette == sample.saved.plaquette);
   }
 
@@ -173,8 +168,8 @@ TEST_SUITE("gauge-files") {
     sample.refuses(bytes + "x", corrupt, "27649 bytes");
     for (std::int64_t const at : {offset + 7, size - 1})
       sample.refuses(sample.flipped(at), corrupt, "checksum");
-    CHECK(
-        has_notice(sample.load(sample.flipped(size - 1), {.require_checksum = false}), "checksum"));
+    CHECK(mentions(sample.load(sample.flipped(size - 1), {.require_checksum = false}).notices,
+                   "checksum"));
     sample.refuses(replaced(bytes, "SU3_GAUGE_3x3", "SU2_GAUGE_2x2"), format, "DATATYPE");
     sample.refuses(replaced(bytes, "GAUGE_3x3", "GAUGE"), corrupt, "need 18432");
     sample.refuses(replaced(bytes, "IEEE64BIG", "VAX"), format, "FLOATING_POINT");
@@ -190,7 +185,7 @@ TEST_SUITE("gauge-files") {
     std::swap_ranges(swapped.end() - 576, swapped.end(), swapped.end() - 1152);
     sample.refuses(swapped, corrupt, "the checksum is right");
     CHECK(verify_file(sample.path).damage.size() == 1);
-    CHECK(has_notice(sample.load(swapped, {.require_plaquette = false}), "stated plaquette"));
+    CHECK(mentions(sample.load(swapped, {.require_plaquette = false}).notices, "stated plaquette"));
     sample.refuses(replaced(bytes, "LINK_TRACE = 0.", "LINK_TRACE = 1."), corrupt, "link trace");
     check_error(ErrorKind::usage, {"absent", "does not exist"},
                 [&] { verify_file(sample.scratch / "absent"); });
@@ -207,7 +202,7 @@ TEST_SUITE("gauge-files") {
          {std::int64_t{4}, offset - 144, offset, end - 1, end + 10, std::ssize(bytes) - 1}) {
       sample.refuses(bytes.substr(0, length), corrupt, "truncated");
     }
-    CHECK(has_notice(sample.load(bytes.substr(0, end)), "no checksum"));
+    CHECK(mentions(sample.load(bytes.substr(0, end)).notices, "no checksum"));
     sample.refuses(sample.flipped(end - 1), corrupt, "checksum");
     sample.refuses(sample.flipped(end), corrupt, detail::concat("magic number at byte ", end));
     sample.refuses(sample.flipped(offset - 136), corrupt, "runs past the end");
