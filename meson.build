@@ -170,6 +170,9 @@ if get_option('native')
 endif
 own_dep = declare_dependency(compile_args: own_args, dependencies: latkit_dep)
 
+# Files that are compiled together parse Kokkos once, but must not warn of each other's names.
+unity_args = ['-Wno-shadow'] + cpp.get_supported_arguments('-Wshadow=local', '-Wno-subobject-linkage')
+
 cli11_dep = dependency('CLI11', include_type: 'system')
 json_dep = dependency('nlohmann_json', include_type: 'system')
 # Debian's doctest has no pkg-config file, and finding its CMake package would require CMake.
@@ -200,7 +203,8 @@ subdir('bench')
 
 # Declared here so that they land at the top of the build folder.
 program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
-latkit_cli = executable('latkit', cli_sources, install: true, kwargs: program)
+latkit_cli = executable('latkit', cli_sources, install: true, cpp_args: unity_args,
+  override_options: ['unity=on', 'unity_size=8'], kwargs: program)
 latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl', build_by_default: false,
   cpp_args: '-DLATKIT_VOLUMES="@0@"'.format(fixtures / 'volumes'), kwargs: program)
 

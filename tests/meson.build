@@ -1,6 +1,3 @@
-# Files that are compiled together parse Kokkos once, but must not warn of each other's names.
-unity_args = ['-Wno-shadow'] + cpp.get_supported_arguments('-Wshadow=local', '-Wno-subobject-linkage')
-
 golden_arg = '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden')
 
 # -O1 compiles much faster. The codec's own builds below, and the examples, cover the optimiser.
@@ -44,7 +41,7 @@ latkit_tests = executable('latkit-tests',
   ],
   dependencies: [own_dep, doctest_dep, json_dep],
   include_directories: tools_inc,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=8'],
+  override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
   build_by_default: false,
 )
 
