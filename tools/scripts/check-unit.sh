@@ -42,13 +42,14 @@ case $check in
     write_kokkos_config Cuda ARCH_HOPPER ARCH_HOPPER90
     command=(nvcc -x cu -arch=sm_90 --extended-lambda -Werror all-warnings -Xcompiler -fopenmp
       -c "${gpu[@]}")
-    # The code is never run, so it need not be optimised.
+    # The code is never run, so only the device's is generated, and that is not optimised.
+    command+=(-Xcompiler -fsyntax-only)
     [[ $(nvcc --help) != *Ofast-compile* ]] || command+=(--Ofast-compile=max)
     ;;
   hip)
     write_kokkos_config HIP ARCH_AMD_GFX90A 'ARCH_AMD_GPU="gfx90a"'
     # Debian's HIP headers need a macro that clang no longer defines.
-    command=(clang++-22 -x hip --offload-arch=gfx90a -nogpulib --cuda-device-only -S -O1 -fopenmp
+    command=(clang++-22 -x hip --offload-arch=gfx90a -nogpulib --cuda-device-only -S -O0 -fopenmp
       -D__AMDGCN_WAVEFRONT_SIZE=64 "--rocm-path=$prefix/hip/usr" -isystem "$prefix/hip/usr/include"
       "${gpu[@]}")
     ;;

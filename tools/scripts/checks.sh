@@ -11,13 +11,21 @@ check_scripts() {
     xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 }
 
-check_units() { # tidy|cuda|hip
-  python3 "$scripts/write_units.py" "$root" "$build" "$build/units/$1" |
-    xargs -0 -n 1 -P "$jobs" "$scripts/check-unit.sh" "$1" "$build/kokkos"
+# One queue for all checks, so that no core waits for the longest unit of each. The caller may
+# name a unit in $left_out.
+check_units() { # tidy|cuda|hip...
+  local check unit
+  for check; do
+    python3 "$scripts/write_units.py" "$root" "$build" "$build/units/$check" |
+      while IFS= read -r -d '' unit; do
+        [ "$unit" = "${left_out:-}" ] || printf '%s\0' "$check" "$build/kokkos" "$unit"
+      done || exit
+  done | xargs -0 -r -n 3 -P "$jobs" "$scripts/check-unit.sh"
 }
 
 check_docs() {
-  local folder=$build/units/tidy flags
+  local folder=$build/units/docs flags
+  python3 "$scripts/write_units.py" "$root" "$build" "$folder" >/dev/null || return
   python3 "$scripts/docs_code.py" "$root/README.md" "$root"/docs/*.md >"$folder/docs.cpp" || return
   mapfile -t flags < <(grep -v '^-W' "$folder/programs.flags")
   "${CXX:-c++}" -std=c++20 -fopenmp -fsyntax-only "${flags[@]}" "$folder/docs.cpp"
@@ -34,17 +42,20 @@ dev_format() {
 }
 
 dev_lint() {
-  local failed=()
+  local docs failed=()
   configure clang-format-19 clang-tidy-22 clang-22 libomp-22-dev shellcheck
+  check_docs &
+  docs=$!
   clang_format --dry-run --Werror || failed+=("clang-format (run tools/dev format)")
   check_scripts || failed+=(shellcheck)
   check_units tidy || failed+=(clang-tidy)
-  check_docs || failed+=("the code in the docs")
+  wait "$docs" || failed+=("the code in the docs")
   [ ${#failed[@]} = 0 ] || die "lint failed: ${failed[*]}"
 }
 
-dev_gpu_check() {
-  local backend status=0
+dev_gpu_check() { # [--quick] [cuda|hip]...
+  local backend left_out ready=() status=0
+  [ "${1:-}" != --quick ] || { left_out=$build/units/cuda/tests.cpp && shift; }
   [ $# != 0 ] || set -- cuda hip
   for backend; do
     [[ $backend =~ ^(cuda|hip)$ ]] || usage_error "gpu-check takes cuda or hip, not $backend"
@@ -63,7 +74,8 @@ dev_gpu_check() {
       need clang-22 libomp-22-dev
       "$scripts/debian-kokkos.sh" "$build/kokkos" --hip
     fi
-    check_units "$backend" || status=1
+    ready+=("$backend")
   done
+  check_units "${ready[@]}" || status=1
   exit "$status"
 }
