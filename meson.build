@@ -12,6 +12,8 @@ fs = import('fs')
 
 kokkos_from = get_option('kokkos')
 kokkos_wanted = {'version': '>=4.4', 'required': false, 'include_type': 'system'}
+backend = get_option('gpu')
+on_gpu = backend in ['cuda', 'hip']
 debian_prefix = meson.current_build_dir() / 'kokkos'
 
 # Meson does not know the OpenMP versions of compilers that are newer than itself.
@@ -32,7 +34,7 @@ if kokkos_from in ['auto', 'system']
   elif kokkos_from == 'system'
     error('No Kokkos 4.4 or later is installed: add its prefix to CMAKE_PREFIX_PATH, or the',
       'folder of kokkos.pc to PKG_CONFIG_PATH.')
-  elif get_option('wrap_mode') == 'nodownload'
+  elif on_gpu or get_option('wrap_mode') == 'nodownload'
     kokkos_from = 'wrap'
   elif fs.is_dir(debian_prefix) and not fs.is_dir('subprojects/kokkos')
     # A build folder keeps its Kokkos when the network comes back.
@@ -43,7 +45,15 @@ if kokkos_from in ['auto', 'system']
   endif
 endif
 
+if on_gpu and kokkos_from == 'debian'
+  error('Debian\'s Kokkos has no GPU back end: use the wrap, or an installed Kokkos.')
+endif
+
 if kokkos_from == 'system'
+  if on_gpu and not cpp.has_header_symbol('KokkosCore_config.h', 'KOKKOS_ENABLE_' + backend.to_upper(),
+      prefix: '#define KOKKOS_MACROS_HPP', dependencies: kokkos)
+    error(f'The installed Kokkos has no @backend@ back end: name another, or use -Dkokkos=wrap.')
+  endif
   # Meson drops the compile flags of a CMake package, and its libdl, so they are added here.
   uses_openmp = cpp.has_header_symbol('KokkosCore_config.h', 'KOKKOS_ENABLE_OPENMP',
     prefix: '#define KOKKOS_MACROS_HPP', dependencies: kokkos)
@@ -57,6 +67,22 @@ elif kokkos_from == 'wrap'
     'CMAKE_POSITION_INDEPENDENT_CODE': true,
     'Kokkos_ENABLE_OPENMP': true,
   })
+  if on_gpu
+    # Kokkos's names for NVIDIA's architectures; AMD's are regular.
+    families = {'70': 'VOLTA', '75': 'TURING', '80': 'AMPERE', '86': 'AMPERE', '89': 'ADA',
+      '90': 'HOPPER', '100': 'BLACKWELL', '120': 'BLACKWELL'}
+    arch = get_option('gpu_arch')
+    number = arch.replace('sm_', '')
+    if backend == 'hip' and arch.startswith('gfx')
+      arch = 'AMD_' + arch.to_upper()
+    elif backend == 'cuda' and number in families
+      arch = families[number] + number
+    else
+      error(f'gpu_arch is "@arch@", which the wrap cannot build for @backend@; see docs/gpus.md.')
+    endif
+    kokkos_options.add_cmake_defines({'Kokkos_ENABLE_' + backend.to_upper(): true,
+      'Kokkos_ARCH_' + arch: true})
+  endif
   kokkos_options.set_install(false)
   kokkos = cmake.subproject('kokkos', options: kokkos_options)
   kokkos_deps = [openmp, dependency('dl')]
@@ -103,7 +129,7 @@ endif
 if not kernel_builds
   error(f'A minimal kernel does not build with this compiler and this Kokkos (@kokkos_from@).',
     'Use the compiler that built Kokkos; a CUDA or HIP build also needs a native file from',
-    'tools/native/ (see docs/building.md). The compiler\'s message is in meson-log.txt.')
+    'tools/native/ (see docs/gpus.md). The compiler\'s message is in meson-log.txt.')
 endif
 
 # The library.
@@ -168,6 +194,9 @@ endif
 if get_option('native')
   own_args += cpp.first_supported_argument('-march=native', '-mcpu=native')
 endif
+if backend == 'emulated'
+  own_args += '-DLATKIT_GPU_FORMS'
+endif
 own_dep = declare_dependency(compile_args: own_args, dependencies: latkit_dep)
 
 # Files that are compiled together parse Kokkos once, but must not warn of each other's names.
@@ -186,7 +215,9 @@ tools_inc = include_directories('tools')
 mpirun = find_program('mpirun.' + mpi_kind, 'mpirun', 'mpiexec')
 mpi_env = environment()
 foreach line : fs.read('tools/scripts/mpi.env').split('\n')
-  if line != '' and not line.startswith('#')
+  # On a GPU, MPI keeps its own choice of transports, which may reach the GPU's memory.
+  picks_transport = line.startswith('OMPI_MCA_btl') or line.startswith('OMPI_MCA_pml')
+  if line != '' and not line.startswith('#') and not (on_gpu and picks_transport)
     mpi_env.set(line.split('=')[0], line.split('=')[1])
   endif
 endforeach

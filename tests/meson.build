@@ -1,11 +1,10 @@
 golden_arg = '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden')
 
-# -O1 compiles much faster. The codec's own builds below, and the examples, cover the optimiser.
-latkit_tests = executable('latkit-tests',
+# The tests of all that has a GPU form.
+device_sources = files(
   'main.cpp',
-  'core/core_test.cpp',
   'codec/fp16_test.cpp',
-  'codec/bricks_test.cpp',
+  'codec/brick_teams_test.cpp',
   'lattice/lattice_test.cpp',
   'lattice/linear_test.cpp',
   'lattice/selection_test.cpp',
@@ -18,32 +17,42 @@ latkit_tests = executable('latkit-tests',
   'io/bricks/files_test.cpp',
   'io/gauge/files_test.cpp',
   'eigen/algebra_test.cpp',
+  'eigen/products_test.cpp',
   'eigen/compress_test.cpp',
-  'io/storage_test.cpp',
-  'io/cevec/text_test.cpp',
   'io/cevec/round_trip_test.cpp',
   'io/cevec/index_test.cpp',
   'io/cevec/faults_test.cpp',
   'io/cevec/forms_test.cpp',
   'io/cevec/fixtures_test.cpp',
+  'io/cevec/main_job_test.cpp',
   'io/fields/round_trip_test.cpp',
-  'io/fields/damage_test.cpp',
-  'io/fields/crash_test.cpp',
   'io/fields/fixtures_test.cpp',
   'io/every_call_test.cpp',
+)
+device_suites = ['lattice', 'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
+  'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
+  'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
+  'fields-fixtures', 'every-call']
+
+other_sources = files(
+  'core/core_test.cpp',
+  'core/pipeline_test.cpp',
+  'codec/bricks_test.cpp',
+  'io/storage_test.cpp',
+  'io/cevec/text_test.cpp',
+  'io/fields/damage_test.cpp',
+  'io/fields/crash_test.cpp',
   'scale/scale_test.cpp',
   'fuzz/replay_test.cpp',
-  cpp_args: [
-    golden_arg,
-    '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
-    '-D_GLIBCXX_ASSERTIONS',
-    unity_args,
-  ],
-  dependencies: [own_dep, doctest_dep, json_dep],
-  include_directories: tools_inc,
-  override_options: ['optimization=1', 'unity=on', 'unity_size=16'],
-  build_by_default: false,
 )
+other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'scale']
+
+test_args = [golden_arg, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-D_GLIBCXX_ASSERTIONS', unity_args]
+test_program = {'dependencies': [own_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
+  'build_by_default': false}
+# -O1 compiles much faster. The codec's own builds below, and the examples, cover the optimiser. A
+# GPU's compiler takes far longer, and its machine has the cores for many small units.
+test_options = ['optimization=' + (get_option('b_coverage') ? '0' : '1'), 'unity=on']
 
 rank_env = {}
 foreach ranks : [1, 2, 3, 4]
@@ -53,31 +62,62 @@ foreach ranks : [1, 2, 3, 4]
   rank_env += {ranks.to_string(): env}
 endforeach
 
+# The suite 'gpu' runs the GPU forms: on a GPU, or else on teams of CPU threads.
+gpu_tests = executable('latkit-gpu-tests', device_sources, on_gpu ? 'codec/bricks_test.cpp' : [],
+  cpp_args: [test_args, on_gpu ? [] : '-DLATKIT_GPU_FORMS'],
+  override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '13')], kwargs: test_program)
+
+codec_suites = on_gpu ? ['codec', 'bricks'] : ['codec']
+threads_by_ranks = on_gpu ? {'1': '2', '2': '2'} : {'1': '3', '2': '2', '3': '1', '4': '1'}
+foreach ranks, threads : threads_by_ranks
+  env = rank_env[ranks]
+  env.set('OMP_NUM_THREADS', threads)
+  env.set('OMP_WAIT_POLICY', 'passive')
+  # Messages are staged on the other rank counts.
+  if ranks == '3'
+    env.set('LATKIT_TRANSPORT', 'direct')
+  endif
+  # Some sync thousands of files, which takes minutes on a disk.
+  if fs.is_dir('/dev/shm')
+    env.set('TMPDIR', '/dev/shm')
+  endif
+  foreach suite : device_suites + (ranks == '1' ? codec_suites : [])
+    test(f'gpu-@suite@-@ranks@', mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
+      env: env, suite: 'gpu', timeout: 300)
+  endforeach
+endforeach
+
+if not on_gpu
+  team_env = mpi_env
+  team_env.set('OMP_NUM_THREADS', '32')
+  team_env.set('OMP_WAIT_POLICY', 'passive')
+  test('gpu-bricks-teams', gpu_tests, args: '--test-suite=bricks-teams', env: team_env,
+    suite: 'gpu', timeout: 300)
+endif
+
+if backend != 'none'
+  subdir_done()
+endif
+
+# The rest runs the CPU forms.
+latkit_tests = executable('latkit-tests', device_sources, other_sources, cpp_args: test_args,
+  override_options: test_options + ['unity_size=18'], kwargs: test_program)
+
 foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz', 'large']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
 endforeach
 
-team_env = mpi_env
-team_env.set('OMP_NUM_THREADS', '8')
-team_env.set('OMP_WAIT_POLICY', 'passive')
-test('bricks-teams', latkit_tests, args: '--test-suite=bricks-teams', env: team_env, timeout: 300)
-
 foreach ranks, env : rank_env
   # These sync thousands of files, which takes minutes on a disk. One run of 'fields' stays there.
+  syncing = ['fields-damage', 'fields-crash', 'fields-fixtures', 'cevec-faults', 'every-call',
+    'scale', ranks == '2' ? '' : 'fields']
   in_memory = env
   if fs.is_dir('/dev/shm')
     in_memory.set('TMPDIR', '/dev/shm')
   endif
-  foreach suite : ['fields', 'fields-damage', 'fields-crash', 'fields-fixtures', 'cevec-faults',
-    'every-call', 'scale']
+  foreach suite : device_suites + other_suites
     test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
-      env: suite == 'fields' and ranks == '2' ? env : in_memory, timeout: 300)
-  endforeach
-  foreach suite : ['core', 'lattice', 'plan', 'algebra', 'compress', 'storage', 'cevec',
-    'cevec-index', 'cevec-forms', 'fixtures', 'shift', 'stencil', 'tuning', 'npy', 'brick-files', 'gauge',
-    'gauge-files', 'gauge-fixtures']
-    test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
-      env: env, timeout: 300)
+      env: suite in syncing ? in_memory : env, timeout: 300)
   endforeach
   foreach name : ['02_solver_memory', '03_compress_and_deflate', '05_plaquette_and_force']
     test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)
@@ -127,6 +167,7 @@ endforeach
 
 python = find_program('python3')
 test('layers', python, args: files('layers_test.py'))
+test('gpu-tools', python, args: [files('gpu_tools_test.py'), cpp.cmd_array()])
 
 lifetime = executable('lifetime', 'core/lifetime.cpp', dependencies: own_dep,
   override_options: ['optimization=1'], build_by_default: false)

@@ -38,4 +38,5 @@
 #include <latkit/stencil/for_each_site.hpp>
 #include <latkit/stencil/stencil.hpp>
 #include <latkit/stencil/tune_lattice.hpp>
+#include <latkit/stencil/tune_launch.hpp>
 #include <latkit/stencil/weighted_sum.hpp>

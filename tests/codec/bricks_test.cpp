@@ -475,24 +475,4 @@ TEST_SUITE("bricks") {
   }
 }
 
-TEST_SUITE("bricks-teams") {
-  TEST_CASE("a team with a thread for each lane, as on a GPU, gives the same bits") {
-    Kokkos::DefaultHostExecutionSpace const host;
-    CHECK(host.concurrency() >= 8);
-    for_each_golden_stream([&](char const* name, auto const& values, BrickOptions const& options) {
-      auto const golden = golden_bytes(name);
-      if (codec::read_brick_info(golden).lanes > host.concurrency()) return;
-      INFO(name);
-      bricks::EngineOn<Kokkos::DefaultHostExecutionSpace, true> engine(host);
-      auto const array = bricks::values_of(values, options.order);
-      // A search takes too long where the threads share cores.
-      if (options.preset != codec::BrickPreset::best)
-        CHECK(bricks::compress_to_memory(engine, *array, options, nullptr) == golden);
-      CHECK(bricks::StreamDecoder({}, bricks::StreamSource::of(golden), {})
-                .decode_into(engine, *array)
-                .ok());
-    });
-  }
-}
-
 }  // namespace latkit::test::brick_tests

@@ -2,6 +2,7 @@
 #include <latkit/codec/fp16.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/memory.hpp>
+#include <numbers>
 
 #include "support/checks.hpp"
 #include "support/fp16_reference.hpp"
@@ -15,32 +16,26 @@ std::vector<T> download(Kokkos::View<T*, DefaultMemorySpace> const& view) {
   return {host.data(), host.data() + host.size()};
 }
 
-/// `as_device` runs the kernels that GPUs run, on any back end.
+/// `skip` words before the code put it at any alignment.
 std::vector<std::uint16_t> encoded(std::vector<float> const& values, codec::Fp16Row const& row,
-                                   bool as_device = false) {
-  std::int64_t const rows = std::ssize(values) / row.floats();
-  auto const in = detail::upload(Exec(), "values", values);
-  Kokkos::View<std::uint16_t*, DefaultMemorySpace> const code("code", rows * row.words());
-  if (as_device) {
-    CHECK(detail::fp16::encode_by_part(Exec(), row, reinterpret_cast<std::byte*>(code.data()),
-                                       in.data(), rows) >= rows);
-  } else {
-    codec::fp16_encode(Exec(), code, in, row);
-  }
-  return download(code);
+                                   std::size_t skip = 0, LaunchShape const& launch = {}) {
+  std::size_t const words = values.size() / row.floats() * row.words();
+  Kokkos::View<std::uint16_t*, DefaultMemorySpace> const room("code", skip + words + 1);
+  codec::fp16_encode(Exec(), Kokkos::subview(room, std::pair(skip, skip + words)),
+                     detail::upload(Exec(), "values", values), row, launch);
+  auto const all = download(room);
+  CHECK((all.back() == 0 && (skip == 0 || all[skip - 1] == 0)));
+  return {all.begin() + static_cast<std::ptrdiff_t>(skip), all.end() - 1};
 }
 
-std::vector<float> decoded(std::vector<std::uint16_t> const& words, codec::Fp16Row const& row,
-                           bool as_device = false) {
+std::vector<float> decoded(std::vector<std::uint16_t> words, codec::Fp16Row const& row,
+                           std::size_t skip = 0, LaunchShape const& launch = {}) {
   std::int64_t const rows = std::ssize(words) / row.words();
-  auto const code = detail::upload(Exec(), "code", words);
+  words.insert(words.begin(), skip, 0);
+  auto const room = detail::upload(Exec(), "code", words);
   Kokkos::View<float*, DefaultMemorySpace> const values("values", rows * row.floats());
-  if (as_device) {
-    detail::fp16::decode_by_value(Exec(), row, values.data(),
-                                  reinterpret_cast<std::byte const*>(code.data()), rows);
-  } else {
-    codec::fp16_decode(Exec(), values, code, row);
-  }
+  codec::fp16_decode(Exec(), values, Kokkos::subview(room, std::pair(skip, words.size())), row,
+                     launch);
   return download(values);
 }
 
@@ -62,9 +57,10 @@ TEST_SUITE("codec") {
       CAPTURE(group);
       auto const values = hard_groups(3001, group);
       auto const words = reference_encode(values, group);
-      for (bool const as_device : {false, true}) {
-        CHECK(encoded(values, {0, group, group}, as_device) == words);
-        CHECK(same_bits(decoded(words, {0, group, group}, as_device),
+      for (int const skip : {0, group % 8}) {
+        LaunchShape const launch{skip * 64};
+        CHECK(encoded(values, {0, group, group}, skip, launch) == words);
+        CHECK(same_bits(decoded(words, {0, group, group}, skip, launch),
                         reference_decode(words, group)));
       }
     }
@@ -115,23 +111,33 @@ TEST_SUITE("codec") {
   }
 
   TEST_CASE("mixed rows keep their leading floats, even NaN, at 2-byte alignment") {
-    codec::Fp16Row const row{3, 10, 10};
-    auto values = hard_groups(500, row.floats());
-    values[1] = std::bit_cast<float>(0x7FA12345U);
-    std::vector<std::uint16_t> words;
-    std::vector<float> expected;
-    for (std::span<float const> rest(values); !rest.empty(); rest = rest.subspan(row.floats())) {
-      words.resize(words.size() + 6);
-      std::memcpy(&words.back() - 5, rest.data(), 12);
-      expected.insert(expected.end(), rest.begin(), rest.begin() + 3);
-      auto const tail = reference_encode(rest.subspan(3, 10), 10);
-      std::ranges::copy(tail, std::back_inserter(words));
-      std::ranges::copy(reference_decode(tail, 10), std::back_inserter(expected));
+    // The last is longer than a GPU's tile.
+    for (codec::Fp16Row const row : {codec::Fp16Row{3, 10, 10}, {4, 10, 10}, {2, 4000, 10}}) {
+      auto values = hard_groups(7000 / row.floats() + 2, row.floats());
+      values[1] = std::bit_cast<float>(0x7FA12345U);
+      std::vector<std::uint16_t> words;
+      std::vector<float> expected;
+      for (std::span<float const> rest(values); !rest.empty(); rest = rest.subspan(row.floats())) {
+        words.resize(words.size() + 2 * row.exact);
+        std::memcpy(&words[words.size() - 2 * row.exact], rest.data(), 4 * row.exact);
+        expected.insert(expected.end(), rest.begin(), rest.begin() + row.exact);
+        auto const tail = reference_encode(rest.subspan(row.exact, row.coded), 10);
+        std::ranges::copy(tail, std::back_inserter(words));
+        std::ranges::copy(reference_decode(tail, 10), std::back_inserter(expected));
+      }
+      CHECK(encoded(values, row, 3) == words);
+      CHECK(same_bits(decoded(words, row, 3), expected));
     }
-    for (bool const as_device : {false, true}) {
-      CHECK(encoded(values, row, as_device) == words);
-      CHECK(same_bits(decoded(words, row, as_device), expected));
+  }
+
+  TEST_CASE("a GPU's product with the reciprocal rounds as division does, for every mantissa") {
+    constexpr float root = std::numbers::sqrt2_v<float>;
+    int wrong = 0;
+    for (std::uint32_t mantissa = 0; mantissa < 1U << 23; ++mantissa) {
+      auto const dividend = std::bit_cast<float>(0x3F800000U | mantissa);
+      wrong += detail::fp16::divide_by_reciprocal(dividend, root, 1 / root) != dividend / root;
     }
+    CHECK(wrong == 0);
   }
 
   TEST_CASE("zeros decode as zeros, and what the code cannot hold is refused") {
@@ -143,6 +149,8 @@ TEST_SUITE("codec") {
         values[at] = bad;
         check_local_error(ErrorKind::usage, {"floats 240 to 263", "NaN"},
                           [&] { encoded(values, {0, 24, 24}); });
+        check_local_error(ErrorKind::usage, {"floats 240 to 287", "NaN"},
+                          [&] { encoded(values, {0, 48, 24}); });
       }
     }
     Kokkos::View<float*> const values("values", 48);
@@ -163,11 +171,8 @@ TEST_CASE("GPT's encodings, decodings and exponents" * doctest::test_suite("fixt
     std::string const stem = detail::concat(folder, "/g", group);
     auto const words = read_array<std::uint16_t>(stem + "_code.u16");
     CHECK(std::ssize(words) == 971 * (group + 1));
-    for (bool const as_device : {false, true}) {
-      CHECK(encoded(read_array<float>(stem + "_in.f32"), {0, group, group}, as_device) == words);
-      CHECK(same_bits(decoded(words, {0, group, group}, as_device),
-                      read_array<float>(stem + "_out.f32")));
-    }
+    CHECK(encoded(read_array<float>(stem + "_in.f32"), {0, group, group}) == words);
+    CHECK(same_bits(decoded(words, {0, group, group}), read_array<float>(stem + "_out.f32")));
   }
   std::ifstream table(folder + "/exponents.txt");
   table.ignore(1000, '\n');

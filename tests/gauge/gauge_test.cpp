@@ -3,6 +3,7 @@
 #include <latkit/gauge/group.hpp>
 #include <latkit/gauge/plaquette.hpp>
 #include <latkit/gauge/staple.hpp>
+#include <latkit/lattice/fingerprint.hpp>
 #include <latkit/lattice/reductions.hpp>
 #include <nlohmann/json.hpp>
 
@@ -154,6 +155,13 @@ TEST_SUITE("gauge") {
     set_random_links(Exec(), alone, 2, 0.4);
     double const before = plaquette(Exec(), links);
     CHECK(before == plaquette(Exec(), alone));
+    CHECK(before == plaquette(Exec(), links, {.threads = 32}));
+    auto const force_bits = [&](LaunchShape const& launch) {
+      GaugeField<> const force("force", links.lattice());
+      wilson_force(Exec(), force, links, 6, launch);
+      return fingerprint(force);
+    };
+    CHECK(force_bits({}) == force_bits({.threads = 32}));
     CHECK(link_trace(Exec(), links) > 0.8);
     WholeField<4> const u(links);
     assign(links, [&](Coord<4> const& x, int c) {
@@ -277,7 +285,7 @@ TEST_SUITE("gauge") {
         staple(Exec(), one, links, 2);
       });
       CHECK(events.allocations.empty());
-      CHECK(events.copies == 0);
+      CHECK(events.copies == staging_copies(4));
       CHECK(events.kernels.size() == (world_size() == 1 ? 4 : 12));
       for (auto const& name : events.kernels) CHECK(name.starts_with("latkit::"));
     }

@@ -7,6 +7,13 @@ namespace latkit::test {
 
 TEST_SUITE_BEGIN("lattice");
 
+TEST_CASE("a norm counts the elements beyond the last wide load") {
+  Lattice<1> const lattice(MPI_COMM_WORLD, {1001});
+  Field<float, 1> const field("field", lattice, 3);
+  assign(field, [](Coord<1> const& point, int) { return static_cast<float>(point[0]); });
+  CHECK(norm2(Exec(), field) == 3.0 * 1000 * 1001 * 2001 / 6);
+}
+
 TEST_CASE("axpby and assign equal a plain loop, on any parity, precision and layout") {
   using Wide = Kokkos::complex<double>;
   Random random(11);

@@ -19,6 +19,21 @@ struct TwoLayouts {
 };
 
 TEST_SUITE("plan") {
+  TEST_CASE("LATKIT_TRANSPORT decides what `automatic` is, and a misspelt one fails all ranks") {
+    Lattice<1> const lattice(MPI_COMM_WORLD, {8});
+    std::string const before = detail::transport_setting();
+    auto const transport = [&](char const* setting, Transport asked) {
+      setenv("LATKIT_TRANSPORT", setting, 1);
+      return redistribution_plan(Exec(), lattice, lattice, Parity::all, {asked}).transport();
+    };
+    CHECK(transport("Staged", Transport::automatic) == Transport::staged);
+    CHECK(transport("DIRECT", Transport::automatic) == Transport::direct);
+    CHECK(transport("direct", Transport::staged) == Transport::staged);
+    check_error(ErrorKind::usage, {"LATKIT_TRANSPORT", "stagde"},
+                [&] { transport(world_rank() == 0 ? "stagde" : "", Transport::automatic); });
+    setenv("LATKIT_TRANSPORT", before.c_str(), 1);
+  }
+
   TEST_CASE("boxes move between any layouts, parities and rank orders") {
     Random random(7);
     ReversedWorld const reversed;
@@ -126,7 +141,7 @@ TEST_SUITE("plan") {
 
   TEST_CASE("replays overlap on another instance, and dropping a handle waits") {
     TwoLayouts const two;
-    Exec const exec = Kokkos::Experimental::partition_space(Exec(), std::vector<int>{1})[0];
+    Exec const exec = another_instance();
     for (Transport const transport : {Transport::automatic, Transport::staged}) {
       auto const plan = redistribution_plan(exec, two.columns, two.rows, Parity::all, {transport});
       CHECK(plan.transport() != Transport::automatic);
@@ -157,17 +172,18 @@ TEST_SUITE("plan") {
         assign_labels(from.emplace_back("from", two.rows, 2), i);
         to.emplace_back("to", two.columns, 2);
       }
-      auto const plan = redistribution_plan(
-          Exec(), two.columns, two.rows, Parity::all,
-          {HostExecutionSpace<Exec> ? Transport::direct : Transport::automatic});
+      auto const plan = redistribution_plan(Exec(), two.columns, two.rows, Parity::all);
       plan(Exec(), to, from);
       Events const events = observe([&] { plan(Exec(), to, from); });
       CHECK(events.allocations.empty());
-      CHECK(events.copies == (plan.transport() == Transport::direct ? 0 : 1 + (world_size() > 1)));
+      CHECK(events.copies == staging_copies(1));
       CHECK(events.kernels.size() == (world_size() == 1 ? 1 : 3));
       for (int i = 0; i < count; ++i) CHECK(has_labels(to[i], i));
       std::ranges::reverse(to);
-      plan(Exec(), to, from);
+      // Another instance takes over the plan's buffers.
+      Kokkos::fence();
+      plan(another_instance(), to, from);
+      Kokkos::fence();
       for (int i = 0; i < count; ++i) CHECK(has_labels(to[i], i));
     }
   }

@@ -293,7 +293,7 @@ TEST_SUITE("shift") {
       assign_waves(in[19], 3);
       Events const events = observe(work);
       CHECK(events.allocations.empty());
-      CHECK(events.copies == 0);
+      CHECK(events.copies == staging_copies(2));
       CHECK(events.kernels.size() == (world_size() == 1 ? 5 : 9));
       for (auto const& name : events.kernels) CHECK(name.starts_with("latkit::"));
       CHECK(count_differences(out[19], [&](Coord<4> const& point, int c) {
@@ -309,7 +309,7 @@ TEST_SUITE("shift") {
 
   TEST_CASE("the cache is bounded, and a shift may be changed, overlapped or dropped") {
     Lattice<4> const lattice(MPI_COMM_WORLD, {3, 4, 2, 9}, {.cached_plans = 2});
-    Exec const exec = Kokkos::Experimental::partition_space(Exec(), std::vector<int>{1})[0];
+    Exec const exec = another_instance();
     WaveField const in("in", lattice, 2);
     std::array const out{WaveField("a", lattice, 2), WaveField("b", lattice, 2)};
     ShiftPlan const plan(exec, lattice, 3, 4, Parity::all, {.plan = {Transport::staged}});

@@ -5,6 +5,7 @@
 #include <latkit/plan/halo.hpp>
 #include <latkit/stencil/for_each_site.hpp>
 #include <latkit/stencil/stencil.hpp>
+#include <latkit/stencil/tune_launch.hpp>
 #include <latkit/stencil/weighted_sum.hpp>
 #include <set>
 
@@ -102,8 +103,10 @@ void check_linear_case(LinearCase const& wanted) {
   };
   auto const stencil = make();
 
-  StencilOptions how{.update = static_cast<Update>(random.between(0, 1)),
-                     .tile_bytes = std::int64_t{1} << random.between(0, 13)};
+  StencilOptions how{
+      .update = static_cast<Update>(random.between(0, 1)),
+      .tile_bytes = std::int64_t{1} << random.between(0, 13),
+      .launch = {64 * static_cast<int>(wanted.seed % 5), 4 * static_cast<int>(wanted.seed % 3)}};
   HaloPlan<Exec> const halo(Exec(), in, {.corners = stencil.needs_corners()});
   auto pending = halo.begin(Exec(), in);
   if (random.between(0, 1) != 0) {
@@ -356,25 +359,40 @@ TEST_SUITE("stencil") {
     }
   }
 
-  TEST_CASE("the way that GPUs share out sites and sums misses none") {
-    Lattice<3> const lattice(MPI_COMM_SELF, {300, 4, 18}, {.checkerboard = {1, 1, 1}});
-    Field<double, 3, Kokkos::HostSpace> const ones("ones", lattice, 1, Parity::odd);
-    detail::WindowShape const shape = window(ones).shape();
-    detail::SiteWalk<3> const sites(shape.box, shape, false);
-    CHECK(sites.size() == ones.sites());
-    for (std::int64_t item = 0; item < sites.size(); ++item) {
-      auto const run = sites[item];
-      for (auto at = run.first; at[0] < run.end; at[0] += run.step) window(ones)(at) += 1;
-    }
+  TEST_CASE("every launch shape that the tuner tries gives the same bits") {
+    Lattice<3> const lattice(MPI_COMM_WORLD, {40, 9, 12});
+    Field<Wide, 3> const in("in", lattice, 1, Parity::all, {0, 0, 2});
+    Field<Wide, 3> const out("out", lattice, 1);
+    assign(in, [](Coord<3> const& point, int c) { return noise<Wide>(point, c, 1) / 7.0; });
+    Stencil<double, 3> const stencil(offsets_along<3>(2, {-2, 0, 1}), {0.3, -1.1, 0.7});
+    stencil.apply(Exec(), out, in);
+    std::set<std::uint64_t> results{fingerprint(out)};
+    std::set<int> row_threads;
+    auto const run = [&](LaunchShape const& launch) {
+      Kokkos::deep_copy(out.view(), Wide());
+      stencil.apply(Exec(), out, in, {.launch = launch});
+      results.insert(fingerprint(out));
+      row_threads.insert(launch.row_threads);
+    };
+    Tuner tuner(Exec(), MPI_COMM_WORLD, {.race = {.rounds = 1}});
+    run(tune_launch(Exec(), tuner, "stencil", run, {}, LaunchKind::stencil));
+    CHECK(results.size() == 1);
+    CHECK(row_threads.size() == (detail::CpuForms<Exec> ? 1 : 6));
+  }
+
+  TEST_CASE("sums over long rows, with many weights, miss no site") {
+    Lattice<3> const lattice(MPI_COMM_WORLD, {300, 4, 18}, {.checkerboard = {1, 1, 1}});
+    Field<double, 3> const ones("ones", lattice, 2, Parity::odd);
+    Field<double, 3> const weights("weights", lattice, 5);
+    assign(ones, [](Coord<3> const&, int c) { return c + 1; });
+    assign(weights, [](Coord<3> const&, int k) { return k + 3; });
     for (int const axis : {0, 1}) {
-      detail::SumShares const shares(shape.addressing.rows, {axis}, 1, false, 1 << 16);
-      std::vector<double> partial(shares.outputs * shares.copies());
-      detail::PartialSumKernel<3, double, decltype(window(ones)), detail::UnitWeight> const kernel{
-          shares, partial.data(), window(ones), {}, 1};
-      for (std::int64_t item = 0; item < shares.items(); ++item) kernel(item);
-      std::vector<double> totals(shares.outputs);
-      for (std::size_t i = 0; i < partial.size(); ++i) totals[i % totals.size()] += partial[i];
-      CHECK(totals == std::vector<double>(axis == 0 ? 300 : 4, axis == 0 ? 36 : 2700));
+      Field<double, 1> const sums("sums", lattice.sub_lattice<1>({axis}), 10);
+      weighted_sum(Exec(), sums, ones, {axis}, weights, Update::assign, {.threads = 64 * axis});
+      CHECK(count_differences(sums, [&](Coord<1> const&, int n) {
+              int const weight = n / 2 + 3;
+              return (axis == 0 ? 36.0 : 2700.0) * weight * (n % 2 + 1);
+            }) == 0);
     }
   }
 }

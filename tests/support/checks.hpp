@@ -22,6 +22,11 @@ using Complex = Kokkos::complex<float>;
 using tools::world_rank;
 using tools::world_size;
 
+/// On a GPU, a stream of its own.
+inline Exec another_instance() {
+  return Kokkos::Experimental::partition_space(Exec(), std::vector<int>{1})[0];
+}
+
 inline bool& skipped() {
   static bool value = false;
   return value;

@@ -94,8 +94,7 @@ KOKKOS_FUNCTION std::int64_t apply_row(Action action, FormulaRow const& values,
   for (int first = format.exact; action == Action::compare && first < format.floats();
        first += format.group) {
     std::byte code[detail::fp16::group_bytes(24)];
-    detail::fp16::encode_group(code, detail::fp16::Shifted<FormulaRow>{values, first},
-                               format.group);
+    detail::fp16::encode_group(code, [&](int i) { return values(first + i); }, format.group);
     for (int i = 0; i < format.group; ++i) {
       wrong += site(first + i) != detail::fp16::decode_value(code, i);
     }

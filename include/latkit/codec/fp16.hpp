@@ -6,7 +6,7 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cstdint>
-#include <latkit/codec/fp16_row.hpp>
+#include <latkit/codec/fp16_tiles.hpp>
 #include <latkit/core/concepts.hpp>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/error.hpp>
@@ -51,36 +51,6 @@ inline std::int64_t rows_per_task(codec::Fp16Row const& row) {
   return 16 * divide_up(1024, row.floats());
 }
 
-/// The form that devices run: a thread for each value.
-template <ExecutionSpace Exec>
-void decode_by_value(Exec const& exec, codec::Fp16Row row, float* values, std::byte const* code,
-                     std::int64_t rows) {
-  Kokkos::parallel_for(
-      "latkit::fp16::decode", Range<Exec>(exec, 0, rows * row.floats()),
-      KOKKOS_LAMBDA(std::int64_t i) {
-        values[i] = decode_row_value(row, code + i / row.floats() * row.bytes(),
-                                     static_cast<int>(i % row.floats()));
-      });
-}
-
-/// The form that devices run: a thread for each part. Returns the first row that cannot be held.
-template <ExecutionSpace Exec>
-std::int64_t encode_by_part(Exec const& exec, codec::Fp16Row row, std::byte* code,
-                            float const* values, std::int64_t rows) {
-  std::int64_t first_bad = 0;
-  Kokkos::parallel_reduce(
-      "latkit::fp16::encode", Range<Exec>(exec, 0, rows * row_parts(row)),
-      KOKKOS_LAMBDA(std::int64_t i, std::int64_t& bad) {
-        std::int64_t const r = i / row_parts(row);
-        if (!encode_row_part(row, code + r * row.bytes(), FloatsAt{values + r * row.floats()},
-                             static_cast<int>(i % row_parts(row)))) {
-          bad = Kokkos::min(bad, r);
-        }
-      },
-      Kokkos::Min<std::int64_t>(first_bad));
-  return first_bad;
-}
-
 template <HostExecutionSpace Exec>
 void decode_by_vector(Exec const& exec, codec::Fp16Row row, float* values, std::byte const* code,
                       std::int64_t rows) {
@@ -115,6 +85,17 @@ std::int64_t encode_by_vector(Exec const& exec, codec::Fp16Row row, std::byte* c
   return first_bad;
 }
 
+/// Queues the form that suits `exec`.
+template <ExecutionSpace Exec>
+void decode_on(Exec const& exec, codec::Fp16Row const& row, float* values, Word const* words,
+               std::int64_t rows, [[maybe_unused]] LaunchShape const& launch) {
+  if constexpr (CpuForms<Exec>) {
+    decode_by_vector(exec, row, values, reinterpret_cast<std::byte const*>(words), rows);
+  } else {
+    decode_by_tile(exec, row, values, words, rows, launch);
+  }
+}
+
 }  // namespace detail::fp16
 
 namespace codec {
@@ -129,30 +110,27 @@ constexpr std::int64_t fp16_words(std::int64_t floats, int group) {
 /// Decodes rows. Local; queued on `exec`. Throws if the sizes do not fit the row.
 template <ExecutionSpace Exec, detail::fp16::FlatViewOf<float, Exec> Values,
           detail::fp16::FlatViewOf<std::uint16_t, Exec> Code>
-void fp16_decode(Exec const& exec, Values const& values, Code const& code, Fp16Row const& row) {
+void fp16_decode(Exec const& exec, Values const& values, Code const& code, Fp16Row const& row,
+                 LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::fp16_decode");
   std::int64_t const rows = detail::fp16::count_rows(row, values, code);
-  auto const* const bytes = reinterpret_cast<std::byte const*>(code.data());
-  if constexpr (HostExecutionSpace<Exec>) {
-    detail::fp16::decode_by_vector(exec, row, values.data(), bytes, rows);
-  } else {
-    detail::fp16::decode_by_value(exec, row, values.data(), bytes, rows);
-  }
+  detail::fp16::decode_on(exec, row, values.data(), code.data(), rows, launch);
 }
 
 /// Encodes rows. Local; blocks. Throws if the sizes do not fit the row, or if a coded value is NaN,
 /// infinite or above 2.6e33 in magnitude.
 template <ExecutionSpace Exec, detail::fp16::FlatViewOf<std::uint16_t, Exec> Code,
           detail::fp16::FlatViewOf<float, Exec> Values>
-void fp16_encode(Exec const& exec, Code const& code, Values const& values, Fp16Row const& row) {
+void fp16_encode(Exec const& exec, Code const& code, Values const& values, Fp16Row const& row,
+                 [[maybe_unused]] LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::fp16_encode");
   std::int64_t const rows = detail::fp16::count_rows(row, values, code);
-  auto* const bytes = reinterpret_cast<std::byte*>(code.data());
   std::int64_t bad = 0;
-  if constexpr (HostExecutionSpace<Exec>) {
+  if constexpr (detail::CpuForms<Exec>) {
+    auto* const bytes = reinterpret_cast<std::byte*>(code.data());
     bad = detail::fp16::encode_by_vector(exec, row, bytes, values.data(), rows);
   } else {
-    bad = detail::fp16::encode_by_part(exec, row, bytes, values.data(), rows);
+    bad = detail::fp16::encode_by_tile(exec, row, code.data(), values.data(), rows, launch);
   }
   if (bad < rows) {
     detail::fail_usage("fp16: floats ", bad * row.floats(), " to ", (bad + 1) * row.floats() - 1,
@@ -162,15 +140,17 @@ void fp16_encode(Exec const& exec, Code const& code, Values const& values, Fp16R
 
 /// Decodes plain groups of `group` floats. Local; queued on `exec`. Throws if the sizes do not fit.
 template <ExecutionSpace Exec, ViewOfRank<1> Values, ViewOfRank<1> Code>
-void fp16_decode(Exec const& exec, Values const& values, Code const& code, int group) {
-  fp16_decode(exec, values, code, Fp16Row{0, group, group});
+void fp16_decode(Exec const& exec, Values const& values, Code const& code, int group,
+                 LaunchShape const& launch = {}) {
+  fp16_decode(exec, values, code, Fp16Row{0, group, group}, launch);
 }
 
 /// Encodes plain groups of `group` floats. Local; blocks. Throws if the sizes do not fit, or the
 /// code cannot hold a value.
 template <ExecutionSpace Exec, ViewOfRank<1> Code, ViewOfRank<1> Values>
-void fp16_encode(Exec const& exec, Code const& code, Values const& values, int group) {
-  fp16_encode(exec, code, values, Fp16Row{0, group, group});
+void fp16_encode(Exec const& exec, Code const& code, Values const& values, int group,
+                 LaunchShape const& launch = {}) {
+  fp16_encode(exec, code, values, Fp16Row{0, group, group}, launch);
 }
 
 }  // namespace codec

@@ -25,11 +25,9 @@ KOKKOS_FORCEINLINE_FUNCTION float step_of(int k) {
   return Kokkos::bit_cast<float>(normal_scale_bits(k) - (15U << 23));
 }
 
-/// Value `index` of a stored group.
-KOKKOS_INLINE_FUNCTION float decode_value(std::byte const* group, int index) {
-  int const k = stored_exponent(group);
-  float const centre = simd::rounded(
-      static_cast<float>(simd::load_unaligned<std::uint16_t>(group + 2 + 2 * index)) + 0.5F);
+/// The value of a word in a group with the exponent `k`.
+KOKKOS_FORCEINLINE_FUNCTION float decode_word(std::uint16_t word, int k) {
+  float const centre = simd::rounded(static_cast<float>(word) + 0.5F);
   auto const scale = Kokkos::bit_cast<float>(scale_bits(k));
   // The format rounds the product before it subtracts.
   if (is_ordinary(k)) return simd::multiply(centre, step_of(k)) - scale;
@@ -37,6 +35,12 @@ KOKKOS_INLINE_FUNCTION float decode_value(std::byte const* group, int index) {
   // This difference is exact in double, so a subnormal result is rounded only once.
   float const product = simd::multiply(centre, simd::rounded(scale + scale));
   return static_cast<float>(static_cast<double>(product) / 65536 - static_cast<double>(scale));
+}
+
+/// Value `index` of a stored group.
+KOKKOS_INLINE_FUNCTION float decode_value(std::byte const* group, int index) {
+  return decode_word(simd::load_unaligned<std::uint16_t>(group + 2 + 2 * index),
+                     stored_exponent(group));
 }
 
 /// As bits, so that NaN exceeds everything.
@@ -67,6 +71,38 @@ KOKKOS_INLINE_FUNCTION bool encode_group(std::byte* group, Values const& value, 
   }
   return true;
 }
+
+/// `dividend / divisor`, correctly rounded, by Markstein's correction of a product with the
+/// reciprocal. The tests try every mantissa with the only divisor but 1 that occurs, sqrt(2).
+KOKKOS_FORCEINLINE_FUNCTION float divide_by_reciprocal(float dividend, float divisor,
+                                                       float reciprocal) {
+  float const estimate = simd::multiply(dividend, reciprocal);
+  float const remainder = simd::rounded(Kokkos::fma(-estimate, divisor, dividend));
+  return Kokkos::fma(remainder, reciprocal, estimate);
+}
+
+/// The words of `encode_group` for an ordinary exponent, without a division.
+class Quantizer {
+ public:
+  KOKKOS_FORCEINLINE_FUNCTION explicit Quantizer(int k)
+      : scale_(Kokkos::bit_cast<float>(normal_scale_bits(k))),
+        power_(Kokkos::bit_cast<float>(normal_scale_bits(30 - (k & ~1)))),
+        root_((k & 1) != 0 ? Kokkos::numbers::sqrt2_v<float> : 1.0F),
+        reciprocal_((k & 1) != 0 ? 1 / Kokkos::numbers::sqrt2_v<float> : 1.0F) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION std::uint16_t word(float value) const {
+    float const shifted = simd::multiply(simd::rounded(value + scale_), power_);
+    float const steps = divide_by_reciprocal(shifted, root_, reciprocal_);
+    return static_cast<std::uint16_t>(Kokkos::clamp(static_cast<int>(steps), 0, 65535));
+  }
+
+ private:
+  float scale_;
+  /// The step, scale / 32768, is `root_ / power_`, and `power_` is a power of two.
+  float power_;
+  float root_;
+  float reciprocal_;
+};
 
 struct FloatsAt {
   float const* first;

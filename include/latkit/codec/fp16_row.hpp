@@ -33,41 +33,6 @@ struct Fp16Row {
 
 namespace detail::fp16 {
 
-/// Value `index` of a stored row.
-KOKKOS_INLINE_FUNCTION float decode_row_value(codec::Fp16Row const& row, std::byte const* code,
-                                              int index) {
-  if (index < row.exact) return simd::load_unaligned<float>(code + std::int64_t{4} * index);
-  std::int64_t const group = (index - row.exact) / row.group;
-  return decode_value(code + std::int64_t{4} * row.exact + group * group_bytes(row.group),
-                      (index - row.exact) % row.group);
-}
-
-/// The parts of a row that are encoded independently: each exact float, and each group.
-KOKKOS_INLINE_FUNCTION constexpr int row_parts(codec::Fp16Row const& row) {
-  return row.exact + row.groups();
-}
-
-template <class Values>
-struct Shifted {
-  Values const& value;
-  int first;
-  KOKKOS_FUNCTION float operator()(int i) const { return value(first + i); }
-};
-
-/// Encodes one part of the row `value(0), value(1), ...`. Returns false if it cannot be held.
-template <class Values>
-KOKKOS_INLINE_FUNCTION bool encode_row_part(codec::Fp16Row const& row, std::byte* code,
-                                            Values const& value, int part) {
-  if (part < row.exact) {
-    simd::store_unaligned<float>(code + std::int64_t{4} * part, value(part));
-    return true;
-  }
-  int const group = part - row.exact;
-  return encode_group(
-      code + std::int64_t{4} * row.exact + std::int64_t{group} * group_bytes(row.group),
-      Shifted<Values>{value, row.exact + group * row.group}, row.group);
-}
-
 /// Decodes consecutive rows on the host. After `streaming`, call `simd::finish_streaming`.
 inline void decode_rows(codec::Fp16Row const& row, float* values, std::byte const* code,
                         std::int64_t rows, bool streaming) {

@@ -45,7 +45,7 @@ KOKKOS_INLINE_FUNCTION constexpr std::uint32_t scale_bits(int k) {
 /// k. GPT takes a single-precision logarithm, whose rounding moves these boundaries and differs
 /// between maths libraries; the table records it with glibc 2.36.
 KOKKOS_FORCEINLINE_FUNCTION int boundary_offset(int k) {
-  static constexpr std::int8_t offsets[max_exponent - min_exponent + 1] = {
+  static constexpr std::int16_t offsets[max_exponent - min_exponent + 1] = {
       0,   0,   0,   -1,  0,   -1,  -1,  0,   -1,  -1,  0,   0,   0,   -1,  0,   0,   -1,  0,   -1,
       0,   -1,  0,   0,   0,   0,   -1,  -1,  0,   -1,  0,   -1,  0,   0,   0,   0,   -1,  0,   -1,
       -1,  -2,  -3,  -5,  7,   8,   8,   8,   5,   0,   -12, -17, -36, -34, -60, 39,  22,  22,  10,

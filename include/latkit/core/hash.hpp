@@ -1,7 +1,8 @@
 // XXH3, compiled in so that it uses the caller's vector instructions.
 #pragma once
 
-#ifndef XXH_INLINE_ALL
+// On Arm the inline code includes <arm_neon.h>, which nvcc rejects; there the library serves.
+#if !defined(XXH_INLINE_ALL) && !(defined(__CUDACC__) && defined(__aarch64__))
 #define XXH_INLINE_ALL
 #endif
 // GCC 12 wrongly finds uninitialised values in its own AVX-512 intrinsics.

@@ -8,10 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-
-#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
-#define LATKIT_DEVICE_PASS
-#endif
+#include <latkit/core/forms.hpp>
 
 #if !defined(LATKIT_NO_SIMD) && !defined(LATKIT_DEVICE_PASS) && defined(__x86_64__)
 // GCC 12 wrongly finds uninitialised values in its own AVX-512 intrinsics.

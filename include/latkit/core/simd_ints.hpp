@@ -237,8 +237,9 @@ struct Avx2Ints {
       return _mm256_set1_epi32(*address(keys[lane], keys[8 + lane]));
     };
     auto const pair = [&](int lane) { return _mm256_blend_epi32(at(lane), at(lane + 1), 0xAA); };
-    return {_mm256_blend_epi32(_mm256_blend_epi32(pair(0), pair(2), 0xCC),
-                               _mm256_blend_epi32(pair(4), pair(6), 0xCC), 0xF0)};
+    // The type is named, since nvcc drops bare braces around a dependent value.
+    return Avx2Ints{_mm256_blend_epi32(_mm256_blend_epi32(pair(0), pair(2), 0xCC),
+                                       _mm256_blend_epi32(pair(4), pair(6), 0xCC), 0xF0)};
   }
   KOKKOS_FORCEINLINE_FUNCTION bool any() const { return set_lanes() != 0; }
   KOKKOS_FORCEINLINE_FUNCTION Avx2Ints take_words(std::uint8_t const*& at) const {

@@ -36,8 +36,11 @@ struct MatrixRow {
       Real const re = factors[Adjoint ? 2 * N * k : 2 * k];
       Real const im = Adjoint ? -factors[2 * N * k + 1] : factors[2 * k + 1];
       for (int i = 0; i < 2 * N; i += 2) {
-        result.part[i] += re * rows[k].part[i] - im * rows[k].part[i + 1];
-        result.part[i + 1] += re * rows[k].part[i + 1] + im * rows[k].part[i];
+        // One product a statement, so that each becomes one fused multiply-add.
+        result.part[i] += re * rows[k].part[i];
+        result.part[i] -= im * rows[k].part[i + 1];
+        result.part[i + 1] += re * rows[k].part[i + 1];
+        result.part[i + 1] += im * rows[k].part[i];
       }
     }
     return result;

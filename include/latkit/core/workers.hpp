@@ -1,6 +1,11 @@
 // Host threads for work that is not a data-parallel kernel: system calls and checksums.
 #pragma once
 
+#if defined(_OPENMP) && defined(__linux__)
+#include <omp.h>
+#include <sched.h>
+#endif
+
 #include <Kokkos_Core.hpp>
 #include <atomic>
 #include <cstdint>
@@ -14,6 +19,29 @@
 #include <vector>
 
 namespace latkit::detail {
+
+/// Lets the calling thread run on any of OpenMP's places. A new thread inherits its parent's
+/// binding, which OMP_PROC_BIND makes a single core.
+inline void use_all_places() {
+#if defined(_OPENMP) && defined(__linux__)
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> numbers(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, numbers.data());
+    for (int const number : numbers) CPU_SET(number, &cores);
+  }
+  if (CPU_COUNT(&cores) > 0) sched_setaffinity(0, sizeof(cores), &cores);
+#endif
+}
+
+/// A thread beside those of the execution spaces.
+inline std::jthread start_thread(std::function<void()> work) {
+  return std::jthread([work = std::move(work)] {
+    use_all_places();
+    work();
+  });
+}
 
 /// The threads of a host execution space, behind an interface that is not a template.
 class HostWorkers {
@@ -41,7 +69,9 @@ class HostWorkers {
     workers.count_ = threads;
     workers.launch_ = [](std::string const& /*label*/, int count, Task const& task) {
       std::vector<std::jthread> others;
-      for (int worker = 1; worker < count; ++worker) others.emplace_back(task, worker);
+      for (int worker = 1; worker < count; ++worker) {
+        others.push_back(start_thread([&task, worker] { task(worker); }));
+      }
       task(0);
     };
     return workers;

@@ -1,97 +1,12 @@
-// Between fine fields and the coefficients of a panel of blocks: the forms for CPUs and for GPUs.
+// Between fine fields and the coefficients of a panel of blocks: the form for CPUs.
 #pragma once
 
 #include <Kokkos_Core.hpp>
 #include <latkit/core/complex.hpp>
 #include <latkit/eigen/host_packed.hpp>
-#include <latkit/eigen/workspace.hpp>
+#include <latkit/eigen/panels.hpp>
 
 namespace latkit::detail {
-
-template <class To, class From>
-KOKKOS_FORCEINLINE_FUNCTION void convert_into(To& to, From const& from) {
-  using Real = typename To::value_type;
-  part_of(to, 0) = static_cast<Real>(part_of(from, 0));
-  part_of(to, 1) = static_cast<Real>(part_of(from, 1));
-}
-
-/// Fields, and the coefficients of each of them in each local block.
-template <class T, Accessor A>
-struct BlockOperands {
-  AccessorTable<A> fields;
-  int count;
-  std::int64_t const* sites;
-  T* coefficients;
-  std::int64_t blocks;
-  int width;
-
-  /// These take the block's number within the panel.
-  KOKKOS_FUNCTION SiteRef<A> site(BasisPanel<T> const& panel, int field, std::int64_t block,
-                                  std::int64_t index) const {
-    return {fields[field], sites[(panel.first_block + block) * panel.sites + index]};
-  }
-  KOKKOS_FUNCTION T& coefficient(BasisPanel<T> const& panel, int field, std::int64_t block,
-                                 int vector) const {
-    return coefficients[(field * blocks + panel.first_block + block) * width + vector];
-  }
-};
-
-/// A team for each coefficient.
-template <ExecutionSpace Exec, class T, Accessor A>
-void project_by_team(Exec const& exec, BasisPanel<T> const& panel,
-                     BlockOperands<T, A> const& operands) {
-  using Policy = Kokkos::TeamPolicy<Exec>;
-  // Launches of bounded size, since a league is counted in an int.
-  std::int64_t const total = panel.blocks * operands.width * operands.count;
-  for (std::int64_t first = 0; first < total; first += 1 << 24) {
-    Kokkos::parallel_for(
-        "latkit::project::teams",
-        Policy(exec, static_cast<int>(std::min<std::int64_t>(1 << 24, total - first)),
-               Kokkos::AUTO),
-        KOKKOS_LAMBDA(typename Policy::member_type const& team) {
-          std::int64_t const n = first + team.league_rank();
-          auto const field = static_cast<int>(n % operands.count);
-          auto const vector = static_cast<int>(n / operands.count % operands.width);
-          std::int64_t const block = n / operands.count / operands.width;
-          host::Sum total_sum;
-          Kokkos::parallel_reduce(
-              Kokkos::TeamThreadRange(team, vector < panel.vectors() ? panel.sites : 0),
-              [&](std::int64_t index, host::Sum& sum) {
-                auto const site = operands.site(panel, field, block, index);
-                T at_site;
-                for (int c = 0; c < panel.components; ++c) {
-                  T value;
-                  convert_into(value, site[c]);
-                  at_site += Kokkos::conj(panel(block, vector, index, c)) * value;
-                }
-                sum += widen(at_site);
-              },
-              total_sum);
-          if (team.team_rank() == 0)
-            convert_into(operands.coefficient(panel, field, block, vector), total_sum);
-        });
-  }
-}
-
-/// A thread for each element.
-template <ExecutionSpace Exec, class T, Accessor A>
-void promote_by_element(Exec const& exec, BasisPanel<T> const& panel,
-                        BlockOperands<T, A> const& operands) {
-  Kokkos::parallel_for(
-      "latkit::promote::elements",
-      Range<Exec>(exec, 0, panel.blocks * operands.count * panel.dimension()),
-      KOKKOS_LAMBDA(std::int64_t n) {
-        auto const c = static_cast<int>(n % panel.components);
-        std::int64_t const index = n / panel.components % panel.sites;
-        auto const field = static_cast<int>(n / panel.dimension() % operands.count);
-        std::int64_t const block = n / panel.dimension() / operands.count;
-        T sum;
-        for (int i = 0; i < panel.vectors(); ++i) {
-          sum += operands.coefficient(panel, field, block, i) * panel(block, i, index, c);
-        }
-        convert_into(operands.site(panel, field, block, index)[c], sum);
-      });
-}
 
 /// Part of one block of a few fields, copied side by side into a thread's cache.
 template <class T, Accessor A>
@@ -136,8 +51,8 @@ class FieldTile {
         .read_only();
   }
   host::Words packed_basis() const {
-    return {panel.packed(block, panel.plain_vectors) + first_site * host::site_words,
-            panel.sites * host::site_words};
+    return {panel.packed(block, panel.plain_vectors) + first_site * site_words,
+            panel.sites * site_words};
   }
 
   /// Copies the fields into the tile, or with `Out` the tile into the fields.

@@ -48,7 +48,9 @@ struct CompressOptions {
   /// 128. The result is exact if there are no more vectors than that. The search needs memory for
   /// half as many again.
   std::optional<int> search = {};
+  /// As in AlgebraOptions.
   Transport transport = Transport::automatic;
+  LaunchShape launch = {};
 };
 
 /// The same on every rank. Its members are local, and throw nothing.
@@ -105,7 +107,7 @@ class Compressor {
         grid_(grid),
         source_(source),
         options_(options),
-        algebra_{.transport = options.transport} {
+        algebra_{.transport = options.transport, .launch = options.launch} {
     comm().collectively([&] { check(); });
     comm().require_same(digest(source.count, source.components, source.parity, options.nbasis,
                                options.kind, options.batch, options.search.value_or(0)),

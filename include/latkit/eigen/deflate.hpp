@@ -6,7 +6,9 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cmath>
+#include <latkit/codec/fp16.hpp>
 #include <latkit/eigen/coarse_kernels.hpp>
+#include <latkit/eigen/coarse_products.hpp>
 #include <latkit/eigen/project.hpp>
 #include <optional>
 
@@ -19,6 +21,7 @@ struct DeflateOptions {
   /// As in AlgebraOptions.
   std::int64_t buffer_bytes = AlgebraOptions().buffer_bytes;
   Transport transport = Transport::automatic;
+  LaunchShape launch = {};
 };
 
 /// Maps an eigenvalue to a real or complex weight.
@@ -61,11 +64,17 @@ void weigh_amplitudes(AlgebraWorkspace<Exec, T>& work, Communicator const& comm,
   copy_between<Memory, PinnedSpace>(*work.exec, operands.amplitudes, amplitudes, count);
 }
 
+/// Puts the panel's vectors into the workspace's coefficients.
 template <ExecutionSpace Exec, class T>
-void set_zero(Exec const& exec, T* data, std::int64_t count) {
-  Kokkos::parallel_for(
-      "latkit::blocks::zero", Range<Exec>(exec, 0, count),
-      KOKKOS_LAMBDA(std::int64_t i) { data[i] = T(); });
+void copy_coarse(AlgebraWorkspace<Exec, T>& work, CoarsePanel<T> const& panel) {
+  using Memory = typename Exec::memory_space;
+  T* const to = work.coefficients.data() + panel.first * panel.length();
+  if (panel.is_packed()) {
+    fp16::decode_on(*work.exec, panel.row, reinterpret_cast<float*>(to), panel.data.packed,
+                    panel.count * panel.blocks, work.options.launch);
+  } else {
+    copy_between<Memory, Memory>(*work.exec, to, panel.data.plain, panel.count * panel.length());
+  }
 }
 
 template <ExecutionSpace Exec, class T, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
@@ -83,7 +92,8 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
     fail_usage(caller, ": there are ", eigen.eigenvalues.size(), " eigenvalues for ", modes,
                " eigenvectors");
   }
-  auto& work = workspace_of(exec, eigen.basis, {options.buffer_bytes, options.transport});
+  auto& work =
+      workspace_of(exec, eigen.basis, {options.buffer_bytes, options.transport, options.launch});
   work.weights.resize(modes);
   for (int j = 0; j < modes; ++j) {
     work.weights[j] = function(eigen.eigenvalues[j]);
@@ -101,20 +111,22 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
                                  static_cast<int>(in.size()), modes};
   set_zero(exec, operands.amplitudes, count);
   for_each_panel(work, eigen.coarse, 0, modes, [&](CoarsePanel<T> const& panel) {
-    if constexpr (HostExecutionSpace<Exec>) {
-      if (work.uses_host_kernels()) return amplitudes_by_tile(work, panel, operands);
+    if constexpr (CpuForms<Exec>) {
+      amplitudes_by_tile(work, panel, operands);
+    } else {
+      amplitudes_by_warp(work, panel, operands);
     }
-    amplitudes_by_team(exec, panel, operands);
   });
   weigh_amplitudes(work, eigen.grid().fine().comm(), operands,
                    [&](int j) { return work.weights[j]; });
   set_zero(exec, operands.coefficients,
            std::ssize(in) * eigen.grid().local_blocks() * eigen.basis.width());
   for_each_panel(work, eigen.coarse, 0, modes, [&](CoarsePanel<T> const& panel) {
-    if constexpr (HostExecutionSpace<Exec>) {
-      if (work.uses_host_kernels()) return expand_by_tile(work, panel, operands);
+    if constexpr (CpuForms<Exec>) {
+      expand_by_tile(work, panel, operands);
+    } else {
+      expand_by_thread(work, panel, operands);
     }
-    expand_by_element(exec, panel, operands);
   });
   promote_fields(work, eigen.basis, out);
 }
@@ -161,9 +173,8 @@ void reconstruct(Exec const& exec, Fine const& fine,
   detail::check_fine("reconstruct", eigen.basis, fields);
   auto& work = detail::workspace_of(exec, eigen.basis, options);
   detail::reserve_coefficients(work, eigen.basis, std::ssize(fields));
-  detail::for_each_panel(
-      work, eigen.coarse, first, static_cast<int>(fields.size()),
-      [&](auto const& panel) { detail::copy_coarse(exec, work.coefficients.data(), panel); });
+  detail::for_each_panel(work, eigen.coarse, first, static_cast<int>(fields.size()),
+                         [&](auto const& panel) { detail::copy_coarse(work, panel); });
   detail::promote_fields(work, eigen.basis, fields);
 }
 

@@ -7,11 +7,11 @@
 #include <array>
 #include <latkit/codec/fp16_group.hpp>
 #include <latkit/eigen/host_products.hpp>
+#include <latkit/eigen/row_readers.hpp>
 
 namespace latkit::detail::host {
 
 inline constexpr int site_floats = 24;
-inline constexpr int site_words = 25;
 using Words = Rows<std::uint16_t const>;
 
 /// The distance between decoded values, by exponent word. A value is (word - 32767.5) steps.

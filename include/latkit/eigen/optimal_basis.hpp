@@ -12,20 +12,6 @@
 
 namespace latkit::detail {
 
-/// Row r of `out` becomes the sum over i of `mixing[r * inputs + i]` times row i of `in`.
-template <ExecutionSpace Exec, class T>
-void mix_by_element(Exec const& exec, T* out, int outputs, T const* in, int inputs, T const* mixing,
-                    std::int64_t dimension) {
-  Kokkos::parallel_for(
-      "latkit::compress::rotate", Range<Exec>(exec, 0, outputs * dimension),
-      KOKKOS_LAMBDA(std::int64_t n) {
-        T sum;
-        for (int i = 0; i < inputs; ++i)
-          sum += mixing[n / dimension * inputs + i] * in[i * dimension + n % dimension];
-        out[n] = sum;
-      });
-}
-
 template <ExecutionSpace Exec, class T, int N>
 class OptimalBasisSearch {
  public:
@@ -111,36 +97,49 @@ class OptimalBasisSearch {
     filled_ = count;
   }
 
-  void rotate(Basis const& target, int count, T const* mixing) const {
+  /// Vector r of each block of `target` becomes the sum over i of `mixing(block, r, i)` times
+  /// vector i of the working basis.
+  void rotate(Basis const& target, int count, T* mixing) const {
     std::int64_t const dimension = working_.block_dimension();
-    auto const scratch =
-        allocate<Kokkos::View<T*, Memory>>("latkit::compress::rotated", count * dimension);
-    for (std::int64_t block = 0; block < blocks(); ++block, mixing += count * filled_) {
-      mix(scratch.data(), count, working_.view().data() + block * working_.size() * dimension,
-          mixing);
-      copy_between<Memory, Memory>(exec_, target.view().data() + block * target.size() * dimension,
-                                   scratch.data(), count * dimension);
+    std::int64_t const block_size = count * dimension;
+    // A CPU keeps one block in its cache; a GPU needs many to be busy.
+    std::int64_t const fitting = options_.buffer_bytes / (block_size * std::int64_t{sizeof(T)});
+    std::int64_t const step = CpuForms<Exec> ? 1 : std::max<std::int64_t>(1, fitting);
+    auto const scratch = allocate<Kokkos::View<T*, Memory>>("latkit::compress::rotated",
+                                                            std::min(step, blocks()) * block_size);
+    VectorBatch<T> const rotated{scratch.data(), block_size, dimension};
+    VectorBatch<T> const vectors{working_.view().data(), working_.size() * dimension, dimension};
+    VectorBatch<T> const factors{mixing, std::int64_t{count} * filled_, filled_};
+    for (std::int64_t first = 0; first < blocks(); first += step) {
+      MatrixBatch<T> const matrix{.plain = vectors.from(first, 0),
+                                  .batches = std::min(step, blocks() - first),
+                                  .rows = filled_,
+                                  .length = dimension};
+      mix(rotated, count, matrix, factors.from(first, 0));
+      for (std::int64_t i = 0; i < matrix.batches; ++i) {
+        T* const home = target.view().data() + (first + i) * target.size() * dimension;
+        copy_between<Memory, Memory>(exec_, home, rotated.at(i, 0), block_size);
+      }
     }
     exec_.fence("latkit::compress: the mixing and the scratch go away");
   }
 
-  void mix(T* out, int count, T* in, T const* mixing) const {
-    std::int64_t const dimension = working_.block_dimension();
-    if constexpr (HostExecutionSpace<Exec>) {
+  void mix(VectorBatch<T> const& out, int count, MatrixBatch<T> const& matrix,
+           VectorBatch<T> const& factors) const {
+    if constexpr (CpuForms<Exec>) {
       using Real = typename T::value_type;
       std::int64_t const step = host::tile_length<Real> / 2;
       auto const tile = [&](std::int64_t, std::int64_t task) {
         host::combine<Real>(
-            real_rows(out + task * step, dimension), count,
-            real_rows(in + task * step, dimension).read_only(), filled_,
-            2 * std::min(step, dimension - task * step),
-            [&](int i, int r) { return mixing[r * filled_ + i]; }, false);
+            real_rows(out.data + task * step, matrix.length), count,
+            real_rows(matrix.plain.data + task * step, matrix.length).read_only(), matrix.rows,
+            2 * std::min(step, matrix.length - task * step),
+            [&](int i, int r) { return factors.at(0, r)[i]; }, false);
       };
-      if (options_.transport != Transport::staged) {
-        return for_each_task("latkit::compress::rotate", exec_, divide_up(dimension, step), tile);
-      }
+      for_each_task("latkit::compress::rotate", exec_, divide_up(matrix.length, step), tile);
+    } else {
+      combine_rows(workspace_of(exec_, working_, options_), out, count, matrix, factors, false);
     }
-    mix_by_element(exec_, out, count, in, filled_, mixing, dimension);
   }
 
   Exec exec_;

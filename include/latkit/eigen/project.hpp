@@ -9,6 +9,7 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/eigen/block_kernels.hpp>
+#include <latkit/eigen/block_products.hpp>
 #include <latkit/plan/redistribute.hpp>
 
 namespace latkit {
@@ -102,10 +103,11 @@ void project_fields(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> co
   reserve_coefficients(work, basis, std::ssize(fields));
   with_whole_blocks<false>(work, basis, fields, [&](auto const& operands) {
     for_each_panel(work, basis, false, [&](BasisPanel<T> const& panel) {
-      if constexpr (HostExecutionSpace<Exec>) {
-        if (work.uses_host_kernels()) return project_by_tile(work, panel, operands);
+      if constexpr (CpuForms<Exec>) {
+        project_by_tile(work, panel, operands);
+      } else {
+        project_by_warp(work, panel, operands);
       }
-      project_by_team(*work.exec, panel, operands);
     });
   });
 }
@@ -116,10 +118,11 @@ void promote_fields(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> co
                     std::span<F const> fields) {
   with_whole_blocks<true>(work, basis, fields, [&](auto const& operands) {
     for_each_panel(work, basis, false, [&](BasisPanel<T> const& panel) {
-      if constexpr (HostExecutionSpace<Exec>) {
-        if (work.uses_host_kernels()) return promote_by_tile(work, panel, operands);
+      if constexpr (CpuForms<Exec>) {
+        promote_by_tile(work, panel, operands);
+      } else {
+        promote_by_thread(work, panel, operands);
       }
-      promote_by_element(*work.exec, panel, operands);
     });
   });
 }
@@ -127,19 +130,26 @@ void promote_fields(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> co
 /// Copies coarse fields into the workspace's coefficients, or with `Out` those into the fields.
 template <bool Out, Accessor A, class T>
 struct ExchangeCoarse {
+  using Bounds = LightBounds;
+
   AccessorTable<A> fields;
   T* coefficients;
-  std::int64_t blocks;
   int width;
-  int components;
+  /// An item is `run` components of one block of one field.
+  int run;
+  Divisor<std::int64_t> runs;
+  Divisor<std::int64_t> blocks;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t n) const {
-    SiteRef<A> const site(fields[n / blocks], n % blocks);
-    for (int i = 0; i < components; ++i) {
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    int const first = run * runs.split(item);
+    T* const row = coefficients + item * width;
+    int const block = blocks.split(item);
+    SiteRef<A> const site(fields[item], block);
+    for (int i = first; i < first + run; ++i) {
       if constexpr (Out) {
-        convert_into(site[i], coefficients[n * width + i]);
+        convert_into(site[i], row[i]);
       } else {
-        convert_into(coefficients[n * width + i], site[i]);
+        convert_into(row[i], site[i]);
       }
     }
   }
@@ -151,28 +161,14 @@ void exchange_coarse(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> c
   if (fields.empty()) return;
   reserve_coefficients(work, basis, std::ssize(fields));
   std::int64_t const blocks = basis.grid().local_blocks();
-  Kokkos::parallel_for(
-      "latkit::blocks::exchange_coarse", Range<Exec>(*work.exec, 0, std::ssize(fields) * blocks),
-      ExchangeCoarse<Out, AccessorOf<F>, T>{
-          accessors_of(*work.exec, Out ? work.outputs : work.inputs, fields),
-          work.coefficients.data(), blocks, basis.width(), fields[0].components()});
-}
-
-template <ExecutionSpace Exec, class T, Accessor A>
-void store_vectors(Exec const& exec, BasisPanel<T> const& panel,
-                   BlockOperands<T, A> const& operands, int first) {
-  Kokkos::parallel_for(
-      "latkit::set_vectors::copy",
-      Range<Exec>(exec, 0, panel.blocks * operands.count * panel.sites),
-      KOKKOS_LAMBDA(std::int64_t n) {
-        std::int64_t const index = n % panel.sites;
-        auto const field = static_cast<int>(n / panel.sites % operands.count);
-        std::int64_t const block = n / panel.sites / operands.count;
-        auto const site = operands.site(panel, field, block, index);
-        for (int c = 0; c < panel.components; ++c) {
-          convert_into(panel.plain(block, first + field)[index * panel.components + c], site[c]);
-        }
-      });
+  int const components = fields[0].components();
+  int const run = CpuForms<Exec> ? components : 1;
+  for_each_item("latkit::blocks::exchange_coarse", *work.exec,
+                std::ssize(fields) * blocks * (components / run),
+                ExchangeCoarse<Out, AccessorOf<F>, T>{
+                    accessors_of(*work.exec, Out ? work.outputs : work.inputs, fields),
+                    work.coefficients.data(), basis.width(), run,
+                    Divisor<std::int64_t>(components / run), Divisor<std::int64_t>(blocks)});
 }
 
 }  // namespace detail
@@ -226,7 +222,8 @@ void set_vectors(Exec const& exec, BlockBasis<Kokkos::complex<Real>, N, Memory> 
   auto& work = detail::workspace_of(exec, basis, options);
   detail::with_whole_blocks<false>(work, basis, fields, [&](auto const& operands) {
     detail::for_each_panel(work, basis, true, [&](auto const& panel) {
-      detail::store_vectors(exec, panel, operands, first);
+      detail::arrange<false>(work, panel.plain_rows().from(0, first), panel, operands, 0,
+                             operands.count);
     });
   });
 }

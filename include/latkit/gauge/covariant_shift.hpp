@@ -17,6 +17,7 @@ struct CovariantShiftOptions {
   /// colour fastest, the number of colours for matrices, 4 for spinors with spin fastest.
   int colour_stride = 1;
   PlanOptions plan = {};
+  LaunchShape launch = {};
 };
 
 namespace detail {
@@ -24,12 +25,13 @@ namespace detail {
 /// Multiplies each site by the link that leads to where its value came from.
 template <class Reader, Accessor A, int N, int LinkAxes>
 struct ApplyLinks {
+  using Bounds = typename Reader::Bounds;
   using Real = typename ElementOf<A>::value_type;
   static constexpr int colours = Reader::colours;
 
   Reader links;
   A field;
-  SiteIndexer<N> sites;
+  SiteLocator<N> sites;
   Box<LinkAxes> link_box;
   int mu;
   bool backward;
@@ -42,13 +44,18 @@ struct ApplyLinks {
     for (int axis = 0; axis < LinkAxes; ++axis) link_point[axis] = point[axis];
     std::int64_t const x = link_box.index(link_point);
     StoredMatrix<Real, colours> scratch;
-    Real const* const link = links.link(backward ? links.neighbour(x, 0) : x, mu, scratch);
+    Real const* const link =
+        links.link(links.template at<false>(backward ? links.neighbour(x, 0) : x), mu, scratch);
     // A vector, taken as a row, is multiplied by the transpose.
     StoredMatrix<Real, colours> transpose;
     for (int i = 0; i < colours; ++i) {
       for (int k = 0; k < colours; ++k) {
-        Real const* const entry = link + 2 * (backward ? k * colours + i : i * colours + k);
-        transpose.set(k, i, {entry[0], backward ? -entry[1] : entry[1]});
+        Real const* const entry = link + 2 * (i * colours + k);
+        Real const* const mirrored = link + 2 * (k * colours + i);
+        // Values are chosen, not addresses, so that the link can stay in registers.
+        transpose.set(k, i,
+                      {backward ? Real{mirrored[0]} : Real{entry[0]},
+                       backward ? -mirrored[1] : Real{entry[1]}});
       }
     }
     auto const held = HeldMatrix<Real, colours>::of(transpose.parts);
@@ -56,11 +63,15 @@ struct ApplyLinks {
     for (int block = 0; block < components; block += colours * stride) {
       for (int first = block; first < block + stride; ++first) {
         Real parts[2 * colours];
-        for (int i = 0; i < 2 * colours; ++i)
-          parts[i] = part_of(site[first + i / 2 * stride], i % 2);
+        for (int i = 0; i < colours; ++i) {
+          auto const element = load_parts(site[first + i * stride]);
+          parts[2 * i] = element.at[0];
+          parts[2 * i + 1] = element.at[1];
+        }
         simd::MatrixRow<Real, colours>::template combine<false>(parts, held.rows).store(parts);
-        for (int i = 0; i < 2 * colours; ++i)
-          part_of(site[first + i / 2 * stride], i % 2) = parts[i];
+        for (int i = 0; i < colours; ++i) {
+          store_parts(site[first + i * stride], parts[2 * i], parts[2 * i + 1]);
+        }
       }
     }
   }
@@ -111,11 +122,12 @@ void covariant_shift(Exec const& exec, Out const& out, U const& links, In const&
   std::optional<detail::GatheredLinks<Exec, U>> behind;
   if (step < 0) behind.emplace(exec, links, detail::Reach{detail::Reach::Kind::one_back, mu, 1});
   auto const sites = out.lattice().local_sites(out.parity());
-  Kokkos::parallel_for(
-      "latkit::gauge::apply_links", detail::Range<Exec>(exec, 0, sites.size()),
+  detail::for_each_item(
+      "latkit::gauge::apply_links", exec, sites.size(),
       detail::ApplyLinks<detail::LinkReaderOf<Exec, U>, AccessorOf<Out>, Out::axes, U::axes>{
           behind ? behind->reader : detail::own_links<Exec>(links), out.accessor(), sites,
-          links.lattice().local_box(), mu, step < 0, out.components(), options.colour_stride});
+          links.lattice().local_box(), mu, step < 0, out.components(), options.colour_stride},
+      options.launch);
 }
 
 }  // namespace latkit

@@ -118,12 +118,13 @@ void change_links(char const* caller, Exec const& exec, U const& links, Change c
   require_links(caller, links, U::colours);
   auto const field = links.accessor();
   auto const box = links.lattice().local_box();
+  Unravel<U::axes> const unravel(box.extents);
   auto const extents = links.lattice().extents();
   Kokkos::parallel_for(
       concat("latkit::gauge::", caller), Range<Exec>(exec, 0, box.volume()),
       KOKKOS_LAMBDA(std::int64_t site) {
         SiteRef<AccessorOf<U>> const elements(field, site);
-        std::uint64_t const first = linear_index(box.point(site), extents) * U::axes;
+        std::uint64_t const first = linear_index(box.origin + unravel(site), extents) * U::axes;
         for (int mu = 0; mu < U::axes; ++mu) {
           StoredMatrix<double, U::colours> matrix;
           matrix.read(elements, mu * U::colours * U::colours);

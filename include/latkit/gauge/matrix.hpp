@@ -25,18 +25,15 @@ struct StoredMatrix {
   template <class Site>
   KOKKOS_FORCEINLINE_FUNCTION void read(Site const& site, int first) {
     for (int i = 0; i < N * N; ++i) {
-      parts[2 * i] = static_cast<Real>(part_of(site[first + i], 0));
-      parts[2 * i + 1] = static_cast<Real>(part_of(site[first + i], 1));
+      auto const entry = load_parts(site[first + i]);
+      parts[2 * i] = static_cast<Real>(entry.at[0]);
+      parts[2 * i + 1] = static_cast<Real>(entry.at[1]);
     }
   }
 
   template <class Site>
   KOKKOS_FORCEINLINE_FUNCTION void write(Site const& site, int first) const {
-    using Stored = typename std::remove_reference_t<decltype(site[0])>::value_type;
-    for (int i = 0; i < N * N; ++i) {
-      part_of(site[first + i], 0) = static_cast<Stored>(parts[2 * i]);
-      part_of(site[first + i], 1) = static_cast<Stored>(parts[2 * i + 1]);
-    }
+    for (int i = 0; i < N * N; ++i) store_parts(site[first + i], parts[2 * i], parts[2 * i + 1]);
   }
 
   /// Becomes `factor` times its traceless anti-Hermitian part.
@@ -103,9 +100,11 @@ struct HeldMatrix {
   /// To the components of a site, starting at `first`.
   template <Accessor A>
   KOKKOS_FORCEINLINE_FUNCTION void write(SiteRef<A> const& site, int first) const {
+#ifndef LATKIT_DEVICE_PASS
     if constexpr (std::same_as<typename ElementOf<A>::value_type, Real>) {
       if (site.contiguous() != nullptr) return store(&part_of(site.contiguous()[first], 0));
     }
+#endif
     stored().write(site, first);
   }
 };

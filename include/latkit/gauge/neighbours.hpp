@@ -4,7 +4,9 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
+#include <latkit/core/forms.hpp>
 #include <latkit/core/hash.hpp>
+#include <latkit/core/launch.hpp>
 #include <latkit/gauge/links.hpp>
 #include <latkit/gauge/matrix.hpp>
 #include <latkit/plan/patch_replay.hpp>
@@ -126,6 +128,9 @@ struct LinkReader {
   static constexpr int colours = Colours;
   static constexpr int entries = Colours * Colours;
   static constexpr bool on_host = OnHost;
+  /// For a kernel that holds four matrices. Up to SU(3) in double they fit the 168 registers with
+  /// which 12 warps share a multiprocessor, unless a site map needs some too.
+  using Bounds = Kokkos::LaunchBounds<128, Colours <= 3 && is_unmapped<A> ? 3 : 1>;
 
   A field;
   /// The field's first element, if all follow it site by site.
@@ -135,22 +140,51 @@ struct LinkReader {
   std::int32_t const* table;
   std::int64_t columns;
 
+  /// For a field whose site map is the identity.
+  auto without_map() const {
+    auto const plain = unmapped(field);
+    return LinkReader<std::remove_const_t<decltype(plain)>, Colours, Axes, OnHost>{
+        plain, dense, sites, buffer, table, columns};
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION std::int64_t neighbour(std::int64_t site, std::int64_t column) const {
     return table[OnHost ? site * columns + column : column * sites + site];
   }
 
+  /// The components of a site that is in the field or in the buffer.
+  struct StridedSite {
+    T const* first;
+    /// No GPU's memory holds links with a larger one.
+    int stride;
+
+    KOKKOS_FORCEINLINE_FUNCTION T const& operator[](int component) const {
+      return first[std::int64_t{component} * stride];
+    }
+  };
+
   /// A site or a neighbour, for `link`. `InPlace` is for a dense field on a CPU.
   template <bool InPlace>
-  KOKKOS_FORCEINLINE_FUNCTION std::conditional_t<InPlace, T const*, std::int64_t> at(
-      std::int64_t row) const {
+  KOKKOS_FORCEINLINE_FUNCTION auto at(std::int64_t row) const {
     if constexpr (InPlace) {
       if (row < sites) [[likely]] {
         return dense + row * (Axes * entries);
       }
-      return buffer.data + (row - sites) * (Axes * entries);
+      return static_cast<T const*>(buffer.data + (row - sites) * (Axes * entries));
+    } else if constexpr (!OnHost && is_strided<A>) {
+      // One pointer for both places, so that the threads of a warp run the same loads.
+      if (row < sites) return StridedSite{&field(row, 0), static_cast<int>(field.component_stride)};
+      return StridedSite{&buffer(row - sites, 0), static_cast<int>(buffer.component_stride)};
     } else {
       return row;
     }
+  }
+
+  /// One component of what `at` gave.
+  KOKKOS_FORCEINLINE_FUNCTION static T const& element(StridedSite const& site, int component) {
+    return site[component];
+  }
+  KOKKOS_FORCEINLINE_FUNCTION T const& element(std::int64_t row, int component) const {
+    return row < sites ? field(row, component) : buffer(row - sites, component);
   }
 
   /// The link `mu` of a site, perhaps in `scratch`. With `Prefetch` it asks for the same link two
@@ -168,6 +202,13 @@ struct LinkReader {
       scratch.read(first, 0);
       return scratch.parts;
     }
+  }
+
+  template <bool Prefetch = true, class Real>
+  KOKKOS_FORCEINLINE_FUNCTION Real const* link(StridedSite const& site, std::int64_t mu,
+                                               StoredMatrix<Real, Colours>& scratch) const {
+    scratch.read(site, static_cast<int>(mu) * entries);
+    return scratch.parts;
   }
 
   template <bool Prefetch = true, class Real>
@@ -200,7 +241,7 @@ struct LinkReader {
 };
 
 template <ExecutionSpace Exec, LinkField U>
-using LinkReaderOf = LinkReader<AccessorOf<U>, U::colours, U::axes, HostExecutionSpace<Exec>>;
+using LinkReaderOf = LinkReader<AccessorOf<U>, U::colours, U::axes, CpuForms<Exec>>;
 
 /// Reads a field's own links only.
 template <ExecutionSpace Exec, LinkField U>
@@ -228,7 +269,7 @@ struct Neighbourhood {
     PatchFinder::Boundaries const none;
     gather = std::make_shared<PatchPlan<Exec>>(
         exec, "gauge kernel", lattice.comm, digest(reach), none, PlanOptions(), [&] {
-          NeighbourTable const found(lattice, reach, HostExecutionSpace<Exec>);
+          NeighbourTable const found(lattice, reach, CpuForms<Exec>);
           table = upload(exec, "latkit::gauge::neighbours", found.entries);
           buffer = allocate_zeroed<decltype(buffer)>("latkit::gauge::gathered_links",
                                                      found.gathered + 1, components);

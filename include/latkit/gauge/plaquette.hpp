@@ -18,6 +18,7 @@ KOKKOS_FORCEINLINE_FUNCTION void add_exactly(Kokkos::complex<double>& parts, dou
 
 template <class Reader, int N>
 struct SumPlaquettes {
+  using Bounds = typename Reader::Bounds;
   using Held = HeldMatrix<double, Reader::colours>;
 
   Reader links;
@@ -34,16 +35,28 @@ struct SumPlaquettes {
     StoredMatrix<double, Reader::colours> scratch[4];
     typename Held::Row products{};
     auto const here = links.template at<InPlace>(x);
+    LATKIT_NO_UNROLL
     for (std::int64_t mu = 1; mu < N; ++mu) {
       auto const ahead = links.template at<InPlace>(links.neighbour(x, Reach::up(mu)));
-      double const* const along = links.link(here, mu, scratch[0]);
+      // A CPU keeps this link at hand. A GPU has no registers for it, and reads it in rows.
+      [[maybe_unused]] double const* along = nullptr;
+      if constexpr (Reader::on_host) along = links.link(here, mu, scratch[0]);
+      LATKIT_NO_UNROLL
       for (std::int64_t nu = 0; nu < mu; ++nu) {
         auto const above = links.template at<InPlace>(links.neighbour(x, Reach::up(nu)));
-        Held const one_way = Held::of(links.link(ahead, nu, scratch[1])).after(along);
-        Held const other_way = Held::of(links.link(above, mu, scratch[2]))
-                                   .after(links.template link<false>(here, nu, scratch[3]));
-        for (int i = 0; i < Reader::colours; ++i) {
-          products.add_product(one_way.rows[i], other_way.rows[i]);
+        Held const right = Held::of(links.link(ahead, nu, scratch[1]));
+        Held const top = Held::of(links.link(above, mu, scratch[2]));
+        if constexpr (Reader::on_host) {
+          Held const one_way = right.after(along);
+          Held const other_way = top.after(links.template link<false>(here, nu, scratch[3]));
+          for (int i = 0; i < Reader::colours; ++i) {
+            products.add_product(one_way.rows[i], other_way.rows[i]);
+          }
+        } else {
+          LATKIT_NO_UNROLL
+          for (int i = 0; i < Reader::colours; ++i) {
+            products.add_product(row_times(here, mu, i, right), row_times(here, nu, i, top));
+          }
         }
       }
     }
@@ -53,10 +66,26 @@ struct SumPlaquettes {
     for (double const part : parts) sum += part;
     return sum;
   }
+
+  /// Row `i` of a site's link `mu`, times `matrix`.
+  template <class Site>
+  KOKKOS_FORCEINLINE_FUNCTION typename Held::Row row_times(Site const& site, std::int64_t mu, int i,
+                                                           Held const& matrix) const {
+    double row[2 * Reader::colours];
+    int const first = (static_cast<int>(mu) * Reader::colours + i) * Reader::colours;
+    for (int k = 0; k < Reader::colours; ++k) {
+      Kokkos::complex<double> const entry = widen(links.element(site, first + k));
+      row[2 * k] = entry.real();
+      row[2 * k + 1] = entry.imag();
+    }
+    return Held::Row::template combine<false>(row, matrix.rows);
+  }
 };
 
 template <Accessor A>
 struct SumTraces {
+  using Bounds = LightBounds;
+
   A links;
   int colours;
   int axes;
@@ -73,9 +102,9 @@ struct SumTraces {
 
 template <ExecutionSpace Exec, int N, class Terms>
 double sum_over_sites(std::string const& label, Exec const& exec, Lattice<N> const& lattice,
-                      Terms const& terms) {
-  Kokkos::complex<double> local;
-  Kokkos::parallel_reduce(label, Range<Exec>(exec, 0, lattice.local_box().volume()), terms, local);
+                      Terms const& terms, LaunchShape const& launch) {
+  auto const local =
+      sum_items<Kokkos::complex<double>>(label, exec, lattice.local_box().volume(), terms, launch);
   std::array<double, 2> parts{local.real(), local.imag()};
   lattice.comm().all_reduce(std::span<double>(parts), MPI_SUM);
   return parts[0] + parts[1];
@@ -98,7 +127,8 @@ double count_plaquettes(Coord<N> const& extents, Coord<N> const& periodic) {
 
 /// With `wraps`, as if every axis were periodic.
 template <ExecutionSpace Exec, LinkField U>
-double mean_plaquette(Exec const& exec, U const& links, bool wraps) {
+double mean_plaquette(Exec const& exec, U const& links, bool wraps,
+                      LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::plaquette");
   require_links("plaquette", links, U::colours);
   auto const& lattice = links.lattice();
@@ -107,9 +137,15 @@ double mean_plaquette(Exec const& exec, U const& links, bool wraps) {
       count_plaquettes(lattice.extents(), wraps ? ones<U::axes> : lattice.periodic());
   if (count == 0) fail_usage("the lattice ", to_string(lattice.extents()), " has no plaquettes");
   GatheredLinks<Exec, U> const gathered(exec, links, {Reach::Kind::forward, 0, wraps ? 1 : 0});
-  return sum_over_sites("latkit::gauge::plaquettes", exec, lattice,
-                        SumPlaquettes<LinkReaderOf<Exec, U>, U::axes>{gathered.reader}) /
-         (count * U::colours);
+  auto const mean = [&]<class Reader>(Reader const& reader) {
+    return sum_over_sites("latkit::gauge::plaquettes", exec, lattice,
+                          SumPlaquettes<Reader, U::axes>{reader}, launch) /
+           (count * U::colours);
+  };
+  if constexpr (!CpuForms<Exec> && MaybeUnmapped<AccessorOf<U>>) {
+    if (links.accessor().map.is_identity()) return mean(gathered.reader.without_map());
+  }
+  return mean(gathered.reader);
 }
 
 }  // namespace detail
@@ -118,19 +154,19 @@ double mean_plaquette(Exec const& exec, U const& links, bool wraps) {
 /// Throws, locally, if the field has not the components of links or the lattice has no plaquette.
 template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
-double plaquette(Exec const& exec, U const& links) {
-  return detail::mean_plaquette(exec, links, false);
+double plaquette(Exec const& exec, U const& links, LaunchShape const& launch = {}) {
+  return detail::mean_plaquette(exec, links, false, launch);
 }
 
 /// The mean of Re tr / colours over all links. Collective, blocks and throws as `plaquette`.
 template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
-double link_trace(Exec const& exec, U const& links) {
+double link_trace(Exec const& exec, U const& links, LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::link_trace");
   detail::require_links("link_trace", links, U::colours);
   return detail::sum_over_sites(
              "latkit::gauge::traces", exec, links.lattice(),
-             detail::SumTraces<AccessorOf<U>>{links.accessor(), U::colours, U::axes}) /
+             detail::SumTraces<AccessorOf<U>>{links.accessor(), U::colours, U::axes}, launch) /
          (static_cast<double>(links.lattice().volume()) * U::axes * U::colours);
 }
 
@@ -138,9 +174,10 @@ double link_trace(Exec const& exec, U const& links) {
 /// as `plaquette`.
 template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
-double wilson_action(Exec const& exec, U const& links, double beta) {
+double wilson_action(Exec const& exec, U const& links, double beta,
+                     LaunchShape const& launch = {}) {
   return beta * detail::count_plaquettes(links.lattice().extents(), links.lattice().periodic()) *
-         (1 - plaquette(exec, links));
+         (1 - plaquette(exec, links, launch));
 }
 
 }  // namespace latkit

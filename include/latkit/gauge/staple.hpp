@@ -12,13 +12,14 @@ namespace detail {
 
 template <class Reader, Accessor Out, int N>
 struct SumStaples {
+  using Bounds = typename Reader::Bounds;
   using Real = typename Reader::Stored;
   using Held = HeldMatrix<Real, Reader::colours>;
   using Scratch = StoredMatrix<Real, Reader::colours>;
 
   Reader links;
   Out out;
-  SiteIndexer<N> out_sites;
+  SiteLocator<N> out_sites;
   int first_mu;
   int directions;
   bool force;
@@ -35,10 +36,11 @@ struct SumStaples {
   KOKKOS_FUNCTION void fill(std::int64_t row) const {
     std::int64_t const x =
         out_sites.parity() == Parity::all ? row : out_sites.box().index(out_sites.point(row));
-    SiteRef<Out> const target(out, row);
+    LATKIT_NO_UNROLL
     for (int i = 0; i < directions; ++i) {
-      if constexpr (InPlace) prefetch_output(target, i);
+      if constexpr (InPlace) prefetch_output(SiteRef<Out>(out, row), i);
       Held const sum = sum_at<InPlace>(x, first_mu + i);
+      SiteRef<Out> const target(out, row);
       if (force) {
         Scratch scratch;
         Scratch result =
@@ -60,34 +62,53 @@ struct SumStaples {
   }
 
   template <bool InPlace>
-  KOKKOS_FORCEINLINE_FUNCTION Held sum_at(std::int64_t x, std::int64_t mu) const {
-    Scratch a;
-    Scratch b;
-    Scratch c;
+  KOKKOS_FORCEINLINE_FUNCTION Held sum_at(std::int64_t x, int mu) const {
     Held sum{};
-    auto const here = links.template at<InPlace>(x);
-    auto const ahead = links.template at<InPlace>(links.neighbour(x, Reach::up(mu)));
-    for (std::int64_t other = 0; other < N - 1; ++other) {
-      std::int64_t const nu = Reach::other_axis(mu, other);
-      auto const above = links.template at<InPlace>(links.neighbour(x, Reach::up(nu)));
-      auto const below = links.template at<InPlace>(links.neighbour(x, Reach::down(N, nu)));
-      auto const corner =
-          links.template at<InPlace>(links.neighbour(x, Reach::up_down(N, mu, other)));
-      sum.add(Held::adjoint_of(links.link(here, nu, a))
-                  .after_adjoint(links.link(above, mu, b))
-                  .after(links.link(ahead, nu, c)));
-      sum.add(Held::of(links.link(below, nu, a))
-                  .after_adjoint(links.link(below, mu, b))
-                  .after_adjoint(links.link(corner, nu, c)));
+    if constexpr (Reader::on_host) {
+      for (int other = 0; other < N - 1; ++other) {
+        sum.add(upper_staple<InPlace>(x, mu, other));
+        sum.add(lower_staple<InPlace>(x, mu, other));
+      }
+    } else {
+      // A loop for each kind, so that a GPU's registers hold the addresses of only one.
+      LATKIT_NO_UNROLL
+      for (int other = 0; other < N - 1; ++other) sum.add(upper_staple<InPlace>(x, mu, other));
+      LATKIT_NO_UNROLL
+      for (int other = 0; other < N - 1; ++other) sum.add(lower_staple<InPlace>(x, mu, other));
     }
     return sum;
+  }
+
+  template <bool InPlace>
+  KOKKOS_FORCEINLINE_FUNCTION Held upper_staple(std::int64_t x, int mu, int other) const {
+    Scratch scratch[3];
+    std::int64_t const nu = Reach::other_axis(mu, other);
+    auto const here = links.template at<InPlace>(x);
+    auto const above = links.template at<InPlace>(links.neighbour(x, Reach::up(nu)));
+    auto const ahead = links.template at<InPlace>(links.neighbour(x, Reach::up(mu)));
+    return Held::adjoint_of(links.link(here, nu, scratch[0]))
+        .after_adjoint(links.link(above, mu, scratch[1]))
+        .after(links.link(ahead, nu, scratch[2]));
+  }
+
+  template <bool InPlace>
+  KOKKOS_FORCEINLINE_FUNCTION Held lower_staple(std::int64_t x, int mu, int other) const {
+    Scratch scratch[3];
+    std::int64_t const nu = Reach::other_axis(mu, other);
+    auto const below = links.template at<InPlace>(links.neighbour(x, Reach::down(N, nu)));
+    auto const corner =
+        links.template at<InPlace>(links.neighbour(x, Reach::up_down(N, mu, other)));
+    return Held::of(links.link(below, nu, scratch[0]))
+        .after_adjoint(links.link(below, mu, scratch[1]))
+        .after_adjoint(links.link(corner, nu, scratch[2]));
   }
 };
 
 /// `directions` matrices from `first_mu` on; forces if there is a `force_factor`.
 template <ExecutionSpace Exec, ComplexField Out, LinkField U>
 void sum_staples(std::string_view caller, Exec const& exec, Out const& out, U const& links,
-                 int first_mu, int directions, std::optional<double> force_factor) {
+                 int first_mu, int directions, std::optional<double> force_factor,
+                 LaunchShape const& launch) {
   static_assert(
       Reaches<Exec, typename Out::memory_space> && Reaches<Exec, typename U::memory_space>,
       "latkit: the execution space cannot reach a field");
@@ -101,11 +122,19 @@ void sum_staples(std::string_view caller, Exec const& exec, Out const& out, U co
   }
   GatheredLinks<Exec, U> const gathered(exec, links, {Reach::Kind::staples});
   auto const sites = out.lattice().local_sites(out.parity());
-  Kokkos::parallel_for(
-      "latkit::gauge::staples", Range<Exec>(exec, 0, sites.size()),
-      SumStaples<LinkReaderOf<Exec, U>, AccessorOf<Out>, U::axes>{
-          gathered.reader, out.accessor(), sites, first_mu, directions, force_factor.has_value(),
-          static_cast<RealOf<U>>(force_factor.value_or(0))});
+  auto const run = [&]<class Reader, class Target>(Reader const& reader, Target const& target) {
+    for_each_item("latkit::gauge::staples", exec, sites.size(),
+                  SumStaples<Reader, Target, U::axes>{
+                      reader, target, sites, first_mu, directions, force_factor.has_value(),
+                      static_cast<RealOf<U>>(force_factor.value_or(0))},
+                  launch);
+  };
+  if constexpr (!CpuForms<Exec> && MaybeUnmapped<AccessorOf<U>> && MaybeUnmapped<AccessorOf<Out>>) {
+    if (links.accessor().map.is_identity() && out.accessor().map.is_identity()) {
+      return run(gathered.reader.without_map(), unmapped(out.accessor()));
+    }
+  }
+  run(gathered.reader, out.accessor());
 }
 
 }  // namespace detail
@@ -115,26 +144,29 @@ void sum_staples(std::string_view caller, Exec const& exec, Out const& out, U co
 /// Collective; blocks for the neighbours' links, and queues the rest on `exec`. Throws, locally, if
 /// the fields do not fit each other or `out` aliases the links.
 template <ExecutionSpace Exec, ComplexField Out, LinkField U>
-void staple(Exec const& exec, Out const& out, U const& links, int mu) {
+void staple(Exec const& exec, Out const& out, U const& links, int mu,
+            LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::staple");
-  detail::sum_staples("staple", exec, out, links, mu, 1, std::nullopt);
+  detail::sum_staples("staple", exec, out, links, mu, 1, std::nullopt, launch);
 }
 
 /// The same for every direction at once; `out` has the components of links. Collective, and throws,
 /// as `staple`.
 template <ExecutionSpace Exec, ComplexField Out, LinkField U>
-void staples(Exec const& exec, Out const& out, U const& links) {
+void staples(Exec const& exec, Out const& out, U const& links, LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::staples");
-  detail::sum_staples("staples", exec, out, links, 0, U::axes, std::nullopt);
+  detail::sum_staples("staples", exec, out, links, 0, U::axes, std::nullopt, launch);
 }
 
 /// F_mu(x) = beta / (2 colours) times the traceless anti-Hermitian part of U_mu(x) S_mu(x), where S
 /// is the staple. Under U -> exp(t X) U, `wilson_action` changes at the rate 2 Re tr(X^+ F), summed
 /// over all links. Collective, and throws, as `staple`.
 template <ExecutionSpace Exec, ComplexField Out, LinkField U>
-void wilson_force(Exec const& exec, Out const& force, U const& links, double beta) {
+void wilson_force(Exec const& exec, Out const& force, U const& links, double beta,
+                  LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::wilson_force");
-  detail::sum_staples("wilson_force", exec, force, links, 0, U::axes, beta / (2 * U::colours));
+  detail::sum_staples("wilson_force", exec, force, links, 0, U::axes, beta / (2 * U::colours),
+                      launch);
 }
 
 }  // namespace latkit

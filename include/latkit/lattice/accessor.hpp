@@ -67,7 +67,7 @@ class PaddedOrder {
  public:
   PaddedOrder(Lattice<N> const& lattice, Parity parity, Coord<N> const& ghosts)
       : interior_(lattice.local_sites(parity)),
-        padded_(interior_),
+        padded_(lattice.local_sites(parity)),
         ghosts_(ghosts),
         identity_(ghosts == Coord<N>{}) {
     for (int axis = 0; axis < N; ++axis) {
@@ -93,7 +93,7 @@ class PaddedOrder {
   KOKKOS_FUNCTION Coord<N> const& ghosts() const { return ghosts_; }
 
  private:
-  SiteIndexer<N> interior_;
+  detail::SiteLocator<N> interior_;
   SiteIndexer<N> padded_;
   Coord<N> ghosts_;
   // It fills the class to a multiple of 8 bytes: padding would hide that two accessors are equal.
@@ -120,7 +120,7 @@ class AxisOrder {
   }
 
  private:
-  SiteIndexer<N> sites_;
+  detail::SiteLocator<N> sites_;
   SiteIndexer<N> rows_;
   Coord<N> order_;
 };
@@ -140,6 +140,26 @@ struct StridedAccessor {
 };
 
 namespace detail {
+
+template <class A>
+inline constexpr bool is_strided = false;
+template <class T, class Map>
+inline constexpr bool is_strided<StridedAccessor<T, Map>> = true;
+
+template <class A>
+inline constexpr bool is_unmapped = false;
+template <class T>
+inline constexpr bool is_unmapped<StridedAccessor<T>> = true;
+
+/// A strided accessor that can tell whether its site map does anything.
+template <class A>
+concept MaybeUnmapped = is_strided<A> && requires(A const& field) { field.map.is_identity(); };
+
+/// The rows as they lie in memory.
+template <class T, class Map>
+StridedAccessor<T> unmapped(StridedAccessor<T, Map> const& field) {
+  return {field.data, field.row_stride, field.component_stride, {}};
+}
 
 template <ViewOfRank<2> View, SiteMap Map>
 StridedAccessor<typename View::value_type, Map> strided_accessor(View const& view, Map const& map) {

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
+#include <latkit/core/forms.hpp>
 #include <latkit/core/memory.hpp>
 #include <latkit/lattice/accessor.hpp>
 #include <latkit/lattice/lattice.hpp>
@@ -18,7 +19,7 @@ using ComponentMajor = Kokkos::LayoutLeft;
 /// Site-major on CPUs and component-major on GPUs.
 template <Space S>
 using DefaultLayout =
-    std::conditional_t<HostExecutionSpace<typename S::execution_space>, SiteMajor, ComponentMajor>;
+    std::conditional_t<detail::CpuForms<typename S::execution_space>, SiteMajor, ComponentMajor>;
 
 /// An owning field. Copies are shallow, like a View's. Making one throws on all ranks for
 /// impossible sizes, or without memory. The other members are local.

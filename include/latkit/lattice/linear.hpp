@@ -12,8 +12,7 @@ namespace detail {
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION void narrow_into(T& element, Kokkos::complex<double> const& value) {
   if constexpr (is_complex<T>) {
-    part_of(element, 0) = static_cast<typename T::value_type>(value.real());
-    part_of(element, 1) = static_cast<typename T::value_type>(value.imag());
+    store_parts(element, value.real(), value.imag());
   } else {
     element = static_cast<T>(value.real());
   }
@@ -42,8 +41,8 @@ template <Accessor Out, Accessor In, int N>
 struct Assign {
   Out out;
   In in;
-  SiteIndexer<N> out_sites;
-  SiteIndexer<N> in_sites;
+  SiteLocator<N> out_sites;
+  SiteLocator<N> in_sites;
   int components;
 
   /// `site` counts those of the field that has fewer.
@@ -59,7 +58,7 @@ struct Assign {
 template <Accessor A, int N>
 struct SetGaussian {
   A field;
-  SiteIndexer<N> sites;
+  SiteLocator<N> sites;
   Coord<N> extents;
   int components;
   std::uint64_t seed;

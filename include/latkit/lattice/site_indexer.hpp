@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
+#include <latkit/core/divisor.hpp>
 #include <string_view>
 
 namespace latkit {
@@ -64,9 +65,14 @@ class SiteIndexer {
 
   /// The inverse of `index`.
   KOKKOS_FUNCTION Coord<N> point(std::int64_t site) const {
-    if (parity_ == Parity::all) return box_.point(site);
-    if (rows_are_paired()) {
-      Coord<N> result = box_.point(2 * site);
+    return point(site, [this](std::int64_t index) { return point_at(index, box_.extents); });
+  }
+
+  /// For latkit's own use: the same, with another way to compute `point_at` in the box.
+  template <std::invocable<std::int64_t> PointAt>
+  KOKKOS_FORCEINLINE_FUNCTION Coord<N> point(std::int64_t site, PointAt const& unravel) const {
+    if (parity_ == Parity::all || rows_are_paired()) {
+      Coord<N> result = box_.origin + unravel(parity_ == Parity::all ? site : 2 * site);
       if (!selects(result)) ++result[0];
       return result;
     }
@@ -116,5 +122,23 @@ class SiteIndexer {
   Parity parity_ = Parity::all;
   int axis_mask_ = 0;
 };
+
+namespace detail {
+
+/// A SiteIndexer whose `point` does not divide, for kernels that call it for each site.
+template <int N>
+class SiteLocator : public SiteIndexer<N> {
+ public:
+  SiteLocator(SiteIndexer<N> const& sites) : SiteIndexer<N>(sites), unravel_(sites.box().extents) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION Coord<N> point(std::int64_t site) const {
+    return SiteIndexer<N>::point(site, unravel_);
+  }
+
+ private:
+  Unravel<N> unravel_;
+};
+
+}  // namespace detail
 
 }  // namespace latkit

@@ -13,7 +13,7 @@ namespace latkit::detail {
 /// bytes, as Kokkos copies functors, so the fields must outlive the kernels.
 template <Accessor A>
 struct AccessorTable {
-  static constexpr std::size_t inline_count = sizeof(A) < 512 ? 512 / sizeof(A) : 1;
+  static constexpr std::size_t inline_count = sizeof(A) < 768 ? 768 / sizeof(A) : 1;
 
   alignas(A) unsigned char few[inline_count * sizeof(A)] = {};
   A const* many = nullptr;

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
+#include <latkit/core/forms.hpp>
 #include <latkit/core/simd.hpp>
 #include <latkit/plan/accessor_table.hpp>
 #include <latkit/plan/site_list.hpp>
@@ -99,7 +100,7 @@ template <ExecutionSpace Exec, class To, class From>
 void copy_sites(std::string const& label, Exec const& exec, To const& to, From const& from,
                 std::int64_t sites, std::int64_t fields, int components) {
   if (sites == 0) return;
-  std::int64_t const step = HostExecutionSpace<Exec> ? divide_up(8192, components) : 1;
+  std::int64_t const step = CpuForms<Exec> ? divide_up(8192, components) : 1;
   Kokkos::parallel_for(label, Range<Exec>(exec, 0, divide_up(sites, step) * fields),
                        CopySites<To, From>{to, from, sites, step, components});
 }

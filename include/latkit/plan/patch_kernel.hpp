@@ -4,6 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <cstdint>
 #include <latkit/core/copy_lines.hpp>
+#include <latkit/core/forms.hpp>
 #include <latkit/plan/accessor_table.hpp>
 #include <latkit/plan/patch.hpp>
 #include <latkit/plan/site_list.hpp>
@@ -204,7 +205,7 @@ void move_patches(Exec const& exec, PatchStep step,
   std::int64_t const bytes = list.sites * fields.site_bytes();
   std::int64_t slices = 0;
   bool streaming = false;
-  if constexpr (HostExecutionSpace<Exec>) {
+  if constexpr (CpuForms<Exec>) {
     constexpr std::int64_t task_bytes = 64 << 10;
     std::int64_t const threads = bytes < task_bytes ? 1 : exec.concurrency();
     slices = threads * divide_up(bytes, task_bytes * patches * fields.count * threads);
@@ -216,7 +217,7 @@ void move_patches(Exec const& exec, PatchStep step,
       Range<Exec>(exec, 0, fields.count * (slices > 0 ? slices * patches : list.sites)),
       MovePatches<To, From>{
           fields,
-          {static_cast<ElementOf<To>*>(buffer), fields.all_components, !HostExecutionSpace<Exec>},
+          {static_cast<ElementOf<To>*>(buffer), fields.all_components, !CpuForms<Exec>},
           step,
           list.patches.data(),
           list.starts.data(),

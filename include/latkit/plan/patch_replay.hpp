@@ -44,8 +44,9 @@ struct PatchPlan {
                  {}},
         boundaries(rules) {
     for (Boundary const& boundary : rules) request = digest(request, boundary.digest());
-    comm.require_same(digest(request, options.max_message_bytes),
-                      concat("the arguments of a ", name));
+    comm.require_same(
+        digest(request, options.max_message_bytes, transport_from_environment().has_value()),
+        concat("the arguments of a ", name));
     check_options(name, options);
     PatchRoute const route = route_patches(comm, options, find);
     phases = route.phases;

@@ -6,6 +6,7 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <exception>
+#include <latkit/core/forms.hpp>
 #include <latkit/plan/copy_kernel.hpp>
 #include <latkit/plan/route.hpp>
 #include <memory>
@@ -132,7 +133,7 @@ struct PlanState {
     MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
     requests.clear();
     workspace.busy = false;
-    if (staged()) {
+    if (staged() && !destination.peers.empty()) {
       auto const& incoming = workspace.incoming;
       copy_between<Memory, PinnedSpace>(exec, incoming.device.data(), incoming.host.data(),
                                         destination.peer_starts.back() * site_bytes);
@@ -157,7 +158,7 @@ MessageSide<T> message_side(PlanEnd<Memory> const& end, MessageBuffer<Memory> co
           reinterpret_cast<T*>(buffer.device.data()),
           fields,
           components,
-          !HostExecutionSpace<Exec>};
+          !CpuForms<Exec>};
 }
 
 }  // namespace detail

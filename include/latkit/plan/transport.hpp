@@ -2,21 +2,23 @@
 #pragma once
 
 #include <mpi.h>
+#include <strings.h>
 #ifdef OPEN_MPI
 #include <mpi-ext.h>
 #endif
 
 #include <cstdlib>
 #include <latkit/core/communicator.hpp>
-#include <latkit/core/concepts.hpp>
 #include <latkit/core/exchange.hpp>
+#include <latkit/core/forms.hpp>
+#include <optional>
 #include <string_view>
 
 namespace latkit {
 
 /// How device buffers reach MPI.
 enum class Transport {
-  automatic,  ///< direct where MPI says that it can reach the memory, otherwise staged
+  automatic,  ///< LATKIT_TRANSPORT; else direct where MPI can reach the memory, else staged
   direct,     ///< MPI gets the device buffers
   staged      ///< through pinned host buffers; works on every back end
 };
@@ -29,13 +31,6 @@ struct PlanOptions {
 };
 
 namespace detail {
-
-inline void check_options(std::string_view caller, PlanOptions const& options) {
-  if (options.max_message_bytes < 1 ||
-      options.max_message_bytes > std::int64_t{max_transfer_bytes}) {
-    fail_usage(caller, ": max_message_bytes must be from 1 to 2^30");
-  }
-}
 
 inline bool mpi_is_gpu_aware() {
 #if defined(KOKKOS_ENABLE_CUDA) && defined(MPIX_CUDA_AWARE_SUPPORT) && MPIX_CUDA_AWARE_SUPPORT
@@ -50,10 +45,35 @@ inline bool mpi_is_gpu_aware() {
 #endif
 }
 
+inline char const* transport_setting() {
+  char const* const setting = std::getenv("LATKIT_TRANSPORT");
+  return setting != nullptr && *setting != '\0' ? setting : "automatic";
+}
+
+/// LATKIT_TRANSPORT, in any letter case. It serves where MPI misreports what it can do.
+inline std::optional<Transport> transport_from_environment() {
+  if (strcasecmp(transport_setting(), "automatic") == 0) return Transport::automatic;
+  if (strcasecmp(transport_setting(), "direct") == 0) return Transport::direct;
+  if (strcasecmp(transport_setting(), "staged") == 0) return Transport::staged;
+  return std::nullopt;
+}
+
+inline void check_options(std::string_view caller, PlanOptions const& options) {
+  if (options.max_message_bytes < 1 ||
+      options.max_message_bytes > std::int64_t{max_transfer_bytes}) {
+    fail_usage(caller, ": max_message_bytes must be from 1 to 2^30");
+  }
+  if (!transport_from_environment()) {
+    fail_usage(caller, ": LATKIT_TRANSPORT is \"", transport_setting(),
+               "\"; it can be automatic, direct or staged");
+  }
+}
+
 template <ExecutionSpace Exec>
 Transport resolve(Transport asked) {
+  if (asked == Transport::automatic) asked = transport_from_environment().value_or(asked);
   if (asked != Transport::automatic) return asked;
-  return HostExecutionSpace<Exec> || mpi_is_gpu_aware() ? Transport::direct : Transport::staged;
+  return CpuForms<Exec> || mpi_is_gpu_aware() ? Transport::direct : Transport::staged;
 }
 
 }  // namespace detail

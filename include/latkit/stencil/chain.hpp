@@ -98,8 +98,8 @@ class Chain {
       detail::fail_usage("Chain: inner_axes must be from 0 to ", N);
     }
     std::int64_t const sites = std::int64_t{8192} * exec.concurrency();
-    set_block_slices(HostExecutionSpace<Exec> ? detail::divide_up(sites, slice_sites(largest_box()))
-                                              : most_slices());
+    set_block_slices(detail::CpuForms<Exec> ? detail::divide_up(sites, slice_sites(largest_box()))
+                                            : most_slices());
     usual_slices_ = block_slices_;
   }
 
@@ -169,7 +169,7 @@ class Chain {
     std::vector<std::int64_t> found;
     Box<N> const box{{}, largest_box()};
     std::int64_t const slice = slice_sites(box.extents);
-    for (std::int64_t slices = 1; HostExecutionSpace<Exec> && slices < most_slices();
+    for (std::int64_t slices = 1; detail::CpuForms<Exec> && slices < most_slices();
          slices += std::max<std::int64_t>(1, std::bit_floor<std::uint64_t>(slices) / 2)) {
       std::int64_t const sites = detail::Tiling<N>(box, slices * slice).max_volume();
       // In smaller blocks, launching the kernels takes longer than they run.
@@ -241,7 +241,9 @@ class Chain {
     for (std::string const& stage : names_) name += (&stage == names_.data() ? " " : ", ") + stage;
     try {
       Choice const choice = tuner.choose(name, variants, written);
-      block_slices_ = choice.source == Choice::Source::untuned ? before : sizes[choice.index];
+      // A GPU's only candidate needs no measuring.
+      bool const is_open = choice.source == Choice::Source::untuned && sizes.size() > 1;
+      block_slices_ = is_open ? before : sizes[choice.index];
       return choice;
     } catch (...) {
       block_slices_ = before;

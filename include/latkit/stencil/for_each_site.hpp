@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/forms.hpp>
 #include <latkit/stencil/operands.hpp>
 #include <latkit/stencil/site_walk.hpp>
 #include <latkit/stencil/window.hpp>
@@ -184,7 +185,7 @@ void launch_functor(Exec const& exec, Part part, Functor const& functor,
   std::initializer_list<OperandUse> const uses{use_of(operands)...};
   WindowShape const& out = *uses.begin()->shape;
   for (WideBox const& box : checked_boxes(part, N, uses)) {
-    SiteWalk<N> const walk(box, out, HostExecutionSpace<Exec>);
+    SiteWalk<N> const walk(box, out, CpuForms<Exec>);
     Kokkos::parallel_for("latkit::for_each_site::functor", Range<Exec>(exec, 0, walk.size()),
                          FunctorKernel<N, Functor, OperandSlot<Index, Operands>...>{
                              {operands}..., functor, walk, out.addressing.is_halved()});

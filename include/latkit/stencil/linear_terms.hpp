@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <latkit/core/launch.hpp>
 #include <latkit/core/simd_fused.hpp>
 #include <latkit/stencil/site_walk.hpp>
 
@@ -39,6 +40,16 @@ struct LinearTerms {
     return coefficients != nullptr ? coefficient_stride : WeightParts;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION static void add_term(R* sum, R const* weight, R const* neighbour) {
+    for (int part = 0; part < ValueParts; ++part) {
+      sum[part] = simd::multiply_add(weight[0], neighbour[part], sum[part]);
+    }
+    if constexpr (WeightParts == 2) {
+      sum[0] = simd::multiply_add(weight[1], -neighbour[1], sum[0]);
+      sum[1] = simd::multiply_add(weight[1], neighbour[0], sum[1]);
+    }
+  }
+
   /// One element; `value(term)` is the address of a neighbour. The vector kernel does the same
   /// operations in the same order, so no bit depends on tiles, blocks or ranks.
   template <class Value>
@@ -46,14 +57,7 @@ struct LinearTerms {
     R sum[ValueParts];
     for (int part = 0; part < ValueParts; ++part) sum[part] = accumulate ? result[part] : R{0};
     for (int term = 0; term < count(); ++term, weight += weight_stride()) {
-      R const* const neighbour = value(term);
-      for (int part = 0; part < ValueParts; ++part) {
-        sum[part] = simd::multiply_add(weight[0], neighbour[part], sum[part]);
-      }
-      if constexpr (WeightParts == 2) {
-        sum[0] = simd::multiply_add(weight[1], -neighbour[1], sum[0]);
-        sum[1] = simd::multiply_add(weight[1], neighbour[0], sum[1]);
-      }
+      add_term(sum, weight, value(term));
     }
     for (int part = 0; part < ValueParts; ++part) result[part] = sum[part];
   }
@@ -69,6 +73,7 @@ struct LinearAddressing {
 
 template <class Terms>
 struct LinearSiteKernel {
+  using Bounds = Kokkos::LaunchBounds<256, 1>;
   using Real = typename Terms::Real;
 
   Terms terms;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <latkit/core/divisor.hpp>
 #include <latkit/stencil/window_shape.hpp>
 
 namespace latkit::detail {
@@ -23,13 +24,14 @@ class SiteWalk {
         length_(on_host ? 1024 : step_),
         counts_(resized<N>(box.extents)) {
     counts_[0] = static_cast<int>(divide_up(counts_[0], length_));
+    unravel_ = Unravel<N>(counts_);
   }
 
   std::int64_t size() const { return volume(counts_); }
 
   KOKKOS_FUNCTION Run operator[](std::int64_t item) const {
     Box<N> const& box = sites_.box();
-    Coord<N> first = point_at(item, counts_);
+    Coord<N> first = unravel_(item);
     first[0] *= length_;
     first = first + box.origin;
     int const end = Kokkos::min(first[0] + length_, box.origin[0] + box.extents[0]);
@@ -42,6 +44,7 @@ class SiteWalk {
   int step_;
   int length_;
   Coord<N> counts_;
+  Unravel<N> unravel_;
 };
 
 }  // namespace latkit::detail

@@ -6,6 +6,7 @@
 #include <latkit/stencil/offsets.hpp>
 #include <latkit/stencil/operands.hpp>
 #include <latkit/stencil/row_kernel.hpp>
+#include <latkit/stencil/tile_kernel.hpp>
 #include <latkit/stencil/window.hpp>
 #include <memory>
 #include <span>
@@ -20,25 +21,10 @@ struct StencilOptions {
   /// On a CPU, a tile of about this much output is swept along the axes that the stencil reaches
   /// along, before the next one starts. It changes no result.
   std::int64_t tile_bytes = 4096;
+  LaunchShape launch = {};
 };
 
 namespace detail {
-
-template <class T>
-struct RealOfType {
-  using type = T;
-};
-template <class T>
-  requires is_complex<T>
-struct RealOfType<T> {
-  using type = typename T::value_type;
-};
-
-template <class T>
-using RealPartOf = typename RealOfType<std::remove_const_t<T>>::type;
-
-template <class T>
-inline constexpr int parts_of = is_complex<std::remove_const_t<T>> ? 2 : 1;
 
 /// All of a Stencil that does not depend on its template arguments.
 struct StencilData {
@@ -127,7 +113,7 @@ void apply_linear(Exec const& exec, StencilData const& stencil, Terms terms, Win
       fill_terms(terms, stencil, at, first);
       terms.accumulate = first > 0 || options.update == Update::accumulate;
       auto const offsets = std::span(stencil.offsets).subspan(first, terms.count());
-      if constexpr (on_host) {
+      if constexpr (CpuForms<Exec>) {
         if (auto const nest = RowNest::of(at, box, offsets,
                                           options.tile_bytes / (real_bytes * Terms::value_parts))) {
           int const shares = exec.concurrency();
@@ -135,11 +121,14 @@ void apply_linear(Exec const& exec, StencilData const& stencil, Terms terms, Win
                                LinearRowKernel<Terms>{terms, *nest, shares});
           continue;
         }
+      } else if (auto const tiles = StencilTiles::of(terms, at, box, offsets, options.launch)) {
+        launch_teams("latkit::Stencil::tiles", exec, {tiles->teams, tiles->threads},
+                     LinearTileKernel<Terms>(terms, at, *tiles));
+        continue;
       }
-      LinearSiteKernel<Terms> kernel{terms, at, {box, out, on_host}, {}};
+      LinearSiteKernel<Terms> kernel{terms, at, {box, out, CpuForms<Exec>}, {}};
       std::copy(offsets.begin(), offsets.end(), kernel.offsets);
-      Kokkos::parallel_for("latkit::Stencil::sites", Range<Exec>(exec, 0, kernel.walk.size()),
-                           kernel);
+      for_each_item("latkit::Stencil::sites", exec, kernel.walk.size(), kernel, options.launch);
     }
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <latkit/core/launch.hpp>
 #include <latkit/stencil/window.hpp>
 #include <utility>
 
@@ -84,6 +85,7 @@ KOKKOS_FORCEINLINE_FUNCTION auto in_double(T const& value) {
   }
 }
 
+/// On a CPU, where there is one lane.
 template <int N, class Sum, class In, class Weights>
 struct PartialSumKernel {
   SumShares shares;
@@ -94,18 +96,16 @@ struct PartialSumKernel {
 
   KOKKOS_FUNCTION void operator()(std::int64_t item) const {
     WideBox const& box = shares.sites.box();
-    auto const lane = static_cast<int>(item % shares.lanes);
-    std::int64_t const share = item / shares.lanes / volume(shares.kept);
-    WideCoord const place = point_at(item / shares.lanes % volume(shares.kept), shares.kept);
-    std::int64_t first =
-        (shares.keeps_rows() ? share : share * shares.lanes + lane) * shares.outputs;
+    std::int64_t const share = item / volume(shares.kept);
+    WideCoord const place = point_at(item % volume(shares.kept), shares.kept);
+    std::int64_t first = share * shares.outputs;
     for (int axis = 1; axis < N; ++axis) first += place[axis] * shares.strides[axis];
     int const width = components * weights.components();
     std::int64_t const rows = volume(shares.dropped);
     std::int64_t const end = share_start(rows, share + 1, shares.shares);
     for (std::int64_t row = share_start(rows, share, shares.shares); row < end; ++row) {
       WideCoord point = box.origin + place + point_at(row, shares.dropped);
-      for (int x = lane; x < box.extents[0]; x += shares.lanes) {
+      for (int x = 0; x < box.extents[0]; ++x) {
         point[0] = box.origin[0] + x;
         if (shares.sites.selects(point)) {
           add(partial + (first + x * shares.strides[0]) * width, resized<N>(point));
@@ -124,15 +124,108 @@ struct PartialSumKernel {
   }
 };
 
-template <ExecutionSpace Exec, class Sum>
-void add_partial_sums(Exec const& exec, Sum* totals, Sum const* partial, std::int64_t size,
-                      std::int64_t copies) {
-  Kokkos::parallel_for(
-      "latkit::weighted_sum::total", Range<Exec>(exec, 0, size), KOKKOS_LAMBDA(std::int64_t i) {
-        Sum total = 0;
-        for (std::int64_t copy = 0; copy < copies; ++copy) total += partial[copy * size + i];
-        totals[i] = total;
-      });
+/// The same on a GPU. An item is one component of a work item, for a few weights at a time, and
+/// keeps its sums in registers.
+template <int N, class Sum, class In, class Weights>
+struct RegisterSumKernel {
+  using Bounds = Kokkos::LaunchBounds<256, 2>;
+  static constexpr int held_weights = 4;
+
+  SumShares shares;
+  Sum* partial;
+  In in;
+  Weights weights;
+  Divisor<std::int64_t> components;
+  Divisor<std::int64_t> lanes{shares.lanes};
+  Divisor<std::int64_t> share_count{shares.shares};
+  Unravel<N> kept{resized<N>(shares.kept)};
+  Unravel<N> dropped{resized<N>(shares.dropped)};
+  std::int64_t rows = volume(shares.dropped);
+  std::int64_t share_rows = divide_up(rows, shares.shares);
+
+  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
+    int const lane = lanes.split(item);
+    int const component = components.split(item);
+    std::int64_t const share = share_count.split(item);
+    Coord<N> const place = kept(item);
+    std::int64_t output = shares.keeps_rows() ? share * shares.outputs + lane * shares.strides[0]
+                                              : (share * shares.lanes + lane) * shares.outputs;
+    for (int axis = 1; axis < N; ++axis) output += place[axis] * shares.strides[axis];
+    Sum* const results = partial + output * weights.components() * components.value() + component;
+    for (int first = 0; first < weights.components(); first += held_weights) {
+      Sum sums[held_weights] = {};
+      add_rows(sums, place, lane, share * share_rows, component, first);
+      LATKIT_UNROLL
+      for (int k = 0; k < held_weights; ++k) {
+        if (first + k < weights.components()) results[(first + k) * components.value()] = sums[k];
+      }
+    }
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void add_rows(Sum* sums, Coord<N> const& place, int lane,
+                                            std::int64_t first_row, int component,
+                                            int first_weight) const {
+    Box<N> const box = resized<N>(shares.sites.box());
+    for (auto row = first_row; row < Kokkos::min(rows, first_row + share_rows); ++row) {
+      Coord<N> point = box.origin + place + dropped(row);
+      for (int x = lane; x < box.extents[0]; x += shares.lanes) {
+        point[0] = box.origin[0] + x;
+        if (!shares.sites.selects(resized<max_axes>(point))) continue;
+        auto const value = in_double(in.at(point)[component]);
+        auto const factors = weights.at(point);
+        LATKIT_UNROLL
+        for (int k = 0; k < held_weights; ++k) {
+          if (first_weight + k < weights.components()) {
+            sums[k] += in_double(factors[first_weight + k]) * value;
+          }
+        }
+      }
+    }
+  }
+};
+
+/// Adds up the copies of each sum: a thread for each on a CPU, and a warp on a GPU.
+template <class Sum>
+struct TotalKernel {
+  using Bounds = LightBounds;
+
+  Sum* totals;
+  Sum const* partial;
+  std::int64_t size;
+  int copies;
+
+  void operator()(std::int64_t i) const {
+    Sum total = 0;
+    for (int copy = 0; copy < copies; ++copy) total += partial[copy * size + i];
+    totals[i] = total;
+  }
+
+  template <class Team>
+  KOKKOS_FUNCTION void operator()(Team const& team, std::int64_t i) const {
+    Sum const total = warp_sum<Sum>(team, 0, copies,
+                                    [&](int copy, Sum& sum) { sum += partial[copy * size + i]; });
+    Kokkos::single(Kokkos::PerThread(team), [&] { totals[i] = total; });
+  }
+};
+
+/// Queues this rank's sums. `partial` has room for `shares.copies()` copies of `totals`.
+template <int N, ExecutionSpace Exec, class Sum, class In, class Weights>
+void sum_locally(Exec const& exec, Sum* totals, Sum* partial, SumShares const& shares, In const& in,
+                 Weights const& weights, int components, LaunchShape const& launch) {
+  std::int64_t const size = shares.outputs * components * weights.components();
+  TotalKernel<Sum> const total{totals, partial, size, static_cast<int>(shares.copies())};
+  if constexpr (CpuForms<Exec>) {
+    Kokkos::parallel_for(
+        "latkit::weighted_sum::partial", Range<Exec>(exec, 0, shares.items()),
+        PartialSumKernel<N, Sum, In, Weights>{shares, partial, in, weights, components});
+    for_each_item("latkit::weighted_sum::total", exec, size, total, launch);
+  } else {
+    for_each_item("latkit::weighted_sum::partial", exec, shares.items() * components,
+                  RegisterSumKernel<N, Sum, In, Weights>{shares, partial, in, weights,
+                                                         Divisor<std::int64_t>(components)},
+                  launch);
+    for_each_item_by_warp("latkit::weighted_sum::total", exec, size, total, launch);
+  }
 }
 
 template <Accessor A, class Sum>

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/forms.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/reductions.hpp>
 #include <latkit/stencil/operands.hpp>
@@ -47,7 +48,7 @@ void check_sum(Out const& out, In const& in, Coord<Out::axes> const& kept, int w
 
 template <ExecutionSpace Exec, FieldLike Out, FieldLike In, class Weights>
 void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,
-                   Weights const& weights, Update update) {
+                   Weights const& weights, Update update, LaunchShape const& launch) {
   constexpr bool complex =
       ComplexField<In> || is_complex<std::remove_const_t<typename Weights::value_type>>;
   static_assert(ComplexField<Out> || !complex, "latkit::weighted_sum: the output must be complex");
@@ -61,8 +62,7 @@ void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::ax
   auto const& lattice = in.lattice();
   SumShares const shares({resized<max_axes>(lattice.local_box()),
                           resized<max_axes>(lattice.checkerboard()), in.parity()},
-                         resized<max_axes>(kept), Out::axes, HostExecutionSpace<Exec>,
-                         exec.concurrency());
+                         resized<max_axes>(kept), Out::axes, CpuForms<Exec>, exec.concurrency());
   std::int64_t const size = shares.outputs * out.components();
   auto const work = lattice.plan_cache().template get<std::shared_ptr<Workspace>>(
       digest(kept, out.components(), exec.concurrency()), {}, [&] {
@@ -74,11 +74,8 @@ void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::ax
         return fresh;
       });
   Kokkos::deep_copy(exec, work->partial, Sum(0));
-  Kokkos::parallel_for(
-      "latkit::weighted_sum::partial", Range<Exec>(exec, 0, shares.items()),
-      PartialSumKernel<In::axes, Sum, decltype(by_coordinates(in)), Weights>{
-          shares, work->partial.data(), by_coordinates(in), weights, in.components()});
-  add_partial_sums(exec, work->totals.data(), work->partial.data(), size, shares.copies());
+  sum_locally<In::axes>(exec, work->totals.data(), work->partial.data(), shares, by_coordinates(in),
+                        weights, in.components(), launch);
   exec.fence("latkit::weighted_sum: MPI reads the totals");
   work->group.all_reduce(
       std::span(reinterpret_cast<double*>(work->totals.data()), size * (ComplexField<Out> ? 2 : 1)),
@@ -97,8 +94,8 @@ void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::ax
 /// on all ranks, if `out` has another lattice or other components.
 template <ExecutionSpace Exec, NumericField Out, NumericField In>
 void sum_onto(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,
-              Update update = Update::assign) {
-  detail::sum_onto_axes(exec, out, in, kept, detail::UnitWeight(), update);
+              Update update = Update::assign, LaunchShape const& launch = {}) {
+  detail::sum_onto_axes(exec, out, in, kept, detail::UnitWeight(), update, launch);
 }
 
 /// The same for `weights` times `in`; see `broadcast` for weights that lack axes. Several weights
@@ -107,13 +104,14 @@ void sum_onto(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> c
 template <ExecutionSpace Exec, NumericField Out, NumericField In, StencilOperand Weights>
   requires(Weights::axes == In::axes && Reaches<Exec, typename Weights::memory_space>)
 void weighted_sum(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,
-                  Weights const& weights, Update update = Update::assign) {
+                  Weights const& weights, Update update = Update::assign,
+                  LaunchShape const& launch = {}) {
   auto const factors = window(weights);
   auto sites = detail::shape_on(in.lattice(), 1, {});
   sites.set_rows(in.parity(), 1, 1);
   detail::OperandCheck{"weighted_sum", In::axes, sites}.pointwise("the weight field",
                                                                   factors.shape());
-  detail::sum_onto_axes(exec, out, in, kept, factors, update);
+  detail::sum_onto_axes(exec, out, in, kept, factors, update, launch);
 }
 
 }  // namespace latkit

@@ -30,6 +30,13 @@ void apply_2020_order(io::CevecSystem<> const& system, int n32) {
 }
 
 TEST_SUITE("cevec-forms") {
+  TEST_CASE("records that are longer than a GPU's tile are saved and loaded") {
+    FormulaSet const set{{2, 2, 2, 4, 1}, {2, 2, 2, 1, 1}, {1, 1, 1, 2}, 1540, 20, 3};
+    tools::Scratch const scratch;
+    save_formula(scratch / "set", set, options_for(set));
+    CHECK(holds_formula(scratch / "set", set));
+  }
+
   TEST_CASE("a set kept in 16 bits takes the file's size, computes alike and saves unchanged") {
     for (int trial = 0; trial < 6; ++trial) {
       CAPTURE(trial);

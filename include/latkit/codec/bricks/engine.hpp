@@ -125,7 +125,7 @@ struct CrewKernel {
   }
 };
 
-/// A CPU can run the teams of a GPU too, if it has a thread for each lane.
+/// A CPU can run the teams of a GPU too, if it has 32 threads.
 template <ExecutionSpace Exec, bool InTeams = !HostExecutionSpace<Exec>>
 class EngineOn final : public Engine {
  public:
@@ -181,7 +181,7 @@ class EngineOn final : public Engine {
   void decode(void* array, PhaseTimes& times) override {
     Stopwatch clock;
     batch_.bytes = to_device(bytes_, host_bytes_.data(), byte_count_);
-    clock.lap(times[Phase::distribute], HostExecutionSpace<Exec> ? 0 : byte_count_);
+    clock.lap(times[Phase::distribute], CpuForms<Exec> ? 0 : byte_count_);
     launch<false>("latkit::bricks::decode", array);
     int64_t bytes = 0;
     for (int64_t i = 0; i < batch_.count; ++i) bytes += batch_.value_bytes(jobs_(i));
@@ -190,10 +190,10 @@ class EngineOn final : public Engine {
 
  private:
   using Memory = typename Exec::memory_space;
-  using Shared = std::conditional_t<HostExecutionSpace<Exec>, Kokkos::HostSpace, PinnedSpace>;
+  using Shared = std::conditional_t<CpuForms<Exec>, Kokkos::HostSpace, PinnedSpace>;
 
   uint8_t* to_device(Kokkos::View<uint8_t*, Memory>& device, uint8_t* host, int64_t count) {
-    if constexpr (HostExecutionSpace<Exec>) {
+    if constexpr (CpuForms<Exec>) {
       return host;
     } else {
       reserve(device, "latkit::bricks::upload", count);
@@ -216,10 +216,9 @@ class EngineOn final : public Engine {
       reserve(unhashed_, "latkit::bricks::unhashed",
               batch_.count * batch_.size.values * batch_.settings.value_bytes);
       batch_.unhashed = unhashed_.data();
-      int const threads = HostExecutionSpace<Exec> ? batch_.settings.lanes : most_lanes;
       Kokkos::parallel_for(
           label,
-          Policy(exec_, static_cast<int>(workers_), threads)
+          Policy(exec_, static_cast<int>(workers_), int{most_lanes})
               .set_scratch_size(0, Kokkos::PerTeam(Crew<Member>::scratch_bytes + 8)),
           CrewKernel<Encodes, Member>{batch_});
       exec_.fence("latkit::bricks: the host reads the results");

@@ -1,8 +1,9 @@
 // Loading and saving while the solver computes.
 //
 // Both calls are collective and return once the set has been opened or created. `options.threads`
-// threads then do the rest, and call `options.progress`. Kernels are queued on `exec`, so on a GPU
-// it should be another instance than the solver's.
+// threads then do the rest, and call `options.progress`. On a GPU their copies and kernels use
+// streams of their own. They also wait for `exec`, which should be another instance than the
+// solver's.
 #pragma once
 
 #include <latkit/io/cevec/load.hpp>

@@ -91,11 +91,6 @@ void check_packing(std::string const& path, io::CevecShape const& shape,
   }
 }
 
-template <class A>
-inline constexpr bool is_strided = false;
-template <class T, class Map>
-inline constexpr bool is_strided<StridedAccessor<T, Map>> = true;
-
 /// Moves fields whose boxes hold whole blocks.
 template <Direction D, ExecutionSpace Exec, FieldLike F>
 void move_aligned_fields(Placer<D, Exec> const& placer, AxisMap const& axes, Extent const& extent,
@@ -112,8 +107,7 @@ void move_aligned_fields(Placer<D, Exec> const& placer, AxisMap const& axes, Ext
         if (!same_map(map, fields[first + count].accessor().map)) break;
       }
       auto const plain = store.template table<Plain>(placer.exec(), count, [&](std::size_t i) {
-        A const accessor = fields[first + i].accessor();
-        return Plain{accessor.data, accessor.row_stride, accessor.component_stride, {}};
+        return unmapped(fields[first + i].accessor());
       });
       VectorRange const range{extent.range.first + static_cast<int>(first),
                               static_cast<int>(count)};

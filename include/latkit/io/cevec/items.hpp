@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <latkit/codec/fp16_row.hpp>
 #include <latkit/core/complex.hpp>
+#include <latkit/core/divisor.hpp>
 #include <latkit/io/cevec/chunks.hpp>
 #include <latkit/lattice/accessor.hpp>
 #include <vector>
@@ -28,8 +29,8 @@ struct StridedVectors {
 struct LegacyOrder {
   /// 0 for the usual order.
   int fp32_vectors = 0;
-  std::int64_t piece_floats = 0;
-  std::int64_t sites = 0;
+  Divisor<std::int64_t> piece_floats = {};
+  Divisor<std::int64_t> sites = {};
   /// Vectors from this one on are not wanted.
   int end = 0;
 
@@ -41,18 +42,23 @@ struct LegacyOrder {
   }
 
   static LegacyOrder of(io::CevecShape const& shape, int end) {
-    return {shape.fp32_vectors(), 24 * shape.fp16_vectors() / shape.fp32_vectors(),
-            shape.block_sites(), end};
+    return {shape.fp32_vectors(),
+            Divisor<std::int64_t>(24 * shape.fp16_vectors() / shape.fp32_vectors()),
+            Divisor<std::int64_t>(shape.block_sites()), end};
+  }
+
+  KOKKOS_FUNCTION bool permutes(int vector) const {
+    return fp32_vectors > 0 && vector >= fp32_vectors;
   }
 
   /// Turns the place of a stored float into the place where it belongs.
   KOKKOS_FUNCTION void correct(int& vector, std::int64_t& site, int& part) const {
-    std::int64_t const stored = ((vector - fp32_vectors) * sites + site) * 24 + part;
-    std::int64_t const within_site =
-        stored / (sites * piece_floats) * piece_floats + stored % piece_floats;
-    site = stored / piece_floats % sites;
-    vector = fp32_vectors + static_cast<int>(within_site / 24);
-    part = static_cast<int>(within_site % 24);
+    std::int64_t stored = (std::int64_t{vector - fp32_vectors} * sites.value() + site) * 24 + part;
+    int const within_piece = piece_floats.split(stored);
+    site = sites.split(stored);
+    int const within_site = static_cast<int>(stored) * piece_floats.value() + within_piece;
+    vector = fp32_vectors + within_site / 24;
+    part = within_site % 24;
   }
 };
 
@@ -94,6 +100,13 @@ struct Items {
 
   KOKKOS_FUNCTION SiteRef<A> at(int vector, std::int64_t slot, std::int64_t item) const {
     return {vectors[vector - first_vector], row(slot, item)};
+  }
+
+  /// Sets the float that the file holds at this place of a vector that `legacy` permutes.
+  KOKKOS_FUNCTION void set_permuted(int vector, std::int64_t slot, std::int64_t item, int part,
+                                    float value) const {
+    legacy.correct(vector, item, part);
+    if (vector < legacy.end) part_of(at(vector, slot, item)[part / 2], part % 2) = value;
   }
 };
 
@@ -153,6 +166,16 @@ template <class Vectors>
 void decode_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, std::int64_t slot,
                   std::byte const* code, std::vector<float>& scratch, bool streaming) {
   codec::Fp16Row const row = chunk.row;
+  if (items.legacy.permutes(vector)) {
+    scratch.resize(row.floats());
+    for (std::int64_t item = 0; item < chunk.items; ++item) {
+      fp16::decode_rows(row, scratch.data(), code + item * row.bytes(), 1, false);
+      for (int i = 0; i < row.floats(); ++i) {
+        items.set_permuted(vector, slot, chunk.first_item + item, i, scratch[i]);
+      }
+    }
+    return;
+  }
   for_each_run(items, chunk, vector, slot,
                [&](std::int64_t item, std::int64_t step, std::int64_t count, float* floats) {
                  std::byte const* const in = code + item * row.bytes();

@@ -1,81 +1,23 @@
-// The pipeline between the files and memory, on one rank.
+// Moves chunks between the files and memory, on one rank.
 //
 // On a CPU each thread reads a chunk, checksums it and decodes it while it is in cache, so one
-// thread's reading overlaps another's decoding. For a device, host threads fill one pinned buffer
-// while a kernel decodes the other. Saving runs the same steps backwards.
+// thread's reading overlaps another's decoding. For a device, or a storage that only the caller may
+// use, the same steps are the stages of a Pipeline. Saving runs them backwards.
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <array>
+#include <any>
 #include <bit>
 #include <functional>
 #include <latkit/core/memory.hpp>
 #include <latkit/core/report.hpp>
-#include <latkit/core/workers.hpp>
+#include <latkit/io/cevec/converter.hpp>
 #include <latkit/io/cevec/tally.hpp>
 #include <latkit/io/storage/any_storage.hpp>
 #include <memory>
 #include <vector>
 
 namespace latkit::detail::cevec {
-
-enum class Direction { load, save };
-
-/// Chunks in a staging buffer.
-struct Batch {
-  std::span<Chunk const> chunks;
-  std::byte* data = nullptr;
-  std::int64_t bytes = 0;
-};
-
-/// Turns stored bytes into values in memory, or values into stored bytes.
-class Converter {
- public:
-  Converter() = default;
-  Converter(Converter const&) = delete;
-  Converter& operator=(Converter const&) = delete;
-  virtual ~Converter() = default;
-
-  /// One chunk, on a host thread; many threads call it at once.
-  virtual void convert(Chunk const& chunk, std::byte* data) const = 0;
-
-  /// The chunk in host memory, if that holds it just as it is stored; a save then copies nothing.
-  virtual std::byte const* as_stored(Chunk const& /*chunk*/) const { return nullptr; }
-
-  /// If true, `launch` and `wait` take the place of `convert`.
-  virtual bool uses_kernels() const { return false; }
-  /// Queues the conversion of a batch. Only one is under way at a time.
-  virtual void launch(Batch const& /*batch*/) {}
-  virtual void wait() {}
-};
-
-/// The shares of a call's bound on working memory.
-struct Budget {
-  std::int64_t total;
-
-  /// The threads' chunks, or the three staging buffers of a device.
-  std::int64_t chunk_buffers() const { return total / 4; }
-  /// Lists of blocks, sites and chunks; three may exist at once.
-  std::int64_t table() const { return total / 16; }
-  /// Values on their way between files, layouts or ranks; a plan's messages take as much again.
-  std::int64_t exchange() const { return total / 8; }
-
-  std::int64_t table_blocks() const {
-    return std::max<std::int64_t>(1, table() / std::int64_t{sizeof(BlockRef) + 8});
-  }
-};
-
-/// What the calls on sets have in common.
-struct Context {
-  HostWorkers workers;
-  CrcFunction crc;
-  Budget budget;
-  bool force_staging = false;
-  bool legacy_order = false;
-  /// The caller's thread has fenced once, and goes on queueing work that must not be waited for.
-  bool in_background = false;
-  int io_ranks = 0;
-};
 
 class Mover {
  public:
@@ -90,18 +32,27 @@ class Mover {
         path_of_(std::move(path_of)),
         tally_(tally),
         meter_(meter) {
-    std::int64_t const room = context_.budget.chunk_buffers() / 3;
+    std::int64_t const room = context_.budget.chunk_buffers();
     std::int64_t const smallest = min_chunk_bytes(shape);
     workers_.resize(std::clamp<std::int64_t>(room / smallest, 1, context_.workers.count()));
     std::int64_t const share = room / std::ssize(workers_);
     chunk_bytes_ = std::max(smallest, std::min(loading() ? read_bytes : encode_bytes, share));
     write_bytes_ =
         std::min<std::int64_t>(max_write_bytes, std::bit_floor<std::uint64_t>(share | 1));
-    batch_bytes_ = std::max(chunk_bytes_, room);
+    pipeline_ = PipelineSize::within(context_.budget.staging(), smallest + Batch::description_bytes,
+                                     static_cast<int>(workers_.size()));
   }
 
   Context const& context() const { return context_; }
   Meter& meter() { return meter_; }
+  PipelineSize const& pipeline() const { return pipeline_; }
+
+  /// A device's streams and buffers, which are made once and then serve all converters.
+  template <class Streams, ExecutionSpace Exec>
+  Streams& device_streams(Exec const& exec) {
+    if (streams_.type() != typeid(Streams)) streams_ = Streams(exec, pipeline_);
+    return std::any_cast<Streams&>(streams_);
+  }
 
   /// The files that `move` has written to.
   std::vector<int> touched_files() const {
@@ -117,16 +68,22 @@ class Mover {
   void move(std::span<BlockRef const> refs, VectorRange const& range, Converter* converter) {
     refs_ = refs;
     converter_ = converter;
-    bool const staged = !storage_->concurrent() || uses_kernels();
+    bool const staged = !storage_->concurrent() || uses_kernels() || context_.force_staging;
+    std::int64_t const chunk_bytes =
+        staged ? pipeline_.slot_bytes - Batch::description_bytes : chunk_bytes_;
     auto const max_chunks = static_cast<std::size_t>(
         std::max<std::int64_t>(1, context_.budget.table() / 2 / std::int64_t{sizeof(Chunk)}));
     std::vector<Chunk> chunks;
     auto const process = [&] {
-      staged ? move_staged(chunks) : move_fused(chunks);
+      if (staged) {
+        move_staged(chunks);
+      } else {
+        move_fused(chunks);
+      }
       chunks.clear();
     };
     try {
-      for_each_chunk(shape_, refs, range, chunk_bytes_, [&](Chunk const& chunk) {
+      for_each_chunk(shape_, refs, range, chunk_bytes, [&](Chunk const& chunk) {
         touched_.resize(std::max<std::size_t>(touched_.size(), chunk.file + 1));
         touched_[chunk.file] = true;
         chunks.push_back(chunk);
@@ -137,7 +94,9 @@ class Mover {
         tally_.flush(worker.streak);
         close(worker);
       }
+      close(caller_);
     } catch (...) {
+      caller_.file.reset();
       for (Worker& worker : workers_) worker.file.reset();
       throw;
     }
@@ -250,10 +209,10 @@ class Mover {
     if (loading()) digest(worker, chunks[i], data);
   }
 
-  /// Runs `step(worker, i)` for every chunk on up to `threads` threads, pausing to report progress.
-  void for_each(std::span<Chunk const> chunks, std::int64_t threads, bool counts_as_progress,
+  /// Runs `step(worker, i)` for every chunk on the host's threads, pausing to report progress.
+  void for_each(std::span<Chunk const> chunks,
                 std::function<void(Worker&, std::size_t)> const& step) {
-    auto const count = static_cast<int>(std::min(threads, std::ssize(chunks)));
+    auto const count = static_cast<int>(std::min(workers_.size(), chunks.size()));
     WorkQueue queue(std::ssize(chunks), count);
     for (bool more = count > 0; more;) {
       std::atomic<std::int64_t> done = 0;
@@ -273,7 +232,7 @@ class Mover {
         }
       });
       for (int number = 0; number < count; ++number) meter_.absorb(workers_[number].times, count);
-      if (counts_as_progress) meter_.advance(done);
+      meter_.advance(done);
       more = done >= progress_step_bytes;
     }
   }
@@ -315,9 +274,12 @@ class Mover {
     for (Worker& worker : workers_) {
       reserve(worker.buffer, "latkit::cevec::chunk", chunk_bytes_ + (loading() ? 0 : write_bytes_));
     }
-    for_each(chunks, std::ssize(workers_), true, [&](Worker& worker, std::size_t i) {
-      loading() ? move_chunk(worker, chunks, i, worker.buffer.data())
-                : gather_chunk(worker, chunks[i]);
+    for_each(chunks, [&](Worker& worker, std::size_t i) {
+      if (loading()) {
+        move_chunk(worker, chunks, i, worker.buffer.data());
+      } else {
+        gather_chunk(worker, chunks[i]);
+      }
     });
     for (Worker& worker : workers_) {
       worker.clock = {};
@@ -326,60 +288,89 @@ class Mover {
     }
   }
 
-  /// The host's part of a batch. A storage that is not thread-safe sees only the calling thread.
-  void move_batch(Batch const& batch) {
-    auto const chunks = batch.chunks;
-    auto const data = [&](std::size_t i) { return batch.data + chunks[i].staged_at; };
-    if (storage_->concurrent()) {
-      return for_each(chunks, std::ssize(workers_), true, [&](Worker& worker, std::size_t i) {
-        move_chunk(worker, chunks, i, data(i));
-      });
+  /// Fills slot after slot with as many chunks as fit.
+  std::vector<Batch> cut_into_batches(std::span<Chunk> chunks) {
+    slots_.resize("latkit::cevec::staging", pipeline_.slots, pipeline_.slot_bytes);
+    std::vector<Batch> batches;
+    while (!chunks.empty()) {
+      Batch batch{std::ssize(batches), {}, slots_[std::ssize(batches)], 0};
+      std::size_t count = 0;
+      for (std::int64_t room = pipeline_.slot_bytes; count < chunks.size(); ++count) {
+        room -= chunks[count].bytes() + Batch::description_bytes;
+        if (room < 0) break;
+        chunks[count].staged_at = batch.bytes;
+        batch.bytes += chunks[count].bytes();
+      }
+      batch.chunks = chunks.first(count);
+      chunks = chunks.subspan(count);
+      batches.push_back(batch);
     }
-    auto const transfer_all = [&] {
-      for_each(chunks, 1, true, [&](Worker& worker, std::size_t i) {
-        transfer(worker, range_of(chunks[i]), data(i));
-        prefetch_after(worker, chunks, i);
-      });
-    };
-    if (loading()) transfer_all();
-    for_each(chunks, std::ssize(workers_), false,
-             [&](Worker& worker, std::size_t i) { digest(worker, chunks[i], data(i)); });
-    if (!loading()) transfer_all();
+    return batches;
   }
 
-  /// Takes as many chunks off the front as fit a staging buffer.
-  Batch next_batch(std::span<Chunk>& chunks, std::size_t buffer) {
-    std::int64_t bytes = 0;
-    std::size_t count = 0;
-    for (; count < chunks.size() && bytes + chunks[count].bytes() <= batch_bytes_; ++count) {
-      chunks[count].staged_at = bytes;
-      bytes += chunks[count].bytes();
+  /// The stages that a batch passes. The other threads leave their times in `times`, by slot.
+  std::vector<PipelineStage> stages(std::span<Batch const> batches, std::span<PhaseTimes> times) {
+    using Kind = PipelineStage::Kind;
+    auto const on_workers = [=, this](std::int64_t number, int thread) {
+      Batch const& batch = batches[number];
+      Worker& worker = workers_[thread];
+      worker.clock = {};
+      for (std::size_t i = 0; i < batch.chunks.size(); ++i) {
+        std::byte* const data = batch.data + batch.chunks[i].staged_at;
+        if (storage_->concurrent()) {
+          move_chunk(worker, batch.chunks, i, data);
+        } else {
+          digest(worker, batch.chunks[i], data);
+        }
+      }
+      times[number % times.size()] = std::exchange(worker.times, {});
+    };
+    auto const transfer_on_caller = [=, this](std::int64_t number, int /*thread*/) {
+      Batch const& batch = batches[number];
+      caller_.clock = {};
+      for (std::size_t i = 0; i < batch.chunks.size(); ++i) {
+        transfer(caller_, range_of(batch.chunks[i]), batch.data + batch.chunks[i].staged_at);
+        prefetch_after(caller_, batch.chunks, i);
+      }
+    };
+    auto const launch = [=, this](std::int64_t number, int /*thread*/) {
+      caller_.clock = {};
+      converter_->launch(batches[number]);
+      caller_.clock.lap(caller_.times[conversion()], batches[number].bytes);
+    };
+    auto const wait = [=, this](std::int64_t number, int /*thread*/) {
+      caller_.clock = {};
+      converter_->wait(batches[number]);
+      caller_.clock.lap(caller_.times[conversion()], 0);
+    };
+
+    std::vector<PipelineStage> all{{Kind::workers, on_workers}};
+    if (!storage_->concurrent()) {
+      all.insert(loading() ? all.begin() : all.end(), {Kind::caller, transfer_on_caller});
     }
-    reserve(staging_[buffer], "latkit::cevec::staging", batch_bytes_);
-    Batch const batch{chunks.first(count), staging_[buffer].data(), bytes};
-    chunks = chunks.subspan(count);
-    return batch;
+    if (uses_kernels()) {
+      all.insert(loading() ? all.end() : all.begin(), {{Kind::launch, launch}, {Kind::wait, wait}});
+    }
+    return all;
   }
 
   void move_staged(std::span<Chunk> chunks) {
-    if (!uses_kernels()) {
-      while (!chunks.empty()) move_batch(next_batch(chunks, 0));
-      return;
-    }
-    // In each turn the host works on one batch while the kernel works on its neighbour.
-    Batch previous;
-    for (std::size_t turn = 0; !chunks.empty() || previous.bytes > 0; ++turn) {
-      Batch const next = next_batch(chunks, turn % 2);
-      Batch const& for_kernel = loading() ? previous : next;
-      Stopwatch clock;
-      if (for_kernel.bytes > 0) converter_->launch(for_kernel);
-      clock.lap(meter_.phases()[conversion()], for_kernel.bytes);
-      move_batch(loading() ? next : previous);
-      clock = {};
-      converter_->wait();
-      clock.lap(meter_.phases()[conversion()], 0);
-      previous = next;
-    }
+    std::vector<Batch> const batches = cut_into_batches(chunks);
+    PipelineSize size = pipeline_;
+    // A rank that has one thread keeps to it, unless the caller must feed a device.
+    if (size.workers == 1 && !uses_kernels()) size.workers = 0;
+    std::vector<PhaseTimes> times(size.slots);
+    std::int64_t unreported = 0;
+    auto const report = [&](std::int64_t number, int /*thread*/) {
+      meter_.absorb(times[number % size.slots], std::max(1, size.workers));
+      meter_.absorb(caller_.times, 1);
+      unreported += batches[number].bytes;
+      if (unreported >= progress_step_bytes) meter_.advance(std::exchange(unreported, 0));
+    };
+    std::vector<PipelineStage> all = stages(batches, times);
+    all.push_back({PipelineStage::Kind::caller, report});
+    Pipeline(size, std::move(all), std::ssize(batches)).run();
+    meter_.advance(unreported);
   }
 
   Direction direction_;
@@ -390,10 +381,13 @@ class Mover {
   Tally& tally_;
   Meter& meter_;
   std::vector<Worker> workers_;
-  std::array<Kokkos::View<std::byte*, PinnedSpace>, 2> staging_;
+  /// The calling thread's part in a pipeline.
+  Worker caller_;
+  PipelineSize pipeline_;
+  BufferRing<PinnedSpace> slots_;
+  std::any streams_;
   std::int64_t chunk_bytes_ = 0;
   std::int64_t write_bytes_ = 0;
-  std::int64_t batch_bytes_ = 0;
   std::vector<bool> touched_;
   std::span<BlockRef const> refs_;
   Converter* converter_ = nullptr;

@@ -30,7 +30,7 @@ struct CevecLoadOptions {
   /// A bound on each rank's working memory, raised if it is below a few copies of one block's
   /// share of one vector.
   std::int64_t buffer_bytes = default_buffer_bytes;
-  /// `staged` takes the path of GPUs, through pinned buffers, on any back end.
+  /// `staged` goes through pinned buffers, as a GPU does, on any back end.
   Transport transport = Transport::automatic;
   ProgressCallback progress = {};
   /// Keep the 16-bit parts as they are stored. A destination that exists has its own form.

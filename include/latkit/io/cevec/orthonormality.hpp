@@ -31,9 +31,8 @@ inline double gram_error(host::Rows<float const> basis, int first, int count) {
 }
 
 /// Collective. Each file's largest error. It holds one block's basis, or as many as fit the budget.
-template <HostExecutionSpace Host>
-std::vector<double> basis_errors(Host const& host, OpenSet const& set, Context const& context,
-                                 bool legacy_order, Meter& meter) {
+inline std::vector<double> basis_errors(OpenSet const& set, Context const& context,
+                                        bool legacy_order, Meter& meter) {
   using T = Kokkos::complex<float>;
   constexpr int panel = 12;
   io::CevecShape const& shape = set.shape();
@@ -61,7 +60,7 @@ std::vector<double> basis_errors(Host const& host, OpenSet const& set, Context c
         refs.push_back(
             {static_cast<int>(block / shape.blocks()), block % shape.blocks(), block - first});
       }
-      Coder<Direction::load, Host, StridedVectors<T>> coder(host, shape, refs, items, false, false);
+      HostCoder<Direction::load, StridedVectors<T>> coder(shape, refs, items, false);
       mover.move(refs, {0, shape.nbasis}, &coder);
       std::vector<double> found(refs.size() * panels);
       WorkQueue queue(std::ssize(found), context.workers.count());
@@ -91,15 +90,14 @@ struct Orthonormality {
 };
 
 /// Collective.
-template <HostExecutionSpace Host>
-Orthonormality check_orthonormality(Host const& host, OpenSet const& set, Context const& context,
-                                    io::CevecScanOptions const& options) {
+inline Orthonormality check_orthonormality(OpenSet const& set, Context const& context,
+                                           io::CevecScanOptions const& options) {
   Meter meter(options.progress);
-  auto const errors = basis_errors(host, set, context, options.legacy_order, meter);
+  auto const errors = basis_errors(set, context, options.legacy_order, meter);
   Orthonormality result{*std::max_element(errors.begin(), errors.end()), false, {}};
   if (result.worst <= orthonormality_tolerance) return result;
   if (!options.legacy_order && LegacyOrder::applies_to(set.shape())) {
-    auto const reordered = basis_errors(host, set, context, true, meter);
+    auto const reordered = basis_errors(set, context, true, meter);
     result.looks_like_legacy_order =
         *std::max_element(reordered.begin(), reordered.end()) <= orthonormality_tolerance;
   }

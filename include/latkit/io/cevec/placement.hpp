@@ -2,8 +2,9 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <latkit/io/cevec/coder.hpp>
+#include <latkit/io/cevec/device_coder.hpp>
 #include <latkit/io/cevec/info.hpp>
+#include <latkit/io/cevec/mover.hpp>
 
 namespace latkit::detail::cevec {
 
@@ -147,13 +148,18 @@ class Placer {
       range.count = grid_.shape.nbasis;
     }
     auto const refs = grid_.locate_all(tile);
-    bool const streaming =
-        D == Direction::load && extent.stored_bytes(grid_.shape) > simd::streaming_threshold_bytes;
-    Coder<D, Exec, Vectors> coder(exec_, grid_.shape, refs, items, mover_.context().force_staging,
-                                  streaming);
     if (!mover_.context().in_background)
       exec_.fence("latkit::cevec: earlier work may still use the vectors");
-    mover_.move(refs, range, &coder);
+    if constexpr (CpuForms<Exec>) {
+      bool const streaming = D == Direction::load &&
+                             extent.stored_bytes(grid_.shape) > simd::streaming_threshold_bytes;
+      HostCoder<D, Vectors> coder(grid_.shape, refs, items, streaming);
+      mover_.move(refs, range, &coder);
+    } else {
+      DeviceCoder<D, Exec, Vectors> coder(mover_.device_streams<DeviceStreams<Exec>>(exec_),
+                                          grid_.shape, refs, items);
+      mover_.move(refs, range, &coder);
+    }
   }
 
   Exec exec_;

@@ -148,8 +148,7 @@ CevecVerdict verify_cevec(Exec const& exec, MPI_Comm comm, std::string const& pa
         return !error.path().ends_with(".txt") && !error.path().ends_with(index_name);
       });
   if (options.deep && data_is_whole) {
-    auto const deep = check_orthonormality(detail::space_reaching<Kokkos::HostSpace>(exec), set,
-                                           context, options);
+    auto const deep = check_orthonormality(set, context, options);
     verdict.orthonormality_error = deep.worst;
     verdict.looks_like_legacy_order = deep.looks_like_legacy_order;
     verdict.damage.insert(verdict.damage.end(), deep.damage.begin(), deep.damage.end());

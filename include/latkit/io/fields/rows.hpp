@@ -1,6 +1,7 @@
 // The caller's field as rows of stored bytes. Only this part of field I/O depends on its type.
 #pragma once
 
+#include <latkit/core/forms.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/simd.hpp>
 #include <latkit/core/workers.hpp>
@@ -175,7 +176,7 @@ class TypedRows final : public Rows {
              HostWorkers(exec)),
         exec_(exec),
         field_(field) {
-    on_device = !HostExecutionSpace<Exec>;
+    on_device = !CpuForms<Exec>;
     if (!on_device && !as_float) {
       direct = reinterpret_cast<std::byte*>(const_cast<T*>(dense_data(field, components)));
     }

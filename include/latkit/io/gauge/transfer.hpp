@@ -4,6 +4,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <functional>
+#include <latkit/core/forms.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/workers.hpp>
 #include <latkit/gauge/plaquette.hpp>
@@ -43,7 +44,7 @@ FieldPort port_of(Exec const& exec, U const& links) {
     Kokkos::View<T**, SiteMajor, Memory> device;
     Kokkos::View<T*, PinnedSpace> host;
   };
-  constexpr bool on_host = HostExecutionSpace<Exec>;
+  constexpr bool on_host = CpuForms<Exec>;
   require_links("a gauge file", links, 3);
   auto const stage = std::make_shared<Stage>();
   FieldPort port{links.lattice(), HostWorkers(exec), 4 * static_cast<int>(sizeof(T)), {}, {}, {}};
