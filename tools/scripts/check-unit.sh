@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Check one unit from write_units.py: with clang-tidy, or by compiling it for a GPU that need not
-# be there (nvcc for sm_90, clang for gfx90a). Nothing is linked or run.
+# be there (nvcc for sm_90, clang for gfx90a). Nothing is linked or run. `budgets` optimises
+# the main kernels for sm_90, with the flags of UNIT, and checks their machine code.
 #
-# usage: check-unit.sh tidy|cuda|hip KOKKOS_PREFIX UNIT
+# usage: check-unit.sh tidy|cuda|hip|budgets KOKKOS_PREFIX UNIT
 set -euo pipefail
 
 check=$1 prefix=$2 unit=$3
@@ -29,7 +30,19 @@ write_kokkos_config() { # BACKEND MACRO[=VALUE]...
 }
 
 # These folders come first, so they hide the Kokkos that the build uses.
-gpu=(-std=c++20 -isystem "$work" -isystem "$kokkos" "${flags[@]}" "$unit" -o "$work/out")
+gpu_flags=(-std=c++20 -isystem "$work" -isystem "$kokkos" "${flags[@]}")
+gpu=("${gpu_flags[@]}" "$unit" -o "$work/out")
+
+check_budgets() {
+  local folder
+  folder=$(dirname "$0")/../gpu
+  nvcc -x cu -arch=sm_90 --extended-lambda -O3 -Xcompiler -fopenmp "${gpu_flags[@]}" \
+    -ptx "$folder/kernels.cpp" -o "$work/kernels.ptx" || return
+  ptxas -arch=sm_90 -v "$work/kernels.ptx" -o "$work/kernels.cubin" 2>"$work/usage" ||
+    { cat "$work/usage" && return 1; }
+  python3 "$folder/check_kernels.py" "$folder/budgets.txt" "$work/kernels.ptx" "$work/usage"
+}
+
 case $check in
   tidy)
     # -march=native shows it the SIMD code. -Wshadow would set one file's names against another's,
@@ -42,9 +55,14 @@ case $check in
     write_kokkos_config Cuda ARCH_HOPPER ARCH_HOPPER90
     command=(nvcc -x cu -arch=sm_90 --extended-lambda -Werror all-warnings -Xcompiler -fopenmp
       -c "${gpu[@]}")
-    # The code is never run, so only the device's is generated, and that is not optimised.
-    command+=(-Xcompiler -fsyntax-only)
+    # The code is never run, so only the device's is generated, and that is not optimised. The
+    # host's is checked with its SIMD code, which nvcc rewrites too.
+    command+=(-Xcompiler -fsyntax-only -Xcompiler -march=native)
     [[ $(nvcc --help) != *Ofast-compile* ]] || command+=(--Ofast-compile=max)
+    ;;
+  budgets)
+    write_kokkos_config Cuda ARCH_HOPPER ARCH_HOPPER90
+    command=(check_budgets)
     ;;
   hip)
     write_kokkos_config HIP ARCH_AMD_GFX90A 'ARCH_AMD_GPU="gfx90a"'

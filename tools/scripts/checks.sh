@@ -11,13 +11,25 @@ check_scripts() {
     xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 }
 
+check_python() {
+  local tools=$build/python-tools
+  [ -d "$tools" ] || {
+    python3 -m pip install --quiet --target "$tools.part" ruff==0.8.6 mypy==1.14.1 &&
+      mv "$tools.part" "$tools"
+  } || return
+  "$tools/bin/ruff" check --quiet --no-cache "$root" &&
+    PYTHONPATH=$tools python3 -m mypy --strict --no-error-summary --cache-dir "$build/mypy-cache" \
+      "$root"/tools/gpu/*.py "$root"/bench/*.py
+}
+
 # One queue for all checks, so that no core waits for the longest unit of each. The caller may
 # name a unit in $left_out.
-check_units() { # tidy|cuda|hip...
+check_units() { # tidy|cuda|hip|budgets...
   local check unit
   for check; do
     python3 "$scripts/write_units.py" "$root" "$build" "$build/units/$check" |
       while IFS= read -r -d '' unit; do
+        [ "$check" != budgets ] || [[ $unit == */programs.cpp ]] || continue
         [ "$unit" = "${left_out:-}" ] || printf '%s\0' "$check" "$build/kokkos" "$unit"
       done || exit
   done | xargs -0 -r -n 3 -P "$jobs" "$scripts/check-unit.sh"
@@ -43,26 +55,28 @@ dev_format() {
 
 dev_lint() {
   local docs failed=()
-  configure clang-format-19 clang-tidy-22 clang-22 libomp-22-dev shellcheck
+  configure clang-format-19 clang-tidy-22 clang-22 libomp-22-dev shellcheck python3-pip
   check_docs &
   docs=$!
   clang_format --dry-run --Werror || failed+=("clang-format (run tools/dev format)")
   check_scripts || failed+=(shellcheck)
+  check_python || failed+=("ruff or mypy")
   check_units tidy || failed+=(clang-tidy)
   wait "$docs" || failed+=("the code in the docs")
   [ ${#failed[@]} = 0 ] || die "lint failed: ${failed[*]}"
 }
 
-dev_gpu_check() { # [--quick] [cuda|hip]...
+dev_gpu_check() { # [--quick] [cuda|hip|budgets]...
   local backend left_out ready=() status=0
   [ "${1:-}" != --quick ] || { left_out=$build/units/cuda/tests.cpp && shift; }
-  [ $# != 0 ] || set -- cuda hip
+  [ $# != 0 ] || set -- cuda hip budgets
   for backend; do
-    [[ $backend =~ ^(cuda|hip)$ ]] || usage_error "gpu-check takes cuda or hip, not $backend"
+    [[ $backend =~ ^(cuda|hip|budgets)$ ]] ||
+      usage_error "gpu-check takes cuda, hip or budgets, not $backend"
   done
   configure
   for backend; do
-    if [ "$backend" = cuda ]; then
+    if [ "$backend" != hip ]; then
       PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
       if ! have nvcc; then
         say "the CUDA check needs nvcc (CUDA 12.2 or later) on PATH or under CUDA_HOME"

@@ -23,6 +23,7 @@ is_present() { # PACKAGE
     libomp-22-dev) has_header omp.h clang++-22 ;;
     libopenblas0-pthread) PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so.0 ;;
     libzfp1) PATH=$PATH:/sbin ldconfig -p | grep -F libzfp.so.1 ;;
+    python3-pip) python3 -m pip --version ;;
     python3-numpy) /usr/bin/python3 -c 'import numpy' || python3 -c 'import numpy' ;;
     *) have "$1" ;;
   esac >/dev/null 2>&1
@@ -63,10 +64,11 @@ need() { # PACKAGE...
     die "please install these (Debian's names), which could not be done from here: ${required[*]}"
 }
 
+example_packages=(libfftw3-dev liblapack-dev)
+
 need_build_tools() { # [PACKAGE...]
   # CMake finds an installed Kokkos and configures the wrap, which git clones.
   [ "${LATKIT_KOKKOS:-}" = debian ] || set -- cmake git "$@"
   need g++ python3 meson ninja-build pkg-config libopenmpi-dev openmpi-bin libxxhash-dev \
-    zlib1g-dev libisal-dev libfftw3-dev liblapack-dev doctest-dev libcli11-dev \
-    nlohmann-json3-dev "$@"
+    zlib1g-dev libisal-dev doctest-dev libcli11-dev nlohmann-json3-dev "${example_packages[@]}" "$@"
 }

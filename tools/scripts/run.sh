@@ -1,12 +1,13 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets the folders
-# The commands that run latkit: test, test-with, fuzz, demo and bench.
+# The commands that run latkit: test, test-with, gpu-coverage, fuzz, demo and bench.
 
 # Settings that the caller has made win.
-export_mpi_env() {
+# shellcheck disable=SC2120  # other files pass a pattern
+export_mpi_env() { # [PATTERN OF SETTINGS TO LEAVE OUT]
   local name value
   while IFS='=' read -r name value; do
     [ -n "${!name+set}" ] || export "$name=$value"
-  done < <(grep '^[A-Z]' "$scripts/mpi.env")
+  done < <(grep '^[A-Z]' "$scripts/mpi.env" | grep -vE "${1:-^$}")
 }
 
 on_ranks() { # RANKS THREADS COMMAND...
@@ -38,6 +39,19 @@ dev_test_with() { # sanitizers|mpich|minimal [MESON TEST ARGS]
     *) usage_error "test-with takes sanitizers, mpich or minimal" ;;
   esac
   dev_test --timeout-multiplier 10 "${@:2}"
+}
+
+dev_gpu_coverage() {
+  local tests
+  use_other_build coverage -Dgpu=emulated -Db_coverage=true -Dfatal_warnings=false
+  configure
+  compile tests/latkit-gpu-tests
+  rm -f "$build"/tests/latkit-gpu-tests.p/*.gcda
+  # Two ranks of two threads have both messages and teams. The codecs' suites run on one rank.
+  mapfile -t tests < <(meson test -C "$build" --list | grep -oE 'gpu-([a-z-]+-2|codec-1|bricks-teams)$')
+  meson test -C "$build" --no-rebuild --print-errorlogs --num-processes 1 --timeout-multiplier 10 \
+    "${tests[@]}"
+  python3 "$root/tools/gpu/check_coverage.py" "$build/tests/latkit-gpu-tests.p"
 }
 
 fuzz_one() { # TARGET
