@@ -1,12 +1,11 @@
-// The limits of block algebra: reading memory, fused multiply-adds, and OpenBLAS.
+// The limits of block algebra: reading memory, fused multiply-adds, and a BLAS.
 #pragma once
 
-#include <dlfcn.h>
-
+#include <latkit/core/wide.hpp>
 #include <latkit/eigen/block_basis.hpp>
 #include <latkit/eigen/host_products.hpp>
 
-#include "limits.hpp"
+#include "vendor_blas.hpp"
 
 namespace latkit::bench {
 
@@ -38,17 +37,40 @@ void sum_streams(Bytes bytes) {
   for (FloatPack const& sum : sums) keep(sum);
 }
 
-inline void sum_on_device(Bytes bytes) {
-  auto const* const data = reinterpret_cast<float const*>(bytes.data());
-  float total = 0;
-  Kokkos::parallel_reduce(
-      "bench::read", detail::Range<Exec>(0, bytes.size() / 4),
-      KOKKOS_LAMBDA(std::int64_t i, float& sum) { sum += data[i]; }, total);
+/// A thread has `Loads` loads of 16 bytes in flight, and stores nothing: no data has the pattern.
+template <int Loads>
+struct ReadKernel {
+  using Bounds = detail::LightBounds;
+  static constexpr std::uint32_t absent_pattern = 0xFFFFFFFF;
+
+  std::uint32_t* data;
+  std::int64_t threads;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t thread) const {
+    std::uint32_t common = absent_pattern;
+    for (int i = 0; i < Loads; ++i) {
+      for (std::uint32_t const word : detail::load_wide<4>(data + 4 * (i * threads + thread)).at)
+        common &= word;
+    }
+    if (common == absent_pattern) data[4 * thread] = common;
+  }
+};
+
+template <int Loads>
+Step device_reads(std::vector<Bytes> const& ranges) {
+  return [=] {
+    for (Bytes const range : ranges) {
+      std::int64_t const threads = std::ssize(range) / 16 / Loads;
+      detail::for_each_item(
+          "bench::read", Exec(), threads,
+          ReadKernel<Loads>{reinterpret_cast<std::uint32_t*>(range.data()), threads});
+    }
+  };
 }
 
 /// Reads each of `ranges`, which are in the memory of `Exec`.
 inline std::vector<Step> read_limits(std::vector<Bytes> const& ranges) {
-  if (!on_host) return {[=] { std::ranges::for_each(ranges, sum_on_device); }};
+  if (!on_host) return {device_reads<2>(ranges), device_reads<4>(ranges), device_reads<8>(ranges)};
   std::vector<Step> forms;
   for (auto const sum :
        {sum_streams<1, true>, sum_streams<3, true>, sum_streams<3, false>, sum_streams<7, false>}) {
@@ -81,80 +103,83 @@ inline Step fma_limit(double flops) {
   };
 }
 
-/// OpenBLAS, loaded at run time so that its kernel can be chosen first: an old release takes a new
-/// processor for a primitive one.
-class OpenBlas {
+/// Products by a BLAS, on vectors that are already arranged by block.
+class BlasProducts {
  public:
-  using Complex = Kokkos::complex<float>;
+  /// For `count` fields.
+  BlasProducts(BlockBasis<BlasComplex, 5> const& basis, int count)
+      : basis_(basis.view().data()),
+        blocks_(static_cast<int>(basis.grid().local_blocks())),
+        dimension_(static_cast<int>(basis.block_dimension())),
+        size_(basis.size()),
+        count_(count),
+        fine_(ones(std::int64_t{blocks_} * dimension_ * count)),
+        coarse_(ones(std::int64_t{blocks_} * size_ * count)) {}
 
-  OpenBlas() {
-    setenv("OPENBLAS_NUM_THREADS", "1", 1);
-    unsetenv("OPENBLAS_L2_SIZE");
-#ifdef LATKIT_SIMD_AVX2
-    setenv("OPENBLAS_CORETYPE",
-           FloatPack::lanes == 16    ? "SkylakeX"
-           : __builtin_cpu_is("amd") ? "Zen"
-                                     : "Haswell",
-           1);
-#endif
-    void* const library = dlopen("libopenblas.so.0", RTLD_NOW);
-    if (library == nullptr) return;
-    cgemm_ = reinterpret_cast<Cgemm>(dlsym(library, "cblas_cgemm"));
-    kernel_ = reinterpret_cast<char const* (*)()>(dlsym(library, "openblas_get_corename"))();
+  Gemm project() const {
+    return {coarse_.data(), basis_, fine_.data(), true, size_, count_, dimension_, blocks_};
+  }
+  Gemm promote() const {
+    return {fine_.data(), basis_, coarse_.data(), false, dimension_, count_, size_, blocks_};
   }
 
-  bool available() const { return cgemm_ != nullptr; }
-  std::string const& kernel() const { return kernel_; }
+  /// Projection, the two products with the coarse vectors, and promotion.
+  std::vector<Gemm> deflate(CoarseVectors<BlasComplex, 5> const& modes) {
+    amplitudes_ = ones(std::int64_t{modes.size()} * count_);
+    int const length = blocks_ * size_;
+    BlasComplex const* const matrix = modes.view().data();
+    return {project(),
+            {amplitudes_.data(), matrix, coarse_.data(), true, modes.size(), count_, length, 1},
+            {coarse_.data(), matrix, amplitudes_.data(), false, length, count_, modes.size(), 1},
+            promote()};
+  }
 
-  /// c = a b, or a^dagger b, for column-major matrices without gaps; c is m by n.
-  void multiply(Complex* c, bool dagger, Complex const* a, Complex const* b, int m, int n,
-                int k) const {
-    constexpr int column_major = 102;
-    constexpr int as_is = 111;
-    constexpr int conjugated = 113;
-    Complex const one = 1;
-    Complex const zero = 0;
-    cgemm_(column_major, dagger ? conjugated : as_is, as_is, m, n, k, &one, a, dagger ? k : m, b, k,
-           &zero, c, m);
+  /// With as many fields as basis vectors: a Gram matrix and a product with the inverse of its
+  /// factor, twice. The small factorisations are left out.
+  std::vector<Gemm> cholesky_qr() const {
+    Gemm gram = project();
+    gram.b = basis_;
+    return {gram, promote(), gram, promote()};
+  }
+
+  /// Without the library, each product counts as a read of its large matrix, or on a CPU as its
+  /// flops. This object must outlive the result.
+  Limit limit(std::vector<Gemm> const& products, std::string const& what) const {
+    if (blas_.multiply) {
+      return {what + " by " + blas_.name,
+              {[=, this] { std::ranges::for_each(products, blas_.multiply); }}};
+    }
+    double flops = 0;
+    std::vector<Bytes> matrices;
+    for (Gemm const& g : products) {
+      std::size_t const elements = std::size_t{1} * g.batch * g.m * g.k;
+      flops += 8.0 * static_cast<double>(elements) * g.n;
+      matrices.push_back(
+          std::as_writable_bytes(std::span(const_cast<BlasComplex*>(g.a), elements)));
+    }
+    std::string const reason = ", since " + blas_.name + " is not at hand";
+    if (on_host) return {"its flops at the FMA rate" + reason, {fma_limit(flops)}};
+    return {"a read of the matrix for each product" + reason, read_limits(matrices)};
   }
 
  private:
-  using Cgemm = void (*)(int, int, int, int, int, int, void const*, void const*, int, void const*,
-                         int, void const*, void*, int);
-  Cgemm cgemm_ = nullptr;
-  std::string kernel_;
-};
+  using Numbers = Kokkos::View<BlasComplex*>;
 
-/// The same products by OpenBLAS, a block to a thread, on vectors that are already arranged by
-/// block.
-inline Limit product_limit(BlockBasis<Kokkos::complex<float>, 5> const& basis, int count,
-                           bool projecting) {
-  OpenBlas const blas;
-  std::int64_t const blocks = basis.grid().local_blocks();
-  auto const dimension = static_cast<int>(basis.block_dimension());
-  int const size = basis.size();
-  if (!blas.available() || !on_host) {
-    return {"its flops at the FMA rate, since OpenBLAS is not at hand",
-            {fma_limit(8.0 * static_cast<double>(blocks) * dimension * size * count)}};
+  static Numbers ones(std::int64_t count) {
+    auto numbers = detail::allocate<Numbers>("bench::blas", count);
+    Kokkos::deep_copy(numbers, 1);
+    return numbers;
   }
-  using Vectors = Kokkos::View<OpenBlas::Complex**, Kokkos::LayoutRight, Kokkos::HostSpace>;
-  auto const fine = detail::allocate<Vectors>("fine", blocks, count * dimension);
-  auto const coarse = detail::allocate<Vectors>("coarse", blocks, count * size);
-  Kokkos::deep_copy(fine, 1);
-  Kokkos::deep_copy(coarse, 1);
-  Step const multiply = [=] {
-    std::atomic<std::int64_t> next = 0;
-    on_threads([&](int, int) {
-      for (std::int64_t block = next++; block < blocks; block = next++) {
-        auto const* const matrix = basis.view().data() + block * size * dimension;
-        projecting ? blas.multiply(&coarse(block, 0), true, matrix, &fine(block, 0), size, count,
-                                   dimension)
-                   : blas.multiply(&fine(block, 0), false, matrix, &coarse(block, 0), dimension,
-                                   count, size);
-      }
-    });
-  };
-  return {"OpenBLAS cgemm on the same blocks, " + blas.kernel() + " kernel", {multiply}};
-}
+
+  Blas blas_ = load_blas();
+  BlasComplex const* basis_;
+  int blocks_;
+  int dimension_;
+  int size_;
+  int count_;
+  Numbers fine_;
+  Numbers coarse_;
+  Numbers amplitudes_;
+};
 
 }  // namespace latkit::bench

@@ -1,6 +1,7 @@
 // The brick codec's ratios and speeds, beside zfp's. Each rank runs the same work for itself.
 #include <latkit/codec/bricks.hpp>
 
+#include "limits.hpp"
 #include "peak_memory.hpp"
 #include "volumes.hpp"
 #include "zfp_peer.hpp"
@@ -8,7 +9,6 @@
 namespace latkit::bench {
 namespace brick_cases {
 
-constexpr bool on_cpu = HostExecutionSpace<Exec>;
 using Stream = std::vector<std::byte>;
 
 template <class T>
@@ -141,7 +141,7 @@ Point measure_point(HostVolume<T> const& values, codec::BrickOptions const& opti
        {"decode_mb_per_s", 1e-6 * raw / line.timing.seconds},
        {"encode_times_limit_speed", point.encoding.limit_seconds / point.encoding.seconds}});
   measure_box(line, stream, reading, whole);
-  if constexpr (!on_cpu) compare_with_host(line, stream, options, values, decoded);
+  if constexpr (on_gpu) compare_with_host(line, stream, options, values, decoded);
   return point;
 }
 
@@ -152,7 +152,7 @@ class Summary {
     logs_[0] += std::log(timing.seconds);
     logs_[1] += std::log(timing.limit_seconds);
     logs_[2] += std::log(line.extra.at("compression_ratio"));
-    result_.bytes += line.bytes;
+    logs_[3] += std::log(static_cast<double>(line.bytes));
     result_.verified = (count_++ == 0 || result_.verified) && line.verified;
     result_.limit = line.limit;
     result_.threads = line.threads;
@@ -162,6 +162,7 @@ class Summary {
     if (count_ == 0) return;
     result_.name = name;
     result_.timing = {std::exp(logs_[0] / count_), std::exp(logs_[1] / count_)};
+    result_.bytes = std::llround(std::exp(logs_[3] / count_));
     result_.extra = {{"points", count_},
                      {"compression_ratio", std::exp(logs_[2] / count_)},
                      {"times_limit_speed", result_.timing.limit_seconds / result_.timing.seconds}};
@@ -171,7 +172,7 @@ class Summary {
   }
 
  private:
-  std::array<double, 3> logs_{};
+  std::array<double, 4> logs_{};
   int count_ = 0;
   Measurement result_;
 };
@@ -287,16 +288,53 @@ void measure_scaling(HostVolume<T> const& tile, std::size_t edge) {
   }
 }
 
+Volume largest_of(std::vector<Volume> const& volumes) {
+  return std::ranges::max(volumes, {}, [](Volume const& volume) {
+    return std::visit([](auto const& values) { return values.size(); }, volume.values);
+  });
+}
+
 void measure_speeds() {
   auto const volumes = chosen_volumes();
   measure_points("bricks-speed", volumes, brick_choices().preset == "best", 9);
-  auto const size = [](Volume const& volume) {
-    return std::visit([](auto const& values) { return values.size(); }, volume.values);
-  };
   for (std::size_t const edge : {256, 512}) {
     std::visit([&](auto const& values) { measure_scaling(values, edge); },
-               std::ranges::max(volumes, {}, size).values);
+               largest_of(volumes).values);
   }
+}
+
+/// 512^3 values, against touching them once and moving the stream.
+template <class T>
+void measure_large(HostVolume<T> const& tile) {
+  HostVolume<T> const values = tiled(tile, 512);
+  auto const original = Kokkos::create_mirror_view_and_copy(Exec::memory_space(), values);
+  auto const decoded = shaped_like(values);
+  codec::BrickOptions options = chosen_options(brick_choices().preset == "best")[0];
+  options.target = codec::ErrorTarget::relative(1e-3);
+  Stream stream = codec::compress_bricks(Exec(), original, options);
+  std::int64_t const bytes = std::ssize(bytes_of(values));
+  Kokkos::View<std::byte*, detail::PinnedSpace> const pinned("bench::pinned", stream.size());
+  Kokkos::View<std::byte*> const device("bench::device", stream.size());
+  std::vector<Step> limits = traffic_limits(bytes);
+  for (Step& limit : limits) {
+    limit = [=] {
+      Kokkos::deep_copy(Exec(), device, pinned);
+      limit();
+    };
+  }
+  Timing const encoding =
+      race([&] { stream = codec::compress_bricks(Exec(), original, options); }, limits, 3);
+  Timing const decoding =
+      race([&] { codec::decompress_bricks(Exec(), decoded, stream); }, limits, 3);
+  bool const verified = Errors(values, copy_on_host(decoded)).meet(options.target);
+  std::string const words = "the values once at the copy rate + a transfer of the stream";
+  record({"bricks-large/encode", encoding, words, bytes, verified});
+  record({"bricks-large/decode", decoding, words, bytes, verified});
+}
+
+void measure_large_array() {
+  std::visit([](auto const& values) { measure_large(values); },
+             largest_of(chosen_volumes()).values);
 }
 
 void verify_points() {
@@ -309,6 +347,7 @@ namespace {
 
 Case const brick_ratio_case("bricks-ratio", brick_cases::measure_ratios);
 Case const brick_speed_case("bricks-speed", brick_cases::measure_speeds);
+Case const brick_large_case("bricks-large", brick_cases::measure_large_array);
 Case const brick_verify_case("bricks-verify", brick_cases::verify_points);
 
 }  // namespace

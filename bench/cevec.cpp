@@ -5,7 +5,7 @@
 #include <latkit/io/cevec/save.hpp>
 #include <latkit/io/cevec/verify.hpp>
 
-#include "limits.hpp"
+#include "bus_limits.hpp"
 #include "peak_memory.hpp"
 #include "standard_set.hpp"
 
@@ -18,7 +18,8 @@ using tools::FormulaSet;
 namespace cevec = detail::cevec;
 
 constexpr std::array<std::uint32_t, 2> gpt_crcs{0x333F9710, 0x318E40BF};
-constexpr char const* read_and_fill = "read the same files + fill the output";
+constexpr char const* read_and_fill =
+    on_host ? "read the same files + fill the output" : read_and_upload;
 
 /// The files are cut along t and the ranks are not, so every rank reads part of every file.
 Lattice<5> lattice_across_files(FormulaSet const& set) {
@@ -52,7 +53,18 @@ FileRanges ranges_of(io::CevecInfo const& info, int nmax = std::numeric_limits<i
 }
 
 std::vector<Bytes> outputs_of(io::CevecSystem<> const& system) {
-  return {bytes_of(system.basis.view()), bytes_of(system.coarse.view())};
+  return {bytes_of(system.basis.view()), bytes_of(system.coarse.view()),
+          bytes_of(system.basis.packed_view()), bytes_of(system.coarse.packed_view())};
+}
+
+/// The outputs are spoilt before each load, so that what is checked is what the last one wrote. On
+/// a CPU the limit does that itself.
+Timing race_load(Step const& load, FileRanges const& ranges, std::vector<Bytes> const& outputs,
+                 int rounds) {
+  if (on_host) return race(load, read_fill_limits(ranges, [&] { return outputs; }), rounds);
+  return race(load, upload_limits(ranges), rounds, [&] {
+    for (Bytes const output : outputs) Kokkos::deep_copy(Exec(), on_device(output), 1);
+  });
 }
 
 std::map<std::string, double> phase_seconds(Report const& report) {
@@ -87,23 +99,33 @@ void measure_save(std::string const& name, FormulaSet const& set, io::CevecSyste
     remove_files(plain);
     if (tools::world_rank() == 0) std::filesystem::remove_all(path);
   };
-  // The limit writes from the basis itself, which is larger than the files.
-  auto const basis = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), system.basis.view());
-  if (std::ssize(bytes_of(basis)) < expected.total_bytes() / tools::world_size() + 4096) {
+  // A CPU's limit writes from the basis itself, which is larger than the files.
+  Bytes const basis = bytes_of(system.basis.view());
+  if (on_host && std::ssize(basis) < expected.total_bytes() / tools::world_size() + 4096) {
     throw Error(ErrorKind::usage, "", "the blocks are spread too unevenly over these ranks");
   }
+  FileRanges const ranges = ranges_of(expected);
   Timing const timing =
-      race(save, write_limits(ranges_of(expected), bytes_of(basis), sync), rounds, clear);
+      race(save, on_host ? write_limits(ranges, basis, sync) : download_limits(ranges, sync),
+           rounds, clear);
   auto extra = phase_seconds(report);
   clear();
   extra["peak_extra_mib"] = peak_extra_mib(save);
   auto const verdict = io::verify_cevec(Exec(), MPI_COMM_WORLD, path);
-  bool const as_gpt =
-      set.nbasis != standard_set.nbasis || std::ranges::equal(verdict.info.crcs, gpt_crcs);
-  record({name, timing,
-          sync ? "plain write of as many bytes from memory, with fsync"
-               : "plain write of as many bytes from memory",
-          expected.total_bytes(), verdict.ok() && as_gpt, extra});
+  // GPT wrote the CPU's set. Any other is loaded again.
+  auto const is_right = [&] {
+    if (set.nbasis == cpu_set.nbasis) return std::ranges::equal(verdict.info.crcs, gpt_crcs);
+    auto loaded = system;
+    for (Bytes const output : outputs_of(loaded)) Kokkos::deep_copy(Exec(), on_device(output), 1);
+    io::load_cevec_into(Exec(), path, loaded);
+    bool const same = apply_formula(Action::compare, set, loaded) == 0;
+    apply_formula(Action::fill, set, system);
+    return same;
+  };
+  std::string const limit =
+      on_host ? "plain write of as many bytes from memory" : download_and_write;
+  record({name, timing, limit + (sync ? ", with fsync" : ""), expected.total_bytes(),
+          verdict.ok() && is_right(), extra});
   if (tools::world_rank() == 0) std::filesystem::remove_all(plain);
 }
 
@@ -127,7 +149,13 @@ struct StoredSet {
   }
 };
 
-/// The limit overwrites the output in each round, so what is checked is what the last load wrote.
+/// Whether a system that keeps 16 bits holds the stored set: saved again, it has the same CRCs.
+bool holds_stored_bytes(io::CevecSystem<> const& system, StoredSet const& stored) {
+  std::string const path = stored.scratch / "again";
+  io::save_cevec(Exec(), path, system, save_options(stored.set, false));
+  return io::read_cevec_info(MPI_COMM_WORLD, path).crcs == stored.info.crcs;
+}
+
 void measure_system_load(std::string const& name, StoredSet const& stored,
                          Lattice<5> const& lattice, io::CevecLoadOptions<> const& options,
                          Verified method, int rounds) {
@@ -135,13 +163,14 @@ void measure_system_load(std::string const& name, StoredSet const& stored,
   FileRanges const ranges =
       ranges_of(stored.info, options.nmax.value_or(std::numeric_limits<int>::max()));
   Report report;
-  Timing const timing =
-      race([&] { report = io::load_cevec_into(Exec(), stored.path, system, options); },
-           read_fill_limits(ranges, [&] { return outputs_of(system); }), rounds);
-  record({name, timing, options.nmax ? "read + fill of just the needed bytes" : read_and_fill,
-          ranges.bytes(),
-          apply_formula(Action::compare, stored.set, system) == 0 && report.verified == method,
-          phase_seconds(report)});
+  Step const load = [&] { report = io::load_cevec_into(Exec(), stored.path, system, options); };
+  Timing const timing = race_load(load, ranges, outputs_of(system), rounds);
+  bool const is_right = options.keep_16bit
+                            ? holds_stored_bytes(system, stored)
+                            : apply_formula(Action::compare, stored.set, system) == 0;
+  record({name, timing,
+          std::string(read_and_fill) + (options.nmax ? ", for just the needed bytes" : ""),
+          ranges.bytes(), is_right && report.verified == method, phase_seconds(report)});
 }
 
 void measure_fresh_load(std::string const& name, StoredSet const& stored, int rounds) {
@@ -160,13 +189,22 @@ void measure_fresh_load(std::string const& name, StoredSet const& stored, int ro
     fresh = detail::allocate<decltype(fresh)>("fresh", result_bytes);
     return std::vector{bytes_of(fresh)};
   };
-  Timing const timing =
-      race(load, read_fill_limits(ranges_of(stored.info), allocate), rounds, release);
+  FileRanges const ranges = ranges_of(stored.info);
+  std::vector<Step> limits = on_host ? read_fill_limits(ranges, allocate) : upload_limits(ranges);
+  for (Step& limit : limits) {
+    if (!on_host)
+      limit = [limit, allocate] {
+        allocate();
+        limit();
+      };
+  }
+  Timing const timing = race(load, limits, rounds, release);
   release();
-  double const extra = peak_extra_mib(load, on_host ? result_bytes : 0);
+  double const extra = peak_extra_mib(load, on_gpu ? 0 : result_bytes);
   record({name,
           timing,
-          "read the same files + fill fresh huge pages",
+          on_host ? "read the same files + fill fresh huge pages"
+                  : std::string("allocate + ") + read_and_upload,
           stored.info.total_bytes(),
           system && apply_formula(Action::compare, stored.set, *system) == 0,
           {{"peak_extra_mib", extra}}});
@@ -193,8 +231,7 @@ void measure_field_load(std::string const& name, StoredSet const& stored,
                         {.verify = io::Verify::crc});
   };
   double const extra = peak_extra_mib(load);
-  Timing const timing =
-      race(load, read_fill_limits(ranges_of(stored.info), [&] { return outputs; }), 5);
+  Timing const timing = race_load(load, ranges_of(stored.info), outputs, 5);
   record({name,
           timing,
           read_and_fill,
@@ -211,6 +248,8 @@ void measure_loads() {
   measure_system_load("cevec-load", stored, stored.lattice, {.verify = io::Verify::crc},
                       Verified::crc, 12);
   measure_system_load("cevec-load/indexed", stored, stored.lattice, {}, Verified::index, 5);
+  measure_system_load("cevec-load/16-bit", stored, stored.lattice,
+                      {.verify = io::Verify::crc, .keep_16bit = true}, Verified::crc, 5);
   measure_fresh_load("cevec-load/fresh-memory", stored, 3);
   measure_field_load("cevec-load/fields", stored, stored.lattice);
   cevec::AxisMap axes;
@@ -242,8 +281,8 @@ void measure_saves() {
   Lattice<5> const lattice(MPI_COMM_WORLD, standard_set.dims,
                            {.checkerboard = {1, 1, 1, 1, 0}, .granularity = standard_set.block});
   auto const system = tools::make_system(standard_set, lattice);
-  measure_save("cevec-save", standard_set, system, scratch, false, 10);
-  measure_save("cevec-save/fsync", standard_set, system, scratch, true, 2);
+  measure_save("cevec-save", standard_set, system, scratch, false, on_gpu ? 3 : 10);
+  measure_save("cevec-save/fsync", standard_set, system, scratch, true, on_gpu ? 1 : 2);
 }
 
 void measure_verify(std::string const& name, StoredSet const& stored, int rounds) {
@@ -262,7 +301,7 @@ void measure_verify(std::string const& name, StoredSet const& stored, int rounds
 
 /// Ten times the vectors, in one file of 8.6 GB. It needs 13 GB of memory.
 void measure_large_set() {
-  FormulaSet const set{standard_set.dims, standard_set.block, {1, 1, 1, 1}, 600, 200, 2000};
+  FormulaSet const set{cpu_set.dims, cpu_set.block, {1, 1, 1, 1}, 600, 200, 2000};
   StoredSet const stored(set, "cevec-large/save");
   measure_verify("cevec-large/verify", stored, 1);
   measure_fresh_load("cevec-large/load", stored, 1);

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <latkit/io/fields/upkeep.hpp>
 
-#include "limits.hpp"
+#include "bus_limits.hpp"
 #include "peak_memory.hpp"
 
 namespace latkit::bench {
@@ -100,25 +100,12 @@ Coord<4> layout_for(bool shuffled) {
   return shuffled ? Coord<4>{2, 1, 1, std::max(1, ranks / 2)} : Coord<4>{1, 1, 1, ranks};
 }
 
-/// The bytes of `data`, in host memory.
-struct HostCopy {
-  HostBytes owner;
-  Bytes bytes;
-
-  explicit HostCopy(Bytes data) : bytes(data) {
-    if (on_host) return;
-    owner = HostBytes("bench::host_copy", data.size());
-    bytes = bytes_of(owner);
-  }
-};
-
 void measure_field_writes(std::string const& name, bool sparse, bool shuffled) {
   tools::Scratch const scratch;
   Workload const work(sparse);
-  HostCopy const host(work.bytes());
   FileRanges plain;
   for (int rank = 0; rank < tools::world_size(); ++rank) {
-    plain.add(scratch / detail::concat("plain", rank), 0, std::ssize(host.bytes));
+    plain.add(scratch / detail::concat("plain", rank), 0, std::ssize(work.bytes()));
   }
   std::string const path = scratch / "set";
   Step const write = [&] { work.write(path, {.layout = layout_for(shuffled), .sync = false}); };
@@ -126,14 +113,16 @@ void measure_field_writes(std::string const& name, bool sparse, bool shuffled) {
     std::filesystem::remove(scratch / detail::concat("plain", tools::world_rank()));
     remove_on_root(path);
   };
-  Timing const timing = race(write, write_limits(plain, host.bytes, false), 7, clear);
+  Timing const timing = race(
+      write, on_host ? write_limits(plain, work.bytes(), false) : download_limits(plain, false), 7,
+      clear);
   clear();
   double const extra = peak_extra_mib(write);
   work.clear();
   work.read(path);
   record({name,
           timing,
-          "plain write of the same bytes",
+          on_host ? "plain write of the same bytes" : download_and_write,
           plain.bytes(),
           work.apply(false),
           {{"peak_extra_mib", extra}}});
@@ -156,15 +145,12 @@ std::vector<Step> read_limits(FileRanges const& ranges, Bytes target) {
       on_threads([&](int thread, int threads) {
         Bytes const share = share_of(target, thread, threads);
         std::int64_t at = 0;
-        ranges.for_share(
-            thread, threads, O_RDONLY, std::min(step, std::ssize(share)),
-            [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
-              if (at + bytes > std::ssize(share)) at = 0;
-              if (std::cmp_not_equal(file.read_at(offset, share.subspan(at, bytes)), bytes)) {
-                throw std::runtime_error("a short read in the limit");
-              }
-              at += bytes;
-            });
+        ranges.for_share(thread, threads, O_RDONLY, std::min(step, std::ssize(share)),
+                         [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
+                           if (at + bytes > std::ssize(share)) at = 0;
+                           read_all_of(file, offset, share.subspan(at, bytes));
+                           at += bytes;
+                         });
       });
     });
   }
@@ -174,18 +160,18 @@ std::vector<Step> read_limits(FileRanges const& ranges, Bytes target) {
 void measure_field_reads(std::string const& name, bool sparse, bool shuffled) {
   tools::Scratch const scratch;
   Workload const work(sparse);
-  HostCopy const host(work.bytes());
   std::string const path = scratch / "set";
   // Synced, so that write-back does not disturb the timings.
   work.write(path, {.layout = layout_for(shuffled)});
   FileRanges const ranges = part_ranges(path, layout_for(shuffled));
   Step const read = [&] { work.read(path); };
-  Timing const timing = race(read, read_limits(ranges, host.bytes), 9);
+  Timing const timing =
+      race(read, on_host ? read_limits(ranges, work.bytes()) : upload_limits(ranges), 9);
   work.clear();
   double const extra = peak_extra_mib(read);
   record({name,
           timing,
-          "plain read of the same bytes into the fields' memory",
+          on_host ? "plain read of the same bytes into the fields' memory" : read_and_upload,
           ranges.bytes(),
           work.apply(false),
           {{"peak_extra_mib", extra}}});

@@ -11,11 +11,17 @@ class Row(NamedTuple):
     name: str
     ranks: int
     target: float | None
+    against_itself: bool
 
 
 def read_rows(path: Path) -> list[Row]:
-    lines = [line.split() for line in path.read_text(encoding="utf-8").splitlines() if line[:1] != "#"]
-    return [Row(words[0], int(words[1]), float(words[2]) if words[2:] else None) for words in lines]
+    rows = []
+    for line in path.read_text(encoding="utf-8").splitlines():
+        if line and not line.startswith("#"):
+            name, ranks, *rest = line.split()
+            targets = [float(word) for word in rest if word != "self"]
+            rows.append(Row(name, int(ranks), targets[0] if targets else None, "self" in rest))
+    return rows
 
 
 def three_digits(value: float) -> str:
@@ -36,39 +42,45 @@ def chart(bars: list[tuple[Row, float]]) -> str:
     step, top, height = 18, 50, 18 * len(bars) + 60
 
     def x(ratio: float) -> int:
-        return round(390 + 65 * math.log2(min(max(ratio, 0.125), 24)))
+        return round(350 + 50 * math.log2(min(max(ratio, 0.125), 128)))
 
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="760" height="{height}" '
         'font-family="sans-serif" font-size="12"><rect width="100%" height="100%" fill="white"/>',
         '<text x="10" y="18">Time over the limit; less is faster. '
-        "A tick marks the target, and an orange bar misses it.</text>",
+        "A tick marks the target: orange misses it, and grey has none.</text>",
     ]
-    for ratio in (0.25, 0.5, 1, 2, 4, 8, 16):
+    for ratio in (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64):
         parts.append(f'<path d="M{x(ratio)} {top - 6}V{height - 8}" stroke="#ddd"/>'
                      f'<text x="{x(ratio)}" y="{top - 10}" text-anchor="middle">{ratio:g}</text>')
     for number, (row, ratio) in enumerate(bars):
-        y, target = top + step * number, row.target or 1
+        y = top + step * number
+        colour, tick = "#8a8f98", ""
+        if row.target:
+            colour = "#d9730d" if ratio > row.target else "#3273a8"
+            tick = f'<path d="M{x(row.target)} {y - 1}v16" stroke="black" stroke-width="2"/>'
         label = row.name + (f", {row.ranks} ranks" if row.ranks > 1 else "")
         parts.append(
             f'<text x="10" y="{y + 11}">{label}</text>'
-            f'<path d="M{x(1)} {y + 7}H{x(ratio)}" stroke-width="12" '
-            f'stroke="{"#d9730d" if ratio > target else "#3273a8"}"/>'
-            f'<path d="M{x(target)} {y - 1}v16" stroke="black" stroke-width="2"/>'
+            f'<path d="M{x(1)} {y + 7}H{x(ratio)}" stroke-width="12" stroke="{colour}"/>{tick}'
             f'<text x="750" y="{y + 11}" text-anchor="end">{three_digits(ratio)}</text>'
         )
     return "\n".join(parts) + "\n</svg>\n"
+
+
+def table(rows: list[Row], measured: dict[tuple[str, int], dict[str, Any]]) -> str:
+    return HEAD + "".join(line_of(row, measured[row[:2]]) for row in rows if row[:2] in measured)
 
 
 def rewrite(docs: Path, rows: list[Row], measured: dict[tuple[str, int], dict[str, Any]]) -> None:
     """A row that was not measured stays as it is."""
     page = docs / "performance.md"
     before, rest = page.read_text(encoding="utf-8").split(HEAD)
-    table, _, after = ("\n" + rest).partition("\n\n")
-    cells = {line + "\n": line.split(" | ") for line in table.splitlines() if line}
+    old_table, _, after = ("\n" + rest).partition("\n\n")
+    cells = {line + "\n": line.split(" | ") for line in old_table.splitlines() if line}
     lines = {(parts[0].strip("|` "), int(parts[1])): line for line, parts in cells.items()}
     lines |= {row[:2]: line_of(row, measured[row[:2]]) for row in rows if row[:2] in measured}
     shown = [(row, lines[row[:2]]) for row in rows if row[:2] in lines]
     page.write_text(before + HEAD + "".join(line for _, line in shown) + "\n" + after, encoding="utf-8")
-    bars = [(row, float(line.split(" | ")[4].strip("*"))) for row, line in shown if row.target]
+    bars = [(row, float(line.split(" | ")[4].strip("*"))) for row, line in shown if not row.against_itself]
     (docs / "speed.svg").write_text(chart(bars), encoding="utf-8")

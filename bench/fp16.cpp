@@ -37,20 +37,28 @@ bool matches_scalar_code(Floats const& values, Words const& code, Floats const& 
 }
 
 void measure_codec(std::string const& name, bool encoding) {
-  std::int64_t const count = std::int64_t{96'000'000} / tools::world_size() / 120 * 120;
+  std::int64_t const count =
+      std::int64_t{on_gpu ? 960'000'000 : 96'000'000} / tools::world_size() / 120 * 120;
   auto const values = detail::allocate<Floats>("values", count);
   auto const decoded = detail::allocate<Floats>("decoded", count);
   fill_floats(values);
   for (int const group : {24, 10}) {
     auto const code = detail::allocate<Words>("code", codec::fp16_words(count, group));
-    Step const encode = [&] { codec::fp16_encode(Exec(), code, values, group); };
-    Step const decode = [&] { codec::fp16_decode(Exec(), decoded, code, group); };
+    Kokkos::deep_copy(code, 0);
+    Kokkos::deep_copy(decoded, 0);
+    Step const encode = tuned([&](LaunchShape const& launch) {
+      codec::fp16_encode(Exec(), code, values, group, launch);
+    });
+    Step const decode = tuned([&](LaunchShape const& launch) {
+      codec::fp16_decode(Exec(), decoded, code, group, launch);
+    });
     if (!encoding) encode();
-    Timing const timing =
-        race(encoding ? encode : decode, copy_limits(bytes_of(decoded), bytes_of(values)), 15);
+    std::int64_t const traffic = std::ssize(bytes_of(values)) + std::ssize(bytes_of(code));
+    Timing const timing = race(encoding ? encode : decode, traffic_limits(traffic), 15);
     if (encoding) decode();
-    record({group == 24 ? name : name + "/groups-of-10", timing, "copy of the fp32 bytes",
-            4 * count * tools::world_size(), matches_scalar_code(values, code, decoded, group)});
+    record({group == 24 ? name : name + "/groups-of-10", timing,
+            "its compulsory traffic at the copy rate", 4 * count * tools::world_size(),
+            matches_scalar_code(values, code, decoded, group)});
   }
 }
 

@@ -31,7 +31,7 @@ class GaugeRace {
   GaugeField<> links{"links", lattice};
 
   explicit GaugeRace(int cached_plans = 64)
-      : lattice(MPI_COMM_WORLD, {16, 16, 16, 32}, {.cached_plans = cached_plans}) {
+      : lattice(MPI_COMM_WORLD, link_extents, {.cached_plans = cached_plans}) {
     set_random_links(Exec(), links, 1, 0.5);
   }
 
@@ -57,6 +57,11 @@ class GaugeRace {
       staple(Exec(), out, links, mu);
       sum += sum_closed_staples(links, mu, out);
     }
+    return closes_to(sum, mean_plaquette);
+  }
+
+  /// The same for this rank's `sum_closed_staples` over all directions.
+  bool closes_to(double sum, double mean_plaquette) const {
     sum = lattice.comm().all_reduce(sum, MPI_SUM) / (72 * static_cast<double>(lattice.volume()));
     return mean_plaquette > 0.1 && std::abs(sum - mean_plaquette) < 1e-12;
   }
@@ -81,23 +86,32 @@ class GaugeRace {
 void measure_staple() {
   GaugeRace gauge;
   Field<Kokkos::complex<double>, 4> const out("out", gauge.lattice, 9);
-  bool const right = gauge.staples_close_to(plaquette(Exec(), gauge.links));
-  std::optional<Measurement> worst;
+  std::vector<Measurement> directions;
+  double closed = 0;
   for (int mu = 0; mu < 4; ++mu) {
-    Measurement one = gauge.measure(detail::concat("staple/", std::string(1, "xyzt"[mu])),
-                                    [&] { staple(Exec(), out, gauge.links, mu); });
+    Step const step =
+        tuned([&](LaunchShape const& launch) { staple(Exec(), out, gauge.links, mu, launch); });
+    directions.push_back(
+        gauge.measure(detail::concat("staple/", std::string(1, "xyzt"[mu])), step));
+    closed += sum_closed_staples(gauge.links, mu, out);
+  }
+  bool const right = gauge.closes_to(closed, plaquette(Exec(), gauge.links));
+  for (Measurement& one : directions) {
     one.verified = right;
     record(one);
-    if (!worst || one.timing.seconds > worst->timing.seconds) worst = one;
   }
-  worst->name = "staple";
-  record(*worst);
+  Measurement worst =
+      std::ranges::max(directions, {}, [](Measurement const& one) { return one.timing.seconds; });
+  worst.name = "staple";
+  record(worst);
 }
 
 void measure_plaquette() {
   GaugeRace gauge;
   double value = 0;
-  Measurement result = gauge.measure("plaquette", [&] { value = plaquette(Exec(), gauge.links); });
+  Measurement result = gauge.measure("plaquette", tuned([&](LaunchShape const& launch) {
+                                       value = plaquette(Exec(), gauge.links, launch);
+                                     }));
   result.bytes *= 4;
   result.verified = gauge.staples_close_to(value);
   record(result);

@@ -13,7 +13,8 @@ using Point = Coord<6>;
 using Distribution = Field<Number, 6>;
 using Values = Site<Number, 6>;
 
-constexpr Point extents{120, 24, 4, 32, 8, 2};
+/// 5.9 million points, or 47 million on a GPU.
+constexpr Point extents{120, 24, on_gpu ? 32 : 4, 32, 8, 2};
 constexpr std::array<Point, 13> diamond{{{0, 0, 0, -2},
                                          {0, 0, -1, -1},
                                          {0, 0, 0, -1},
@@ -112,16 +113,15 @@ void measure_stencil() {
   std::int64_t const planes = n[2] * n[3] + 4 * (n[2] + n[3]) + 4;
   std::int64_t const bytes =
       16 * planes * n[0] * n[1] * n[4] * n[5] + 8 * problem.c.view().size() + 32 * volume(n);
-  auto const from = detail::allocate<Kokkos::View<unsigned char*>>("from", bytes / 2);
-  auto const to = detail::allocate<Kokkos::View<unsigned char*>>("to", bytes / 2);
-  Kokkos::deep_copy(from, 1);
-  auto const limits = copy_limits(bytes_of(to), bytes_of(from));
+  auto const limits = traffic_limits(bytes);
   std::int64_t const total = problem.lattice.comm().all_reduce(bytes, MPI_SUM);
   std::string const limit = "its compulsory traffic at the copy rate";
 
-  Step const step = [&] {
-    problem.zv.apply(Exec(), problem.r, problem.f, {.update = Update::accumulate});
+  auto const apply = [&](LaunchShape const& launch) {
+    problem.zv.apply(Exec(), problem.r, problem.f,
+                     {.update = Update::accumulate, .launch = launch});
   };
+  Step const step = tuned(apply, LaunchKind::stencil);
   record({"gene-stencil", race(step, limits, 30), limit, total, verify(problem, step, false)});
   Step const plain = [&] { add_by_plain_loop(problem, problem.r, false); };
   record({"gene-stencil/over-plain-loop", race(step, {plain}, 5), "a plain loop", total,
@@ -140,7 +140,7 @@ void fill_wave_numbers(Field<Number, 1> const& iky) {
 
 /// Every different blocking is timed. The winner of so many has had luck, so it then meets the
 /// tuner's choice afresh.
-Timing against_exhaustive_search(Chain<6>& tuned, Chain<6>& other, Box<6> const& box) {
+Timing against_exhaustive_search(Chain<6>& chosen, Chain<6>& other, Box<6> const& box) {
   std::int64_t const slice = box.extents[0] * box.extents[1];
   std::map<std::int64_t, double> times;
   for (std::int64_t slices = 1; slices <= box.volume() / slice; ++slices) {
@@ -159,7 +159,7 @@ Timing against_exhaustive_search(Chain<6>& tuned, Chain<6>& other, Box<6> const&
       })->first;
   MPI_Bcast(&best, 1, MPI_INT64_T, 0, MPI_COMM_WORLD);
   other.set_block_slices(best);
-  return race([&] { tuned.run(); }, {[&] { other.run(); }}, 30);
+  return race([&] { chosen.run(); }, {[&] { other.run(); }}, 30);
 }
 
 void measure_chain() {
@@ -192,15 +192,15 @@ void measure_chain() {
     });
     return chain;
   };
-  Chain<6> tuned = make_chain();
+  Chain<6> chosen = make_chain();
   Chain<6> other = make_chain();
   Tuner tuner(Exec(), MPI_COMM_WORLD);
   detail::Stopwatch const clock;
-  tuned.tune(tuner, "bench", {problem.r});
+  chosen.tune(tuner, "bench", {problem.r});
   double const tuning_seconds = clock.seconds();
 
   other.set_blocks(1);
-  Step const step = [&] { tuned.run(); };
+  Step const step = [&] { chosen.run(); };
   Step const in_turn = [&] { other.run(); };
   std::int64_t const bytes = 16 * problem.lattice.volume();
   bool const verified = verify(problem, step, true) && verify(problem, in_turn, true);
@@ -209,9 +209,9 @@ void measure_chain() {
           "the same stages, one after another",
           bytes,
           verified,
-          {{"block_slices", tuned.block_slices()}, {"tuning_seconds", tuning_seconds}}});
+          {{"block_slices", chosen.block_slices()}, {"tuning_seconds", tuning_seconds}}});
   Box<6> const first_box = problem.lattice.decomposition().box(0);
-  Timing const timing = against_exhaustive_search(tuned, other, first_box);
+  Timing const timing = against_exhaustive_search(chosen, other, first_box);
   record({"gene-chain/tuner",
           timing,
           "the best blocking of an exhaustive search",

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <latkit/core/report.hpp>
+#include <latkit/stencil/tune_launch.hpp>
 #include <limits>
 #include <map>
 #include <string>
@@ -16,6 +17,11 @@
 namespace latkit::bench {
 
 using Exec = Kokkos::DefaultExecutionSpace;
+/// Whether limits take a CPU's forms. The emulated build has a GPU's, at a CPU's sizes.
+inline constexpr bool on_host = detail::CpuForms<Exec>;
+/// Whether cases take the sizes of production on a GPU.
+inline constexpr bool on_gpu = !HostExecutionSpace<Exec>;
+
 using Step = std::function<void()>;
 
 struct Timing {
@@ -68,21 +74,35 @@ inline double time_once(Step const& step) {
   return clock.seconds();
 }
 
-/// Collective. The best times of the operation and of any form of its limit. They take turns, so
-/// that both meet the same noise; the operation runs last. `prepare` precedes each and is not
-/// timed.
-inline Timing race(Step const& operation, std::vector<Step> const& limits, int rounds,
-                   Step const& prepare = {}) {
-  Timing best;
-  auto const run = [&](Step const& step, double& seconds) {
-    if (prepare) prepare();
-    seconds = std::min(seconds, time_once(step));
-  };
+/// Collective. The best time of each step. They take turns, so that all meet the same noise.
+/// `prepare` precedes each and is not timed.
+inline std::vector<double> best_times(std::vector<Step> const& steps, int rounds,
+                                      Step const& prepare = {}) {
+  std::vector<double> best(steps.size(), std::numeric_limits<double>::infinity());
   for (int round = 0; round < rounds; ++round) {
-    for (Step const& limit : limits) run(limit, best.limit_seconds);
-    run(operation, best.seconds);
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      if (prepare) prepare();
+      best[i] = std::min(best[i], time_once(steps[i]));
+    }
   }
   return best;
+}
+
+/// Collective. The best times of the operation, which runs last, and of any form of its limit.
+inline Timing race(Step const& operation, std::vector<Step> limits, int rounds,
+                   Step const& prepare = {}) {
+  limits.push_back(operation);
+  std::vector<double> const times = best_times(limits, rounds, prepare);
+  Timing timing{times.back()};
+  if (times.size() > 1) timing.limit_seconds = *std::min_element(times.begin(), times.end() - 1);
+  return timing;
+}
+
+/// Collective. `run` with the launch shape that the tuner finds, as a user of a GPU would have it.
+inline Step tuned(std::function<void(LaunchShape const&)> const& run,
+                  LaunchKind kind = LaunchKind::plain) {
+  Tuner tuner(Exec(), MPI_COMM_WORLD);
+  return [run, shape = tune_launch(Exec(), tuner, "bench", run, {}, kind)] { run(shape); };
 }
 
 }  // namespace latkit::bench

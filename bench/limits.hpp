@@ -17,7 +17,9 @@ namespace latkit::bench {
 using Bytes = std::span<std::byte>;
 using HostBytes = Kokkos::View<std::byte*, Kokkos::HostSpace>;
 
-inline constexpr bool on_host = HostExecutionSpace<Exec>;
+/// The lattice of the gauge cases and of shifts.
+inline constexpr Coord<4> link_extents =
+    on_gpu ? Coord<4>{32, 32, 32, 32} : Coord<4>{16, 16, 16, 32};
 
 template <class View>
 Bytes bytes_of(View const& view) {
@@ -68,6 +70,17 @@ inline std::vector<Step> copy_limits(Bytes to, Bytes from) {
       });
     });
   }
+  return forms;
+}
+
+/// A copy that reads and writes `bytes` in all, between buffers of its own.
+inline std::vector<Step> traffic_limits(std::int64_t bytes) {
+  using Buffer = Kokkos::View<unsigned char*>;
+  auto const from = detail::allocate<Buffer>("bench::from", bytes / 2);
+  auto const to = detail::allocate<Buffer>("bench::to", bytes / 2);
+  Kokkos::deep_copy(from, 1);
+  std::vector<Step> forms = copy_limits(bytes_of(to), bytes_of(from));
+  for (Step& form : forms) form = [form, from, to] { form(); };
   return forms;
 }
 
@@ -126,8 +139,13 @@ inline HostBytes thread_buffers() {
   return buffers;
 }
 
-/// Reads the ranges through a small buffer, then fills `outputs()`, which are in the memory of
-/// `Exec`.
+inline void read_all_of(io::PosixFile const& file, std::int64_t offset, Bytes bytes) {
+  if (std::cmp_not_equal(file.read_at(offset, bytes), bytes.size())) {
+    throw std::runtime_error("a short read in the limit");
+  }
+}
+
+/// Reads the ranges through a small buffer, then fills `outputs()`, which are in host memory.
 inline std::vector<Step> read_fill_limits(FileRanges const& ranges,
                                           std::function<std::vector<Bytes>()> const& outputs) {
   std::vector<Step> forms;
@@ -137,50 +155,58 @@ inline std::vector<Step> read_fill_limits(FileRanges const& ranges,
       auto const targets = outputs();
       on_threads([&](int thread, int threads) {
         std::byte* const buffer = buffers.data() + thread * largest_step;
-        ranges.for_share(
-            thread, threads, O_RDONLY, form.first,
-            [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
-              if (std::cmp_not_equal(file.read_at(offset, Bytes(buffer, bytes)), bytes)) {
-                throw std::runtime_error("a short read in the limit");
-              }
-            });
-        for (std::size_t i = 0; on_host && i < targets.size(); ++i) {
-          fill_host(share_of(targets[i], thread, threads), form.second);
-        }
+        ranges.for_share(thread, threads, O_RDONLY, form.first,
+                         [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
+                           read_all_of(file, offset, Bytes(buffer, bytes));
+                         });
+        for (Bytes const target : targets)
+          fill_host(share_of(target, thread, threads), form.second);
       });
-      for (std::size_t i = 0; !on_host && i < targets.size(); ++i) {
-        Kokkos::deep_copy(Exec(), on_device(targets[i]), 1);
-      }
     });
   }
   return forms;
 }
 
+struct WriteForm {
+  std::int64_t step;
+  bool reserves;
+};
+
+inline constexpr std::array<WriteForm, 3> write_forms{
+    {{largest_step, false}, {largest_step, true}, {512 << 10, true}}};
+
+/// Writes one thread's share of the ranges as new files. `next(count)` gives the next bytes.
+inline void write_share(FileRanges const& ranges, int thread, int threads, WriteForm const& form,
+                        bool sync, std::function<Bytes(std::int64_t)> const& next) {
+  auto const each_range = [&](std::int64_t step, auto const& visit) {
+    ranges.for_share(thread, threads, O_WRONLY | O_CREAT, step, visit);
+  };
+  if (form.reserves) {
+    each_range(ranges.bytes(), [](io::PosixFile const& file, std::int64_t offset,
+                                  std::int64_t bytes) { file.reserve(offset + bytes); });
+  }
+  each_range(form.step, [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
+    if (std::cmp_not_equal(file.write_at(offset, next(bytes)), bytes)) {
+      throw std::runtime_error("a short write in the limit");
+    }
+  });
+  if (sync) {
+    each_range(ranges.bytes(),
+               [](io::PosixFile const& file, std::int64_t, std::int64_t) { file.sync(); });
+  }
+}
+
 /// Writes `contents`, of which each thread has an equal share, to the ranges as new files.
 inline std::vector<Step> write_limits(FileRanges const& ranges, Bytes contents, bool sync) {
   std::vector<Step> forms;
-  for (auto const& form :
-       {std::pair{largest_step, false}, {largest_step, true}, {512 << 10, true}}) {
+  forms.reserve(write_forms.size());
+  for (WriteForm const& form : write_forms) {
     forms.emplace_back([=] {
       on_threads([&](int thread, int threads) {
-        auto const each_range = [&](std::int64_t step, auto const& visit) {
-          ranges.for_share(thread, threads, O_WRONLY | O_CREAT, step, visit);
-        };
-        if (form.second) {
-          each_range(ranges.bytes(), [](io::PosixFile const& file, std::int64_t offset,
-                                        std::int64_t bytes) { file.reserve(offset + bytes); });
-        }
-        std::byte const* next = contents.data() + contents.size() / threads * thread;
-        each_range(form.first,
-                   [&](io::PosixFile const& file, std::int64_t offset, std::int64_t bytes) {
-                     if (std::cmp_not_equal(file.write_at(offset, std::span(next, bytes)), bytes)) {
-                       throw std::runtime_error("a short write in the limit");
-                     }
-                     next += bytes;
-                   });
-        if (sync)
-          each_range(ranges.bytes(),
-                     [](io::PosixFile const& file, std::int64_t, std::int64_t) { file.sync(); });
+        std::byte* rest = contents.data() + contents.size() / threads * thread;
+        write_share(ranges, thread, threads, form, sync, [&](std::int64_t bytes) {
+          return Bytes(std::exchange(rest, rest + bytes), bytes);
+        });
       });
     });
   }

@@ -3,6 +3,7 @@
 #include <common/session.hpp>
 #include <cstdio>
 #include <iostream>
+#include <latkit/plan/transport.hpp>
 #include <nlohmann/json.hpp>
 
 #include "harness.hpp"
@@ -26,8 +27,10 @@ int run_program(int argc, char** argv) {
                "latkit-bench");
   std::string name;
   bool list = false;
+  bool about = false;
   app.add_option("CASE", name, "The case to run");
   app.add_flag("--list", list, "Name the cases");
+  app.add_flag("--about", about, "Describe the hardware, and how messages reach MPI");
   app.add_flag("--json", program().json, "Print one JSON object for each measurement");
   BrickChoices& choices = brick_choices();
   app.add_option("FIELD,--field", choices.fields,
@@ -41,13 +44,18 @@ int run_program(int argc, char** argv) {
   bool const root = tools::world_rank() == 0;
   try {
     app.parse(argc, argv);
-    if (!list && !program().cases.contains(name))
+    if (!list && !about && !program().cases.contains(name))
       throw CLI::ValidationError("CASE", "give one that --list names");
   } catch (CLI::ParseError const& error) {
     if (root) app.exit(error);
     return error.get_exit_code() == 0 ? 0 : 2;
   }
-  if (!list) program().cases[name]();
+  if (about) {
+    std::string const hardware = detail::describe_hardware(Exec(), Communicator(MPI_COMM_WORLD));
+    bool const direct = detail::resolve<Exec>(Transport::automatic) == Transport::direct;
+    if (root) std::cout << hardware << "\nmessages: " << (direct ? "direct" : "staged") << "\n";
+  }
+  if (!list && !name.empty()) program().cases.at(name)();
   for (auto const& entry : program().cases) {
     if (list && root) std::cout << entry.first << "\n";
   }

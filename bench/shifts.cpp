@@ -51,7 +51,7 @@ Timing race_repeatedly(Step const& operation, std::vector<Step> limits, int coun
 }
 
 void measure_cshift() {
-  Lattice<4> const lattice(MPI_COMM_WORLD, {16, 16, 16, 32});
+  Lattice<4> const lattice(MPI_COMM_WORLD, link_extents);
   Field<double, 4> const in("in", lattice, 18);
   Field<double, 4> const out("out", lattice, 18);
   number_elements(Numbering::write_own, in);
