@@ -236,8 +236,10 @@ subdir('bench')
 program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
 latkit_cli = executable('latkit', cli_sources, install: true, cpp_args: unity_args,
   override_options: ['unity=on', 'unity_size=8'], kwargs: program)
-latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl', build_by_default: false,
-  cpp_args: '-DLATKIT_VOLUMES="@0@"'.format(fixtures / 'volumes'), kwargs: program)
 
 subdir('examples')
 subdir('tests')
+
+# Last, since Ninja starts units in this order, and the tests' take longest.
+latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl', build_by_default: false,
+  cpp_args: '-DLATKIT_VOLUMES="@0@"'.format(fixtures / 'volumes'), kwargs: program)

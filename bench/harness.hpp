@@ -17,7 +17,7 @@
 namespace latkit::bench {
 
 using Exec = Kokkos::DefaultExecutionSpace;
-/// Whether limits take a CPU's forms. The emulated build has a GPU's, at a CPU's sizes.
+/// Whether limits take a CPU's forms. The emulated build has a GPU's, at smaller sizes.
 inline constexpr bool on_host = detail::CpuForms<Exec>;
 /// Whether cases take the sizes of production on a GPU.
 inline constexpr bool on_gpu = !HostExecutionSpace<Exec>;

@@ -15,6 +15,12 @@ inline constexpr tools::FormulaSet cpu_set{
 inline constexpr tools::FormulaSet gpu_set{
     {16, 16, 16, 32, 12}, {4, 4, 4, 4, 12}, {1, 1, 2, 4}, 100, 20, 2000};
 
-inline constexpr tools::FormulaSet standard_set = on_gpu ? gpu_set : cpu_set;
+/// For a rehearsal of the GPU forms, which are slow on a CPU.
+inline constexpr tools::FormulaSet emulated_set{
+    {8, 8, 8, 8, 4}, {4, 4, 4, 4, 4}, {1, 1, 1, 2}, 30, 10, 40};
+
+inline constexpr tools::FormulaSet standard_set = on_gpu    ? gpu_set
+                                                  : on_host ? cpu_set
+                                                            : emulated_set;
 
 }  // namespace latkit::bench

@@ -82,6 +82,10 @@ foreach ranks, threads : threads_by_ranks
     env.set('TMPDIR', '/dev/shm')
   endif
   foreach suite : device_suites + (ranks == '1' ? codec_suites : [])
+    # These sweep thousands of faults, and the forms do not differ in how ranks agree on one.
+    if suite in ['every-call', 'cevec-faults'] and ranks.to_int() > (suite == 'every-call' ? 1 : 2)
+      continue
+    endif
     test(f'gpu-@suite@-@ranks@', mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
       env: env, suite: 'gpu', timeout: 300)
   endforeach

@@ -48,7 +48,7 @@ dev_gpu_coverage() {
   compile tests/latkit-gpu-tests
   rm -f "$build"/tests/latkit-gpu-tests.p/*.gcda
   # Two ranks of two threads have both messages and teams. The codecs' suites run on one rank.
-  mapfile -t tests < <(meson test -C "$build" --list | grep -oE 'gpu-([a-z-]+-2|codec-1|bricks-teams)$')
+  mapfile -t tests < <(meson test -C "$build" --list | grep -oE 'gpu-([a-z-]+-2|(codec|every-call)-1|bricks-teams)$')
   meson test -C "$build" --no-rebuild --print-errorlogs --num-processes 1 --timeout-multiplier 10 \
     "${tests[@]}"
   python3 "$root/tools/gpu/check_coverage.py" "$build/tests/latkit-gpu-tests.p"

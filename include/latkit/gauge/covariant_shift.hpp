@@ -25,7 +25,7 @@ namespace detail {
 /// Multiplies each site by the link that leads to where its value came from.
 template <class Reader, Accessor A, int N, int LinkAxes>
 struct ApplyLinks {
-  using Bounds = typename Reader::Bounds;
+  using Bounds = Kokkos::LaunchBounds<128, Reader::colours <= 3 ? 4 : 1>;
   using Real = typename ElementOf<A>::value_type;
   static constexpr int colours = Reader::colours;
 

@@ -35,7 +35,9 @@ class GaugeField : public Field<Kokkos::complex<Real>, N, S, Layout> {
   link(int mu) const {
     if (mu < 0 || mu >= N) detail::fail_usage("a gauge field has no direction ", mu);
     auto columns = this->accessor();
-    if (columns.data != nullptr) columns.data += mu * Colours * Colours * columns.component_stride;
+    // Without sites a component-major stride is 0, and the directions would look like aliases.
+    std::int64_t const stride = std::max<std::int64_t>(1, columns.component_stride);
+    if (columns.data != nullptr) columns.data += mu * Colours * Colours * stride;
     return {this->lattice(), Colours * Colours, Parity::all, columns,
             std::make_shared<GaugeField const>(*this)};
   }
