@@ -10,6 +10,7 @@
 #include <fstream>
 #include <functional>
 #include <latkit/core/communicator.hpp>
+#include <latkit/core/concepts.hpp>
 #include <latkit/core/hash.hpp>
 #include <random>
 #include <sstream>
@@ -22,9 +23,14 @@ using Complex = Kokkos::complex<float>;
 using tools::world_rank;
 using tools::world_size;
 
-/// On a GPU, a stream of its own.
-inline Exec another_instance() {
-  return Kokkos::Experimental::partition_space(Exec(), std::vector<int>{1})[0];
+/// On a GPU, a stream of its own. Partitioning OpenMP would only give the default instance again.
+template <ExecutionSpace E = Exec>
+E another_instance() {
+  if constexpr (HostExecutionSpace<E> && std::constructible_from<E, int>) {
+    return E(E().concurrency());
+  } else {
+    return Kokkos::Experimental::partition_space(E(), std::vector<int>{1})[0];
+  }
 }
 
 inline bool& skipped() {

@@ -19,6 +19,7 @@ HEADERS = HERE.parents[1] / "include/latkit"
 HAS_GPU_FORM = re.compile(
     r"(CpuForms|LATKIT_DEVICE_PASS|on_device|on_host|using Bounds|Crew|Divisor|Pipeline|MatrixBatch)\b"
 )
+CONTINUES = re.compile(r"[,(&|=]$")
 
 
 @dataclass
@@ -44,12 +45,14 @@ def read_lines(objects: Path) -> dict[Path, dict[int, Line]]:
     return found
 
 
-def statement_at(source: list[str], number: int) -> str:
-    """From its start to the end of line `number`."""
-    first = number - 1
-    while first > 0 and re.search(r"[,(&|=]$", source[first - 1]):
+def statement_lines(source: list[str], number: int) -> range:
+    """The numbers of the lines of a statement that is wrapped, around line `number`."""
+    first = last = number
+    while first > 1 and CONTINUES.search(source[first - 2]):
         first -= 1
-    return " ".join(text.strip() for text in source[first:number])
+    while CONTINUES.search(source[last - 1]):
+        last += 1
+    return range(first, last + 1)
 
 
 def read_exceptions() -> list[tuple[str, re.Pattern[str]]]:
@@ -70,9 +73,12 @@ def main() -> int:
         source = text.splitlines()
         totals["headers"] += 1
         patterns = [pattern for where, pattern in exceptions if where in ("*", name)]
-        for number, line in sorted(lines.get(header, {}).items()):
-            code = statement_at(source, number)
-            if line.count > 0:
+        own = lines.get(header, {})
+        for number, line in sorted(own.items()):
+            # gcov books a wrapped statement on any of its lines, and its unwinding on another.
+            statement = statement_lines(source, number)
+            code = " ".join(source[other - 1].strip() for other in statement)
+            if any(other in own and own[other].count > 0 for other in statement):
                 totals["executed"] += 1
             elif any(pattern.search(text) for pattern in patterns for text in (code, *line.functions)):
                 totals["explained"] += 1
