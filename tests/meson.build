@@ -44,8 +44,15 @@ other_sources = files(
   'io/fields/crash_test.cpp',
   'scale/scale_test.cpp',
   'fuzz/replay_test.cpp',
+  'io/gauge/verdicts_test.cpp',
+  'careless_test.cpp',
+  'io/cluster_test.cpp',
+  'io/publication_test.cpp',
+  'io/two_jobs_test.cpp',
+  'io/fields/handles_test.cpp',
 )
-other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'scale']
+other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'fields-handles', 'scale',
+  'gauge-verdicts', 'gauge-conversions', 'careless', 'cluster', 'publication', 'two-jobs']
 
 test_args = [golden_arg, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-D_GLIBCXX_ASSERTIONS', unity_args]
 test_program = {'dependencies': [own_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
@@ -114,7 +121,7 @@ endforeach
 foreach ranks, env : rank_env
   # These sync thousands of files, which takes minutes on a disk. One run of 'fields' stays there.
   syncing = ['fields-damage', 'fields-crash', 'fields-fixtures', 'cevec-faults', 'every-call',
-    'scale', ranks == '2' ? '' : 'fields']
+    'fields-handles', 'cluster', 'two-jobs', 'scale', ranks == '2' ? '' : 'fields']
   in_memory = env
   if fs.is_dir('/dev/shm')
     in_memory.set('TMPDIR', '/dev/shm')
@@ -190,6 +197,18 @@ foreach group : ['GaugeCommands', 'RealGaugeFiles']
   test('cli-' + group.to_lower(), python,
     args: [files('cli/gauge_test.py'), mpirun.full_path(), latkit_cli,
       examples['05_plaquette_and_force'], group],
+    env: rank_env['2'], timeout: 300)
+endforeach
+
+aliases = []
+foreach name : ['flock', 'fcntl', 'fcntl64', 'pread', 'pread64', 'pwrite', 'pwrite64', 'fsync', 'close']
+  aliases += '-Wl,--defsym=@0@=cluster_@1@'.format(name, name.replace('64', ''))
+endforeach
+cluster_fs = shared_module('cluster_fs', 'cli/cluster_fs.cpp', build_by_default: false, link_args: aliases,
+  override_options: ['b_sanitize=none'])
+foreach group : ['OnClusters', 'CarelessCommands']
+  test('cli-' + group.to_lower(), python,
+    args: [files('cli/safety_test.py'), mpirun.full_path(), latkit_cli, cluster_fs, group],
     env: rank_env['2'], timeout: 300)
 endforeach
 

@@ -19,6 +19,7 @@
 #include <latkit/io/fields/dump.hpp>
 #include <latkit/io/fields/repartition.hpp>
 #include <latkit/io/fields/upkeep.hpp>
+#include <latkit/io/gauge/convert.hpp>
 #include <latkit/io/gauge/load.hpp>
 #include <latkit/io/gauge/save.hpp>
 #include <latkit/io/gauge/verify.hpp>

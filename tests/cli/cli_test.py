@@ -145,8 +145,9 @@ class Programs(Case):
         self.assertEqual([name for name in [*commands, *options - {"--help", "--output"}] if name not in page], [])
 
     def test_objects_outlive_mpi_and_a_lone_exception_ends_the_job(self):
-        self.run_program(LIFETIME, ranks=2)
-        self.run_program(LIFETIME, "throw", ranks=2, status=3)
+        self.run_program(LIFETIME, self.tmp, ranks=2)
+        self.assertEqual([self.facts("info", self.tmp / name)["flushed"] for name in "012"], [1, 1, 1])
+        self.run_program(LIFETIME, self.tmp / "other", "throw", ranks=2, status=3)
 
     def test_a_writer_that_is_killed_or_out_of_space_loses_nothing(self):
         path = self.tmp / "set"

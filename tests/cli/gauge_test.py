@@ -31,7 +31,7 @@ def scidac_sum(payload, site_bytes, modulus):
     for site in range(len(payload) // site_bytes):
         shifted = zlib.crc32(payload[site * site_bytes:][:site_bytes]) << site % modulus
         total ^= shifted & 0xFFFFFFFF | shifted >> 32
-    return f"{total:08x}"
+    return f"{total:8x}"
 
 
 class GaugeCommands(Case):

@@ -121,7 +121,7 @@ inline void npy(std::string const& input) {
   NpyLayout const layout("<f4", 4, 1, Coord<2>{2, 3}, {}, Parity::all);
   layout.check("f.npy", header);
   layout.read_trailer(*file, header.bytes);
-  expect(bricks::open_array({}, *storage, {"f.npy"})->shape.bytes() == layout.data_bytes(),
+  expect(bricks::open_array({}, storage, {"f.npy"})->shape.bytes() == layout.data_bytes(),
          "two readers disagree about the size");
 }
 

@@ -34,7 +34,7 @@ void check_policy(detail::StoragePointer const& storage, std::string const& root
     auto const lock = storage->lock(root + "/lock");
     check_local_error(ErrorKind::io, {"another writer"}, [&] { storage->lock(root + "/lock"); });
   }
-  CHECK(storage->lock(root + "/lock") != nullptr);
+  CHECK(storage->lock(root + "/lock").held != nullptr);
   storage->rename(folder, root + "/moved");
   CHECK(storage->kind(path) == PathKind::missing);
   CHECK(storage->kind(root + "/moved") == PathKind::directory);

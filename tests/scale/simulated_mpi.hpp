@@ -38,6 +38,8 @@ struct Rank {
   std::list<Message> inbox;
   /// What a Waitall must still receive.
   std::vector<std::function<void()>> receives;
+  /// The length of each request since the last Waitall.
+  std::vector<int> lengths;
   std::int64_t collectives_joined = 0;
   Counts counts;
   bool finished = false;
@@ -210,6 +212,7 @@ int MPI_Send(void const* values, int count, MPI_Datatype type, int peer, int tag
 
 int MPI_Isend(void const* values, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
               MPI_Request*) {
+  simulation::world.me().lengths.push_back(count);
   return MPI_Send(values, count, type, peer, tag, comm);
 }
 
@@ -244,12 +247,15 @@ int MPI_Recv(void* values, int, MPI_Datatype, int source, int tag, MPI_Comm, MPI
 
 int MPI_Irecv(void* values, int count, MPI_Datatype type, int source, int tag, MPI_Comm comm,
               MPI_Request*) {
+  simulation::world.me().lengths.push_back(count);
   simulation::world.me().receives.emplace_back(
       [=] { MPI_Recv(values, count, type, source, tag, comm, MPI_STATUS_IGNORE); });
   return MPI_SUCCESS;
 }
 
-int MPI_Waitall(int, MPI_Request*, MPI_Status*) {
+int MPI_Waitall(int count, MPI_Request*, MPI_Status* statuses) {
+  for (int i = 0; i < count; ++i) statuses[i].MPI_ERROR = simulation::world.me().lengths[i];
+  simulation::world.me().lengths.clear();
   for (auto const& receive : simulation::world.me().receives) receive();
   simulation::world.me().receives.clear();
   return MPI_SUCCESS;

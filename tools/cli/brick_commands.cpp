@@ -18,10 +18,21 @@ Result on_every_rank(std::function<Result()> const& call) {
   return result;
 }
 
+bool names_a_file(std::string const& model) {
+  return !model.empty() && model != "builtin" && model != "fitted";
+}
+
 std::shared_ptr<codec::BrickModel const> pretrained_model(std::string const& name) {
-  if (name.empty() || name == "builtin" || name == "fitted") return nullptr;
+  if (!names_a_file(name)) return nullptr;
   return on_every_rank<std::shared_ptr<codec::BrickModel const>>(
       [&] { return io::load_brick_model(name); });
+}
+
+/// An output replaces neither the model nor the fields that it is made from.
+io::FileSaveOptions saving_options(Arguments const& arguments) {
+  io::FileSaveOptions saving{.overwrite = arguments.force, .inputs = arguments.names};
+  if (names_a_file(arguments.bricks.model)) saving.inputs.push_back(arguments.bricks.model);
+  return saving;
 }
 
 std::string extents_text(std::span<std::int64_t const> extents) {
@@ -130,7 +141,7 @@ Outcome compress_array(Arguments const& arguments, ProgressCallback const& progr
   options.progress = progress;
   return describe_work(io::compress_file(BrickHost(), MPI_COMM_WORLD,
                                          input_file(arguments.bricks, arguments.path, 0),
-                                         arguments.output, options, {.overwrite = arguments.force}),
+                                         arguments.output, options, saving_options(arguments)),
                        arguments.output);
 }
 
@@ -152,6 +163,12 @@ Outcome train_model(Arguments const& arguments) {
   codec::BrickOptions options = encoding_options(own, targets[0]);
   Outcome outcome;
   Communicator(MPI_COMM_WORLD).on_root([&] {
+    // Leaving out MODEL would otherwise replace the first field.
+    if (io::PosixStorage::kind(arguments.path) != PathKind::missing &&
+        io::brick_file_kind(arguments.path) != io::BrickFile::model) {
+      detail::fail(ErrorKind::usage, arguments.path,
+                   "exists and is not a model, so it is not replaced");
+    }
     codec::BrickTrainer<BrickHost> trainer{BrickHost()};
     for (std::size_t i = 0; i < arguments.names.size(); ++i) {
       for (codec::ErrorTarget const& target : targets) {
@@ -160,8 +177,9 @@ Outcome train_model(Arguments const& arguments) {
       }
     }
     codec::BrickModel const model = trainer.train();
-    io::save_brick_model(arguments.path, model, {.overwrite = arguments.force});
     outcome = describe_model(model);
+    outcome.notices =
+        io::save_brick_model(arguments.path, model, saving_options(arguments)).notices;
   });
   outcome.text += detail::concat("wrote ", arguments.path, "\n");
   return outcome;
@@ -179,7 +197,7 @@ Outcome run_on_stream(Arguments const& arguments, ProgressCallback const& progre
   if (arguments.command == "decompress") {
     auto const report = io::decompress_file(BrickHost(), MPI_COMM_WORLD, path,
                                             {arguments.output, arguments.bricks.box_extents},
-                                            options, {.overwrite = arguments.force});
+                                            options, saving_options(arguments));
     Outcome outcome = describe_work(report, arguments.output);
     outcome.facts["bytes_read"] = report.total.bytes;
     outcome.facts["bricks_read"] = report.bricks;

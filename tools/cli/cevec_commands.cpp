@@ -132,14 +132,16 @@ Outcome run_cevec_command(Arguments const& arguments) {
     outcome.text += concat("wrote basis.npy, coarse.npy and evals.npy to ", arguments.output, "\n");
   } else {
     auto const& layout = arguments.layout;
-    add_report(outcome,
-               io::repartition_cevec(Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
-                                     {layout[0], layout[1], layout[2], layout[3]},
-                                     {.dims = required_dims(arguments),
-                                      .record_lattice = !arguments.no_gs,
-                                      .overwrite = arguments.force,
-                                      .buffer_bytes = buffer_bytes,
-                                      .progress = progress.callback()}));
+    add_report(outcome, io::repartition_cevec(
+                            Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
+                            {layout[0], layout[1], layout[2], layout[3]},
+                            {.dims = required_dims(arguments),
+                             .record_lattice = !arguments.no_gs,
+                             .overwrite = arguments.force,
+                             .buffer_bytes = buffer_bytes,
+                             .progress = progress.callback(),
+                             .folders = arguments.folders == "qlattice" ? io::CevecFolders::qlattice
+                                                                        : io::CevecFolders::gpt}));
     outcome.text += concat("wrote ", arguments.output, "\n");
   }
   outcome.facts["format"] = "cevec";

@@ -42,6 +42,7 @@ struct Arguments {
   bool no_gs = false;
   bool deep = false;
   bool legacy_order = false;
+  std::string folders;
   // For field sets.
   std::optional<std::string> field;
   std::optional<int> number;
@@ -51,6 +52,8 @@ struct Arguments {
   bool last = false;
   bool all = false;
   bool dry_run = false;
+  std::string save_to;
+  bool drop_tail = false;
   // For gauge files.
   std::string to;
   int precision = 64;

@@ -10,6 +10,7 @@
 #include <latkit/io/text.hpp>
 
 #include "commands.hpp"
+#include "interruption.hpp"
 
 namespace latkit::cli {
 
@@ -37,8 +38,13 @@ Json to_json(Coord<N> const& coord) {
   return std::vector<int>(coord.values, coord.values + N);
 }
 
+inline Json to_json(Error const& error) {
+  return {{"kind", to_string(error.kind())}, {"path", error.path()}, {"cause", error.cause()}};
+}
+
 inline void add_damage(Outcome& outcome, std::vector<Error> const& damage) {
   outcome.facts["damaged"] = Json::array();
+  if (!damage.empty()) outcome.facts["error"] = to_json(damage.front());
   for (Error const& error : damage) {
     outcome.facts["damaged"].push_back({{"path", error.path()}, {"cause", error.cause()}});
     outcome.damage.emplace_back(error.what());
@@ -73,9 +79,12 @@ class ProgressLine {
     if (shown_ >= 0) std::cerr << "\r\033[K" << std::flush;
   }
 
+  /// It also stops the call once a signal has been caught.
   ProgressCallback callback() {
-    if (tools::world_rank() != 0 || isatty(STDERR_FILENO) == 0) return {};
-    return [this](Progress const& progress) {
+    bool const shows = tools::world_rank() == 0 && isatty(STDERR_FILENO) != 0;
+    return [this, shows](Progress const& progress) {
+      throw_if_interrupted();
+      if (!shows) return;
       auto const percent =
           static_cast<int>(100.0 * static_cast<double>(progress.done) /
                            static_cast<double>(std::max<std::int64_t>(1, progress.total)));

@@ -1,6 +1,5 @@
 // The commands on gauge files.
-#include <latkit/io/gauge/save.hpp>
-#include <latkit/io/gauge/verify.hpp>
+#include <latkit/io/gauge/convert.hpp>
 
 #include "commands.hpp"
 #include "display.hpp"
@@ -55,6 +54,7 @@ void describe_gauge(Outcome& outcome, io::GaugeReport const& report) {
   };
   add_mean("plaquette", "plaquette", report.plaquette, info.plaquette);
   add_mean("link_trace", "link trace", report.link_trace, info.link_trace);
+  facts["su3_deviation"] = report.su3_deviation;
   facts["entries"] = info.metadata.entries;
   facts["logical_name"] = info.metadata.logical_name;
 }
@@ -65,20 +65,13 @@ Outcome convert_gauge(Arguments const& arguments, io::GaugeLoadOptions const& re
       .format = arguments.to == "nersc" ? io::GaugeFormat::nersc : io::GaugeFormat::ildg,
       .bits = arguments.precision,
       .rows = arguments.two_rows ? 2 : 3,
-      .metadata = info.metadata,
       .overwrite = arguments.force,
-      .buffer_bytes = reading.buffer_bytes,
       .progress = reading.progress};
-  detail::gauge::check_save_options(writing);
-  GaugeField<double, 3, 4, GaugeHost> const links("links",
-                                                  Lattice<4>(MPI_COMM_WORLD, info.layout.dims));
-  auto const loaded = io::load_gauge(GaugeHost(), arguments.path, links, reading);
-  auto const saved = io::save_gauge(GaugeHost(), arguments.output, links, writing);
+  auto const saved = io::convert_gauge(GaugeHost(), MPI_COMM_WORLD, arguments.path,
+                                       arguments.output, writing, reading);
   Outcome outcome;
   describe_gauge(outcome, saved);
   add_report(outcome, saved);
-  outcome.facts["verified_by"] = to_string(loaded.verified);
-  outcome.notices = loaded.notices;
   if (info.configurations > 1 && !arguments.configuration) {
     outcome.notices.push_back(detail::concat(arguments.path, ": only the first of its ",
                                              info.configurations,

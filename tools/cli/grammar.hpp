@@ -48,6 +48,12 @@ inline CLI::App* add_path_command(CLI::App& app, Arguments& arguments, std::stri
   return command;
 }
 
+inline void add_buffer_option(CLI::App* command, Arguments& arguments) {
+  add_parsed(
+      command, "--buffer", "MIB", "Working memory of each rank (default 64)",
+      [&](std::string const& text) { arguments.buffer_mib = parse_count("--buffer", text, 1); });
+}
+
 inline void define_field_set_commands(CLI::App& app, Arguments& arguments) {
   add_path_command(app, arguments, "list", "Print a field set's names, one a line")
       ->add_flag("--duplicates", arguments.duplicates, "Only those that repeat");
@@ -70,6 +76,13 @@ inline void define_field_set_commands(CLI::App& app, Arguments& arguments) {
   add_parsed(truncate, "--keep", "N", "Keep the first N, in place of their names",
              [&](std::string const& text) { arguments.keep = parse_count("--keep", text, 0); })
       ->excludes(names);
+  for (CLI::App* const command : {repair, truncate}) {
+    CLI::Option* const save_to =
+        command->add_option("--save-to", arguments.save_to, "Keep what is cut below this folder");
+    command->add_flag("--drop-tail", arguments.drop_tail, "Do not keep what is cut")
+        ->excludes(save_to);
+    add_buffer_option(command, arguments);
+  }
 
   add_path_command(app, arguments, "writers",
                    "Describe the writers of field sets in or below PATH");
@@ -178,26 +191,24 @@ inline void define_brick_commands(CLI::App& app, Arguments& arguments) {
       app, arguments, "train", "Train a brick model on your fields, and write it to PATH");
   train->add_option("FIELD", arguments.names, ".f32, .f64 or .npy files")->required();
   define_encoding_options(train, own);
-  for (CLI::App* const command : {compress, decompress, train})
+  for (CLI::App* const command : {compress, decompress, train}) {
     command->add_flag("--force", arguments.force, "Replace a file that exists");
+    add_buffer_option(command, arguments);
+  }
 }
 
 inline void define_commands(CLI::App& app, Arguments& arguments) {
   app.set_version_flag("--version", "latkit " LATKIT_VERSION);
   app.require_subcommand(1);
   app.footer(
-      "Exit status: 0 good, 1 damaged data or a failed check, 2 wrong usage or an unknown path.");
+      "Exit status: 0 good, 1 damaged data or a failed check, 2 wrong usage, or not a kind of file "
+      "that latkit reads.");
   app.add_flag("--json", arguments.json, "Print one JSON object");
   auto const add_command = [&](std::string const& name, std::string const& help) {
     CLI::App* const command = add_path_command(app, arguments, name, help);
     add_parsed(command, "--dims", "X.Y.Z.T[.S]", "The global lattice, where the set lacks it",
                [&](std::string const& text) { arguments.dims = parse_extents("--dims", text); });
-    if (name != "info") {
-      add_parsed(command, "--buffer", "MIB", "Working memory of each rank (default 64)",
-                 [&](std::string const& text) {
-                   arguments.buffer_mib = parse_count("--buffer", text, 1);
-                 });
-    }
+    add_buffer_option(command, arguments);
     return command;
   };
   add_command("info", "Show geometry, contents and sizes");
@@ -236,6 +247,8 @@ inline void define_commands(CLI::App& app, Arguments& arguments) {
              })
       ->required();
   repartition->add_flag("--no-gs", arguments.no_gs, "Do not record the lattice: GPT's exact text");
+  repartition->add_option("--folders", arguments.folders, "Whose rule puts the files into folders")
+      ->transform(CLI::IsMember({"gpt", "qlattice"}, CLI::ignore_case));
   repartition->add_flag("--force", arguments.force, "Replace a set that exists");
   define_field_set_commands(app, arguments);
   define_brick_commands(app, arguments);

@@ -5,7 +5,9 @@
 #include <csignal>
 #include <iostream>
 
+#include "display.hpp"
 #include "grammar.hpp"
+#include "json_text.hpp"
 
 namespace latkit::cli {
 namespace {
@@ -24,6 +26,8 @@ void refuse_options(Arguments const& arguments, std::string_view format,
 /// Detects the format.
 Outcome run_command(Arguments const& arguments) {
   std::string const& command = arguments.command;
+  // These write a draft of full size.
+  if (!arguments.output.empty()) catch_signals();
   if (command == "writers") return show_field_writers(arguments);
   if (command == "compress" || command == "decompress" || command == "train" ||
       !arguments.bricks.model.empty() || is_brick_file(arguments.path)) {
@@ -50,14 +54,15 @@ Outcome run_command(Arguments const& arguments) {
                    {{"--nmax", arguments.nmax.has_value()},
                     {"--no-verify", arguments.no_verify},
                     {"--no-gs", arguments.no_gs},
+                    {"--folders", !arguments.folders.empty()},
                     {"--legacy-order", arguments.legacy_order}});
     return run_fields_command(arguments);
   }
   return run_cevec_command(arguments);
 }
 
-Outcome failure(ErrorKind kind, std::string const& path, std::string const& cause,
-                std::string message) {
+Outcome failure(Error const& error, std::string message) {
+  std::string const& cause = error.cause();
   if (cause.ends_with("overwriting is not allowed")) message += "; give --force";
   if (cause.ends_with("give its dims")) message += " with --dims";
   if (cause == "is not the folder of an eigenvector set") {
@@ -66,7 +71,7 @@ Outcome failure(ErrorKind kind, std::string const& path, std::string const& caus
   if (cause.ends_with("give its type")) message += " with --type";
   if (cause.starts_with("needs the pretrained model")) message += "; give its file with --model";
   Outcome outcome;
-  outcome.facts["error"] = {{"kind", to_string(kind)}, {"path", path}, {"cause", cause}};
+  outcome.facts["error"] = to_json(error);
   outcome.damage.push_back(std::move(message));
   return outcome;
 }
@@ -80,7 +85,7 @@ bool print(Arguments const& arguments, Outcome const& outcome) {
     Json all = {{"ok", outcome.damage.empty()}, {"path", arguments.path}};
     all.update(outcome.facts);
     all["notices"] = outcome.notices;
-    std::cout << all.dump(-1, ' ', false, Json::error_handler_t::replace) << "\n";
+    std::cout << json_text(all) << "\n";
   } else {
     std::cout << outcome.text;
   }
@@ -99,12 +104,23 @@ int run(int argc, char** argv) {
     return tools::world_rank() == 0 ? app.exit(request) : 0;
   } catch (CLI::ParseError const& error) {
     arguments.json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
-    print(arguments, failure(ErrorKind::usage, "", error.what(),
+    print(arguments, failure({ErrorKind::usage, "", error.what()},
                              detail::concat(error.what(), "; see --help")));
     return exit_usage;
   } catch (Error const& error) {
-    print(arguments, failure(error.kind(), error.path(), error.cause(), error.what()));
-    return error.kind() == ErrorKind::usage ? exit_usage : exit_damaged;
+    print(arguments, failure(error, error.what()));
+    return error.kind() == ErrorKind::usage || error.is_unsupported() ? exit_usage : exit_damaged;
+  }
+}
+
+int run_in_session(int argc, char** argv) {
+  tools::Session const session;
+  try {
+    return run(argc, argv);
+  } catch (std::exception const& error) {
+    // Only latkit::Error is known to have reached every rank.
+    std::cerr << "latkit: error: " << error.what() << "\n";
+    return MPI_Abort(MPI_COMM_WORLD, 1);
   }
 }
 
@@ -114,12 +130,7 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A file-size limit should give an error, not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
-  latkit::tools::Session const session;
-  try {
-    return latkit::cli::run(argc, argv);
-  } catch (std::exception const& error) {
-    // Only latkit::Error is known to have reached every rank.
-    std::cerr << "latkit: error: " << error.what() << "\n";
-    return MPI_Abort(MPI_COMM_WORLD, 1);
-  }
+  int const status = latkit::cli::run_in_session(argc, argv);
+  if (status != 0) latkit::cli::die_if_interrupted();
+  return status;
 }

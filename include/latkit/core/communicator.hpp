@@ -31,6 +31,17 @@ inline bool mpi_is_active() {
   return initialized != 0 && finalized == 0;
 }
 
+inline std::string mpi_error_text(int code) {
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  return MPI_Error_string(code, text.data(), &length) == MPI_SUCCESS ? text.data() : concat(code);
+}
+
+/// Calls return errors where the caller's communicator has MPI_ERRORS_RETURN.
+inline void check_mpi(int code) {
+  if (code != MPI_SUCCESS) fail(ErrorKind::io, "", "MPI failed: ", mpi_error_text(code));
+}
+
 template <class T>
 concept Reducible = std::same_as<T, double> || std::same_as<T, std::int64_t> ||
                     std::same_as<T, std::uint64_t> || std::same_as<T, std::uint32_t>;
@@ -45,16 +56,16 @@ MPI_Datatype mpi_type() {
 }  // namespace detail
 
 /// Copies share one duplicate. It may outlive MPI_Finalize. Members are local and throw nothing,
-/// unless they say otherwise.
+/// unless they say otherwise. The collective ones throw if MPI fails, or has been finalised.
 class Communicator {
  public:
   /// Collective over `comm`.
   explicit Communicator(MPI_Comm comm) {
     if (!detail::mpi_is_active()) detail::fail_usage("MPI is not initialised");
     if (comm == MPI_COMM_NULL) detail::fail_usage("the communicator is MPI_COMM_NULL");
-    MPI_Comm_dup(comm, &state_->comm);
-    MPI_Comm_rank(state_->comm, &state_->rank);
-    MPI_Comm_size(state_->comm, &state_->size);
+    detail::check_mpi(MPI_Comm_dup(comm, &state_->comm));
+    detail::check_mpi(MPI_Comm_rank(state_->comm, &state_->rank));
+    detail::check_mpi(MPI_Comm_size(state_->comm, &state_->size));
   }
 
   MPI_Comm handle() const { return state_->comm; }
@@ -71,20 +82,24 @@ class Communicator {
   /// Collective. Ranks with the same `colour` form a communicator, in the order of `key`.
   Communicator split(int colour, int key) const {
     MPI_Comm part = MPI_COMM_NULL;
-    MPI_Comm_split(handle(), colour, key, &part);
+    detail::check_mpi(MPI_Comm_split(live_handle(), colour, key, &part));
     Communicator result(part);
-    MPI_Comm_free(&part);
+    detail::check_mpi(MPI_Comm_free(&part));
+    result.state_->checks_calls = checks_calls();
     return result;
   }
+
+  /// Collective. No rank returns before all have called it.
+  void barrier() const { all_reduce(std::int64_t{0}, MPI_SUM); }
 
   /// Collective, in place.
   template <detail::Reducible T>
   void all_reduce(std::span<T> values, MPI_Op operation) const {
     constexpr std::size_t step = detail::max_transfer_bytes / sizeof(T);
     for (std::size_t at = 0; at < values.size(); at += step) {
-      MPI_Allreduce(MPI_IN_PLACE, values.data() + at,
-                    static_cast<int>(std::min(step, values.size() - at)), detail::mpi_type<T>(),
-                    operation, handle());
+      detail::check_mpi(MPI_Allreduce(MPI_IN_PLACE, values.data() + at,
+                                      static_cast<int>(std::min(step, values.size() - at)),
+                                      detail::mpi_type<T>(), operation, live_handle()));
     }
   }
 
@@ -146,11 +161,12 @@ class Communicator {
     bool const limited = at_once > 0 && at_once < size();
     int const tag = limited ? next_tag() : 0;
     if (limited && rank() >= at_once) {
-      MPI_Recv(nullptr, 0, MPI_BYTE, rank() - at_once, tag, handle(), MPI_STATUS_IGNORE);
+      detail::check_mpi(
+          MPI_Recv(nullptr, 0, MPI_BYTE, rank() - at_once, tag, live_handle(), MPI_STATUS_IGNORE));
     }
     auto const problem = detail::error_of(work);
     if (limited && rank() < size() - at_once) {
-      MPI_Send(nullptr, 0, MPI_BYTE, rank() + at_once, tag, handle());
+      detail::check_mpi(MPI_Send(nullptr, 0, MPI_BYTE, rank() + at_once, tag, handle()));
     }
     throw_if_any(problem);
   }
@@ -170,12 +186,42 @@ class Communicator {
     if ((bits[0] & bits[1]) != 0) detail::fail_usage("the ranks disagree about ", what);
   }
 
+  bool checks_calls() const { return state_->checks_calls; }
+
+  /// Collective. Turns `check_call` on, for all copies, if any rank wants that.
+  void set_checks_calls(bool wanted) const {
+    state_->checks_calls = all_reduce<std::int64_t>(wanted, MPI_MAX) != 0;
+  }
+
+  /// Does nothing unless `checks_calls()`. Then it is collective, and throws on all ranks unless
+  /// they give the same name and `describe_arguments` the same text.
+  template <std::invocable Describe>
+  void check_call(std::string_view name, Describe const& describe_arguments) const {
+    if (checks_calls()) compare_calls(detail::concat(name, "(", describe_arguments(), ")"));
+  }
+
  private:
+  [[gnu::cold]] void compare_calls(std::string const& mine) const {
+    std::string first = mine;
+    broadcast(first);
+    collectively([&] {
+      if (mine == first) return;
+      detail::fail_usage("the ranks disagree: rank 0 calls ", first, ", but rank ", rank(),
+                         " calls ", mine);
+    });
+  }
+
+  MPI_Comm live_handle() const {
+    if (!detail::mpi_is_active()) detail::fail_usage("MPI has been finalised");
+    return handle();
+  }
+
   struct State {
     MPI_Comm comm = MPI_COMM_NULL;
     int rank = 0;
     int size = 1;
     int tag = 0;
+    bool checks_calls = false;
     int exceptions = std::uncaught_exceptions();
 
     State() = default;
@@ -202,16 +248,19 @@ class Communicator {
     ErrorKind kind = mine != nullptr ? mine->kind() : ErrorKind::io;
     std::string path = mine != nullptr ? mine->path() : "";
     std::string cause = mine != nullptr ? mine->cause() : "";
+    bool is_unsupported = mine != nullptr && mine->is_unsupported();
     broadcast(kind, root);
+    broadcast(is_unsupported, root);
     broadcast(path, root);
     broadcast(cause, root);
-    return {kind, path, cause};
+    return {kind, path, cause, is_unsupported};
   }
 
   void broadcast_bytes(std::span<std::byte> bytes, int root) const {
     for (std::size_t at = 0; at < bytes.size(); at += detail::max_transfer_bytes) {
       auto const count = std::min(detail::max_transfer_bytes, bytes.size() - at);
-      MPI_Bcast(bytes.data() + at, static_cast<int>(count), MPI_BYTE, root, handle());
+      detail::check_mpi(
+          MPI_Bcast(bytes.data() + at, static_cast<int>(count), MPI_BYTE, root, live_handle()));
     }
   }
 

@@ -33,25 +33,30 @@ constexpr std::string_view to_string(ErrorKind kind) {
 /// and throw nothing.
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, std::string path, std::string cause)
+  Error(ErrorKind kind, std::string path, std::string cause, bool is_unsupported = false)
       : std::runtime_error(path.empty() ? cause : path + ": " + cause),
         kind_(kind),
         path_(std::move(path)),
-        cause_(std::move(cause)) {}
+        cause_(std::move(cause)),
+        is_unsupported_(is_unsupported) {}
 
   ErrorKind kind() const noexcept { return kind_; }
   std::string const& path() const noexcept { return path_; }
   std::string const& cause() const noexcept { return cause_; }
 
+  /// The file is of a version or variant that latkit does not read, and may well be sound.
+  bool is_unsupported() const noexcept { return is_unsupported_; }
+
   /// This error, with `path` if it has none yet.
   Error naming(std::string const& path) const {
-    return {kind_, path_.empty() ? path : path_, cause_};
+    return {kind_, path_.empty() ? path : path_, cause_, is_unsupported_};
   }
 
  private:
   ErrorKind kind_;
   std::string path_;
   std::string cause_;
+  bool is_unsupported_;
 };
 
 namespace detail {
@@ -80,6 +85,17 @@ template <class... Parts>
 template <class... Parts>
 [[noreturn]] void fail_usage(Parts const&... cause) {
   throw Error(ErrorKind::usage, "", concat(cause...));
+}
+
+template <class... Parts>
+[[noreturn]] void fail_unsupported(std::string const& path, Parts const&... cause) {
+  throw Error(ErrorKind::format, path, concat(cause...), true);
+}
+
+/// Whether it shows the stored bytes to be wrong. A file that cannot be read may well be sound.
+inline bool is_damage(Error const& error) {
+  return error.kind() == ErrorKind::corrupt ||
+         (error.kind() == ErrorKind::format && !error.is_unsupported());
 }
 
 /// The exception being handled, as an Error. Call it only inside a catch block.

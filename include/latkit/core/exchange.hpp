@@ -23,8 +23,9 @@ inline ListsByRank exchange_lists(Communicator const& comm, ListsByRank const& o
   std::vector<MPI_Request> sends;
   for (auto const& [peer, list] : outgoing) {
     for (std::int64_t at = 0; at < std::ssize(list); at += step) {
-      MPI_Issend(list.data() + at, static_cast<int>(std::min(step, std::ssize(list) - at)),
-                 MPI_INT64_T, peer, tag, comm.handle(), &sends.emplace_back());
+      check_mpi(MPI_Issend(list.data() + at,
+                           static_cast<int>(std::min(step, std::ssize(list) - at)), MPI_INT64_T,
+                           peer, tag, comm.handle(), &sends.emplace_back()));
     }
   }
   ListsByRank incoming;
@@ -32,19 +33,20 @@ inline ListsByRank exchange_lists(Communicator const& comm, ListsByRank const& o
   for (int all_sent = 0, finished = 0; finished == 0;) {
     int arrived = 0;
     MPI_Status status;
-    MPI_Iprobe(MPI_ANY_SOURCE, tag, comm.handle(), &arrived, &status);
+    check_mpi(MPI_Iprobe(MPI_ANY_SOURCE, tag, comm.handle(), &arrived, &status));
     if (arrived != 0) {
       int count = 0;
-      MPI_Get_count(&status, MPI_INT64_T, &count);
+      check_mpi(MPI_Get_count(&status, MPI_INT64_T, &count));
       auto& list = incoming[status.MPI_SOURCE];
       list.resize(list.size() + count);
-      MPI_Recv(list.data() + list.size() - count, count, MPI_INT64_T, status.MPI_SOURCE, tag,
-               comm.handle(), MPI_STATUS_IGNORE);
+      check_mpi(MPI_Recv(list.data() + list.size() - count, count, MPI_INT64_T, status.MPI_SOURCE,
+                         tag, comm.handle(), MPI_STATUS_IGNORE));
     } else if (all_sent != 0) {
-      MPI_Test(&barrier, &finished, MPI_STATUS_IGNORE);
+      check_mpi(MPI_Test(&barrier, &finished, MPI_STATUS_IGNORE));
     } else {
-      MPI_Testall(static_cast<int>(sends.size()), sends.data(), &all_sent, MPI_STATUSES_IGNORE);
-      if (all_sent != 0) MPI_Ibarrier(comm.handle(), &barrier);
+      check_mpi(MPI_Testall(static_cast<int>(sends.size()), sends.data(), &all_sent,
+                            MPI_STATUSES_IGNORE));
+      if (all_sent != 0) check_mpi(MPI_Ibarrier(comm.handle(), &barrier));
     }
   }
   return incoming;

@@ -3,6 +3,7 @@
 
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/coordinates.hpp>
+#include <latkit/core/exchange.hpp>
 #include <latkit/core/report.hpp>
 
 namespace latkit::detail {
@@ -20,6 +21,7 @@ class Ranks {
     comm_ ? comm_->collectively(work) : work();
   }
 
+  void on_root(std::function<void()> const& work) const { comm_ ? comm_->on_root(work) : work(); }
   void in_turns(int at_once, std::function<void()> const& work) const {
     comm_ ? comm_->in_turns(at_once, work) : work();
   }
@@ -39,7 +41,7 @@ class Ranks {
   /// Over the ranks before this one.
   std::int64_t sum_before(std::int64_t value) const {
     std::int64_t sum = 0;
-    if (comm_) MPI_Exscan(&value, &sum, 1, MPI_INT64_T, MPI_SUM, comm_->handle());
+    if (comm_) check_mpi(MPI_Exscan(&value, &sum, 1, MPI_INT64_T, MPI_SUM, comm_->handle()));
     return rank() == 0 ? 0 : sum;
   }
 
@@ -52,6 +54,11 @@ class Ranks {
     return comm_ ? comm_->all_gather(mine) : mine;
   }
 
+  /// Rank 0 gets the other ranks' lists that are not empty.
+  ListsByRank send_to_root(std::vector<std::int64_t> const& mine) const {
+    if (size() == 1) return {};
+    return exchange_lists(*comm_, mine.empty() ? ListsByRank() : ListsByRank{{0, mine}});
+  }
   Report finish(Meter const& meter, Phase phase) const {
     return comm_ ? meter.finish(*comm_, phase) : meter.finish_alone(phase);
   }

@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <latkit/core/error.hpp>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,6 +29,27 @@ struct DirectoryEntry {
   /// What the name leads to, through a symbolic link if it is one.
   PathKind kind = PathKind::file;
   bool is_link = false;
+};
+
+/// What a writer wants to know of a path. The defaults are those of an ordinary file of its own.
+struct PathStatus {
+  /// Tells file systems apart, on one machine.
+  std::uint64_t device = 0;
+  bool is_link = false;
+  /// A device, a pipe or a socket.
+  bool is_special = false;
+  /// A file with further hard links.
+  bool has_other_names = false;
+  /// A folder that takes no new names, or a file that its owner has made read-only.
+  bool is_protected = false;
+  /// It cannot be renamed or replaced, as a mount point cannot.
+  bool is_fixed = false;
+};
+
+/// A policy throws this from a call that has done nothing and may soon succeed, as for EAGAIN.
+class TryAgain : public Error {
+ public:
+  TryAgain(std::string const& path, std::string const& cause) : Error(ErrorKind::io, path, cause) {}
 };
 
 /// `read_at` may return fewer bytes than asked for; it returns 0 only at the end of the file.

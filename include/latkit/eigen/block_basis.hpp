@@ -51,6 +51,11 @@ class BlockBasis {
         parity_(parity),
         kind_(options.kind),
         width_(std::max(vectors, options.width)) {
+    grid.fine().comm().check_call("BlockBasis", [&] {
+      return detail::concat(vectors, " vectors of ", components, " components on ",
+                            to_string(parity), " sites, ", options.packed, " in 16 bits, blocks ",
+                            to_string(grid.block()));
+    });
     grid.fine().comm().collectively([&] {
       if (vectors < 0 || components < 1) {
         detail::fail_usage("basis \"", label, "\" cannot have ", vectors, " vectors of ",

@@ -287,6 +287,8 @@ CompressOptions smallest_basis(Exec const& exec, BlockGrid<N> const& grid,
                                VectorSource<T, N, Exec> const& source, double max_error,
                                CompressOptions options = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::smallest_basis");
+  grid.fine().comm().check_call(
+      "smallest_basis", [&] { return detail::concat(Kokkos::bit_cast<std::int64_t>(max_error)); });
   if (!(max_error > 0)) detail::fail_usage("smallest_basis: the error must be positive");
   if (options.nbasis == 0) {
     options.nbasis = static_cast<int>(std::min<std::int64_t>(

@@ -47,16 +47,20 @@ void check_modes(std::string_view caller, EigenSystem<T, N, BasisMemory, CoarseM
   }
 }
 
-/// Sums the amplitudes over the ranks, and multiplies each by its mode's weight.
+/// Sums the amplitudes over the ranks, and multiplies each by its mode's weight. One more
+/// number in that sum tells all ranks of a `failure` on any.
 template <ExecutionSpace Exec, class T, class Weight>
 void weigh_amplitudes(AlgebraWorkspace<Exec, T>& work, Communicator const& comm,
-                      ModeOperands<T> const& operands, Weight const& weight) {
+                      ModeOperands<T> const& operands, Weight const& weight,
+                      std::optional<Error> const& failure) {
   using Memory = typename Exec::memory_space;
   std::int64_t const count = std::int64_t{operands.fields} * operands.modes;
   host::Sum* const amplitudes = work.host_amplitudes.data();
   copy_between<PinnedSpace, Memory>(*work.exec, amplitudes, operands.amplitudes, count);
   work.exec->fence("latkit::deflate: MPI sums the amplitudes");
-  comm.all_reduce(std::span(reinterpret_cast<double*>(amplitudes), 2 * count), MPI_SUM);
+  amplitudes[count] = failure ? 1 : 0;
+  comm.all_reduce(std::span(reinterpret_cast<double*>(amplitudes), 2 * count + 1), MPI_SUM);
+  if (amplitudes[count].real() > 0) comm.throw_if_any(failure);
   for (int j = 0; j < operands.modes; ++j) {
     host::Sum const factor = weight(j);
     for (std::int64_t at = j; at < count; at += operands.modes) amplitudes[at] *= factor;
@@ -83,9 +87,11 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
                  EigenSystem<T, N, BasisMemory, CoarseMemory> const& eigen, std::span<In const> in,
                  std::function<host::Sum(double)> const& function, DeflateOptions const& options) {
   int const modes = options.modes.value_or(eigen.coarse.size());
+  check_algebra_call(caller, eigen.basis, in, "modes", modes);
   check_modes(caller, eigen, 0, modes);
   check_fine(caller, eigen.basis, in);
   check_fine(caller, eigen.basis, out);
+  require_distinct_outputs(caller, out);
   if (in.size() != out.size())
     fail_usage(caller, ": ", out.size(), " results for ", in.size(), " sources");
   if (std::ssize(eigen.eigenvalues) < modes) {
@@ -95,18 +101,21 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
   auto& work =
       workspace_of(exec, eigen.basis, {options.buffer_bytes, options.transport, options.launch});
   work.weights.resize(modes);
-  for (int j = 0; j < modes; ++j) {
-    work.weights[j] = function(eigen.eigenvalues[j]);
-    if (!std::isfinite(work.weights[j].real()) || !std::isfinite(work.weights[j].imag())) {
-      fail_usage(caller, ": eigenvalue ", j, eigen.eigenvalues[j] == 0 ? " is zero, and" : "",
-                 " gives a weight that is not finite");
+  auto const failure = error_of([&] {
+    for (int j = 0; j < modes; ++j) {
+      work.weights[j] = function(eigen.eigenvalues[j]);
+      if (!std::isfinite(work.weights[j].real()) || !std::isfinite(work.weights[j].imag())) {
+        fail_usage(caller, ": eigenvalue ", j, eigen.eigenvalues[j] == 0 ? " is zero, and" : "",
+                   " gives a weight that is not finite");
+      }
     }
-  }
-  if (in.empty()) return;
+  });
+  if (in.empty()) return eigen.grid().fine().comm().throw_if_any(failure);
+
   project_fields(work, eigen.basis, in);
   std::int64_t const count = std::ssize(in) * modes;
   reserve(work.amplitudes, "latkit::deflate::amplitudes", count);
-  reserve(work.host_amplitudes, "latkit::deflate::host_amplitudes", count);
+  reserve(work.host_amplitudes, "latkit::deflate::host_amplitudes", count + 1);
   ModeOperands<T> const operands{work.coefficients.data(), work.amplitudes.data(),
                                  static_cast<int>(in.size()), modes};
   set_zero(exec, operands.amplitudes, count);
@@ -117,8 +126,8 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
       amplitudes_by_warp(work, panel, operands);
     }
   });
-  weigh_amplitudes(work, eigen.grid().fine().comm(), operands,
-                   [&](int j) { return work.weights[j]; });
+  weigh_amplitudes(
+      work, eigen.grid().fine().comm(), operands, [&](int j) { return work.weights[j]; }, failure);
   set_zero(exec, operands.coefficients,
            std::ssize(in) * eigen.grid().local_blocks() * eigen.basis.width());
   for_each_panel(work, eigen.coarse, 0, modes, [&](CoarsePanel<T> const& panel) {
@@ -134,8 +143,8 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
 }  // namespace detail
 
 /// x = the sum over eigenvectors of v * function(eigenvalue) * (v^dagger b), computed in the coarse
-/// space. `x` may be `b`. Collective, with one reduction however many fields there are. Throws if a
-/// weight is not finite.
+/// space. `x` may be `b`. Collective, with one reduction however many fields there are. Throws on
+/// all ranks if `function` throws on any, or gives a weight that is not finite.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
           ComplexFields<N, Exec> Out, ComplexFields<N, Exec> In, SpectralFunction Function>
 void apply_spectral(Exec const& exec, Out const& x,
@@ -169,6 +178,8 @@ void reconstruct(Exec const& exec, Fine const& fine,
                  int first, AlgebraOptions const& options = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::reconstruct");
   auto const fields = detail::operand_span(fine);
+  detail::check_algebra_call("reconstruct", eigen.basis, fields, "first", first);
+  detail::require_distinct_outputs("reconstruct", fields);
   detail::check_modes("reconstruct", eigen, first, std::ssize(fields));
   detail::check_fine("reconstruct", eigen.basis, fields);
   auto& work = detail::workspace_of(exec, eigen.basis, options);

@@ -29,6 +29,10 @@ class CoarseVectors {
   CoarseVectors(std::string const& label, BlockGrid<N> const& grid, int vectors, int width,
                 codec::Fp16Row const& packed_row = {})
       : lattice_(grid.coarse()), row_(packed_row) {
+    lattice_.comm().check_call("CoarseVectors", [&] {
+      return detail::concat(vectors, " vectors of ", width, " coefficients, blocks ",
+                            to_string(grid.block()));
+    });
     lattice_.comm().collectively([&] {
       if (vectors < 0 || width < 1) {
         detail::fail_usage("\"", label, "\" cannot have ", vectors, " vectors of ", width,

@@ -58,6 +58,8 @@ OrthonormalizeReport orthonormalize(Exec const& exec,
                                     BlockBasis<Kokkos::complex<Real>, N, Memory> const& basis,
                                     AlgebraOptions const& options = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::orthonormalize");
+  basis.grid().fine().comm().check_call("orthonormalize",
+                                        [&] { return detail::concat(basis.size(), " vectors"); });
   return detail::orthonormalize_range(exec, basis, 0, basis.size(), options);
 }
 

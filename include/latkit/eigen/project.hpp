@@ -38,6 +38,16 @@ void check_fine(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
   }
 }
 
+/// For the checking mode. `number` is the call's first vector, or its number of modes.
+template <class T, int N, MemorySpace Memory, FieldLike F>
+void check_algebra_call(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
+                        std::span<F const> fields, std::string_view label = "", int number = 0) {
+  basis.grid().fine().comm().check_call(caller, [&] {
+    return concat(label.empty() ? "" : concat(label, " ", number, ", "), "a basis of ",
+                  basis.size(), " vectors, ", operands_text(fields));
+  });
+}
+
 template <class T, int N, MemorySpace Memory, FieldLike F>
 void check_coarse(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
                   std::span<F const> fields, std::size_t count) {
@@ -183,7 +193,9 @@ void project(Exec const& exec, Coarse const& coarse,
              AlgebraOptions const& options = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::project");
   auto const fields = detail::operand_span(fine);
+  detail::check_algebra_call("project", basis, fields);
   detail::check_fine("project", basis, fields);
+  detail::require_distinct_outputs("project", detail::operand_span(coarse));
   detail::check_coarse("project", basis, detail::operand_span(coarse), fields.size());
   auto& work = detail::workspace_of(exec, basis, options);
   detail::project_fields(work, basis, fields);
@@ -199,7 +211,9 @@ void promote(Exec const& exec, Fine const& fine,
              AlgebraOptions const& options = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::promote");
   auto const fields = detail::operand_span(fine);
+  detail::check_algebra_call("promote", basis, fields);
   detail::check_fine("promote", basis, fields);
+  detail::require_distinct_outputs("promote", fields);
   detail::check_coarse("promote", basis, detail::operand_span(coarse), fields.size());
   auto& work = detail::workspace_of(exec, basis, options);
   detail::exchange_coarse<false>(work, basis, detail::operand_span(coarse));
@@ -213,6 +227,7 @@ void set_vectors(Exec const& exec, BlockBasis<Kokkos::complex<Real>, N, Memory> 
                  int first, Fine const& fine, AlgebraOptions const& options = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::set_vectors");
   auto const fields = detail::operand_span(fine);
+  detail::check_algebra_call("set_vectors", basis, fields, "first", first);
   detail::check_fine("set_vectors", basis, fields);
   int const plain = basis.size() - basis.packed_size();
   if (first < 0 || first + std::ssize(fields) > plain) {

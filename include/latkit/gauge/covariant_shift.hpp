@@ -99,6 +99,10 @@ template <ExecutionSpace Exec, ComplexField Out, LinkField U, ComplexField In>
 void covariant_shift(Exec const& exec, Out const& out, U const& links, In const& in, int mu,
                      int step, CovariantShiftOptions const& options = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::covariant_shift");
+  in.lattice().comm().check_call("covariant_shift", [&] {
+    return detail::concat("mu ", mu, ", step ", step, ", colour_stride ", options.colour_stride,
+                          ", links of ", detail::field_text(links));
+  });
   detail::require_links("covariant_shift", links, U::colours);
   detail::require_no_overlap("covariant_shift", out, links);
   if (mu < 0 || mu >= U::axes || (step != 1 && step != -1)) {

@@ -130,6 +130,7 @@ template <ExecutionSpace Exec, LinkField U>
 double mean_plaquette(Exec const& exec, U const& links, bool wraps,
                       LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::plaquette");
+  links.lattice().comm().check_call("plaquette", [&] { return field_text(links); });
   require_links("plaquette", links, U::colours);
   auto const& lattice = links.lattice();
   wraps &= lattice.periodic() != ones<U::axes>;
@@ -163,6 +164,7 @@ template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
 double link_trace(Exec const& exec, U const& links, LaunchShape const& launch = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::link_trace");
+  links.lattice().comm().check_call("link_trace", [&] { return detail::field_text(links); });
   detail::require_links("link_trace", links, U::colours);
   return detail::sum_over_sites(
              "latkit::gauge::traces", exec, links.lattice(),
@@ -176,6 +178,7 @@ template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
 double wilson_action(Exec const& exec, U const& links, double beta,
                      LaunchShape const& launch = {}) {
+  links.lattice().comm().check_call("wilson_action", [&] { return std::to_string(beta); });
   return beta * detail::count_plaquettes(links.lattice().extents(), links.lattice().periodic()) *
          (1 - plaquette(exec, links, launch));
 }

@@ -112,6 +112,10 @@ void sum_staples(std::string_view caller, Exec const& exec, Out const& out, U co
   static_assert(
       Reaches<Exec, typename Out::memory_space> && Reaches<Exec, typename U::memory_space>,
       "latkit: the execution space cannot reach a field");
+  links.lattice().comm().check_call(caller, [&] {
+    return concat("mu ", first_mu, ", factor ", std::to_string(force_factor.value_or(0)), ", ",
+                  field_text(out), " from ", field_text(links));
+  });
   require_links(caller, links, U::colours);
   require_no_overlap(caller, out, links);
   if (first_mu < 0 || first_mu >= U::axes) fail_usage(caller, ": there is no direction ", first_mu);

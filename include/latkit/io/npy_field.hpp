@@ -19,6 +19,7 @@ Report transfer_npy(Exec const& exec, std::string const& path, F const& field,
   static_assert(std::is_trivially_destructible_v<T> && !std::is_pointer_v<T>,
                 "latkit: only elements that are plain data can be saved");
   auto const& lattice = field.lattice();
+  require_same_boxes(lattice);
   NpyTransfer transfer(lattice.comm(), std::move(storage), crc, path,
                        NpyLayout(npy_type<T>(), sizeof(T), field.components(), lattice.extents(),
                                  lattice.checkerboard(), field.parity()),

@@ -125,7 +125,7 @@ inline NpyHeader read_npy_header(AnyFile& file) {
   if (!start.starts_with("\x93NUMPY")) fail(ErrorKind::usage, file.path(), "is not a .npy file");
   if (size < 12) fail(ErrorKind::corrupt, file.path(), "is truncated: it ends in its header");
   if (start[6] < 1 || start[6] > 3) {
-    fail(ErrorKind::format, file.path(), "has the unknown .npy version ", int{start[6]});
+    fail_unsupported(file.path(), "has the unknown .npy version ", int{start[6]});
   }
   std::int64_t const prefix = start[6] == 1 ? 10 : 12;
   std::uint32_t length = 0;
@@ -228,6 +228,13 @@ struct NpyLayout {
            header.fortran_order ? " in Fortran order" : "", ", but the field needs ",
            npy_shape_text(written_shape()), " in C order");
     }
+  }
+
+  /// Whether a file that has passed `check` could as well be meant as its transpose.
+  static bool may_be_transposed(NpyHeader const& header) {
+    auto const& extents = header.shape;
+    return header.fortran_order && std::equal(extents.begin(), extents.end(), extents.rbegin()) &&
+           std::ranges::count_if(extents, [](std::int64_t extent) { return extent > 1; }) > 1;
   }
 
   /// The CRC in the trailer, if there is one.

@@ -7,7 +7,7 @@
 #include <latkit/io/buffer_bound.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/npy_layout.hpp>
-#include <latkit/io/storage/file_replacement.hpp>
+#include <latkit/io/storage/output.hpp>
 #include <latkit/plan/transport.hpp>
 
 namespace latkit {
@@ -69,42 +69,48 @@ class NpyTransfer {
   Report save(std::byte const* buffer, Move const& gather) {
     std::string const header = npy_header(layout_.type, layout_.written_shape());
     std::int64_t const end = std::ssize(header) + layout_.data_bytes();
-    auto const fill = [&](std::shared_ptr<AnyFile> const& file) {
-      std::uint32_t const crc = for_each_piece([&](std::int64_t first, std::int64_t count) {
-        std::span const bytes(buffer, count * layout_.site_bytes);
-        timed(Phase::distribute, bytes, [&] { gather(first, count); });
-        comm_.in_turns(options_.io_ranks, [&] {
-          timed(Phase::write, bytes,
-                [&] { file->write(std::ssize(header) + first * layout_.site_bytes, bytes); });
-          account(bytes);
-        });
+    OutputFiles output(Ranks(comm_), storage_, options_.io_ranks);
+    auto const file = output.add({path_, options_.sync, options_.overwrite}, end);
+    std::uint32_t const crc = for_each_piece([&](std::int64_t first, std::int64_t count) {
+      std::span const bytes(buffer, count * layout_.site_bytes);
+      timed(Phase::distribute, bytes, [&] { gather(first, count); });
+      comm_.in_turns(options_.io_ranks, [&] {
+        timed(Phase::write, bytes,
+              [&] { file->write(std::ssize(header) + first * layout_.site_bytes, bytes); });
+        account(bytes);
       });
-      comm_.on_root([&] {
-        NpyTrailer const trailer = layout_.trailer(crc);
-        file->write(0, std::as_bytes(std::span(header)));
-        if (options_.checksum) file->write(end, std::as_bytes(std::span(&trailer, 1)));
-      });
-    };
-    meter_.phases()[Phase::sync].seconds =
-        replace_on_all(Ranks(comm_), storage_, path_,
-                       {options_.sync, options_.overwrite, options_.io_ranks, end}, fill);
-    return meter_.finish(comm_, Phase::write);
+    });
+    NpyTrailer const trailer = layout_.trailer(crc);
+    auto const tail = std::as_bytes(std::span(&trailer, options_.checksum ? 1 : 0));
+    comm_.on_root([&] {
+      file->write(0, std::as_bytes(std::span(header)));
+      file->write(end, tail);
+    });
+    std::vector<std::string> notices;
+    output.commit({end + std::ssize(tail)}, notices, &meter_.phases()[Phase::sync]);
+    Report report = meter_.finish(comm_, Phase::write);
+    report.notices = std::move(notices);
+    return report;
   }
 
   Report load(std::byte* buffer, Move const& scatter) {
     std::unique_ptr<AnyFile> file;
     std::int64_t start = 0;
     std::int64_t stated = -1;
+    bool may_be_transposed = false;
+    storage_ = pin_file(Ranks(comm_), storage_, path_);
     comm_.on_root([&] {
-      if (storage_->kind(path_) != PathKind::file) fail(ErrorKind::usage, path_, "no such file");
+      require_file(*storage_, path_);
       file = storage_->open(path_);
       NpyHeader const header = read_npy_header(*file);
       layout_.check(path_, header);
       start = header.bytes;
+      may_be_transposed = NpyLayout::may_be_transposed(header);
       if (auto const crc = layout_.read_trailer(*file, start)) stated = *crc;
     });
     comm_.broadcast(start);
     comm_.broadcast(stated);
+    comm_.broadcast(may_be_transposed);
     options_.checksum &= stated >= 0;
     comm_.in_turns(options_.io_ranks, [&] {
       if (!file) file = storage_->open(path_);
@@ -121,6 +127,12 @@ class NpyTransfer {
     Report report = meter_.finish(comm_, Phase::read);
     if (options_.checksum) report.verified = Verified::crc;
     if (stated < 0) report.notices.push_back(path_ + ": has no checksum, so it was not verified");
+    if (may_be_transposed) {
+      report.notices.push_back(
+          path_ +
+          ": is in Fortran order, so its first axis was taken for the fastest; "
+          "for NumPy's indices, which are the transpose, save it in C order");
+    }
     return report;
   }
 

@@ -3,7 +3,8 @@
 
 #include <atomic>
 #include <functional>
-#include <latkit/core/communicator.hpp>
+#include <latkit/core/roll_call.hpp>
+#include <latkit/core/workers.hpp>
 #include <latkit/io/storage/any_storage.hpp>
 #include <memory>
 #include <optional>
@@ -15,7 +16,7 @@ namespace detail {
 inline void check_background(AnyStorage const& storage, std::string const& path, int threads) {
   if (threads < 1 || threads > 1024) fail(ErrorKind::usage, path, "threads must be from 1 to 1024");
   int level = MPI_THREAD_SINGLE;
-  MPI_Query_thread(&level);
+  check_mpi(MPI_Query_thread(&level));
   if (storage.uses_mpi() && level != MPI_THREAD_MULTIPLE) {
     fail(ErrorKind::usage, path,
          "this storage calls MPI, so using it in the background needs MPI_THREAD_MULTIPLE");
@@ -30,13 +31,17 @@ namespace io {
 /// thread, at the start and in `wait`, so the caller's MPI thread level is enough.
 ///
 /// Dropping the handle waits, and discards the result or the error. While an exception unwinds, it
-/// only lets the thread end, and a save is not committed. Only `wait` is collective, or throws.
+/// only lets the thread end, a save is not committed, and `wait` throws on the other ranks. Only
+/// `wait` is collective, or throws.
 template <class Result>
 class [[nodiscard]] Pending {
  public:
-  /// `finish` is collective, and is given this rank's failure in `work`, if any.
-  Pending(std::function<void()> work, std::function<Result(std::optional<Error> const&)> finish)
-      : state_(std::make_unique<State>(std::move(work), std::move(finish))) {}
+  /// `finish` is collective, and is given this rank's failure in `work`, if any. `roll_call` is for
+  /// latkit's own calls.
+  Pending(std::function<void()> work, std::function<Result(std::optional<Error> const&)> finish,
+          std::unique_ptr<detail::RollCall> roll_call = {})
+      : roll_call_(std::move(roll_call)),
+        state_(std::make_unique<State>(std::move(work), std::move(finish))) {}
 
   Pending(Pending&&) noexcept = default;
   Pending& operator=(Pending&&) = delete;
@@ -58,6 +63,10 @@ class [[nodiscard]] Pending {
     if (!state_) detail::fail_usage("this handle has been waited on already");
     auto const state = std::move(state_);
     state->thread.join();
+    if (roll_call_) {
+      roll_call_->take();
+      roll_call_->dismiss();
+    }
     return state->finish(state->failure);
   }
 
@@ -72,7 +81,9 @@ class [[nodiscard]] Pending {
     std::jthread thread;
 
     State(std::function<void()> task, std::function<Result(std::optional<Error> const&)> end)
-        : work(std::move(task)), finish(std::move(end)), thread([this] { run(); }) {}
+        : work(std::move(task)),
+          finish(std::move(end)),
+          thread(detail::start_thread([this] { run(); })) {}
 
     void run() {
       try {
@@ -84,6 +95,7 @@ class [[nodiscard]] Pending {
     }
   };
 
+  std::unique_ptr<detail::RollCall> roll_call_;
   std::unique_ptr<State> state_;
 };
 

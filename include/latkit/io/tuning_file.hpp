@@ -4,8 +4,9 @@
 #include <array>
 #include <chrono>
 #include <cmath>
-#include <latkit/io/storage/file_replacement.hpp>
+#include <latkit/io/storage/pinned.hpp>
 #include <latkit/io/storage/posix.hpp>
+#include <latkit/io/storage/publication.hpp>
 #include <latkit/io/text.hpp>
 #include <latkit/stencil/tuning_cache.hpp>
 #include <thread>
@@ -121,7 +122,7 @@ inline TuningText parse_tuning_text(std::string_view bytes) {
 class TuningFile final : public TuningCache {
  public:
   TuningFile(StoragePointer storage, std::string path)
-      : storage_(std::move(storage)), path_(std::move(path)) {}
+      : storage_(std::make_shared<AnchoredStorage>(std::move(storage))), path_(std::move(path)) {}
 
   std::string name() const override { return path_; }
 
@@ -135,14 +136,15 @@ class TuningFile final : public TuningCache {
 
   /// Reads again under the lock, so that jobs that share the file lose nothing.
   void store(TuningEntry const& entry, std::vector<std::string>& notices) const override {
-    auto const replacement = lock();
+    auto const place = lock();
     std::string const old = read();
     TuningText text = parse_tuning_text(old);
     if (!text.damage.empty()) {
       // It may be some other file of the user's, given by mistake.
       std::string kept = path_ + ".damaged";
       for (int i = 2; storage_->exists(kept); ++i) kept = concat(path_, ".damaged-", i);
-      storage_->write_file(kept, old, true);
+      FilePublication copy(storage_, {.path = kept, .overwrite = false});
+      copy.commit_contents(old);
       notices.push_back(concat(path_, ": its old contents are kept as ", kept));
     }
     std::erase_if(text.entries, [&](TuningEntry const& other) { return other.has_key_of(entry); });
@@ -151,8 +153,8 @@ class TuningFile final : public TuningCache {
     if (std::ssize(contents) > max_tuning_file_bytes) {
       fail(ErrorKind::usage, path_, "would exceed the limit of ", max_tuning_file_bytes, " bytes");
     }
-    storage_->write_file(replacement->fresh_path(), contents, true);
-    replacement->commit();
+    place->commit_contents(contents);
+    notices.insert(notices.end(), place->notices().begin(), place->notices().end());
   }
 
  private:
@@ -161,10 +163,10 @@ class TuningFile final : public TuningCache {
   }
 
   /// Another job holds it only for a moment.
-  std::unique_ptr<FileReplacement> lock() const {
+  std::unique_ptr<FilePublication> lock() const {
     for (int milliseconds = 2;; milliseconds *= 2) {
       try {
-        return std::make_unique<FileReplacement>(storage_, path_, true);
+        return std::make_unique<FilePublication>(storage_, OutputRequest{path_});
       } catch (Error const& error) {
         if (error.kind() != ErrorKind::io || milliseconds > 128) throw;
       }

@@ -225,6 +225,13 @@ std::string describe(F const& field) {
                 to_string(field.lattice().rank_grid()));
 }
 
+/// What all ranks must agree on about a field, for the checking mode.
+template <FieldLike F>
+std::string field_text(F const& field) {
+  return concat(describe(field), " cut at", cuts_text(field.lattice().decomposition()), ", of ",
+                sizeof(typename F::value_type), " bytes");
+}
+
 template <FieldLike A, FieldLike B>
 void require_same_shape(std::string_view caller, A const& a, B const& b) {
   if (a.parity() != b.parity() || a.components() != b.components() || a.lattice() != b.lattice()) {

@@ -36,6 +36,10 @@ class Field {
   Field(std::string const& label, Lattice<N> const& lattice, int components,
         Parity parity = Parity::all, Coord<N> const& ghosts = {})
       : lattice_(lattice), order_(lattice, Parity::all, {}), ghosts_(ghosts) {
+    lattice.comm().check_call("Field", [&] {
+      return detail::concat(components, " components of ", sizeof(T), " bytes on ",
+                            to_string(parity), " sites, ghosts ", to_string(ghosts));
+    });
     lattice.comm().collectively([&] {
       if (components < 1) detail::fail_usage("field \"", label, "\" needs at least one component");
       order_ = PaddedOrder<N>(lattice, parity, ghosts);

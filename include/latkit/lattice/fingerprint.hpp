@@ -45,6 +45,7 @@ template <ExecutionSpace Exec, FieldLike F>
   requires Reaches<Exec, typename F::memory_space>
 std::uint64_t fingerprint(Exec const& exec, F const& field) {
   Kokkos::Profiling::ScopedRegion const region("latkit::fingerprint");
+  field.lattice().comm().check_call("fingerprint", [&] { return detail::field_text(field); });
   using T = std::remove_const_t<typename F::value_type>;
   constexpr std::int64_t buffer_bytes = 4 << 20;
   auto const local = field.lattice().local_sites(field.parity());

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/lattice/decomposition.hpp>
@@ -39,6 +40,9 @@ struct LatticeOptions {
   typename Decomposition<N>::Cuts cuts = {};
   /// How many plans the one-line calls keep.
   int cached_plans = 64;
+  /// Each collective call on the lattice first compares its arguments across the ranks, and names
+  /// any difference. The environment's LATKIT_CHECK=1 turns this on for every lattice.
+  bool check_calls = false;
 };
 
 namespace detail {
@@ -100,6 +104,23 @@ Decomposition<N> decompose(Coord<N> const& extents, LatticeOptions<N> const& opt
   return result;
 }
 
+/// Equal for decompositions that give each rank the same box.
+template <int N>
+std::string cuts_text(Decomposition<N> const& boxes) {
+  std::string text;
+  for (int axis = 0; axis < N; ++axis) {
+    auto const& cuts = boxes.cuts()[axis];
+    for (std::size_t i = 1; i < cuts.size(); ++i) text += concat(i == 1 ? " " : ",", cuts[i]);
+    if (cuts.size() > 2) text += concat("/", boxes.rank_strides()[axis]);
+  }
+  return text;
+}
+
+inline bool environment_checks_calls() {
+  char const* const value = std::getenv("LATKIT_CHECK");
+  return value != nullptr && value != std::string_view() && value != std::string_view("0");
+}
+
 template <int M>
 void check_distinct_axes(Coord<M> const& axes, int count) {
   for (int i = 0; i < M; ++i) {
@@ -124,7 +145,8 @@ class Lattice {
       : Lattice(build(Communicator(comm), extents, options, std::nullopt)) {}
 
   /// Collective. Takes the rank grid, rank order and periodicity from a solver's Cartesian
-  /// communicator, whose dimension i splits axis `split_axes[i]` (by default, axis i).
+  /// communicator, whose dimension i splits axis `split_axes[i]`. By default these are the
+  /// checkerboard's axes if there are as many, and otherwise the first axes.
   static Lattice from_cartesian(MPI_Comm cartesian, Coord<N> const& extents,
                                 LatticeOptions<N> options = {}, std::vector<int> split_axes = {}) {
     Communicator const comm(cartesian);
@@ -168,6 +190,7 @@ class Lattice {
   /// own.
   template <int M>
   Lattice<M> sub_lattice(Coord<M> const& kept) const {
+    comm().check_call("sub_lattice", [&] { return to_string(kept); });
     detail::check_distinct_axes(kept, N);
     typename Decomposition<M>::Cuts cuts;
     for (int axis = 0; axis < M; ++axis) cuts[axis] = decomposition().cuts()[kept[axis]];
@@ -197,8 +220,11 @@ class Lattice {
   /// Whether fields on the two have the same sites on the same ranks. Local.
   friend bool operator==(Lattice const& a, Lattice const& b) {
     if (a.state_ == b.state_) return true;
-    int relation = MPI_UNEQUAL;
-    MPI_Comm_compare(a.comm().handle(), b.comm().handle(), &relation);
+    // After MPI_Finalize, only this rank's own place can be compared.
+    int relation = a.comm().rank() == b.comm().rank() ? MPI_CONGRUENT : MPI_UNEQUAL;
+    if (detail::mpi_is_active()) {
+      detail::check_mpi(MPI_Comm_compare(a.comm().handle(), b.comm().handle(), &relation));
+    }
     bool same = (relation == MPI_IDENT || relation == MPI_CONGRUENT) &&
                 a.checkerboard() == b.checkerboard() &&
                 a.decomposition().cuts() == b.decomposition().cuts();
@@ -253,18 +279,25 @@ class Lattice {
       for (int const cut : boxes.cuts()[axis]) choices += detail::concat(" ", cut);
     }
     comm.require_same(std::hash<std::string>()(choices), "the lattice's extents or options");
+    comm.set_checks_calls(options.check_calls || detail::environment_checks_calls());
     return {comm, boxes, options.checkerboard, options.periodic, options.cached_plans};
   }
 
   static void read_topology(MPI_Comm cartesian, std::vector<int>& split_axes,
                             LatticeOptions<N>& options, Coord<N>& strides) {
     int topology = MPI_UNDEFINED;
-    MPI_Topo_test(cartesian, &topology);
+    detail::check_mpi(MPI_Topo_test(cartesian, &topology));
     if (topology != MPI_CART) detail::fail_usage("the communicator is not Cartesian");
     int count = 0;
-    MPI_Cartdim_get(cartesian, &count);
+    detail::check_mpi(MPI_Cartdim_get(cartesian, &count));
     if (split_axes.empty()) {
-      for (int i = 0; i < count; ++i) split_axes.push_back(i);
+      for (int axis = 0; axis < N; ++axis) {
+        if (options.checkerboard[axis] != 0) split_axes.push_back(axis);
+      }
+      if (std::ssize(split_axes) != count) {
+        split_axes.clear();
+        for (int axis = 0; axis < count; ++axis) split_axes.push_back(axis);
+      }
     }
     bool valid = std::ssize(split_axes) == count;
     for (int const axis : split_axes) {
@@ -277,7 +310,8 @@ class Lattice {
     Coord<N> parts;
     Coord<N> periods;
     Coord<N> position;
-    MPI_Cart_get(cartesian, count, parts.values, periods.values, position.values);
+    detail::check_mpi(
+        MPI_Cart_get(cartesian, count, parts.values, periods.values, position.values));
     options.ranks = Coord<N>::filled(1);
     // MPI numbers a Cartesian grid with its last dimension fastest.
     for (int i = count - 1, stride = 1; i >= 0; stride *= parts[i--]) {

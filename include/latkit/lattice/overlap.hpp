@@ -1,9 +1,12 @@
 // Whether two fields share memory, for calls whose output must not be their input.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <latkit/lattice/accessor.hpp>
+#include <span>
+#include <vector>
 
 namespace latkit::detail {
 
@@ -77,6 +80,57 @@ template <FieldLike Out, FieldLike In>
 void require_no_overlap(std::string_view caller, Out const& out, In const& in) {
   if (fields_overlap(out, in)) {
     fail_usage(caller, ": the output aliases the input; it needs memory of its own");
+  }
+}
+
+template <FieldLike F>
+bool has_sites(F const& field) {
+  return field.lattice().local_sites(field.parity()).size() > 0;
+}
+
+/// Local. Whether two of the fields share memory, as copies of one Field do.
+template <FieldLike F>
+bool any_two_overlap(std::span<F const> fields) {
+  if (fields.size() < 2 || !has_sites(fields[0])) return false;
+  if constexpr (WholeArrayAccessor<AccessorOf<F>>) {
+    std::vector<Stretches> all;
+    all.reserve(fields.size());
+    for (F const& field : fields) all.push_back(stretches_of(field));
+    std::ranges::sort(all, {}, &Stretches::first);
+    for (auto a = all.begin(); a != all.end(); ++a) {
+      for (auto b = a + 1; b != all.end() && b->first < a->end(); ++b) {
+        if (stretches_overlap(*a, *b)) return true;
+      }
+    }
+  } else {
+    for (std::size_t a = 0; a < fields.size(); ++a) {
+      for (F const& b : fields.subspan(a + 1)) {
+        if (fields_overlap(fields[a], b)) return true;
+      }
+    }
+  }
+  return false;
+}
+
+template <FieldLike F>
+void require_distinct_outputs(std::string_view caller, std::span<F const> outputs) {
+  if (any_two_overlap(outputs)) {
+    fail_usage(caller, ": one output aliases another; copies of a Field share its memory");
+  }
+}
+
+/// Whether each site of the two is at the same place, so that a copy between them changes nothing.
+template <FieldLike A, FieldLike B>
+bool is_same_field(A const& a, B const& b) {
+  if constexpr (WholeArrayAccessor<AccessorOf<A>> && WholeArrayAccessor<AccessorOf<B>>) {
+    auto const left = a.accessor();
+    auto const right = b.accessor();
+    return a.lattice() == b.lattice() && left.row_stride == right.row_stride &&
+           left.component_stride == right.component_stride &&
+           stretches_of(a).first == stretches_of(b).first &&
+           stretches_of(a).end() == stretches_of(b).end();
+  } else {
+    return static_cast<void const*>(&a) == static_cast<void const*>(&b);
   }
 }
 

@@ -23,10 +23,7 @@ class PlanCache : public std::enable_shared_from_this<PlanCache> {
   /// it as `partner`, and is found again only for that very object.
   template <class Plan, class Make>
   Plan get(std::uint64_t key, std::shared_ptr<void const> const& partner, Make const& make) {
-    auto const found = std::find_if(entries_.begin(), entries_.end(), [&](Entry const& entry) {
-      return entry.key == key && entry.type == typeid(Plan) &&
-             !entry.partner.owner_before(partner) && !partner.owner_before(entry.partner);
-    });
+    auto const found = find<Plan>(key, partner);
     if (found != entries_.end()) {
       std::rotate(found, found + 1, entries_.end());
       return *std::static_pointer_cast<Plan>(entries_.back().plan);
@@ -38,6 +35,11 @@ class PlanCache : public std::enable_shared_from_this<PlanCache> {
     return *plan;
   }
 
+  template <class Plan>
+  bool has(std::uint64_t key) {
+    return find<Plan>(key, {}) != entries_.end();
+  }
+
  private:
   struct Entry {
     std::uint64_t key;
@@ -45,6 +47,14 @@ class PlanCache : public std::enable_shared_from_this<PlanCache> {
     std::weak_ptr<void const> partner;
     std::shared_ptr<void> plan;
   };
+
+  template <class Plan>
+  std::vector<Entry>::iterator find(std::uint64_t key, std::shared_ptr<void const> const& partner) {
+    return std::find_if(entries_.begin(), entries_.end(), [&](Entry const& entry) {
+      return entry.key == key && entry.type == typeid(Plan) &&
+             !entry.partner.owner_before(partner) && !partner.owner_before(entry.partner);
+    });
+  }
 
   // Plans hold Views, which must go before Kokkos does even if the lattice lives on.
   void empty_at_finalize() {
@@ -57,6 +67,18 @@ class PlanCache : public std::enable_shared_from_this<PlanCache> {
   int capacity_;
   bool hooked_ = false;
   std::vector<Entry> entries_;
+};
+
+/// A View or an execution space in an object that may outlive Kokkos. It goes when Kokkos does.
+template <std::default_initializable T>
+class UntilFinalize {
+ public:
+  T& get() const {
+    return *cache_->get<std::shared_ptr<T>>(0, {}, [] { return std::make_shared<T>(); });
+  }
+
+ private:
+  std::shared_ptr<PlanCache> cache_ = std::make_shared<PlanCache>(1);
 };
 
 }  // namespace latkit::detail

@@ -102,6 +102,9 @@ template <ExecutionSpace Exec, NumericField A, NumericField B>
   requires Reaches<Exec, typename A::memory_space> && Reaches<Exec, typename B::memory_space>
 auto inner_product(Exec const& exec, A const& a, B const& b) {
   Kokkos::Profiling::ScopedRegion const region("latkit::inner_product");
+  a.lattice().comm().check_call("inner_product", [&] {
+    return detail::concat(detail::field_text(a), " with ", detail::field_text(b));
+  });
   detail::require_same_shape("inner_product", a, b);
   auto const local = detail::local_inner_product(
       exec, a.accessor(), b.accessor(), a.lattice().local_sites(a.parity()).size(), a.components());

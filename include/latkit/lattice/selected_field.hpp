@@ -21,6 +21,10 @@ class SelectedField {
   /// Collective; blocks. The elements start as zero bytes.
   SelectedField(std::string const& label, Selection<N> const& selection, int components)
       : selection_(selection) {
+    lattice().comm().check_call("SelectedField", [&] {
+      return detail::concat(components, " components of ", sizeof(T), " bytes on selection ",
+                            selection.hash());
+    });
     lattice().comm().collectively([&] {
       if (components < 1) detail::fail_usage("field \"", label, "\" needs at least one component");
       view_ = detail::allocate_zeroed<View>(label, selection.local_size(), components);

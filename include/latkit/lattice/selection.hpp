@@ -64,6 +64,8 @@ class Selection {
     requires(F::axes == N) && std::is_arithmetic_v<typename F::value_type> &&
             Reaches<Exec, typename F::memory_space>
   static Selection from_mask(Exec const& exec, F const& mask) {
+    mask.lattice().comm().check_call("Selection::from_mask",
+                                     [&] { return detail::field_text(mask); });
     return {mask.lattice(), [&](Sites& sites) {
               if (mask.components() != 1) {
                 detail::fail_usage("Selection: a mask has one component, not ", mask.components());
@@ -81,6 +83,7 @@ class Selection {
   /// The points that any rank lists, in any order and with repeats. Throws if one is outside.
   static Selection from_points(Lattice<N> const& lattice, std::span<Coord<N> const> points) {
     Communicator const& comm = lattice.comm();
+    comm.check_call("Selection::from_points", [] { return ""; });
     std::uint64_t const listed = detail::digest(points);
     bool const all_same = comm.all_reduce(listed, MPI_BOR) == comm.all_reduce(listed, MPI_BAND);
     detail::ListsByRank lists;
@@ -150,7 +153,8 @@ class Selection {
     return a.state_->hash == b.state_->hash && a.lattice() == b.lattice();
   }
 
-  /// For latkit's own plans.
+  /// For latkit's own plans. The hash is the same on all ranks.
+  std::uint64_t hash() const { return state_->hash; }
   detail::PlanCache& plan_cache() const { return *state_->plans; }
 
  private:
@@ -171,6 +175,7 @@ class Selection {
     State state{lattice};
     Sites& sites = state.sites;
     Communicator const& comm = lattice.comm();
+    comm.check_call("Selection", [&] { return detail::cuts_text(lattice.decomposition()); });
     comm.collectively([&] { find(sites); });
     std::sort(sites.begin(), sites.end());
     sites.erase(std::unique(sites.begin(), sites.end()), sites.end());

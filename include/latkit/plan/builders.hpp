@@ -16,7 +16,7 @@ namespace detail {
 /// Throws unless the two hold the same processes, in any order.
 inline void require_same_processes(Communicator const& a, Communicator const& b) {
   int relation = MPI_UNEQUAL;
-  MPI_Comm_compare(a.handle(), b.handle(), &relation);
+  check_mpi(MPI_Comm_compare(a.handle(), b.handle(), &relation));
   if (relation == MPI_UNEQUAL) fail_usage("the two lattices are not on the same processes");
 }
 
@@ -26,13 +26,13 @@ inline std::vector<int> translate_ranks(Communicator const& to, Communicator con
   if (to.handle() == from.handle() || ranks.empty()) return ranks;
   MPI_Group to_group = MPI_GROUP_NULL;
   MPI_Group from_group = MPI_GROUP_NULL;
-  MPI_Comm_group(to.handle(), &to_group);
-  MPI_Comm_group(from.handle(), &from_group);
+  check_mpi(MPI_Comm_group(to.handle(), &to_group));
+  check_mpi(MPI_Comm_group(from.handle(), &from_group));
   std::vector<int> translated(ranks.size());
-  MPI_Group_translate_ranks(from_group, static_cast<int>(ranks.size()), ranks.data(), to_group,
-                            translated.data());
-  MPI_Group_free(&to_group);
-  MPI_Group_free(&from_group);
+  check_mpi(MPI_Group_translate_ranks(from_group, static_cast<int>(ranks.size()), ranks.data(),
+                                      to_group, translated.data()));
+  check_mpi(MPI_Group_free(&to_group));
+  check_mpi(MPI_Group_free(&from_group));
   return translated;
 }
 
@@ -111,6 +111,10 @@ CopyPlan<Exec> box_plan(Exec const& exec, Lattice<N> const& to, Coord<N> const& 
                         Lattice<N> const& from, Box<N> const& box, Parity parity = Parity::all,
                         PlanOptions const& options = {}) {
   Communicator const& comm = from.comm();
+  comm.check_call("box_plan", [&] {
+    return detail::concat("to", detail::cuts_text(to.decomposition()), " from",
+                          detail::cuts_text(from.decomposition()));
+  });
   detail::Route route;
   comm.collectively([&] {
     detail::require_same_processes(comm, to.comm());
@@ -142,6 +146,9 @@ CopyPlan<Exec> site_plan(Exec const& exec, Lattice<M> const& to, Parity to_parit
   std::vector<CopyRun> runs;
   detail::RouteEnd destination;
   detail::RouteEnd source;
+  from.comm().check_call("site_plan", [&] {
+    return detail::concat("to ", to_string(to_parity), " from ", to_string(from_parity));
+  });
   from.comm().collectively([&] {
     detail::require_same_processes(from.comm(), to.comm());
     if (to_points.size() != from_points.size()) {
@@ -172,6 +179,7 @@ CopyPlan<Exec> gather_plan(Exec const& exec, Lattice<N> const& lattice, Parity p
                            detail::Points<N> points, PlanOptions const& options = {}) {
   std::vector<CopyRun> runs;
   detail::RouteEnd source;
+  lattice.comm().check_call("gather_plan", [&] { return to_string(parity); });
   lattice.comm().collectively([&] {
     source = {lattice, parity};
     runs = detail::runs_from_points(lattice, parity, points,

@@ -78,6 +78,7 @@ class CopyPlan {
                       Reaches<Exec, typename detail::OperandOf<From>::memory_space>,
                   "latkit::CopyPlan: the execution space cannot reach an operand");
     Kokkos::Profiling::ScopedRegion const region("latkit::CopyPlan::begin");
+    state_->check_replay("CopyPlan", from);
     auto const targets = detail::operand_span(to);
     auto const sources = detail::operand_span(from);
     if (targets.size() != sources.size()) {

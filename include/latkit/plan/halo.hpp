@@ -135,6 +135,7 @@ class HaloPlan {
     static_assert(!std::is_const_v<typename F::value_type>,
                   "latkit::HaloPlan: the fields must be writable");
     Kokkos::Profiling::ScopedRegion const region("latkit::HaloPlan::begin");
+    plan_->messages.check_replay("HaloPlan", fields);
     auto const all = detail::operand_span(fields);
     for (F const& field : all) {
       if (!fits(field)) {
@@ -172,6 +173,16 @@ template <ExecutionSpace Exec, GhostedField F>
 HaloPlan<Exec> cached_halo_plan(Exec const& exec, F const& field,
                                 HaloOptions<F::axes> const& options = {}) {
   auto const ghosts = ghosts_of(field);
+  field.lattice().comm().check_call("exchange_halo", [&] {
+    std::uint64_t boundaries = 0;
+    for (Boundary const& rule : options.boundaries) {
+      boundaries = detail::digest(boundaries, rule.digest());
+    }
+    return detail::concat(to_string(field.parity()), " sites, ghosts ", to_string(ghosts),
+                          ", widths ", to_string(options.widths.value_or(ghosts)),
+                          options.corners ? " with corners" : "", ", boundaries ", boundaries, ", ",
+                          detail::options_text(options.plan));
+  });
   std::uint64_t key =
       detail::digest(field.parity(), ghosts, options.widths.value_or(ghosts), options.corners,
                      options.plan.transport, options.plan.max_message_bytes);

@@ -51,6 +51,25 @@ int operand_components(T const& operand) {
   }
 }
 
+/// What all ranks must agree on about them, for the checking mode.
+template <PlanOperands T>
+std::string operands_text(T const& operands) {
+  auto const all = operand_span(operands);
+  std::string text = concat(all.size(), all.size() == 1 ? " field" : " fields");
+  std::string previous;
+  for (auto const& operand : all) {
+    std::string own;
+    if constexpr (FieldLike<OperandOf<T>>) {
+      own = field_text(operand);
+    } else {
+      own = concat(operand.extent(1), " components of ", sizeof(*operand.data()), " bytes");
+    }
+    if (own != previous) text += concat(": ", own);
+    previous = own;
+  }
+  return text;
+}
+
 template <PlanOperand T>
 void check_operand(T const& operand, std::string_view side, std::int64_t rows,
                    std::uint64_t signature, int components) {

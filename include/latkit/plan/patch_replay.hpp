@@ -98,7 +98,7 @@ PatchOperands<A> patch_operands(Exec const& exec,
 
 /// A shift or halo exchange in flight. It owns its buffers, so several may overlap. Dropping it
 /// waits, except while an exception unwinds: then it is abandoned, as a PendingCopy is. Waiting
-/// needs the peers to have begun, but is not collective, and throws nothing.
+/// needs the peers to have begun, but is not collective, and throws as a PendingCopy does.
 template <ExecutionSpace Exec, Accessor To, Accessor From = To>
 class [[nodiscard]] PendingExchange {
  public:
@@ -116,7 +116,7 @@ class [[nodiscard]] PendingExchange {
   PendingExchange(PendingExchange&&) noexcept = default;
   PendingExchange& operator=(PendingExchange&&) = delete;
 
-  ~PendingExchange() {  // NOLINT(bugprone-exception-escape): only a failed device throws here
+  ~PendingExchange() {  // NOLINT(bugprone-exception-escape): only a failed device or MPI throws
     if (!plan_ || !detail::mpi_is_active()) return;
     if (std::uncaught_exceptions() <= exceptions_) {
       wait();

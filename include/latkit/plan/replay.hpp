@@ -7,7 +7,9 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <exception>
 #include <latkit/core/forms.hpp>
+#include <latkit/core/messages.hpp>
 #include <latkit/plan/copy_kernel.hpp>
+#include <latkit/plan/operand.hpp>
 #include <latkit/plan/route.hpp>
 #include <memory>
 #include <optional>
@@ -58,7 +60,7 @@ template <ExecutionSpace Exec>
 struct Workspace {
   MessageBuffer<typename Exec::memory_space> outgoing;
   MessageBuffer<typename Exec::memory_space> incoming;
-  std::vector<MPI_Request> requests;
+  Messages requests;
   /// The instance whose kernels may still use the buffers.
   std::optional<Exec> last_user;
   bool busy = false;
@@ -93,18 +95,23 @@ struct PlanState {
     return workspace;
   }
 
-  /// Starts the sends or receives of one direction; `start` is MPI_Isend or MPI_Irecv.
-  template <class Start>
-  void post(Start start, PlanEnd<Memory> const& end, MessageBuffer<Memory> const& buffer,
-            std::int64_t site_bytes, std::vector<MPI_Request>& requests) const {
+  /// Starts the sends or receives of one direction.
+  void post(Messages::Way way, PlanEnd<Memory> const& end, MessageBuffer<Memory> const& buffer,
+            std::int64_t site_bytes, Messages& requests) const {
     unsigned char* const data = staged() ? buffer.host.data() : buffer.device.data();
     for (std::size_t i = 0; i < end.peers.size(); ++i) {
       std::int64_t const stop = end.peer_starts[i + 1] * site_bytes;
       for (auto at = end.peer_starts[i] * site_bytes; at < stop; at += options.max_message_bytes) {
-        start(data + at, static_cast<int>(std::min(options.max_message_bytes, stop - at)), MPI_BYTE,
-              end.peers[i], tag, comm.handle(), &requests.emplace_back());
+        requests.post(way, data + at, std::min(options.max_message_bytes, stop - at), end.peers[i],
+                      tag, comm);
       }
     }
+  }
+
+  /// For the checking mode.
+  template <PlanOperands Operands>
+  void check_replay(std::string_view name, Operands const& operands) const {
+    comm.check_call(name, [&] { return concat("plan ", tag, ", ", operands_text(operands)); });
   }
 
   /// Makes `workspace` busy, with room for the messages.
@@ -123,16 +130,14 @@ struct PlanState {
                                         source.peer_starts.back() * site_bytes);
     }
     exec.fence("latkit::CopyPlan: MPI reads what was packed and overwrites what was unpacked");
-    post(MPI_Irecv, destination, workspace.incoming, site_bytes, workspace.requests);
-    post(MPI_Isend, source, outgoing, site_bytes, workspace.requests);
+    post(Messages::Way::receive, destination, workspace.incoming, site_bytes, workspace.requests);
+    post(Messages::Way::send, source, outgoing, site_bytes, workspace.requests);
   }
 
   /// Blocks until the messages have arrived; kernels on `exec` may then unpack them.
   void receive(Exec const& exec, Workspace<Exec>& workspace, std::int64_t site_bytes) const {
-    auto& requests = workspace.requests;
-    MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
-    requests.clear();
     workspace.busy = false;
+    workspace.requests.wait();
     if (staged() && !destination.peers.empty()) {
       auto const& incoming = workspace.incoming;
       copy_between<Memory, PinnedSpace>(exec, incoming.device.data(), incoming.host.data(),
@@ -142,7 +147,7 @@ struct PlanState {
 
   /// Gives up a replay. MPI may still use its buffers, so they are never freed.
   Workspace<Exec>* abandon(Workspace<Exec>& workspace) {
-    for (MPI_Request& request : workspace.requests) MPI_Request_free(&request);
+    workspace.requests.abandon();
     auto const mine = std::find_if(workspaces.begin(), workspaces.end(),
                                    [&](auto const& held) { return held.get() == &workspace; });
     Workspace<Exec>* const released = mine->release();
@@ -165,7 +170,8 @@ MessageSide<T> message_side(PlanEnd<Memory> const& end, MessageBuffer<Memory> co
 
 /// A replay in flight. It owns its buffers, so replays may overlap. Dropping it waits, except while
 /// an exception unwinds: then the copy is abandoned, since the other ranks may never answer.
-/// Waiting needs the peers to have begun, but is not collective, and throws nothing.
+/// Waiting needs the peers to have begun, but is not collective. It throws only if MPI fails,
+/// which in the destructor ends the program.
 template <ExecutionSpace Exec, Accessor Target>
 class [[nodiscard]] PendingCopy {
  public:
@@ -189,7 +195,7 @@ class [[nodiscard]] PendingCopy {
   PendingCopy(PendingCopy&&) noexcept = default;
   PendingCopy& operator=(PendingCopy&&) = delete;
 
-  ~PendingCopy() {  // NOLINT(bugprone-exception-escape): only a failed device throws here
+  ~PendingCopy() {  // NOLINT(bugprone-exception-escape): only a failed device or MPI throws
     if (!plan_ || !detail::mpi_is_active()) return;
     if (std::uncaught_exceptions() <= exceptions_) {
       wait();

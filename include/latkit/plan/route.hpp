@@ -27,6 +27,13 @@ std::uint64_t site_signature(Lattice<N> const& lattice, Parity parity) {
   return digest(lattice.extents(), lattice.checkerboard(), lattice.local_box(), parity) | 1;
 }
 
+/// Collective. Lattices from `with_decomposition` share their ranks, but not their boxes.
+template <int N>
+void require_same_boxes(Lattice<N> const& lattice) {
+  lattice.comm().require_same(digest(cuts_text(lattice.decomposition()), lattice.checkerboard()),
+                              "the lattice or its decomposition");
+}
+
 /// The source or the destination of a route.
 struct RouteEnd {
   std::int64_t rows = 0;

@@ -71,7 +71,7 @@ class ShiftPlan {
   /// the same order for one plan. It launches at most three kernels, and after the first allocates
   /// nothing. Work queued on `exec` afterwards may change `in`; `out` must live until the wait.
   /// Throws, locally, if a field does not fit the plan or cannot take the boundary's phase, or if
-  /// an output aliases an input.
+  /// an output aliases an input or another output.
   template <FieldOrFields Out, FieldOrFields In>
   PendingExchange<Exec, detail::OperandAccessor<Out>, detail::OperandAccessor<In>> begin(
       Exec const& exec, Out const& out, In const& in) const {
@@ -80,6 +80,7 @@ class ShiftPlan {
     static_assert(std::is_same_v<ElementOf<To>, std::remove_const_t<ElementOf<From>>>,
                   "latkit::ShiftPlan: the output must be writable and of the input's type");
     Kokkos::Profiling::ScopedRegion const region("latkit::ShiftPlan::begin");
+    plan_->messages.check_replay("ShiftPlan", in);
     auto const outputs = detail::operand_span(out);
     auto const inputs = detail::operand_span(in);
     if (outputs.size() != inputs.size()) {
@@ -89,6 +90,7 @@ class ShiftPlan {
       for (auto const& input : inputs) detail::require_no_overlap("shift", outputs[i], input);
       check(outputs[i], inputs[i]);
     }
+    detail::require_distinct_outputs("shift", outputs);
     plan_->template require_scalable<ElementOf<To>>("shift");
     auto& workspace = plan_->messages.idle_workspace(exec);
     auto const accessor = [](auto const& field) { return field.accessor(); };
@@ -139,6 +141,11 @@ void cshift(Exec const& exec, Out const& out, In const& in, int axis, int distan
   }
   auto const& lattice = inputs[0].lattice();
   Parity const parity = inputs[0].parity();
+  lattice.comm().check_call("cshift", [&] {
+    return detail::concat("axis ", axis, ", distance ", distance, ", boundary ",
+                          options.boundary.digest(), ", ", detail::options_text(options.plan), ", ",
+                          detail::operands_text(in));
+  });
   auto const plan = lattice.plan_cache().template get<ShiftPlan<Exec>>(
       detail::digest(axis, distance, parity, options.boundary.cache_key(), options.plan.transport,
                      options.plan.max_message_bytes),

@@ -58,6 +58,12 @@ inline std::optional<Transport> transport_from_environment() {
   return std::nullopt;
 }
 
+/// For the checking mode.
+inline std::string options_text(PlanOptions const& options) {
+  return concat("transport ", static_cast<int>(options.transport), ", max_message_bytes ",
+                options.max_message_bytes);
+}
+
 inline void check_options(std::string_view caller, PlanOptions const& options) {
   if (options.max_message_bytes < 1 ||
       options.max_message_bytes > std::int64_t{max_transfer_bytes}) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/version.hpp>
+#include <latkit/lattice/plan_cache.hpp>
 #include <latkit/stencil/tuning_cache.hpp>
 #include <latkit/stencil/variant_race.hpp>
 #include <memory>
@@ -44,7 +45,7 @@ class Tuner {
       : comm_(comm),
         options_(std::move(options)),
         hardware_(detail::describe_hardware(exec, comm_)),
-        fence_([exec] { exec.fence("latkit::Tuner: the clock is read next"); }) {
+        fence_(fence_of(exec)) {
     RaceOptions const& race = options_.race;
     comm_.require_same(
         detail::digest(options_.measure, race.rounds, Kokkos::bit_cast<std::int64_t>(race.seconds)),
@@ -85,6 +86,13 @@ class Tuner {
   Communicator const& comm() const { return comm_; }
 
  private:
+  template <ExecutionSpace Exec>
+  static std::function<void()> fence_of(Exec const& exec) {
+    detail::UntilFinalize<Exec> const kept;
+    kept.get() = exec;
+    return [kept] { kept.get().fence("latkit::Tuner: the clock is read next"); };
+  }
+
   TuningEntry key_of(std::string const& problem, std::vector<Variant> const& variants) const {
     std::uint64_t names = 0;
     comm_.collectively([&] {

@@ -73,10 +73,10 @@ inline std::string compiler_name() {
 /// Collective.
 inline std::int64_t count_nodes(Communicator const& comm) {
   MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(comm.handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  check_mpi(MPI_Comm_split_type(comm.handle(), MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
   int rank = 0;
-  MPI_Comm_rank(node, &rank);
-  MPI_Comm_free(&node);
+  check_mpi(MPI_Comm_rank(node, &rank));
+  check_mpi(MPI_Comm_free(&node));
   return comm.all_reduce<std::int64_t>(rank == 0, MPI_SUM);
 }
 

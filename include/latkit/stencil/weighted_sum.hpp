@@ -58,6 +58,10 @@ void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::ax
   using Sum = std::conditional_t<ComplexField<Out>, Kokkos::complex<double>, double>;
   using Workspace = SumWorkspace<typename Exec::memory_space, Sum>;
   Kokkos::Profiling::ScopedRegion const region("latkit::weighted_sum");
+  in.lattice().comm().check_call("weighted_sum", [&] {
+    return concat(field_text(in), " onto axes ", to_string(kept), ", ", out.components(),
+                  " components", update == Update::accumulate ? ", accumulating" : "");
+  });
   check_sum(out, in, kept, weights.components());
   auto const& lattice = in.lattice();
   SumShares const shares({resized<max_axes>(lattice.local_box()),

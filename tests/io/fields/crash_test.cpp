@@ -55,6 +55,10 @@ void stop_everywhere(std::string const& path, FileTree const& start, io::Fault f
   for (int const victim : std::set{0, std::min(1, world_size() - 1)}) {
     for (std::int64_t number = 0;; number += victim == 0 ? stride : world_size() - 1) {
       INFO("call " << number << " of rank " << victim);
+      on_root([&] {
+        std::filesystem::remove_all(detail::parent_path(path));
+        std::filesystem::create_directory(detail::parent_path(path));
+      });
       restore_files(path, start);
       Faulty const storage = Faulty::at_call(world_rank() == victim ? number : -1, fault);
       std::size_t flushed = 0;

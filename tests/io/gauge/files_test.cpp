@@ -165,7 +165,7 @@ TEST_SUITE("gauge-files") {
     for (std::int64_t const length : {std::int64_t{40}, offset - 1, offset, size / 2, size - 1}) {
       sample.refuses(bytes.substr(0, length), corrupt, "truncated");
     }
-    sample.refuses(bytes + "x", corrupt, "27649 bytes");
+    sample.refuses(bytes + bytes.substr(offset), corrupt, "55296 bytes");
     for (std::int64_t const at : {offset + 7, size - 1})
       sample.refuses(sample.flipped(at), corrupt, "checksum");
     CHECK(mentions(sample.load(sample.flipped(size - 1), {.require_checksum = false}).notices,
@@ -199,7 +199,7 @@ TEST_SUITE("gauge-files") {
     auto const corrupt = ErrorKind::corrupt;
     auto const format = ErrorKind::format;
     for (std::int64_t const length :
-         {std::int64_t{4}, offset - 144, offset, end - 1, end + 10, std::ssize(bytes) - 1}) {
+         {std::int64_t{4}, offset - 144, offset, end - 1, end + 10, std::ssize(bytes) - 8}) {
       sample.refuses(bytes.substr(0, length), corrupt, "truncated");
     }
     CHECK(mentions(sample.load(bytes.substr(0, end)).notices, "no checksum"));
@@ -385,7 +385,7 @@ TEST_SUITE("gauge-fixtures") {
       CHECK(name.ends_with(to_string(report.info.layout.format)));
       CHECK(report.checksum == known.checksum);
       CHECK((report.verified == Verified::crc) == summed);
-      CHECK(report.notices.size() == (summed ? 0 : 1));
+      CHECK(report.notices.size() == (summed && !name.ends_with("not-unitary.nersc") ? 0 : 1));
       CHECK(std::abs(report.plaquette - known.plaquette) < 1e-12);
       CHECK(std::abs(report.link_trace - known.link_trace) < 1e-12);
       CHECK(report.ok() != name.starts_with("simulateqcd"));

@@ -124,7 +124,9 @@ class StreamDecoder {
   }
 
   codec::BrickReport decode_into(Engine& engine, Values& values) {
-    ranks_.require_same(digest(values.shape.extents, options_.origin), "the box to decode");
+    ranks_.require_same(digest(values.shape.extents, values.shape.components,
+                               values.shape.value_bytes, options_.origin),
+                        "the box to decode, or its values");
     Region const box = box_for(values.shape);
     decode(engine, box, &values);
     return finish(box.extents == header_.shape.extents);

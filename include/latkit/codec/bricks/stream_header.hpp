@@ -79,8 +79,8 @@ struct StreamHeader {
     if (lead.size() < lead_bytes)
       fail(ErrorKind::corrupt, name, "is truncated: it ends in its header");
     if (lead[4] != stream_version) {
-      fail(ErrorKind::format, name, "has version ", lead[4],
-           " of the brick format, which this latkit does not know");
+      fail_unsupported(name, "has version ", lead[4],
+                       " of the brick format, which this latkit does not know");
     }
     int64_t const length = lead[5] | lead[6] << 8;
     if (length < lead_bytes + tail_bytes || length > most_bytes)

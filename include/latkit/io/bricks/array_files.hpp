@@ -28,6 +28,12 @@ inline bool has_ending(std::string const& path, std::string_view upper) {
   return ascii_upper(path).ends_with(upper);
 }
 
+inline void refuse_npz(std::string const& path) {
+  if (has_ending(path, ".NPZ")) {
+    fail(ErrorKind::usage, path, "latkit neither reads nor writes .npz archives; use .npy");
+  }
+}
+
 inline int value_bytes_by_ending(std::string const& path) {
   return has_ending(path, ".F32") ? 4 : has_ending(path, ".F64") ? 8 : 0;
 }
@@ -87,7 +93,7 @@ inline void check_npy_trailer(Ranks const& ranks, AnyFile& file, int64_t offset,
 }
 
 /// Collective.
-inline std::shared_ptr<Values> open_array(Ranks const& ranks, AnyStorage const& storage,
+inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer const& storage,
                                           io::ArrayFile const& array) {
   auto const file = open_on_all(ranks, storage, array.path);
   ArrayShape shape;
@@ -95,6 +101,7 @@ inline std::shared_ptr<Values> open_array(Ranks const& ranks, AnyStorage const& 
   bool has_trailer = false;
   ranks.collectively([&] {
     int64_t const size = file->size();
+    refuse_npz(array.path);
     if (has_ending(array.path, ".NPY")) {
       NpyHeader const header = read_npy_header(*file);
       shape = shape_from_npy(array, header);
@@ -124,6 +131,7 @@ inline std::string header_for(std::string const& path, ArrayShape const& shape) 
   if (int const bytes = value_bytes_by_ending(path); bytes != 0 && bytes != shape.value_bytes) {
     fail(ErrorKind::usage, path, "its ending does not suit ", shape.text());
   }
+  refuse_npz(path);
   if (!has_ending(path, ".NPY")) return {};
   int const reals = shape.is_complex ? 2 : 1;
   std::vector<int64_t> extents(shape.extents.begin(), shape.extents.begin() + shape.axes);
@@ -138,7 +146,8 @@ inline std::string header_for(std::string const& path, ArrayShape const& shape) 
 namespace io {
 
 /// Like `save_bricks`. Collective; blocks. Also throws, on all ranks, if the file's size is not
-/// that of its extents, or if it is a checkpoint that fails its CRC.
+/// that of its extents, if it is a checkpoint that fails its CRC, or if a lossy stream would
+/// replace it.
 template <Storage S = PosixStorage, HostExecutionSpace Host>
 codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile const& array,
                                  std::string const& path, codec::BrickOptions const& options,
@@ -147,13 +156,16 @@ codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile cons
   detail::Ranks const ranks{Communicator(comm)};
   auto const files = detail::erase_storage(storage);
   EngineOn<Host> engine(host, options.threads);
-  return save_stream(engine, ranks, *open_array(ranks, *files, array), files, path, options,
-                     saving);
+  refuse_npz(path);
+  bool const is_lossless =
+      options.target.kind != codec::ErrorTarget::Kind::psnr && options.target.value == 0;
+  return save_stream(engine, ranks, *open_array(ranks, files, array), files,
+                     request_for(path, saving, array.path, is_lossless), options);
 }
 
 /// Writes the stream's values to `array.path`, or a box of `array.extents` at `options.origin`;
 /// axes that those lack are taken whole. The file appears only if all checks pass. Collective;
-/// blocks. Throws on all ranks as `load_bricks` does.
+/// blocks. Throws on all ranks as `load_bricks` does, or if a box would replace its stream.
 template <Storage S = PosixStorage, HostExecutionSpace Host>
 codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string const& path,
                                    ArrayFile const& array,
@@ -162,6 +174,8 @@ codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string 
   using namespace detail::bricks;
   detail::Ranks const ranks{Communicator(comm)};
   auto const files = detail::erase_storage(storage);
+  ranks.require_same(detail::digest(array.path, array.extents, options.origin),
+                     "the output or the box of a decompression");
   auto stream = open_stream(ranks, files, path, options);
   ArrayShape shape = stream.header().shape;
   int const axes = shape.axes;
@@ -170,15 +184,13 @@ codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string 
   stream.box_for(shape);
   std::string const header = header_for(array.path, shape);
   EngineOn<Host> engine(host, options.threads);
-  codec::BrickReport report;
-  replace_on_all(ranks, files, array.path, {saving.sync, saving.overwrite},
-                 [&](std::shared_ptr<detail::AnyFile> const& file) {
-                   ranks.collectively([&] {
-                     if (ranks.rank() == 0) file->write(0, std::as_bytes(std::span(header)));
-                   });
-                   FileValues values(shape, ranks, file, std::ssize(header));
-                   report = stream.decode_into(engine, values);
-                 });
+  detail::OutputFiles output(ranks, files);
+  bool const is_whole = shape.extents == stream.header().shape.extents;
+  auto const file = output.add(request_for(array.path, saving, path, is_whole));
+  ranks.on_root([&] { file->write(0, std::as_bytes(std::span(header))); });
+  FileValues values(shape, ranks, file, std::ssize(header));
+  codec::BrickReport report = stream.decode_into(engine, values);
+  output.commit({std::ssize(header) + shape.bytes().value_or(0)}, report.notices);
   return report;
 }
 
@@ -187,7 +199,7 @@ template <ReadableStorage S = PosixStorage, HostExecutionSpace Host>
 void add_training_file(codec::BrickTrainer<Host>& trainer, ArrayFile const& array,
                        codec::BrickOptions const& options, S const& storage = S()) {
   auto const files = detail::erase_storage(storage);
-  trainer.add(detail::bricks::open_array({}, *files, array), options, files);
+  trainer.add(detail::bricks::open_array({}, files, array), options, files);
 }
 
 }  // namespace io

@@ -28,6 +28,7 @@ std::pair<Ranks, std::unique_ptr<Values>> ranks_and_values(Exec const& exec, A c
   if constexpr (codec::BrickView<A>) {
     return {Ranks(), values_of(array, order)};
   } else {
+    require_same_boxes(array.lattice());
     return {Ranks(array.lattice().comm()), std::make_unique<FieldValues<Exec, A>>(exec, array)};
   }
 }
@@ -46,7 +47,8 @@ codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A cons
   using namespace detail::bricks;
   EngineOn<Exec> engine(exec, options.threads);
   auto const [ranks, values] = ranks_and_values(exec, array, options.order);
-  return save_stream(engine, ranks, *values, detail::erase_storage(storage), path, options, saving);
+  return save_stream(engine, ranks, *values, detail::erase_storage(storage),
+                     request_for(path, saving), options);
 }
 
 /// Like `decompress_bricks`. It reads only the header, and the bricks that touch the box with their
@@ -88,12 +90,15 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
   return stream.finish(true, true);
 }
 
-/// Writes a model file. Local. Throws if the storage fails.
+/// Writes a model file; the report has only notices. Local. Throws if the storage fails.
 template <Storage S = PosixStorage>
-void save_brick_model(std::string const& path, codec::BrickModel const& model,
-                      FileSaveOptions const& saving = {}, S const& storage = S()) {
-  detail::replace_on_all({}, detail::erase_storage(storage), path, {saving.sync, saving.overwrite},
-                         [&](auto const& file) { file->write(0, model.bytes()); });
+Report save_brick_model(std::string const& path, codec::BrickModel const& model,
+                        FileSaveOptions const& saving = {}, S const& storage = S()) {
+  detail::FilePublication place(detail::erase_storage(storage),
+                                detail::bricks::request_for(path, saving));
+  auto const bytes = model.bytes();
+  place.commit_contents({reinterpret_cast<char const*>(bytes.data()), bytes.size()});
+  return {.notices = place.notices()};
 }
 
 /// Reads a model file. Local. Throws unless the file is a sound model.
@@ -101,7 +106,7 @@ template <ReadableStorage S = PosixStorage>
 std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& path,
                                                           S const& storage = S()) {
   auto const files = detail::erase_storage(storage);
-  auto const file = detail::bricks::open_on_all({}, *files, path);
+  auto const file = detail::bricks::open_on_all({}, files, path);
   std::vector<std::byte> bytes(
       std::min<std::int64_t>(file->size(), 2 * detail::bricks::Model::most_bytes));
   file->read(0, bytes);
@@ -115,7 +120,7 @@ enum class BrickFile { no, stream, model };
 template <ReadableStorage S = PosixStorage>
 BrickFile brick_file_kind(std::string const& path, S const& storage = S()) {
   auto const files = detail::erase_storage(storage);
-  if (files->kind(path) != PathKind::file) return BrickFile::no;
+  if (files->kind(path) != PathKind::file || files->status(path).is_special) return BrickFile::no;
   auto const file = files->open(path);
   std::string start(std::min<std::int64_t>(file->size(), 8), '\0');
   file->read(0, std::as_writable_bytes(std::span(start)));

@@ -4,7 +4,7 @@
 #include <latkit/codec/bricks/decoder.hpp>
 #include <latkit/codec/bricks/encoder.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/storage/file_replacement.hpp>
+#include <latkit/io/storage/output.hpp>
 
 namespace latkit {
 namespace io {
@@ -15,20 +15,31 @@ struct FileSaveOptions {
   bool sync = true;
   /// Replace a file that exists.
   bool overwrite = true;
+  /// Further files that the output is made from, such as a model, and so must not replace.
+  std::vector<std::string> inputs = {};
 };
 
 }  // namespace io
 
 namespace detail::bricks {
 
+/// `source`, if there is one, may be replaced only by an output that `is_lossless`.
+inline OutputRequest request_for(std::string const& path, io::FileSaveOptions const& saving,
+                                 std::string const& source = "", bool is_lossless = false) {
+  OutputRequest request{path, saving.sync, saving.overwrite, saving.inputs, is_lossless};
+  if (!source.empty()) request.inputs.insert(request.inputs.begin(), source);
+  return request;
+}
+
 /// Collective.
-inline std::shared_ptr<AnyFile> open_on_all(Ranks const& ranks, AnyStorage const& storage,
+inline std::shared_ptr<AnyFile> open_on_all(Ranks const& ranks, StoragePointer const& storage,
                                             std::string const& path) {
   ranks.require_same(digest(path), "the path of a file");
+  auto const pinned = pin_file(ranks, storage, path);
   std::shared_ptr<AnyFile> file;
   ranks.collectively([&] {
-    if (storage.kind(path) != PathKind::file) fail(ErrorKind::usage, path, "no such file");
-    file = storage.open(path);
+    require_file(*pinned, path);
+    file = pinned->open(path);
   });
   return file;
 }
@@ -36,7 +47,7 @@ inline std::shared_ptr<AnyFile> open_on_all(Ranks const& ranks, AnyStorage const
 /// Collective.
 inline StreamDecoder open_stream(Ranks const& ranks, StoragePointer const& storage,
                                  std::string const& path, codec::BrickReadOptions const& options) {
-  auto const file = open_on_all(ranks, *storage, path);
+  auto const file = open_on_all(ranks, storage, path);
   int64_t size = 0;
   ranks.collectively([&] { size = file->size(); });
   return {ranks,
@@ -49,17 +60,15 @@ inline StreamDecoder open_stream(Ranks const& ranks, StoragePointer const& stora
 
 /// Collective.
 inline codec::BrickReport save_stream(Engine& engine, Ranks const& ranks, Values& values,
-                                      StoragePointer const& storage, std::string const& path,
-                                      codec::BrickOptions const& options,
-                                      io::FileSaveOptions const& saving) {
+                                      StoragePointer const& storage, OutputRequest const& request,
+                                      codec::BrickOptions const& options) {
   StreamEncoder encoder(engine, ranks, values, options);
-  codec::BrickReport report;
-  replace_on_all(ranks, storage, path, {saving.sync, saving.overwrite},
-                 [&](std::shared_ptr<AnyFile> const& file) {
-                   report = encoder.encode([&](int64_t offset, std::span<uint8_t const> bytes) {
-                     file->write(offset, std::as_bytes(bytes));
-                   });
-                 });
+  OutputFiles output(ranks, storage);
+  auto const file = output.add(request);
+  codec::BrickReport report = encoder.encode([&](int64_t offset, std::span<uint8_t const> bytes) {
+    file->write(offset, std::as_bytes(bytes));
+  });
+  output.commit({report.info.stream_bytes}, report.notices);
   return report;
 }
 

@@ -23,7 +23,7 @@ Context background_context(Exec const& exec, Communicator const& comm, AnyStorag
            "io_ranks is not for the background, whose threads cannot take turns");
   });
   exec.fence("latkit::cevec: the background thread does not wait for earlier work");
-  Context context = make_context<C>(exec, options.buffer_bytes, options.transport);
+  Context context = make_context<C>(exec, comm, options.buffer_bytes, options.transport);
   context.workers = HostWorkers::separate(options.threads);
   context.in_background = true;
   return context;
@@ -52,7 +52,8 @@ inline io::Pending<Report> save_in_background(Communicator const& comm, Context 
             } catch (Error const& error) {
               writer->abandon(error);
             }
-          }};
+          },
+          std::make_unique<RollCall>(comm, path)};
 }
 
 }  // namespace detail::cevec
@@ -85,7 +86,8 @@ load_cevec_async(Exec const& exec, std::string const& path, Lattice<5> const& la
             LoadedCevec<BasisMemory, CoarseMemory> loaded{system, {}};
             loaded.report = loader->finish(loaded.eigenvalues);
             return loaded;
-          }};
+          },
+          std::make_unique<detail::RollCall>(comm, path)};
 }
 
 /// `save_cevec` in the background. The vectors may be read meanwhile, but not changed. The new set

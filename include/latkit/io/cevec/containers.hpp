@@ -3,6 +3,7 @@
 
 #include <latkit/eigen/eigen_system.hpp>
 #include <latkit/io/cevec/placement.hpp>
+#include <latkit/lattice/overlap.hpp>
 #include <latkit/plan/builders.hpp>
 #include <span>
 #include <vector>
@@ -252,6 +253,13 @@ void check_vectors(std::string const& path, BlockGrid<5> const& grid, std::span<
     }
   }
   if (!coarse.empty()) require_same_processes(coarse[0].lattice().comm(), grid.fine().comm());
+}
+
+/// Collective. Boxes of different decompositions would miss some blocks and repeat others.
+template <FieldLike Coarse>
+void require_same_coarse_boxes(Communicator const& comm, std::span<Coarse const> coarse) {
+  comm.require_same(digest(coarse.empty() ? "" : cuts_text(coarse[0].lattice().decomposition())),
+                    "the decomposition of the coarse vectors");
 }
 
 template <class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>

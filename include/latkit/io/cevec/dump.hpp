@@ -6,6 +6,7 @@
 #include <latkit/io/cevec/placement.hpp>
 #include <latkit/io/cevec/reader.hpp>
 #include <latkit/io/npy.hpp>
+#include <latkit/io/storage/output.hpp>
 
 namespace latkit {
 namespace io {
@@ -28,14 +29,14 @@ struct CevecDumpOptions {
 
 namespace detail::cevec {
 
-/// One output file. It is written under another name until the set has been verified.
+/// One output file.
 struct DumpArray {
   std::string path;
   std::string header;
   VectorRange range;
   int components = 0;
-
-  std::string draft() const { return path + ".latkit-new"; }
+  /// Of the values after the header.
+  std::int64_t bytes = 0;
 };
 
 /// Writes the rows of a box to their places in the array. Local.
@@ -76,7 +77,7 @@ class DumpRounds {
   }
 
   template <HostExecutionSpace Host>
-  void run(Placer<Direction::load, Host> const& placer, AnyStorage const& storage) const {
+  void run(Placer<Direction::load, Host> const& placer, AnyFile& file) const {
     using T = Kokkos::complex<float>;
     VectorRange const& range = array_.range;
     if (range.count == 0) return;
@@ -86,7 +87,6 @@ class DumpRounds {
         "latkit::cevec::dump", step * tiles_.max_volume() * unit_.items() * array_.components);
     auto const whole = unit_.items_of(all_);
     std::int64_t const vector_bytes = 8 * whole.size() * array_.components;
-    auto const file = storage.open_for_writing(array_.draft(), WriteMode::existing);
     for (std::int64_t i = comm_.rank(); i < tiles_.size(); i += comm_.size()) {
       auto const part = unit_.items_of(tiles_[i]);
       StridedVectors<T> const vectors{buffer.data(), part.size() * array_.components,
@@ -96,15 +96,13 @@ class DumpRounds {
         placer.move_by_rows({tiles_[i], some}, vectors, FieldRows<SameOrder>{{}, part, {}});
         Stopwatch clock;
         for (int v = 0; v < some.count; ++v) {
-          write_rows(*file, std::ssize(array_.header) + (first - range.first + v) * vector_bytes,
+          write_rows(file, std::ssize(array_.header) + (first - range.first + v) * vector_bytes,
                      part, whole, std::as_bytes(std::span(vectors[v].data, vectors.vector_stride)));
         }
         clock.lap(placer.mover().meter().phases()[Phase::write],
                   8 * some.count * vectors.vector_stride);
       }
     }
-    file->sync();
-    file->close();
   }
 
  private:
@@ -129,45 +127,47 @@ inline std::array<DumpArray, 3> dump_arrays(io::CevecInfo const& info, FileGrid 
   return {DumpArray{join_path(folder, "basis.npy"),
                     npy_header("<c8", {nbasis, volume(files.dims) / 2, io::cevec_components}),
                     {0, nbasis},
-                    io::cevec_components},
+                    io::cevec_components,
+                    8 * nbasis * (volume(files.dims) / 2) * io::cevec_components},
           DumpArray{join_path(folder, "coarse.npy"),
                     npy_header("<c8", {neig, volume(files.coarse_dims()), width}),
                     {width, neig},
-                    width},
+                    width,
+                    8 * neig * volume(files.coarse_dims()) * width},
           DumpArray{join_path(folder, "evals.npy"), values, {}, 1}};
 }
 
 template <HostExecutionSpace Host>
-Report dump(Host const& host, OpenSet const& set, Context context, AnyStorage const& output,
+Report dump(Host const& host, OpenSet const& set, Context context, StoragePointer const& storage,
             std::string const& folder, io::CevecDumpOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::dump_cevec");
   Communicator const& comm = set.comm();
   Meter meter(options.progress);
   context.legacy_order = options.legacy_order;
   comm.require_same(digest(folder, options.dims.value_or(Coord<5>{}), options.nmax.value_or(-1),
-                           options.verify, options.buffer_bytes),
+                           options.verify, options.buffer_bytes, options.legacy_order),
                     "the paths or options of a dump");
   FileGrid const files{set.shape(), set.info().checked_dims(options.dims)};
   auto const arrays = dump_arrays(set.info(), files, folder, options.nmax);
   set.require_sound();
   set.require_indexed_eigenvalues();
-  comm.on_root([&] {
-    if (folder.empty()) fail_usage("the path of the output is empty");
-    if (output.kind(folder) == PathKind::file) fail(ErrorKind::usage, folder, "is not a folder");
-    for (DumpArray const& array : arrays) {
-      if (!options.overwrite && output.exists(array.path)) {
-        fail(ErrorKind::usage, array.path, "exists, and overwriting is not allowed");
-      }
-    }
-    output.make_directories(folder, true);
-  });
+  if (folder.empty()) fail_usage("the path of the output is empty");
+  OutputFiles output(Ranks(comm), storage);
+  std::vector<std::shared_ptr<AnyFile>> drafts;
+  std::vector<std::int64_t> sizes;
+  for (DumpArray const& array : arrays) {
+    drafts.push_back(output.add({array.path, true, options.overwrite, {set.info().path}}));
+    sizes.push_back(std::ssize(array.header) + array.bytes);
+    comm.on_root([&] { drafts.back()->write(0, std::as_bytes(std::span(array.header))); });
+  }
+
   DumpRounds const basis(comm, files, arrays[0], context);
   DumpRounds const coarse(comm, files, arrays[1], context);
   int const nbasis = basis_to_read(context, files.shape, arrays[0].range.count);
   auto const pass = [&](Mover& mover) {
     Placer<Direction::load, Host> const placer(host, mover, files);
-    basis.run(placer, output);
-    coarse.run(placer, output);
+    basis.run(placer, *drafts[0]);
+    coarse.run(placer, *drafts[1]);
   };
   ReadRequest const request{nbasis,
                             arrays[1].range.count,
@@ -175,24 +175,9 @@ Report dump(Host const& host, OpenSet const& set, Context context, AnyStorage co
                                 coarse.local_blocks() * block_bytes(files.shape, arrays[1].range),
                             {},
                             pass};
-  try {
-    comm.on_root([&] {
-      for (DumpArray const& array : arrays) output.write_file(array.draft(), array.header, true);
-    });
-    Report report = read_and_report(set, context, request, options.verify, meter);
-    comm.on_root([&] {
-      for (DumpArray const& array : arrays) output.rename(array.draft(), array.path);
-      output.sync_directory(folder);
-    });
-    return report;
-  } catch (Error const&) {
-    comm.on_root([&] {
-      for (DumpArray const& array : arrays) {
-        if (output.exists(array.draft())) output.remove(array.draft());
-      }
-    });
-    throw;
-  }
+  Report report = read_and_report(set, context, request, options.verify, meter);
+  output.commit(sizes, report.notices);
+  return report;
 }
 
 }  // namespace detail::cevec
@@ -209,10 +194,10 @@ Report dump_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                   std::string const& folder, CevecDumpOptions const& options = {},
                   S const& storage = S(), Output const& output = Output()) {
   using namespace detail::cevec;
-  return dump(detail::space_reaching<Kokkos::HostSpace>(exec),
-              OpenSet(Communicator(comm), detail::erase_storage(storage), path),
-              make_context<C>(exec, options.buffer_bytes), *detail::erase_storage(output), folder,
-              options);
+  OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
+  return dump(detail::space_reaching<Kokkos::HostSpace>(exec), set,
+              make_context<C>(exec, set.comm(), options.buffer_bytes),
+              detail::erase_storage(output), folder, options);
 }
 
 }  // namespace io

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <latkit/core/communicator.hpp>
 #include <latkit/io/cevec/survey.hpp>
-#include <latkit/io/storage/folder_swap.hpp>
+#include <latkit/io/storage/pinned.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <latkit/io/storage/qar.hpp>
 #include <latkit/lattice/block_grid.hpp>
@@ -107,11 +107,13 @@ class OpenSet {
  public:
   /// Collective. Only unusable metadata throws here; see `require_sound`.
   OpenSet(Communicator comm, StoragePointer storage, std::string const& path)
-      : comm_(std::move(comm)), storage_(std::move(storage)) {
+      : comm_(std::move(comm)), policy_(std::move(storage)) {
+    comm_.require_same(digest(path), "the path of a set");
     comm_.on_root([&] { read_small_files(path); });
-    comm_.broadcast(packed_);
-    if (packed_) read_through_archives();
     comm_.broadcast(info_.path);
+    pin_on_others(Ranks(comm_), storage_, policy_, info_.path, first_file());
+    comm_.broadcast(packed_);
+    if (!comm_.is_root()) choose_storage(packed_);
     comm_.broadcast(info_.shape);
     comm_.broadcast(info_.dims);
     comm_.broadcast(info_.crcs);
@@ -127,7 +129,10 @@ class OpenSet {
   }
 
   Communicator const& comm() const { return comm_; }
-  StoragePointer const& storage() const { return storage_; }
+  /// The caller's, for other paths than the set's.
+  StoragePointer const& policy() const { return policy_; }
+  /// It throws once the set is no longer at its path.
+  PinnedPointer const& storage() const { return storage_; }
   /// For reading the files, which may be in archives.
   StoragePointer const& data_storage() const { return data_storage_; }
   io::CevecInfo const& info() const { return info_; }
@@ -156,6 +161,7 @@ class OpenSet {
       fail(ErrorKind::corrupt, path, bytes < expected ? "is truncated" : "is too long", ": it has ",
            bytes, " bytes, but the metadata gives ", expected);
     } catch (Error const& error) {
+      if (!is_damage(error)) throw;
       return error;
     }
   }
@@ -184,9 +190,14 @@ class OpenSet {
  private:
   std::string inside(char const* name) const { return join_path(info_.path, name); }
 
-  void read_through_archives() {
-    packed_ = true;
-    data_storage_ = erase_storage(io::ZipStorage::over(io::QarStorage(storage_)));
+  std::string first_file() const {
+    return join_path(join_path(info_.path, folder_name(0, 1)), data_name(0));
+  }
+
+  void choose_storage(bool packed) {
+    packed_ = packed;
+    data_storage_ = erase_storage(packed ? io::ZipStorage::over(io::QarStorage(storage_))
+                                         : io::ZipStorage(storage_));
   }
 
   /// Plain files come first, so that an old archive beside a set adds nothing to it.
@@ -195,8 +206,7 @@ class OpenSet {
       Survey plain(*data_storage_, info_.path);
       if (!plain.data.empty() && !plain.has_packed_folder) return plain;
     }
-    read_through_archives();
-    info_.path = without_qar_extension(*storage_, info_.path);
+    choose_storage(true);
     PathKind const kind = data_storage_->kind(info_.path);
     if (kind != PathKind::directory) {
       fail(
@@ -208,7 +218,11 @@ class OpenSet {
 
   void read_small_files(std::string const& path) {
     if (path.empty()) fail_usage("the path of the set is empty");
-    info_.path = resolve_folder(*storage_, path);
+    info_.path = resolve_folder(*policy_, path, set_format, Unfinished::finish);
+    bool const names_archive = without_qar_extension(*policy_, info_.path) != info_.path;
+    info_.path = without_qar_extension(*policy_, info_.path);
+    storage_ = pin(policy_, info_.path, first_file());
+    choose_storage(names_archive);
     Survey const survey = find_files(path);
     if (!survey.found_a_set()) {
       fail(ErrorKind::usage, path, "holds no eigenvector set: no metadata.txt and no data files");
@@ -263,6 +277,7 @@ class OpenSet {
         fail(ErrorKind::corrupt, path, "is missing; for a set without eigenvalues it holds just 0");
       }
     } catch (Error const& error) {
+      if (!is_damage(error)) throw;
       problems_.push_back(error);
     }
     if (!std::all_of(info_.eigenvalues.begin(), info_.eigenvalues.end(),
@@ -278,8 +293,9 @@ class OpenSet {
       if (data_storage_->exists(path)) {
         index = parse_index(metadata, data_storage_->read_file(path, max_index_bytes));
       }
-    } catch (Error const&) {
-      index.state = io::IndexState::damaged;
+    } catch (Error const& error) {
+      if (is_damage(error)) index.state = io::IndexState::damaged;
+      if (!is_damage(error)) info_.notices.push_back(concat(error.what(), "; it is ignored"));
     }
     info_.index = index.state;
     vector_hashes_ = index.vector_hashes;
@@ -297,8 +313,9 @@ class OpenSet {
   }
 
   Communicator comm_;
-  StoragePointer storage_;
-  StoragePointer data_storage_ = erase_storage(io::ZipStorage(storage_));
+  StoragePointer policy_;
+  PinnedPointer storage_;
+  StoragePointer data_storage_;
   bool packed_ = false;
   io::CevecInfo info_;
   std::vector<std::string> folders_;

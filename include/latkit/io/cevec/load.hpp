@@ -28,7 +28,7 @@ class Loader {
         nmax_(options.nmax),
         verify_(options.verify),
         keep_16bit_(options.keep_16bit),
-        grid_(set_.info().block_grid(lattice)),
+        grid_(agreed_grid(lattice)),
         files_{set_.shape(), AxisMap(lattice, path).to_file(lattice.extents())} {
     context_.legacy_order = options.legacy_order;
     context_.io_ranks = options.io_ranks;
@@ -79,8 +79,14 @@ class Loader {
   template <ExecutionSpace Exec, FieldLike Fine, FieldLike Coarse>
   void aim_at(Exec const& exec, BlockGrid<5> const& grid, std::span<Fine const> basis,
               std::span<Coarse const> coarse) {
-    prepare(grid, std::ssize(basis), std::ssize(coarse), coarse_box({}, coarse).volume(),
-            [&] { check_vectors(info().path, grid, basis, coarse, files_.shape.nbasis); });
+    prepare(grid, std::ssize(basis), std::ssize(coarse), coarse_box({}, coarse).volume(), [&] {
+      check_vectors(info().path, grid, basis, coarse, files_.shape.nbasis);
+      if (any_two_overlap(basis) || any_two_overlap(coarse)) {
+        fail(ErrorKind::usage, info().path,
+             "one destination aliases another; copies of a Field share its memory");
+      }
+    });
+    require_same_coarse_boxes(set_.comm(), coarse);
     request_.collective_pass = [=, this](Mover& mover) {
       move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis, coarse);
     };
@@ -103,6 +109,12 @@ class Loader {
   }
 
  private:
+  BlockGrid<5> agreed_grid(Lattice<5> const& lattice) const {
+    set_.comm().require_same(digest(cuts_text(lattice.decomposition()), lattice.checkerboard()),
+                             "the lattice or its decomposition");
+    return set_.info().block_grid(lattice);
+  }
+
   int nbasis() const { return first_basis_vectors(info(), nmax_); }
   int neig() const { return first_vectors(info().path, nmax_, files_.shape.neig); }
 
@@ -160,7 +172,8 @@ load_cevec(Exec const& exec, std::string const& path, Lattice<5> const& lattice,
            CevecLoadOptions<BasisSpace, CoarseSpace> const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
   Kokkos::Profiling::ScopedRegion const region("latkit::load_cevec");
-  Loader loader(lattice.comm(), make_context<C>(exec, options.buffer_bytes, options.transport),
+  Loader loader(lattice.comm(),
+                make_context<C>(exec, lattice.comm(), options.buffer_bytes, options.transport),
                 detail::erase_storage(storage), path, lattice, options);
   auto system = loader.template allocate<MemoryOr<BasisSpace, Exec>, MemoryOr<CoarseSpace, Exec>>();
   loader.aim_at(exec, system);
@@ -178,7 +191,8 @@ Report load_cevec_into(Exec const& exec, std::string const& path,
   using namespace detail::cevec;
   Kokkos::Profiling::ScopedRegion const region("latkit::load_cevec");
   Lattice<5> const& lattice = system.grid().fine();
-  Loader loader(lattice.comm(), make_context<C>(exec, options.buffer_bytes, options.transport),
+  Loader loader(lattice.comm(),
+                make_context<C>(exec, lattice.comm(), options.buffer_bytes, options.transport),
                 detail::erase_storage(storage), path, lattice, options);
   loader.aim_at(exec, system);
   Report report = loader.run(system.eigenvalues);
@@ -197,7 +211,8 @@ Report load_cevec_into(Exec const& exec, std::string const& path, BlockGrid<5> c
                        CevecLoadOptions<> const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
   Kokkos::Profiling::ScopedRegion const region("latkit::load_cevec");
-  Loader loader(grid.fine().comm(), make_context<C>(exec, options.buffer_bytes, options.transport),
+  Loader loader(grid.fine().comm(),
+                make_context<C>(exec, grid.fine().comm(), options.buffer_bytes, options.transport),
                 detail::erase_storage(storage), path, grid.fine(), options);
   loader.aim_at(exec, grid, detail::operand_span(basis), detail::operand_span(coarse));
   return loader.run(eigenvalues);

@@ -43,6 +43,10 @@ struct CevecLoadOptions {
   int io_ranks = 0;
 };
 
+/// Whose rule puts the files into folders. They differ for more than 32 files, unless those are a
+/// multiple of 32; each program then opens only its own sets. latkit reads both.
+enum class CevecFolders { gpt, qlattice };
+
 /// For `save_cevec`.
 struct CevecSaveOptions {
   /// Files along x, y, z and t. By default one for each rank where the blocks allow.
@@ -66,6 +70,7 @@ struct CevecSaveOptions {
   int threads = 1;
   /// At most this many ranks use the storage at once; 0 is all. Not for a call in the background.
   int io_ranks = 0;
+  CevecFolders folders = CevecFolders::gpt;
 };
 
 /// For the calls that stream through a set without loading it.

@@ -8,10 +8,13 @@
 
 namespace latkit::detail::cevec {
 
+/// Collective.
 template <io::Checksum C, ExecutionSpace Exec>
-Context make_context(Exec const& exec, std::int64_t buffer_bytes,
+Context make_context(Exec const& exec, Communicator const& comm, std::int64_t buffer_bytes,
                      Transport transport = Transport::automatic) {
-  if (buffer_bytes < 1) fail_usage("buffer_bytes must be positive, not ", buffer_bytes);
+  comm.collectively([&] {
+    if (buffer_bytes < 1) fail_usage("buffer_bytes must be positive, not ", buffer_bytes);
+  });
   return {HostWorkers(exec),
           &C::update,
           {std::min(buffer_bytes, max_size)},

@@ -21,6 +21,7 @@ struct CevecRepartitionOptions {
   bool overwrite = true;
   std::int64_t buffer_bytes = default_buffer_bytes;
   ProgressCallback progress = {};
+  CevecFolders folders = CevecFolders::gpt;
 };
 
 }  // namespace io
@@ -98,9 +99,13 @@ inline Report repartition(OpenSet const& set, Context const& context,
   Kokkos::Profiling::ScopedRegion const region("latkit::repartition_cevec");
   Communicator const& comm = set.comm();
   Meter meter(options.progress);
-  io::CevecSaveOptions const save{
-      layout,       std::nullopt,      options.record_lattice, options.write_index,
-      options.sync, options.overwrite, options.buffer_bytes};
+  io::CevecSaveOptions const save{.layout = layout,
+                                  .record_lattice = options.record_lattice,
+                                  .write_index = options.write_index,
+                                  .sync = options.sync,
+                                  .overwrite = options.overwrite,
+                                  .buffer_bytes = options.buffer_bytes,
+                                  .folders = options.folders};
   comm.require_same(digest(digest_of(destination, save), options.dims.value_or(Coord<5>{})),
                     "the paths or options of a repartition");
   FileGrid const from{set.shape(), set.info().checked_dims(options.dims)};
@@ -131,7 +136,7 @@ inline Report repartition(OpenSet const& set, Context const& context,
     }
   };
   for (std::string const& notice :
-       Writer(comm, set.storage(), destination, to, save)
+       Writer(comm, set.policy(), destination, to, save, {set.info().path})
            .write(context, meter, lossless_text(set.info().eigenvalues), copy_all)) {
     notices.push_back(notice);
   }
@@ -158,8 +163,9 @@ Report repartition_cevec(Exec const& exec, MPI_Comm comm, std::string const& sou
                          std::string const& destination, Coord<4> const& layout,
                          CevecRepartitionOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  return repartition(OpenSet(Communicator(comm), detail::erase_storage(storage), source),
-                     make_context<C>(exec, options.buffer_bytes), destination, layout, options);
+  OpenSet const set(Communicator(comm), detail::erase_storage(storage), source);
+  return repartition(set, make_context<C>(exec, set.comm(), options.buffer_bytes), destination,
+                     layout, options);
 }
 
 }  // namespace io

@@ -69,7 +69,8 @@ struct PreparedSave {
       request.check(files);
       if (comm.is_root()) eigenvalue_text = format_eigenvalues(request.eigenvalues);
     });
-    comm.require_same(digest(digest_of(path, options), files.shape),
+    comm.require_same(digest(digest_of(path, options), files.shape,
+                             cuts_text(request.grid.fine().decomposition())),
                       "the path, options or vectors of a save");
     meter.expect(local_bytes(files.shape, request.grid.local_blocks(), files.shape.nbasis,
                              request.coarse_blocks, files.shape.neig));
@@ -139,8 +140,9 @@ Report save_cevec(Exec const& exec, std::string const& path,
   request.pass = [&system, local = request.pass](Mover& mover, FileGrid const& files) {
     system.grid().fine().comm().in_turns(mover.context().io_ranks, [&] { local(mover, files); });
   };
-  return save(make_context<C>(exec, options.buffer_bytes, options.transport),
-              detail::erase_storage(storage), path, request, options);
+  return save(
+      make_context<C>(exec, request.grid.fine().comm(), options.buffer_bytes, options.transport),
+      detail::erase_storage(storage), path, request, options);
 }
 
 /// Saves the caller's fields, which are as `load_cevec_into` takes them. Collective; blocks. Throws
@@ -160,7 +162,8 @@ Report save_cevec(Exec const& exec, std::string const& path, BlockGrid<5> const&
     move_fields<Direction::save>(exec, grid.fine().comm(), mover, files, grid, fine_fields,
                                  coarse_fields);
   };
-  return save(make_context<C>(exec, options.buffer_bytes, options.transport),
+  require_same_coarse_boxes(grid.fine().comm(), coarse_fields);
+  return save(make_context<C>(exec, grid.fine().comm(), options.buffer_bytes, options.transport),
               detail::erase_storage(storage), path,
               {grid,
                std::ssize(fine_fields),

@@ -163,6 +163,11 @@ inline std::string folder_name(int file, int files) {
   return zero_padded(file / std::max(1, files / 32), 2);
 }
 
+/// Where Qlattice looks for it.
+inline std::string qlattice_folder_name(int file, int files) {
+  return zero_padded(file / divide_up(files, 32), 2);
+}
+
 inline std::string data_name(int file) { return zero_padded(file, 10) + ".compressed"; }
 
 /// A block's place in the files, and the number that a caller gave it.

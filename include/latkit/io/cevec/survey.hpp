@@ -4,6 +4,7 @@
 #include <latkit/io/cevec/eigenvalues.hpp>
 #include <latkit/io/cevec/index_file.hpp>
 #include <latkit/io/cevec/metadata.hpp>
+#include <latkit/io/storage/set_folder.hpp>
 #include <latkit/io/storage/zip.hpp>
 #include <map>
 #include <optional>
@@ -11,24 +12,10 @@
 
 namespace latkit::detail::cevec {
 
-inline constexpr char const* index_draft_name = "latkit.index.new";
-
 /// The number in a name such as "0000000012.compressed".
 inline std::optional<int> file_number(std::string_view name, std::string_view extension) {
   if (name.size() != 10 + extension.size() || !name.ends_with(extension)) return std::nullopt;
   return is_digits(name.substr(0, 10)) ? parse_number<int>(name.substr(0, 10)) : std::nullopt;
-}
-
-/// Whether a path within a set's folder belongs to the format.
-inline bool is_set_entry(std::string const& relative, PathKind kind) {
-  if (kind == PathKind::directory) return is_digits(relative);
-  auto const slash = relative.find('/');
-  if (slash == std::string::npos) {
-    return relative == metadata_name || relative == eigenvalues_name || relative == index_name ||
-           relative == index_draft_name || is_archive_name(relative);
-  }
-  std::string const name = relative.substr(slash + 1);
-  return file_number(name, ".compressed") || file_number(name, ".meta");
 }
 
 /// The numbered files in a set's numbered folders.
@@ -71,6 +58,49 @@ struct Survey {
     return found->second.front();
   }
 };
+
+inline bool is_data_name(std::string_view name) {
+  return file_number(name, ".compressed") || file_number(name, ".meta");
+}
+
+/// Whether a zip archive holds a set's data files and nothing else.
+inline bool is_data_archive(AnyStorage const& storage, std::string const& path) try {
+  zip::Directory const members = zip::read_directory(*storage.open(path));
+  return !members.empty() && std::ranges::all_of(members, [](auto const& member) {
+    return member.first.ends_with('/') || is_data_name(file_name(member.first));
+  });
+} catch (Error const& error) {
+  if (error.kind() == ErrorKind::io) throw;
+  return false;
+}
+
+inline bool is_set_entry(AnyStorage const& storage, std::string const& set,
+                         std::string const& prefix, DirectoryEntry const& entry) {
+  std::string const& name = entry.name;
+  if (!prefix.empty()) return entry.kind != PathKind::directory && is_data_name(name);
+  if (entry.kind == PathKind::directory) {
+    auto const is_data = [](DirectoryEntry const& file) { return is_data_name(file.name); };
+    return is_digits(name) && ((name.size() == 2 && !entry.is_link) ||
+                               std::ranges::any_of(storage.list(join_path(set, name)), is_data));
+  }
+  if (is_archive_name(name)) return is_data_archive(storage, join_path(set, name));
+  return name == metadata_name || name == eigenvalues_name || name == index_name ||
+         name == concat(index_name, ".new") || name.starts_with(concat(index_name, ".latkit-"));
+}
+
+/// A file's name alone does not show that: notes may be called metadata.txt.
+inline bool holds_set(AnyStorage const& storage, std::string const& folder) {
+  Survey const survey(storage, folder);
+  if (!survey.data.empty() || !survey.meta_paths.empty()) return true;
+  if (!survey.has_metadata) return false;
+  std::string const path = join_path(folder, metadata_name);
+  auto const problem =
+      error_of([&] { parse_metadata(path, storage.read_file(path, max_text_bytes)); });
+  if (problem && problem->kind() == ErrorKind::io) throw Error(*problem);
+  return !problem;
+}
+
+inline constexpr SetFormat set_format{"an eigenvector set", metadata_name, holds_set, is_set_entry};
 
 /// eigen-comp writes no metadata.txt, but the same keys beside each data file.
 inline Metadata read_meta_files(AnyStorage const& storage, std::string const& root,

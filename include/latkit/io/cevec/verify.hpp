@@ -4,6 +4,7 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/io/cevec/orthonormality.hpp>
 #include <latkit/io/cevec/reader.hpp>
+#include <latkit/io/storage/publication.hpp>
 
 namespace latkit {
 namespace io {
@@ -52,7 +53,7 @@ inline Scan scan_set(OpenSet const& set, Context const& context, bool keep_hashe
         if (auto const problem = set.size_problem(file)) throw Error(*problem);
         scan_blocks(mover, shape, first, end, {0, shape.nbasis + shape.neig});
       } catch (Error const& error) {
-        if (error.path() != set.data_path(file)) throw;
+        if (!is_damage(error) || error.path() != set.data_path(file)) throw;
         scan.damage.push_back(error);
       }
     }
@@ -75,11 +76,19 @@ inline Scan scan_set(OpenSet const& set, Context const& context, bool keep_hashe
   return scan;
 }
 
+/// Collective. It also checks the lattice, if that is given.
+inline void require_same_options(OpenSet const& set, io::CevecScanOptions const& options) {
+  set.comm().require_same(digest(options.dims.value_or(Coord<5>{}), options.buffer_bytes,
+                                 options.deep, options.legacy_order),
+                          "the options of a check");
+  if (options.dims) set.info().checked_dims(options.dims);
+}
+
 inline io::CevecVerdict verify(OpenSet const& set, Context const& context,
                                io::CevecScanOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::verify_cevec");
   Meter meter(options.progress);
-  if (options.dims) set.info().checked_dims(options.dims);
+  require_same_options(set, options);
   bool const indexed = set.info().index == io::IndexState::valid;
   Scan const scan = scan_set(set, context, indexed, meter);
   io::CevecVerdict verdict{set.info(), scan.damage, meter.finish(set.comm(), Phase::read)};
@@ -102,26 +111,31 @@ inline Report build_index(OpenSet const& set, Context const& context,
                           io::CevecScanOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::index_cevec");
   Meter meter(options.progress);
-  if (options.dims) set.info().checked_dims(options.dims);
+  require_same_options(set, options);
   set.require_sound();
+  std::optional<FilePublication> place;
+  set.comm().on_root([&] {
+    if (set.storage()->kind(set.info().path) != PathKind::directory) {
+      fail(ErrorKind::usage, set.info().path, "is packed in an archive, and so cannot be changed");
+    }
+    place.emplace(set.storage(), OutputRequest{join_path(set.info().path, index_name)});
+  });
   Scan const scan = scan_set(set, context, true, meter);
   if (!scan.damage.empty()) throw Error(scan.damage.front());
   if (scan.contradicts_index && scan.placeholders) throw index_mismatch(set, true);
+  std::vector<std::string> notices;
   set.comm().on_root([&] {
-    AnyStorage const& storage = *set.storage();
-    std::string const& folder = set.info().path;
-    std::string const draft = join_path(folder, index_draft_name);
-    try {
-      storage.write_file(
-          draft, format_index(set.metadata(), set.info().eigenvalues, scan.tally.hashes()), true);
-      storage.rename(draft, join_path(folder, index_name));
-    } catch (Error const&) {
-      if (storage.exists(draft)) storage.remove(draft);
-      throw;
-    }
-    storage.sync_directory(folder);
+    place->commit_contents(
+        format_index(set.metadata(), set.info().eigenvalues, scan.tally.hashes()));
+    notices = place->notices();
+    place.reset();
+    // The draft of latkit 0.1.
+    std::string const old_draft = join_path(set.info().path, concat(index_name, ".new"));
+    if (set.storage()->exists(old_draft)) set.storage()->remove(old_draft);
   });
+  set.comm().broadcast(notices);
   Report report = meter.finish(set.comm(), Phase::read);
+  report.notices = std::move(notices);
   report.verified = scan.placeholders ? Verified::no : Verified::crc;
   if (scan.placeholders) {
     report.notices.push_back(set.info().path +
@@ -135,13 +149,13 @@ inline Report build_index(OpenSet const& set, Context const& context,
 namespace io {
 
 /// Checks every file's size and CRC, the eigenvalues and the index. Collective; blocks. Damage is
-/// returned; only unusable metadata or a wrong `dims` throws.
+/// returned; it throws for unusable metadata, a wrong `dims`, or a file that cannot be read.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 CevecVerdict verify_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                           CevecScanOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
   OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
-  Context const context = make_context<C>(exec, options.buffer_bytes);
+  Context const context = make_context<C>(exec, set.comm(), options.buffer_bytes);
   CevecVerdict verdict = verify(set, context, options);
   bool const data_is_whole =
       std::none_of(verdict.damage.begin(), verdict.damage.end(), [](Error const& error) {
@@ -161,8 +175,8 @@ template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 Report index_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                    CevecScanOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  return build_index(OpenSet(Communicator(comm), detail::erase_storage(storage), path),
-                     make_context<C>(exec, options.buffer_bytes), options);
+  OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
+  return build_index(set, make_context<C>(exec, set.comm(), options.buffer_bytes), options);
 }
 
 }  // namespace io

@@ -1,12 +1,13 @@
 // Writing a new set beside the old one and putting it in place.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/mover.hpp>
 #include <latkit/io/cevec/options.hpp>
 #include <latkit/io/cevec/survey.hpp>
-#include <latkit/io/storage/folder_swap.hpp>
+#include <latkit/io/storage/output.hpp>
 #include <optional>
 
 namespace latkit::detail::cevec {
@@ -20,6 +21,8 @@ inline FileGrid arrange_files(std::string const& path, io::CevecShape shape, Coo
          to_string(dims / shape.block), " blocks of the lattice ", to_string(dims));
   }
   shape.file_extents = dims / files;
+  // More means the same, but Qlattice refuses it.
+  shape.nsingle = std::min(shape.nsingle, shape.nbasis);
   shape.check(ErrorKind::usage, path);
   check_set_size(shape, checked_volume(files).value_or(max_size), ErrorKind::usage, path);
   return {shape, dims};
@@ -28,9 +31,10 @@ inline FileGrid arrange_files(std::string const& path, io::CevecShape shape, Coo
 class Writer {
  public:
   Writer(Communicator comm, StoragePointer storage, std::string path, FileGrid const& files,
-         io::CevecSaveOptions options)
+         io::CevecSaveOptions options, std::vector<std::string> inputs = {})
       : comm_(std::move(comm)),
         storage_(std::move(storage)),
+        inputs_(std::move(inputs)),
         path_(std::move(path)),
         files_(files),
         count_(static_cast<int>(volume(files.files()))),
@@ -42,7 +46,7 @@ class Writer {
     create_files();
     tally_.emplace(files_.shape, count_, context.crc, options_.write_index);
     return mover_.emplace(
-        Direction::save, context, storage_, files_.shape,
+        Direction::save, context, output_->storage(), files_.shape,
         [this](int file) { return data_path(file); }, *tally_, meter);
   }
 
@@ -60,17 +64,19 @@ class Writer {
     tally_->finish(comm_);
     Stopwatch clock;
     std::vector<std::string> notices;
-    comm_.on_root([&] { notices = commit(*tally_, eigenvalue_text); });
+    std::vector<std::string> remarks;
+    output_->commit([&] { remarks = complete(eigenvalue_text); }, notices);
     clock.lap(mover_->meter().phases()[Phase::sync], 0);
-    comm_.broadcast(notices);
+    comm_.broadcast(remarks);
+    for (std::string const& remark : remarks) notices.push_back(concat(path_, ": ", remark));
     return notices;
   }
 
   /// For an error that every rank has. None returns before the new folder is gone and the lock is
   /// free.
   [[noreturn]] void abandon(Error const& error) {
-    swap_.reset();
-    MPI_Barrier(comm_.handle());
+    output_.reset();
+    comm_.barrier();
     throw error.naming(path_);
   }
 
@@ -88,39 +94,28 @@ class Writer {
   }
 
  private:
+  std::string folder_of(int file) const {
+    return options_.folders == io::CevecFolders::gpt ? folder_name(file, count_)
+                                                     : qlattice_folder_name(file, count_);
+  }
+
   std::string data_path(int file) const {
-    return join_path(join_path(folder_, folder_name(file, count_)), data_name(file));
+    return join_path(join_path(output_->draft(), folder_of(file)), data_name(file));
   }
 
   void for_each_folder(std::function<void(std::string const&)> const& action) const {
-    for (int file = 0; file < count_; file += std::max(1, count_ / 32)) {
-      action(parent_path(data_path(file)));
+    for (int file = 0; file < count_; ++file) {
+      if (file == 0 || folder_of(file) != folder_of(file - 1)) action(parent_path(data_path(file)));
     }
-  }
-
-  void check_target() const {
-    if (path_.empty()) fail_usage("the path of the set is empty");
-    std::string const target = resolve_folder(*storage_, path_);
-    PathKind const kind = storage_->kind(target);
-    if (kind == PathKind::missing ||
-        (kind == PathKind::directory && storage_->list(target).empty())) {
-      return;
-    }
-    if (kind == PathKind::file || !Survey(*storage_, target).found_a_set()) {
-      fail(ErrorKind::usage, path_, "exists and is not an eigenvector set, so it is not replaced");
-    }
-    if (!options_.overwrite)
-      fail(ErrorKind::usage, path_, "exists, and overwriting is not allowed");
   }
 
   void create_files() {
+    output_.emplace(Ranks(comm_), storage_,
+                    OutputRequest{path_, options_.sync, options_.overwrite, inputs_, true},
+                    set_format);
     comm_.on_root([&] {
-      check_target();
-      swap_ = std::make_unique<FolderSwap>(storage_, path_, is_set_entry, options_.sync);
-      folder_ = swap_->fresh_folder();
       for_each_folder([&](std::string const& folder) { storage_->make_directory(folder); });
     });
-    comm_.broadcast(folder_);
     comm_.in_turns(options_.io_ranks, [&] {
       for (int file = comm_.rank(); file < count_; file += comm_.size()) {
         auto const created = storage_->open_for_writing(data_path(file), WriteMode::create);
@@ -142,10 +137,15 @@ class Writer {
     });
   }
 
-  std::vector<std::string> commit(Tally const& tally, std::string const& eigenvalue_text) {
+  /// On rank 0. Returns what the user should know of the set.
+  std::vector<std::string> complete(std::string const& eigenvalue_text) const {
+    Tally const& tally = *tally_;
     auto const put = [&](char const* name, std::string const& contents) {
-      storage_->write_file(join_path(folder_, name), contents, options_.sync);
+      storage_->write_file(join_path(output_->draft(), name), contents, options_.sync);
     };
+    for (int file = 0; file < count_; ++file) {
+      output_->storage()->check_size(data_path(file), files_.shape.file_bytes());
+    }
     if (options_.sync) {
       for_each_folder([&](std::string const& folder) { storage_->sync_directory(folder); });
     }
@@ -157,26 +157,40 @@ class Writer {
     if (options_.write_index) put(index_name, format_index(metadata, eigenvalues, tally.hashes()));
     put(metadata_name, format_metadata(metadata));
 
-    std::vector<std::string> notices;
-    if (std::string const left = swap_->commit(); !left.empty())
-      notices.push_back(path_ + ": " + left);
-    swap_.reset();
+    return remarks_on(eigenvalues);
+  }
+
+  std::vector<std::string> remarks_on(std::vector<double> const& eigenvalues) const {
+    std::vector<std::string> remarks;
     if (!gpt_reads_basis(files_.shape.nbasis, files_.shape.nsingle)) {
-      notices.push_back(path_ +
-                        ": GPT cannot read this set: it needs nbasis to be a multiple of 4 or 10, "
-                        "and nbasis - nsingle of 10");
+      remarks.emplace_back(
+          "GPT cannot read this set: it needs nbasis to be a multiple of 4 or 10, and nbasis - "
+          "nsingle of 10");
     }
-    return notices;
+    if (count_ > 32 && count_ % 32 != 0) {
+      bool const is_gpts = options_.folders == io::CevecFolders::gpt;
+      remarks.push_back(concat(is_gpts ? "Qlattice" : "GPT", " cannot open this set: it looks for ",
+                               count_, " files in other folders; for it, choose the folders of ",
+                               is_gpts ? "qlattice" : "gpt"));
+    }
+    if (!std::ranges::all_of(eigenvalues, [](double value) { return std::isfinite(value); })) {
+      remarks.emplace_back("some eigenvalues are NaN or infinite");
+    }
+    if (!eigenvalues.empty() && std::ssize(eigenvalues) < files_.shape.neig) {
+      remarks.push_back(concat("has only ", eigenvalues.size(), " eigenvalues for ",
+                               files_.shape.neig, " eigenvectors"));
+    }
+    return remarks;
   }
 
   Communicator comm_;
   StoragePointer storage_;
+  std::vector<std::string> inputs_;
   std::string path_;
   FileGrid files_;
   int count_;
   io::CevecSaveOptions options_;
-  std::unique_ptr<FolderSwap> swap_;
-  std::string folder_;
+  std::optional<OutputSet> output_;
   std::optional<Tally> tally_;
   std::optional<Mover> mover_;
 };
@@ -185,7 +199,7 @@ class Writer {
 inline std::uint64_t digest_of(std::string const& path, io::CevecSaveOptions const& options) {
   return digest(path, options.layout.value_or(Coord<4>{}), options.nsingle.value_or(-1),
                 options.sync, options.write_index, options.buffer_bytes, options.transport,
-                options.io_ranks);
+                options.io_ranks, options.overwrite, options.record_lattice, options.folders);
 }
 
 }  // namespace latkit::detail::cevec

@@ -1,36 +1,11 @@
-// Making an empty set, and taking the lock of one that exists.
+// A new field set, which is built aside and then takes its place.
 #pragma once
 
 #include <latkit/io/fields/flush_mark.hpp>
-#include <latkit/io/fields/location.hpp>
+#include <latkit/io/fields/set_lock.hpp>
+#include <latkit/io/storage/output.hpp>
 
 namespace latkit::detail::fieldset {
-
-/// Held by rank 0 alone.
-using SetLock = std::shared_ptr<void>;
-
-inline SetLock lock_set(AnyStorage const& storage, std::string const& folder) {
-  return storage.lock(join_path(folder, lock_name));
-}
-
-/// Collective. Finds a set that is to be changed, and locks it unless `lock` is held already.
-inline Location locate_for_change(Communicator const& comm, StoragePointer const& storage,
-                                  std::string const& path, SetLock& lock, int io_ranks = 0) {
-  comm.on_root([&] {
-    std::string const folder = resolve_folder(*storage, set_folder(*storage, path));
-    if (!lock && holds_set(*storage, folder)) lock = lock_set(*storage, folder);
-  });
-  Location location(comm, storage, path, io_ranks);
-  comm.collectively([&] {
-    for (int const file : location.share_of_files()) {
-      std::string const part = location.parts.path(file);
-      if (!storage->exists(part) && location.files->exists(part)) {
-        fail(ErrorKind::usage, path, "is packed in an archive, and so cannot be changed");
-      }
-    }
-  });
-  return location;
-}
 
 inline void require_possible_layout(std::string const& path, Coord<4> const& layout) {
   if (!is_possible_layout(layout)) {
@@ -39,64 +14,67 @@ inline void require_possible_layout(std::string const& path, Coord<4> const& lay
   }
 }
 
-/// Collective. The folder exists, and holds no set. geon-info.txt comes last, and makes it one.
-inline void create_empty_set(Communicator const& comm, AnyStorage const& storage,
-                             PartGrid const& parts, bool sync, int io_ranks) {
-  comm.on_root([&] {
-    for (int folder = 0; folder < parts.folders(); ++folder) {
-      storage.make_directory(parts.folder_path(folder));
-    }
-  });
-  comm.in_turns(io_ranks, [&] {
-    for (int file = comm.rank(); file < parts.files(); file += comm.size()) {
-      storage.write_file(parts.path(file), {}, sync);
-    }
-  });
-  comm.on_root([&] {
-    for (int folder = 0; folder < parts.folders() && sync; ++folder) {
-      storage.sync_directory(parts.folder_path(folder));
-    }
-    IndexWriter().rewrite(storage, parts, sync);
-    write_mark(storage, parts, FlushMark(parts.files()), sync);
-    storage.replace_file(parts.inside(geon_name), format_geon(parts.layout), sync);
-    if (sync) storage.sync_directory(parts.folder);
-  });
-}
-
-/// A new set that is built aside, and then takes the place of whatever set is at its path.
-class Replacement {
+/// It starts empty. Dropping it before `commit` removes it.
+class NewSet {
  public:
-  /// Collective. `old_lock` is that of the set to be replaced, if its folder exists.
-  Replacement(Communicator comm, StoragePointer const& storage, std::string const& folder,
-              Coord<4> const& layout, bool sync, SetLock old_lock, int io_ranks = 0)
-      : comm_(std::move(comm)), parts_{{}, layout}, old_lock_(std::move(old_lock)) {
-    comm_.on_root([&] {
-      swap_ = std::make_unique<FolderSwap>(storage, folder, is_set_entry, sync);
-      parts_.folder = swap_->fresh_folder();
+  /// Collective. Locks any set that it is to replace.
+  NewSet(Communicator const& comm, StoragePointer const& storage, OutputRequest const& request,
+         Coord<4> const& layout, SetPublication::Beside beside, int io_ranks = 0)
+      : output_(
+            Ranks(comm), storage, request, set_format,
+            [&](SetPublication& place) { lock_old_set(storage, request, place); }, beside),
+        parts_{output_.draft(), layout} {
+    AnyStorage const& files = *output_.storage();
+    comm.on_root([&] {
+      for (int folder = 0; folder < parts_.folders(); ++folder) {
+        files.make_directory(parts_.folder_path(folder));
+      }
     });
-    comm_.broadcast(parts_.folder);
-    create_empty_set(comm_, *storage, parts_, sync, io_ranks);
+    comm.in_turns(io_ranks, [&] {
+      for (int file = comm.rank(); file < parts_.files(); file += comm.size()) {
+        files.write_file(parts_.path(file), {}, request.sync);
+      }
+    });
+    comm.on_root([&] {
+      for (int folder = 0; folder < parts_.folders() && request.sync; ++folder) {
+        files.sync_directory(parts_.folder_path(folder));
+      }
+      files.write_file(parts_.inside(index_name), qar::magic, request.sync);
+      files.write_file(parts_.inside(mark_name), format_mark(FlushMark(parts_.files())),
+                       request.sync);
+      files.write_file(parts_.inside(geon_name), format_geon(layout), request.sync);
+    });
   }
 
+  /// Where, and through what, it is written.
   PartGrid const& parts() const { return parts_; }
+  StoragePointer storage() const { return output_.storage(); }
 
-  /// Collective. Adds a notice if the old set could not be removed.
-  void commit(std::vector<std::string>& notices) {
-    std::string left;
-    comm_.on_root([&] {
-      left = swap_->commit();
-      swap_.reset();
-      old_lock_.reset();
-    });
-    comm_.broadcast(left);
-    if (!left.empty()) notices.push_back(left);
+  /// Collective, once the part files are closed and have these sizes. Adds to the notices.
+  void commit(Offsets const& sizes, std::vector<std::string>& notices) {
+    output_.commit(
+        [&] {
+          for (int file = 0; file < parts_.files(); ++file) {
+            output_.storage()->check_size(parts_.path(file), sizes[file]);
+          }
+        },
+        notices);
   }
 
  private:
-  Communicator comm_;
+  static void lock_old_set(StoragePointer const& storage, OutputRequest const& request,
+                           SetPublication& place) {
+    // An archive is hidden by the new set, if not replaced.
+    if (!request.overwrite && holds_set(*through_archives(storage), place.target())) {
+      fail(ErrorKind::usage, request.path, "exists, and overwriting is not allowed");
+    }
+    if (!place.replaces_set()) return;
+    auto const lock = std::make_shared<SetLock>(storage, place.target());
+    place.depend_on(lock->claim_name(), lock);
+  }
+
+  OutputSet output_;
   PartGrid parts_;
-  SetLock old_lock_;
-  std::unique_ptr<FolderSwap> swap_;
 };
 
 }  // namespace latkit::detail::fieldset

@@ -57,7 +57,7 @@ inline std::optional<FlushMark> parse_mark(std::string_view bytes, int files) {
 /// The part files must be synced this far.
 inline void write_mark(AnyStorage const& storage, PartGrid const& parts, FlushMark const& mark,
                        bool sync) {
-  storage.replace_file(parts.inside(mark_name), format_mark(mark), sync);
+  replace_file(storage, parts.inside(mark_name), format_mark(mark), sync);
   if (sync) storage.sync_directory(parts.folder);
 }
 

@@ -3,6 +3,7 @@
 
 #include <latkit/io/fields/record.hpp>
 #include <latkit/io/index_state.hpp>
+#include <latkit/io/storage/draft.hpp>
 #include <latkit/io/storage/qar_format.hpp>
 #include <vector>
 
@@ -86,8 +87,8 @@ inline Index read_index(AnyStorage const& storage, PartGrid const& parts) {
       if (entry) index.entries.push_back(std::move(*entry));
     });
     index.state = whole && sound ? io::IndexState::valid : io::IndexState::damaged;
-  } catch (Error const&) {
-    index.state = io::IndexState::damaged;
+  } catch (Error const& error) {
+    index.state = is_damage(error) ? io::IndexState::damaged : io::IndexState::absent;
   }
   return index;
 }
@@ -109,7 +110,7 @@ class IndexWriter {
     std::string const table = parts.inside(index_table_name);
     // Qlattice trusts the table, so the old one must not outlive its archive.
     if (storage.exists(table)) storage.remove(table);
-    storage.replace_file(parts.inside(index_name), concat(qar::magic, unwritten_), sync);
+    replace_file(storage, parts.inside(index_name), concat(qar::magic, unwritten_), sync);
     assume_written();
   }
 
@@ -122,7 +123,7 @@ class IndexWriter {
 
   void write_table(AnyStorage const& storage, PartGrid const& parts, bool sync) const {
     if (archive_.members() > 0) {
-      storage.replace_file(parts.inside(index_table_name), archive_.table(), sync);
+      replace_file(storage, parts.inside(index_table_name), archive_.table(), sync);
     }
   }
 

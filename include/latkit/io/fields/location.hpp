@@ -3,8 +3,8 @@
 
 #include <climits>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/fields/record.hpp>
-#include <latkit/io/storage/folder_swap.hpp>
+#include <latkit/io/fields/set_format.hpp>
+#include <latkit/io/storage/pinned.hpp>
 #include <latkit/io/storage/qar.hpp>
 #include <numeric>
 
@@ -19,25 +19,11 @@ inline std::string set_folder(AnyStorage const& storage, std::string const& path
 
 /// Where a replacement stopped between its two renames, the whole new set is beside its place.
 inline std::string folder_to_read(AnyStorage const& storage, std::string const& path) {
-  FolderNames const names{set_folder(storage, path)};
-  return names.stopped_between_renames(storage) ? names.fresh : names.target;
+  return resolve_folder(storage, set_folder(storage, path), set_format, Unfinished::leave);
 }
 
-/// Empty part files without geon-info.txt are a creation that did not finish, and so no set.
-inline bool holds_set(AnyStorage const& files, std::string const& folder) {
-  if (files.kind(folder) != PathKind::directory) return false;
-  if (files.exists(join_path(folder, geon_name))) return true;
-  for (DirectoryEntry const& numbered : files.list(folder)) {
-    if (numbered.kind != PathKind::directory || !is_part_folder(numbered.name)) continue;
-    std::string const path = join_path(folder, numbered.name);
-    for (DirectoryEntry const& part : files.list(path)) {
-      if (is_part_name(part.name) && part.kind == PathKind::file &&
-          files.open(join_path(path, part.name))->size() > 0) {
-        return true;
-      }
-    }
-  }
-  return false;
+inline std::string first_part(std::string const& folder) {
+  return PartGrid{folder, ones<4>}.path(0);
 }
 
 inline StoragePointer through_archives(StoragePointer const& storage) {
@@ -47,23 +33,31 @@ inline StoragePointer through_archives(StoragePointer const& storage) {
 /// The same on every rank. Finding it writes nothing.
 struct Location {
   Communicator comm;
-  StoragePointer storage;
+  /// It keeps to the set that was found.
+  PinnedPointer storage;
   /// For reading: it looks into archives too.
-  StoragePointer files = through_archives(storage);
+  StoragePointer files;
   PartGrid parts;
   bool packed = false;
   bool has_geon = true;
   /// See `io_stride`.
   int stride = 1;
 
-  /// Collective.
-  Location(Communicator communicator, StoragePointer policy, std::string const& path,
-           int io_ranks = 0)
-      : comm(std::move(communicator)), storage(std::move(policy)) {
+  /// Collective. Unless all ranks give a `pinned` storage, the first part file identifies the set.
+  Location(Communicator communicator, StoragePointer const& policy, std::string const& path,
+           int io_ranks = 0, PinnedPointer pinned = {})
+      : comm(std::move(communicator)), storage(std::move(pinned)) {
     comm.require_same(digest(path, io_ranks), "the path of a field set, or io_ranks");
     stride = io_stride(comm.size(), io_ranks);
-    comm.on_root([&] { find(path); });
+    comm.on_root([&] {
+      parts.folder = folder_to_read(*policy, path);
+      if (!storage) storage = pin(policy, path, first_part(parts.folder));
+      files = through_archives(storage);
+      find(path);
+    });
     comm.broadcast(parts.folder);
+    pin_on_others(Ranks(comm), storage, policy, path, first_part(parts.folder));
+    if (!files) files = through_archives(storage);
     comm.broadcast(parts.layout);
     comm.broadcast(packed);
     comm.broadcast(has_geon);
@@ -109,7 +103,6 @@ struct Location {
   }
 
   void find(std::string const& path) {
-    parts.folder = folder_to_read(*storage, path);
     if (!holds_set(*files, parts.folder)) {
       fail(ErrorKind::usage, path,
            files->exists(parts.folder) ? "holds no field set: no geon-info.txt and no part files"

@@ -3,8 +3,6 @@
 
 #include <unistd.h>
 
-#include <csignal>
-#include <fstream>
 #include <latkit/io/fields/location.hpp>
 #include <list>
 #include <mutex>
@@ -47,21 +45,7 @@ inline std::string to_string(FieldWriterInfo const& writer) {
 
 namespace detail::fieldset {
 
-inline std::string host_name() {
-  std::array<char, 256> name{};
-  return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
-}
-
-/// A killed process answers signals until its parent has collected it.
-inline bool has_ended(int process) {
-  if (kill(process, 0) != 0) return errno == ESRCH;
-  std::string status;
-  std::getline(std::ifstream(concat("/proc/", process, "/stat")), status);
-  std::size_t const name_end = status.rfind(") ");
-  return name_end != std::string::npos && status.find_first_of("ZX", name_end) == name_end + 2;
-}
-
-/// latkit's only state of a whole process. It holds text alone.
+/// Of the whole process. It holds text alone.
 struct WriterRegistry {
   std::mutex mutex;
   std::list<io::FieldWriterInfo> writers;
@@ -75,15 +59,15 @@ struct WriterRegistry {
 /// Announces a writer for as long as it lives. The set is locked meanwhile.
 class WriterNote {
  public:
-  /// Collective.
-  explicit WriterNote(Location const& location) {
-    io::FieldWriterInfo writer{location.parts.folder, location.parts.layout, location.comm.size(),
-                               host_name(), getpid()};
-    location.comm.broadcast(writer.host);
-    location.comm.broadcast(writer.process);
-    location.comm.on_root([&] {
-      path_ = location.parts.inside(writer_note_name);
-      storage_ = location.storage;
+  /// Collective. There is no note on disk while the set has no folder.
+  WriterNote(Communicator const& comm, StoragePointer const& storage, PartGrid const& parts) {
+    io::FieldWriterInfo writer{parts.folder, parts.layout, comm.size(), host_name(), getpid()};
+    comm.broadcast(writer.host);
+    comm.broadcast(writer.process);
+    comm.on_root([&] {
+      if (!storage->exists(parts.inside(geon_name))) return;
+      path_ = parts.inside(writer_note_name);
+      storage_ = storage;
       storage_->write_file(path_, concat(writer.ranks, " ", writer.process, " ", writer.host, "\n"),
                            false);
     });

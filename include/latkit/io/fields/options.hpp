@@ -5,6 +5,7 @@
 #include <latkit/core/coordinates.hpp>
 #include <latkit/io/buffer_bound.hpp>
 #include <optional>
+#include <string>
 
 namespace latkit::io {
 
@@ -14,7 +15,8 @@ struct FieldWriterOptions {
   std::optional<Coord<4>> layout = {};
   /// Continue a set that exists, and create one otherwise.
   bool append = false;
-  /// Without `append`, replace a set that exists instead of refusing.
+  /// Without `append`, replace a set that exists instead of refusing. It stays until the first
+  /// `flush` or `close`.
   bool overwrite = false;
   /// Without it, flushed fields survive a killed job, but not a failed machine.
   bool sync = true;
@@ -40,6 +42,17 @@ struct FieldReaderOptions {
 struct FieldForm {
   /// Each double of the elements is stored as a float.
   bool as_float = false;
+  /// For `read_sparse`: the elements that a site must have. With 0, its size decides, and then
+  /// floats pass for half as many doubles.
+  int components = 0;
+};
+
+/// Where the bytes go that a repair or a truncation cuts.
+struct FieldTailOptions {
+  /// The folder in which their own folder is made; by default the set's.
+  std::string save_to = {};
+  /// They are not kept at all.
+  bool drop = false;
 };
 
 }  // namespace latkit::io

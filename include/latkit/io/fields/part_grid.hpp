@@ -32,17 +32,6 @@ inline constexpr char const* writer_note_name = "latkit.writer";
 inline bool is_part_name(std::string_view name) { return name.size() == 10 && is_digits(name); }
 inline bool is_part_folder(std::string_view name) { return name.size() == 2 && is_digits(name); }
 
-/// Whether a path within a set's folder belongs to the format.
-inline bool is_set_entry(std::string const& relative, PathKind kind) {
-  if (kind == PathKind::directory) return is_part_folder(relative);
-  if (relative.find('/') != std::string::npos) return is_part_name(file_name(relative));
-  for (std::string const own :
-       {geon_name, index_name, index_table_name, mark_name, lock_name, writer_note_name}) {
-    if (relative == own || relative == own + ".partial") return true;
-  }
-  return false;
-}
-
 inline bool is_possible_layout(Coord<4> const& layout) {
   return divides(layout, layout) &&
          checked_volume(layout).value_or(max_size) <= io::fields_max_files;

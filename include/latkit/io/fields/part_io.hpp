@@ -8,6 +8,7 @@
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/fields/record.hpp>
 #include <latkit/io/fields/site_bits.hpp>
+#include <latkit/io/storage/posix_file.hpp>
 #include <map>
 #include <set>
 
@@ -118,7 +119,6 @@ class PartIo {
 
  private:
   static constexpr std::int64_t read_bytes = 256 << 10;
-  static constexpr std::size_t max_open_files = 128;
 
   struct Worker {
     std::map<int, std::shared_ptr<AnyFile>> files;
@@ -133,7 +133,7 @@ class PartIo {
       return *found->second;
     }
     // Files are visited in turn, so the highest one is needed again last.
-    if (worker.files.size() > max_open_files / workers_.size()) {
+    if (worker.files.size() > max_open_files_ / workers_.size()) {
       worker.files.extract(std::prev(worker.files.end())).mapped()->close();
     }
     std::string const path = parts_.path(number);
@@ -180,6 +180,7 @@ class PartIo {
   CrcFunction crc_;
   std::vector<Worker> workers_ = std::vector<Worker>(1);
   std::set<int> unsynced_;
+  std::size_t max_open_files_ = open_file_budget();
 };
 
 }  // namespace latkit::detail::fieldset

@@ -16,6 +16,7 @@ struct FieldBytes {
 
 /// Unless marked local, each call is collective, blocks, and throws the same Error on every rank.
 /// Every read checks all of the field's CRCs; if it throws, the target's contents are unspecified.
+/// It never reads from another set that has taken its path, and may outlive Kokkos and MPI.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 class FieldReader {
  public:
@@ -43,20 +44,24 @@ class FieldReader {
     return read(typename F::memory_space::execution_space(), id, field, form);
   }
 
-  /// A new field on the stored selection, with as many components of `T` as a site holds.
+  /// A new field on the stored selection, with `form.components` of `T`, or else as many as a site
+  /// holds.
   template <class T, ExecutionSpace Exec>
   SelectedField<T, 4, Exec> read_sparse(Exec const& exec, FieldId const& id,
                                         Lattice<4> const& lattice, FieldForm form = {}) {
     auto const stored = open_within_limits(id);
     auto const element_bytes = std::max<std::int64_t>(1, sizeof(T) / (form.as_float ? 2 : 1));
-    if (stored.site_bytes() % element_bytes != 0) {
+    set_->comm().require_same(detail::digest(element_bytes, form.components),
+                              "the form of a field to read");
+    if (form.components == 0 && stored.site_bytes() % element_bytes != 0) {
       set_->refuse(stored.number(),
                    detail::concat("has ", stored.site_bytes(), " bytes a site, not a multiple of ",
                                   element_bytes));
     }
     SelectedField<T, 4, Exec> field(
         "latkit::fields::sparse", set_->selection(id, lattice, false),
-        std::max(1, static_cast<int>(stored.site_bytes() / element_bytes)));
+        form.components != 0 ? form.components
+                             : std::max(1, static_cast<int>(stored.site_bytes() / element_bytes)));
     read(exec, id, field, form);
     return field;
   }

@@ -1,8 +1,9 @@
 // Cutting a set's files after its last whole field, without destroying a byte.
 #pragma once
 
-#include <latkit/io/fields/creation.hpp>
+#include <latkit/io/fields/options.hpp>
 #include <latkit/io/fields/stored_field.hpp>
+#include <latkit/io/fields/tails.hpp>
 
 namespace latkit::detail::fieldset {
 
@@ -26,40 +27,6 @@ inline void refuse_problems(Catalog const& catalog) {
   Error const& first = catalog.contents().problems.front();
   fail(first.kind(), first.path(), first.cause(),
        "; restore the file, or accept the damage with `latkit repair --force`");
-}
-
-/// Collective. Copies the tails to a new folder in the set, and returns its path.
-inline std::string save_tails(Catalog const& catalog, Offsets const& ends) {
-  constexpr std::int64_t step = 4 << 20;
-  AnyStorage const& storage = *catalog.location().storage;
-  std::string folder;
-  catalog.comm().on_root([&] {
-    for (int number = 1; folder.empty() || storage.exists(folder); ++number) {
-      folder = catalog.parts().inside("latkit-cut-" + zero_padded(number, 4));
-    }
-    storage.make_directories(folder, true);
-  });
-  catalog.comm().broadcast(folder);
-  catalog.comm().collectively([&] {
-    for (int const file : catalog.location().share_of_files()) {
-      auto const part = storage.open(catalog.parts().path(file));
-      std::int64_t const bytes = part->size() - ends[file];
-      if (bytes <= 0) continue;
-      auto const copy = storage.open_for_writing(
-          join_path(folder, concat(zero_padded(file, 10), ".from-", ends[file])),
-          WriteMode::create);
-      std::vector<std::byte> buffer(std::min(step, bytes));
-      for (std::int64_t at = 0; at < bytes; at += step) {
-        auto const chunk = std::span(buffer).first(std::min(step, bytes - at));
-        part->read(ends[file] + at, chunk);
-        copy->write(at, chunk);
-      }
-      copy->sync();
-      copy->close();
-    }
-  });
-  catalog.comm().on_root([&] { storage.sync_directory(folder); });
-  return folder;
 }
 
 /// A set that ends with its last whole field, with a mark and an index that say so.
@@ -89,12 +56,77 @@ inline void make_durable(Catalog const& catalog, FlushMark& mark, bool sync) {
   catalog.comm().on_root([&] { write_mark(storage, catalog.parts(), mark, sync); });
 }
 
-/// Collective; the set is locked. The tails are saved first, and the mark moves before any file is
-/// cut, so a stop at any point leaves at worst a torn tail.
-inline Settled settle(Catalog const& catalog, bool sync) {
+struct SettleOptions {
+  bool sync = true;
+  /// Fields will follow, so no part file may stay shared with a snapshot.
+  bool appends = false;
+  io::FieldTailOptions tail = {};
+};
+
+/// Collective. Brings the mark and the index up to date.
+inline void record_whole_fields(Catalog const& catalog, Settled& result, bool sync) {
   AnyStorage const& storage = *catalog.location().storage;
   Contents const& contents = catalog.contents();
   PartGrid const& parts = catalog.parts();
+  if (contents.flushed != contents.whole || !contents.problems.empty()) {
+    make_durable(catalog, result.mark, sync);
+  }
+  catalog.comm().on_root([&] {
+    if (!catalog.location().has_geon) {
+      replace_file(storage, parts.inside(geon_name), format_geon(parts.layout), sync);
+    }
+    result.index = catalog.index_of(contents.whole);
+    std::string const index = parts.inside(index_name);
+    PathStatus const status = storage.status(index);
+    if (contents.index == io::IndexState::valid && !status.is_link && !status.has_other_names &&
+        storage.exists(index) && storage.open(index)->size() == result.index.bytes()) {
+      result.index.assume_written();
+    } else {
+      result.index.rewrite(storage, parts, sync);
+    }
+    result.index.write_table(storage, parts, sync);
+  });
+}
+
+/// Collective. A file that has other names, as in a `cp -al` snapshot, is replaced by a copy. So is
+/// a symbolic link that would be cut.
+inline void cut_parts(Catalog const& catalog, Offsets const& ends, SettleOptions const& options) {
+  AnyStorage const& storage = *catalog.location().storage;
+  catalog.comm().collectively([&] {
+    for (int const file : catalog.location().share_of_files()) {
+      bool const has_tail = catalog.contents().sizes[file] != ends[file];
+      if (!has_tail && !options.appends) continue;
+      std::string const path = catalog.parts().path(file);
+      PathStatus const status = storage.status(path);
+      if (status.has_other_names || (status.is_link && has_tail)) {
+        replace_by_copy(storage, path, ends[file]);
+      } else if (has_tail) {
+        auto const part = storage.open_for_writing(path, WriteMode::existing);
+        part->truncate(ends[file]);
+        if (options.sync) part->sync();
+        part->close();
+      }
+    }
+  });
+}
+
+inline void require_unprotected_parts(Location const& location) {
+  location.comm.collectively([&] {
+    for (int const file : location.share_of_files()) {
+      std::string const path = location.parts.path(file);
+      if (!location.storage->status(path).is_protected) continue;
+      fail(ErrorKind::io, path, "is write-protected, so the set is not changed");
+    }
+  });
+}
+
+/// Collective; the set is locked. The tails are saved first, and the mark never claims a byte that
+/// has been cut, so a stop at any point leaves at worst a torn tail.
+inline Settled settle(Catalog const& catalog, SettleOptions const& options) {
+  AnyStorage const& storage = *catalog.location().storage;
+  Contents const& contents = catalog.contents();
+  PartGrid const& parts = catalog.parts();
+  require_unprotected_parts(catalog.location());
   Settled result;
   FlushMark& mark = result.mark = FlushMark(parts.files());
   mark.sizes = catalog.bounds(contents.whole);
@@ -102,33 +134,26 @@ inline Settled settle(Catalog const& catalog, bool sync) {
     mark.add(catalog.records()[number].key);
   }
   result.cut_bytes = total_of(contents.sizes) - total_of(mark.sizes);
-  if (result.cut_bytes > 0) result.saved_in = save_tails(catalog, mark.sizes);
-  if (contents.flushed != contents.whole || !contents.problems.empty()) {
-    make_durable(catalog, mark, sync);
+  auto const& [save_to, drops] = options.tail;
+  if (result.cut_bytes > 0 && !drops) {
+    result.saved_in = save_tails(catalog, mark.sizes, save_to.empty() ? parts.folder : save_to);
   }
-  catalog.comm().on_root([&] {
-    if (!catalog.location().has_geon) {
-      storage.replace_file(parts.inside(geon_name), format_geon(parts.layout), sync);
-    }
-    result.index = catalog.index_of(contents.whole);
-    std::string const index = parts.inside(index_name);
-    if (contents.index == io::IndexState::valid && storage.exists(index) &&
-        storage.open(index)->size() == result.index.bytes()) {
-      result.index.assume_written();
-    } else {
-      result.index.rewrite(storage, parts, sync);
-    }
-    result.index.write_table(storage, parts, sync);
-  });
-  catalog.comm().collectively([&] {
-    for (int const file : catalog.location().share_of_files()) {
-      if (contents.sizes[file] == mark.sizes[file]) continue;
-      auto const part = storage.open_for_writing(parts.path(file), WriteMode::existing);
-      part->truncate(mark.sizes[file]);
-      if (sync) part->sync();
-      part->close();
-    }
-  });
+  if (drops || !save_to.empty()) {
+    // The disk may be full, and then only the cut makes room for a new mark.
+    catalog.comm().on_root([&] {
+      if (contents.flushed <= contents.whole) return;
+      storage.remove(parts.inside(mark_name));
+      storage.sync_directory(parts.folder);
+    });
+    cut_parts(catalog, mark.sizes, options);
+    record_whole_fields(catalog, result, options.sync);
+    return result;
+  }
+  if (auto const failure = error_of([&] { record_whole_fields(catalog, result, options.sync); })) {
+    if (catalog.comm().is_root() && result.cut_bytes > 0) forget_tails(storage, result.saved_in);
+    throw Error(*failure);
+  }
+  cut_parts(catalog, mark.sizes, options);
   return result;
 }
 

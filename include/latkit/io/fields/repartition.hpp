@@ -24,19 +24,21 @@ namespace detail::fieldset {
 
 class Repartitioner {
  public:
-  Repartitioner(Catalog const& source, PartGrid const& target, HostWorkers const& workers,
+  Repartitioner(Catalog const& source, NewSet& target, HostWorkers const& workers,
                 io::FieldRepartitionOptions const& options, Meter& meter)
       : source_(source),
         comm_(source.comm()),
-        target_(target),
+        output_(target),
+        target_(target.parts()),
         workers_(workers),
         options_(options),
         meter_(meter),
         reader_(part_reader(source)),
-        writer_(Direction::write, source.location().storage, target, source.crc_function()),
-        mark_(target.files()) {}
+        writer_(Direction::write, target.storage(), target_, source.crc_function()),
+        mark_(target_.files()) {}
 
-  void run() {
+  /// Publishes the new set, and adds to the notices.
+  void run(std::vector<std::string>& notices) {
     std::int64_t total = 0;
     for (Record const& record : source_.records()) total += record.bytes;
     meter_.expect(total);
@@ -44,11 +46,12 @@ class Repartitioner {
     comm_.collectively([&] { writer_.finish_writes(options_.sync); });
     comm_.all_reduce(std::span(mark_.crcs), MPI_BXOR);
     comm_.on_root([&] {
-      AnyStorage const& storage = *source_.location().storage;
+      AnyStorage const& storage = *output_.storage();
       index_.rewrite(storage, target_, options_.sync);
       index_.write_table(storage, target_, options_.sync);
       write_mark(storage, target_, mark_, options_.sync);
     });
+    output_.commit(mark_.sizes, notices);
   }
 
  private:
@@ -82,6 +85,7 @@ class Repartitioner {
 
   Catalog const& source_;
   Communicator const& comm_;
+  NewSet& output_;
   PartGrid const& target_;
   HostWorkers const& workers_;
   io::FieldRepartitionOptions const& options_;
@@ -121,31 +125,29 @@ inline Report repartition(Communicator const& comm, StoragePointer const& storag
                           io::FieldRepartitionOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::repartition_fields");
   Meter meter(options.progress);
-  comm.require_same(digest(to, layout, options.sync, options.buffer_bytes),
+  comm.require_same(digest(from, to, layout, options.overwrite, options.sync, options.buffer_bytes),
                     "the paths or options of a repartition");
   require_possible_layout(to, layout);
-  std::string folder;
+  OutputRequest request{to, options.sync, options.overwrite, {}, true};
   bool in_place = false;
-  SetLock lock;
   comm.on_root([&] {
-    folder = resolve_folder(*storage, set_folder(*storage, to));
-    in_place = storage->canonical(folder) == storage->canonical(set_folder(*storage, from));
-    PathKind const kind = storage->kind(folder);
-    if (holds_set(*through_archives(storage), folder)) {
-      if (!options.overwrite) fail(ErrorKind::usage, to, "exists, and overwriting is not allowed");
-      if (kind == PathKind::directory) lock = lock_set(*storage, folder);
-    } else if (kind == PathKind::file ||
-               (kind == PathKind::directory && !storage->list(folder).empty())) {
-      fail(ErrorKind::usage, to, "exists and is not a field set, so it is not replaced");
-    }
+    request.path = set_folder(*storage, to);
+    std::string const origin = set_folder(*storage, from);
+    in_place =
+        is_same_place(*storage, storage->canonical(request.path), storage->canonical(origin));
+    if (in_place) resolve_folder(*storage, origin, set_format, Unfinished::finish);
+    request.inputs = {origin};
+    // The source's files may be links into the destination.
+    if (!in_place) request.inputs.push_back(first_part(origin));
   });
-  comm.broadcast(folder);
   comm.broadcast(in_place);
-  Catalog const source = open_to_read(Location(comm, storage, from), crc, Scan::full);
+  comm.broadcast(request.path);
+  Location const location(comm, storage, from);
+  // This locks the source too, if that is replaced, so it comes before the scan.
+  NewSet target(comm, storage, request, layout, SetPublication::Beside::nothing);
+  Catalog const source = open_to_read(location, crc, Scan::full);
   std::vector<std::string> notices = check_source(source, layout, in_place);
-  Replacement replacement(comm, storage, folder, layout, options.sync, std::move(lock));
-  Repartitioner(source, replacement.parts(), workers, options, meter).run();
-  replacement.commit(notices);
+  Repartitioner(source, target, workers, options, meter).run(notices);
   Report report = meter.finish(comm, Phase::read);
   report.verified = Verified::crc;
   report.notices = std::move(notices);

@@ -37,6 +37,8 @@ class Rows {
   /// Row 0, if the host has the rows just as they are stored.
   std::byte* direct = nullptr;
   bool on_device = false;
+  /// In pinned memory. `move` sets it if a finite double becomes an infinite float.
+  int* overflowed = nullptr;
 
   /// Queues the copy of `count` of the plan's rows, from `first` on, to or from pinned memory.
   virtual void move(Shuffle const& plan, std::int64_t first, std::int64_t count,
@@ -61,8 +63,10 @@ class Rows {
     }
   }
 
-  std::uint64_t signature() const {
-    return digest(placement.lattice.extents(), shape.site_bytes(), placement.selection.has_value());
+  std::uint64_t signature(Communicator const& comm) const {
+    return digest(boxes_digest(comm, placement.lattice), shape.site_bytes(), shape.as_float,
+                  placement.selection.has_value(), placement.rows_are_sites,
+                  placement.selection ? placement.selection->hash() : 0);
   }
 };
 
@@ -89,6 +93,7 @@ struct MoveRows {
   int components;
   bool as_float;
   bool streaming;
+  int* overflowed;
 
   KOKKOS_FUNCTION void operator()(std::int64_t task) const {
     std::int64_t position = first + task * rows_per_task;
@@ -137,17 +142,23 @@ struct MoveRows {
     }
   }
 
-  KOKKOS_FUNCTION static void convert(ElementOf<A>* held, std::int64_t count, std::byte* stored) {
+  KOKKOS_FUNCTION void convert(ElementOf<A>* held, std::int64_t count, std::byte* stored) const {
     using Byte = std::conditional_t<std::is_const_v<ElementOf<A>>, std::byte const, std::byte>;
     auto* const wide = reinterpret_cast<Byte*>(held);
+    constexpr double largest = Kokkos::Experimental::finite_max_v<double>;
+    constexpr double rounds_to_infinity = 0x1.ffffffp127;
+    std::int64_t too_large = 0;
     for (std::int64_t i = 0; i < count * std::int64_t{sizeof(T) / 8}; ++i) {
       if constexpr (Way == Direction::write) {
-        simd::store_unaligned(stored + 4 * i,
-                              static_cast<float>(simd::load_unaligned<double>(wide + 8 * i)));
+        auto const value = simd::load_unaligned<double>(wide + 8 * i);
+        simd::store_unaligned(stored + 4 * i, static_cast<float>(value));
+        double const size = Kokkos::abs(value);
+        too_large += (size >= rounds_to_infinity ? 1 : 0) - (size > largest ? 1 : 0);
       } else {
         simd::store_unaligned(wide + 8 * i, double{simd::load_unaligned<float>(stored + 4 * i)});
       }
     }
+    if (too_large != 0) Kokkos::atomic_store(overflowed, 1);
   }
 };
 
@@ -187,9 +198,10 @@ class TypedRows final : public Rows {
     std::int64_t const step = on_device ? 1 : divide_up(64 << 10, shape.site_bytes());
     bool const streaming = Way == Direction::read && !on_device &&
                            plan.rows.size() * shape.site_bytes() > simd::streaming_threshold_bytes;
-    Kokkos::parallel_for("latkit::fields::rows", Range<Exec>(exec_, 0, divide_up(count, step)),
-                         MoveRows<Way, A>{plan.rows_on(exec_), field_, buffer, first, first + count,
-                                          step, shape.components, shape.as_float, streaming});
+    Kokkos::parallel_for(
+        "latkit::fields::rows", Range<Exec>(exec_, 0, divide_up(count, step)),
+        MoveRows<Way, A>{plan.rows_on(exec_), field_, buffer, first, first + count, step,
+                         shape.components, shape.as_float, streaming, overflowed});
   }
 
   void clear() const override {

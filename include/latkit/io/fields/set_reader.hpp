@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/core/hash.hpp>
+#include <latkit/core/roll_call.hpp>
 #include <latkit/io/fields/options.hpp>
 #include <latkit/io/fields/shuffler.hpp>
 #include <latkit/io/fields/stored_field.hpp>
@@ -58,6 +59,7 @@ class SetReader {
  public:
   SetReader(Location const& location, CrcFunction crc, io::FieldReaderOptions const& options)
       : options_(options),
+        roll_call_(location.comm, location.parts.folder),
         catalog_(open_to_read(location, crc, Scan::quick)),
         io_(part_reader(catalog_)) {
     describe();
@@ -71,6 +73,7 @@ class SetReader {
 
   /// With each rank on its share of the files, or on those that are near its box of `lattice`.
   StoredField open(io::FieldId const& id, Lattice<4> const* lattice = nullptr) {
+    roll_call_.take();
     try {
       return open_as_listed(id, lattice);
     } catch (Error const& error) {
@@ -114,12 +117,13 @@ class SetReader {
     Placement placement = rows.placement;
     StoredField field = open(id, &placement.lattice);
     comm().collectively([&] { rows.check(comm(), catalog_.parts(), field.key().name); });
-    comm().require_same(rows.signature(), "the shape of a field to read");
+    comm().require_same(rows.signature(comm()), "the shape or selection of a field to read");
     check_site_bytes(field, rows.shape);
     bool const fills_rest = field.key().sparse && !placement.selection;
     if (fills_rest) placement.selection = selection_of(field, placement.lattice);
     auto const plan = plan_for(field, placement);
-    Shuffler shuffler(Direction::read, comm(), *plan, rows, buffer_, options_.buffer_bytes, meter);
+    Shuffler shuffler(Direction::read, comm(), *plan, rows, buffer_.get(), options_.buffer_bytes,
+                      meter);
     if (fills_rest) rows.clear();
     shuffler.run([&](std::span<Piece const> pieces) {
       io_.transfer(rows.workers, field.payloads(), pieces, meter);
@@ -149,8 +153,8 @@ class SetReader {
       number = number_of(names_, catalog_.parts().folder, id);
       if (lattice != nullptr) require_same_processes(comm(), lattice->comm());
     });
-    comm().require_same(digest(number, lattice != nullptr ? lattice->extents() : Coord<4>{}),
-                        "which field to read, or on which lattice");
+    comm().require_same(digest(number, lattice != nullptr ? boxes_digest(comm(), *lattice) : 0),
+                        "which field to read, or on which lattice and decomposition");
     Record const& record = catalog_.records()[number];
     if (lattice != nullptr && lattice->extents() == record.key.dims && record.damage.empty()) {
       owners_ = choose_owners(comm(), catalog_.parts(), *lattice, catalog_.location().stride);
@@ -174,9 +178,9 @@ class SetReader {
   /// Jobs store many fields on one selection, so the last one is kept, and with it its plans.
   Selection<4> selection_of(StoredField const& field, Lattice<4> const& lattice) {
     std::uint64_t const hash = digest(field.selection_hash(), field.key().sparse);
-    if (last_selection_ && last_selection_hash_ == hash &&
-        last_selection_->lattice().identity() == lattice.identity()) {
-      return *last_selection_;
+    std::optional<Selection<4>>& last = last_selection_.get();
+    if (last && last_selection_hash_ == hash && last->lattice().identity() == lattice.identity()) {
+      return *last;
     }
     std::vector<Coord<4>> points;
     comm().collectively([&] {
@@ -187,11 +191,10 @@ class SetReader {
                                    [&](std::int64_t site) { points.push_back(box.point(site)); });
       }
     });
-    last_selection_ = field.key().sparse
-                          ? Selection<4>::from_points(lattice, points)
-                          : Selection<4>::where(lattice, [](Coord<4> const&) { return true; });
+    last = field.key().sparse ? Selection<4>::from_points(lattice, points)
+                              : Selection<4>::where(lattice, [](Coord<4> const&) { return true; });
     last_selection_hash_ = hash;
-    return *last_selection_;
+    return *last;
   }
 
   std::shared_ptr<Shuffle const> plan_for(StoredField const& field, Placement const& placement) {
@@ -205,15 +208,16 @@ class SetReader {
   }
 
   io::FieldReaderOptions options_;
+  RollCall roll_call_;
   Catalog catalog_;
   PartIo io_;
   NameList names_;
   std::vector<std::string> notices_;
   /// For the lattice of the field that was opened last.
   std::vector<int> owners_;
-  std::optional<Selection<4>> last_selection_;
+  UntilFinalize<std::optional<Selection<4>>> last_selection_;
   std::uint64_t last_selection_hash_ = 0;
-  RowBuffer buffer_;
+  UntilFinalize<RowBuffer> buffer_;
 };
 
 }  // namespace detail::fieldset

@@ -27,6 +27,11 @@ inline std::vector<int> ranks_in(Communicator const& comm, Lattice<4> const& lat
   return translate_ranks(comm, lattice.comm(), ranks);
 }
 
+/// Equal on ranks that agree about which of them holds each site.
+inline std::uint64_t boxes_digest(Communicator const& comm, Lattice<4> const& lattice) {
+  return digest(lattice.extents(), cuts_text(lattice.decomposition()), ranks_in(comm, lattice));
+}
+
 /// The rank for each file, a multiple of `stride`: the one nearest to a holder of some of its
 /// sites, while that keeps the load even.
 inline std::vector<int> choose_owners(Communicator const& comm, PartGrid const& parts,
@@ -315,8 +320,14 @@ inline std::shared_ptr<Shuffle const> find_shuffle(Communicator const& comm, Par
   if (!placement.selection) stored = nullptr;
   std::uint64_t const key = digest(parts.layout, owners, ranks_in(comm, placement.lattice),
                                    placement.rows_are_sites, stored != nullptr, stored_hash);
-  return cache.get<std::shared_ptr<Shuffle const>>(
-      key, {}, [&] { return ShuffleBuilder(comm, parts, owners, placement).build(stored); });
+  using Plan = std::shared_ptr<Shuffle const>;
+  // Ranks may pass lattices that are equal, but have caches of their own.
+  if (comm.all_reduce(std::int64_t{cache.has<Plan>(key) ? 0 : 1}, MPI_MAX) == 0) {
+    return cache.get<Plan>(key, {}, [] { return Plan(); });
+  }
+  Plan built = ShuffleBuilder(comm, parts, owners, placement).build(stored);
+  cache.get<Plan>(key, {}, [&] { return built; });
+  return built;
 }
 
 }  // namespace latkit::detail::fieldset

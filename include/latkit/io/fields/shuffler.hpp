@@ -2,6 +2,7 @@
 // window's messages are under way.
 #pragma once
 
+#include <latkit/core/messages.hpp>
 #include <latkit/io/fields/rows.hpp>
 
 namespace latkit::detail::fieldset {
@@ -62,8 +63,8 @@ class Shuffler {
     std::byte* of_holders = nullptr;
     /// The holder's messages.
     std::byte* of_owners = nullptr;
-    std::vector<MPI_Request> sends;
-    std::vector<MPI_Request> receives;
+    Messages sends;
+    Messages receives;
   };
 
   /// A link's rows in one round, and where they lie.
@@ -166,19 +167,18 @@ class Shuffler {
     return messages;
   }
 
-  /// `start` is MPI_Isend or MPI_Irecv.
-  template <class Start>
-  void post(Start start, std::vector<Message> const& messages, std::vector<MPI_Request>& requests) {
+  void post(Messages::Way way, std::vector<Message> const& messages, Slot& slot) {
     for (Message const& message : messages) {
       if (message.link->peer == comm_.rank()) continue;
-      start(message.data, static_cast<int>(message.positions.count * site_bytes_), MPI_BYTE,
-            message.link->peer, tag_, comm_.handle(), &requests.emplace_back());
+      Messages& pending = way == Messages::Way::send ? slot.sends : slot.receives;
+      pending.post(way, message.data, message.positions.count * site_bytes_, message.link->peer,
+                   tag_, comm_);
     }
   }
 
-  static void wait_for(std::vector<MPI_Request>& requests) {
-    MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
-    requests.clear();
+  void wait_for(Messages& messages) {
+    auto const failure = error_of([&] { messages.wait(); });
+    if (!failure_) failure_ = failure;
   }
 
   void move_rows(std::vector<Message> const& messages) const {
@@ -218,11 +218,11 @@ class Shuffler {
 
   void send_rows(std::int64_t round) {
     Slot& slot = slot_of(round);
-    post(MPI_Irecv, owner_side(round), slot.receives);
+    post(Messages::Way::receive, owner_side(round), slot);
     wait_for(slot.sends);
     auto const messages = holder_side(round);
     move_rows(messages);
-    post(MPI_Isend, messages, slot.sends);
+    post(Messages::Way::send, messages, slot);
   }
 
   void receive_window(std::int64_t round) {
@@ -233,11 +233,11 @@ class Shuffler {
 
   void send_window(std::int64_t round) {
     Slot& slot = slot_of(round);
-    post(MPI_Irecv, holder_side(round), slot.receives);
+    post(Messages::Way::receive, holder_side(round), slot);
     wait_for(slot.sends);
     transfer_window(round);
     sort_window(round);
-    post(MPI_Isend, owner_side(round), slot.sends);
+    post(Messages::Way::send, owner_side(round), slot);
   }
 
   void receive_rows(std::int64_t round) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <latkit/core/error.hpp>
 #include <latkit/core/memory.hpp>
+#include <latkit/core/workers.hpp>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -19,7 +20,7 @@ class StagingQueue {
   explicit StagingQueue(std::int64_t bytes)
       : capacity_(bytes),
         ring_(std::make_unique_for_overwrite<std::byte[]>(bytes)),
-        thread_([this] { work(); }) {
+        thread_(start_thread([this] { work(); })) {
     prefer_huge_pages(ring_.get(), bytes);
   }
 

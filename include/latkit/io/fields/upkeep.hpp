@@ -63,13 +63,14 @@ struct FieldRepairOptions {
   /// Go on where flushed bytes are missing, or where the tail may hold good fields.
   bool force = false;
   ProgressCallback progress = {};
+  FieldTailOptions tail = {};
 };
 
 /// What a repair or truncation did, or would do.
 struct FieldCut {
   std::vector<std::string> kept;
   std::int64_t bytes = 0;
-  /// The folder that holds what was cut; empty if nothing was.
+  /// The folder that holds what was cut; empty if nothing was, or if it was dropped.
   std::string saved_in;
   /// Damage that remains among the kept fields.
   std::vector<Error> damage;
@@ -147,10 +148,19 @@ inline io::FieldVerdict check_set(Location const& location, CrcFunction crc,
   return verdict;
 }
 
-inline io::FieldCut cut_set(Catalog const& catalog, bool dry_run) {
+inline void check_tail_options(Communicator const& comm, io::FieldTailOptions const& tail) {
+  comm.require_same(digest(tail.save_to, tail.drop), "where to keep what is cut");
+  if (tail.drop && !tail.save_to.empty()) fail_usage("a tail cannot be both saved and dropped");
+}
+
+/// Without `locked`, it is a dry run.
+inline io::FieldCut cut_set(Catalog const& catalog, LockedSet const* locked,
+                            io::FieldTailOptions const& tail) {
   io::FieldCut cut{catalog.names().names(), total_of(tail_bytes(catalog))};
   cut.notices = catalog.contents().notices;
-  if (!dry_run) cut.saved_in = settle(catalog, true).saved_in;
+  if (locked == nullptr) return cut;
+  cut.notices.insert(cut.notices.end(), locked->notices().begin(), locked->notices().end());
+  cut.saved_in = settle(catalog, {.tail = tail}).saved_in;
   return cut;
 }
 
@@ -158,10 +168,9 @@ inline io::FieldCut repair_set(Communicator const& comm, StoragePointer const& s
                                CrcFunction crc, HostWorkers const& workers, std::string const& path,
                                io::FieldRepairOptions const& options) {
   comm.require_same(digest(options.all, options.dry_run, options.force), "the options of a repair");
-  SetLock lock;
-  Catalog catalog(options.dry_run ? Location(comm, storage, path)
-                                  : locate_for_change(comm, storage, path, lock),
-                  crc, Scan::full);
+  check_tail_options(comm, options.tail);
+  auto const locked = options.dry_run ? nullptr : std::make_unique<LockedSet>(comm, storage, path);
+  Catalog catalog(locked ? locked->location() : Location(comm, storage, path), crc, Scan::full);
   if (!options.force) refuse_problems(catalog);
   catalog.keep_first(catalog.contents().whole);
   drop_unfinished_fields(catalog, workers);
@@ -172,7 +181,7 @@ inline io::FieldCut repair_set(Communicator const& comm, StoragePointer const& s
     if (record.damage.empty()) continue;
     damage.push_back(catalog.damage_of(number, record.damaged_file, record.damage));
   }
-  io::FieldCut cut = cut_set(catalog, options.dry_run);
+  io::FieldCut cut = cut_set(catalog, locked.get(), options.tail);
   cut.damage = std::move(damage);
   for (Error const& problem : catalog.contents().problems) cut.notices.emplace_back(problem.what());
   return cut;
@@ -180,12 +189,14 @@ inline io::FieldCut repair_set(Communicator const& comm, StoragePointer const& s
 
 inline io::FieldCut truncate_set(Communicator const& comm, StoragePointer const& storage,
                                  CrcFunction crc, std::string const& path,
-                                 std::vector<std::string> const& keep) {
+                                 std::vector<std::string> const& keep,
+                                 io::FieldTailOptions const& tail) {
   std::uint64_t listed = 0;
   for (std::string const& name : keep) listed = digest(listed, name);
   comm.require_same(listed, "the names to keep");
-  SetLock lock;
-  Catalog catalog(locate_for_change(comm, storage, path, lock), crc, Scan::full);
+  check_tail_options(comm, tail);
+  LockedSet const locked(comm, storage, path);
+  Catalog catalog(locked.location(), crc, Scan::full);
   auto const& records = catalog.records();
   if (keep.size() > records.size()) {
     fail(ErrorKind::usage, path, "has ", records.size(), " fields, fewer than are to be kept");
@@ -202,14 +213,14 @@ inline io::FieldCut truncate_set(Communicator const& comm, StoragePointer const&
     if (!damage.empty()) throw Error(damage.front());
   }
   catalog.keep_first(std::ssize(keep));
-  return cut_set(catalog, false);
+  return cut_set(catalog, &locked, tail);
 }
 
-inline void index_set(Communicator const& comm, StoragePointer const& storage, CrcFunction crc,
-                      std::string const& path) {
-  SetLock lock;
-  Catalog const catalog =
-      open_to_read(locate_for_change(comm, storage, path, lock), crc, Scan::full);
+inline std::vector<std::string> index_set(Communicator const& comm, StoragePointer const& policy,
+                                          CrcFunction crc, std::string const& path) {
+  LockedSet const locked(comm, policy, path);
+  StoragePointer const storage = locked.location().storage;
+  Catalog const catalog = open_to_read(locked.location(), crc, Scan::full);
   // The old index may be all that still names the fields that are lost.
   refuse_problems(catalog);
   comm.on_root([&] {
@@ -218,6 +229,7 @@ inline void index_set(Communicator const& comm, StoragePointer const& storage, C
     index.write_table(*storage, catalog.parts(), true);
     storage->sync_directory(catalog.parts().folder);
   });
+  return locked.notices();
 }
 
 }  // namespace detail::fieldset
@@ -249,6 +261,7 @@ bool is_field_set(MPI_Comm comm, std::string const& path, S const& storage = S()
   using namespace detail::fieldset;
   Communicator const ranks(comm);
   auto const files = detail::erase_storage(storage);
+  ranks.require_same(detail::digest(path), "the path of a field set");
   bool found = false;
   ranks.on_root([&] { found = holds_set(*through_archives(files), folder_to_read(*files, path)); });
   ranks.broadcast(found);
@@ -290,11 +303,13 @@ std::vector<std::string> find_duplicate_fields(MPI_Comm comm, std::string const&
   return repeated_names(list_fields<S, C>(comm, path, storage));
 }
 
-/// Rebuilds index.qar from the headers of all part files. Throws if a writer has the set.
-/// Collective.
+/// Rebuilds index.qar from the headers of all part files. Returns any notices. Throws if a writer
+/// has the set. Collective.
 template <Storage S = PosixStorage, Checksum C = Crc32>
-void index_fields(MPI_Comm comm, std::string const& path, S const& storage = S()) {
-  detail::fieldset::index_set(Communicator(comm), detail::erase_storage(storage), &C::update, path);
+std::vector<std::string> index_fields(MPI_Comm comm, std::string const& path,
+                                      S const& storage = S()) {
+  return detail::fieldset::index_set(Communicator(comm), detail::erase_storage(storage), &C::update,
+                                     path);
 }
 
 /// Checks headers, sizes and CRCs, and writes nothing. Damage is returned, not thrown, unless the
@@ -306,7 +321,7 @@ FieldVerdict check_fields(Exec const& exec, MPI_Comm comm, std::string const& pa
   return check_set(locate(comm, path, storage), &C::update, detail::HostWorkers(exec), options);
 }
 
-/// Cuts a torn tail of any size, after copying it to a folder in the set, and rebuilds the index.
+/// Cuts a torn tail of any size, after copying it as `options.tail` says, and rebuilds the index.
 /// No field that passes its check is cut, nor a damaged one before it. Collective. Throws on all
 /// ranks if a writer has the set, or without `force` if flushed fields are lost.
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
@@ -316,13 +331,14 @@ FieldCut repair_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                                       &C::update, detail::HostWorkers(exec), path, options);
 }
 
-/// Keeps the fields `keep`, and moves the rest to a folder in the set. Throws, changing nothing,
+/// Keeps the fields `keep`, and moves the rest as `tail` says. Throws, changing nothing,
 /// unless they are the first of the list and the last of them is sound. Collective.
 template <Storage S = PosixStorage, Checksum C = Crc32>
 FieldCut truncate_fields(MPI_Comm comm, std::string const& path,
-                         std::vector<std::string> const& keep, S const& storage = S()) {
+                         std::vector<std::string> const& keep, S const& storage = S(),
+                         FieldTailOptions const& tail = {}) {
   return detail::fieldset::truncate_set(Communicator(comm), detail::erase_storage(storage),
-                                        &C::update, path, keep);
+                                        &C::update, path, keep, tail);
 }
 
 }  // namespace io

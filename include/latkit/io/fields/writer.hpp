@@ -9,7 +9,8 @@ namespace latkit::io {
 /// After a failure of the storage all further writes throw; open the set again to go on.
 ///
 /// Dropping the writer closes it, and discards any error. While an exception unwinds on several
-/// ranks it only frees the set, which is then as a crash would leave it.
+/// ranks, or before it has replaced the old set, it only frees the set, which is then as a crash
+/// would leave it; the next call of any rank that remains throws. It may outlive Kokkos and MPI.
 template <Storage S = PosixStorage, Checksum C = Crc32>
 class FieldWriter {
  public:

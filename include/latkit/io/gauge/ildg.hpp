@@ -3,6 +3,7 @@
 
 #include <latkit/io/gauge/lime.hpp>
 #include <latkit/io/gauge/nersc.hpp>
+#include <set>
 
 namespace latkit::detail::gauge {
 
@@ -17,6 +18,22 @@ struct SummedRecord {
 inline constexpr std::string_view xml_prolog = R"(<?xml version="1.0" encoding="UTF-8"?>)";
 /// The record text that holds GaugeMetadata's entries.
 inline constexpr std::string_view entries_tag = "latkitEntries";
+
+/// The records that a writer makes anew from the links and the metadata's other members.
+inline bool is_standard_record(std::string_view type) {
+  constexpr std::array<std::string_view, 7> types{
+      "scidac-private-file-xml", "scidac-file-xml", "scidac-private-record-xml",
+      "scidac-record-xml",       "ildg-format",     "ildg-data-lfn",
+      "scidac-checksum"};
+  return std::ranges::find(types, type) != types.end();
+}
+
+/// Data of its own, or a description that would be wrong in another file.
+inline bool is_bound_to_its_file(std::string_view type) {
+  return type.ends_with("-binary-data") || type == "gpt-format" || type == "grid-format";
+}
+
+inline std::string default_file_text() { return concat(xml_prolog, "<title>gauge field</title>"); }
 
 class LimeContents {
  public:
@@ -38,14 +55,19 @@ class LimeContents {
       }
     }
     if (info.configurations == 0) {
-      if (fields_.empty()) refuse(ErrorKind::corrupt, "has no binary record; is it truncated?");
-      refuse(ErrorKind::format, "none of its ", fields_.size(), " fields holds SU(3) links");
+      if (fields_.empty() && std::ranges::all_of(further_, [](LimeRecord const& record) {
+            return record.type == "xlf-info";
+          })) {
+        refuse(ErrorKind::corrupt, "has no binary record; is it truncated?");
+      }
+      fail_unsupported(file_.path(), "none of its fields holds SU(3) links");
     }
     if (!chosen) {
       refuse(ErrorKind::usage, "has ", info.configurations, " gauge fields, so no number ",
              configuration);
     }
     describe(*chosen, dims);
+    keep_further_records(*chosen);
   }
 
  private:
@@ -66,20 +88,30 @@ class LimeContents {
   std::string text(std::optional<LimeRecord> const& record) const {
     if (!record) return {};
     if (record->bytes > max_text_bytes) {
-      refuse(ErrorKind::format, "the record ", quote(record->type), " at byte ", record->offset,
-             " has more than ", max_text_bytes, " bytes");
+      fail_unsupported(file_.path(), "the record ", quote(record->type), " at byte ",
+                       record->offset, " has more than ", max_text_bytes, " bytes");
     }
-    std::string contents(record->bytes, '\0');
-    file_.read(record->offset, std::as_writable_bytes(std::span(contents)));
+    std::string contents = text_at(file_, record->offset, record->bytes);
     contents.erase(contents.find_last_not_of('\0') + 1);
     return contents;
   }
 
+  std::string tag_problem(LimeRecord const& record, std::string_view tag,
+                          std::string_view expected) const {
+    auto const value = xml_value(text(record), tag);
+    return concat("<", tag, "> in the record ", quote(record.type), " at byte ", record.offset,
+                  " is ", value ? quote(*value) : "missing", ", but must be ", expected);
+  }
+
   [[noreturn]] void refuse_tag(LimeRecord const& record, std::string_view tag,
                                std::string_view expected) const {
-    auto const value = xml_value(text(record), tag);
-    refuse(ErrorKind::format, "<", tag, "> in the record ", quote(record.type), " at byte ",
-           record.offset, " is ", value ? quote(*value) : "missing", ", but must be ", expected);
+    refuse(ErrorKind::format, tag_problem(record, tag, expected));
+  }
+
+  /// For a value that a sound file of another kind has.
+  [[noreturn]] void decline_tag(LimeRecord const& record, std::string_view tag,
+                                std::string_view expected) const {
+    fail_unsupported(file_.path(), tag_problem(record, tag, expected));
   }
 
   /// Nothing if the record or the tag is absent, or the tag is empty.
@@ -93,7 +125,7 @@ class LimeContents {
 
   void read_fields() {
     Field next;
-    for (LimeRecord const& record : read_lime_records(file_)) {
+    for (LimeRecord const& record : read_lime_records(file_, info)) {
       std::string const& type = record.type;
       if (type == "scidac-private-file-xml") file_description_ = record;
       if (type == "scidac-file-xml") info.metadata.file_text = text(record);
@@ -106,17 +138,19 @@ class LimeContents {
       if (type == "ildg-binary-data" || type == "scidac-binary-data") {
         next.data = record;
         fields_.push_back(std::exchange(next, {}));
+      } else if (!is_standard_record(type)) {
+        further_.push_back(record);
       }
     }
     if (next.format && !fields_.empty() && !fields_.back().format) {
       fields_.back().format = next.format;
     }
     if (number(file_description_, "volfmt").value_or(0) != 0) {
-      refuse_tag(*file_description_, "volfmt", "0: part files cannot be read");
+      decline_tag(*file_description_, "volfmt", "0: part files cannot be read");
     }
     if (!number(file_description_, "volfmt") &&
         number(file_description_, "multifile").value_or(1) > 1) {
-      refuse_tag(*file_description_, "multifile", "1: part files cannot be read");
+      decline_tag(*file_description_, "multifile", "1: part files cannot be read");
     }
   }
 
@@ -182,9 +216,9 @@ class LimeContents {
       std::string_view const word = rest.substr(0, rest.find_first_of(blanks));
       dims[axis] = parse_number<int>(word).value_or(0);
       rest = trim(rest.substr(word.size()));
-      if (dims[axis] < 1 || (axis == 3 && !rest.empty())) {
-        refuse_tag(*file_description_, "dims", "four positive extents");
-      }
+      if (dims[axis] >= 1 && (axis < 3 || rest.empty())) continue;
+      if (word.empty() || dims[axis] >= 1) decline_tag(*file_description_, "dims", "four extents");
+      refuse_tag(*file_description_, "dims", "four positive extents");
     }
     return dims;
   }
@@ -205,7 +239,7 @@ class LimeContents {
   void describe(Field const& field, std::optional<Coord<4>> const& given) {
     std::string const kind = xml_value(text(field.format), "field").value_or("");
     if (!kind.empty() && ascii_upper(kind) != "SU3GAUGE") {
-      refuse_tag(*field.format, "field", "su3gauge");
+      decline_tag(*field.format, "field", "su3gauge");
     }
     auto const by_format = format_dims(field);
     auto const by_scidac = scidac_dims();
@@ -232,6 +266,34 @@ class LimeContents {
     require_payload_bytes(file_.path(), layout, field.data.bytes);
     if (field.checksum) info.checksum = checksum_of(field);
     read_record_text(text(field.user));
+    std::string const date = xml_value(text(field.description), "date").value_or("");
+    if (date != "unknown") info.metadata.date = xml_unescaped(date);
+  }
+
+  /// A record belongs to the next gauge field, or else to the last.
+  void keep_further_records(Field const& chosen) {
+    std::int64_t first = 0;
+    std::int64_t end = max_size;
+    for (Field const& field : fields_) {
+      if (field.data.offset < chosen.data.offset && holds_links(field)) first = field.data.offset;
+      if (field.data.offset > chosen.data.offset && holds_links(field)) end = chosen.data.offset;
+    }
+    if (fields_.size() > 1) {
+      info.other_contents.push_back(concat("its other fields (", fields_.size() - 1, ")"));
+    }
+    std::int64_t room = 4 * max_text_bytes;
+    std::set<std::string> left;
+    for (LimeRecord const& record : further_) {
+      if (record.offset < first || record.offset > end) continue;
+      if (record.type.empty() || is_bound_to_its_file(record.type) ||
+          std::ssize(record.type) > longest_lime_type || record.bytes + lime_header_bytes > room) {
+        left.insert(record.type);
+        continue;
+      }
+      room -= record.bytes + lime_header_bytes;
+      info.metadata.records.emplace_back(record.type, text_at(file_, record.offset, record.bytes));
+    }
+    for (std::string const& type : left) info.other_contents.push_back("the record " + quote(type));
   }
 
   void read_record_text(std::string const& contents) {
@@ -255,6 +317,7 @@ class LimeContents {
   AnyFile& file_;
   std::optional<LimeRecord> file_description_;
   std::vector<Field> fields_;
+  std::vector<LimeRecord> further_;
 };
 
 /// The caller's own text as it is, unless there are entries to go with it.
@@ -269,8 +332,8 @@ inline std::string record_text_of(io::GaugeMetadata const& metadata) {
   return concat(xml_prolog, xml_element(entries_tag, markup));
 }
 
-/// All that comes before the links, in QIO's order. It has no date, so that equal links give equal
-/// files.
+/// All that comes before the links, in QIO's order. The only date is the metadata's, so that equal
+/// links give equal files.
 [[gnu::cold]] inline std::string ildg_head(io::GaugeFileInfo const& info) {
   io::GaugeLayout const& layout = info.layout;
   Coord<4> const& dims = layout.dims;
@@ -282,19 +345,20 @@ inline std::string record_text_of(io::GaugeMetadata const& metadata) {
   };
   std::string const letter = layout.bits == 64 ? "D" : "F";
   std::string const& file_text = info.metadata.file_text;
+  std::string const& date = info.metadata.date;
   return record(
              "scidac-private-file-xml",
              concat(xml_prolog, "<scidacFile><version>1.1</version><spacetime>4</spacetime><dims>",
                     dims[0], " ", dims[1], " ", dims[2], " ", dims[3],
                     " </dims><volfmt>0</volfmt></scidacFile>"),
              InMessage::first) +
-         record("scidac-file-xml",
-                file_text.empty() ? concat(xml_prolog, "<title>gauge field</title>") : file_text,
+         record("scidac-file-xml", file_text.empty() ? default_file_text() : file_text,
                 InMessage::last) +
          record(
              "scidac-private-record-xml",
-             concat(xml_prolog, "<scidacRecord><version>1.1</version><date>unknown</date>",
-                    "<recordtype>0</recordtype><datatype>QDP_", letter,
+             concat(xml_prolog, "<scidacRecord><version>1.1</version><date>",
+                    date.empty() ? "unknown" : xml_escaped(date),
+                    "</date><recordtype>0</recordtype><datatype>QDP_", letter,
                     "3_ColorMatrix</datatype><precision>", letter,
                     "</precision><colors>3</colors><spins>1</spins><typesize>",
                     layout.site_bytes() / 4, "</typesize><datacount>4</datacount></scidacRecord>"),
@@ -310,12 +374,26 @@ inline std::string record_text_of(io::GaugeMetadata const& metadata) {
          lime_header("ildg-binary-data", layout.payload_bytes(), InMessage::middle);
 }
 
-inline std::string ildg_tail(io::GaugeChecksum const& sum) {
-  return lime_text_record(
+/// All that follows the links. Its length does not depend on the checksum.
+[[gnu::cold]] inline std::string ildg_tail(io::GaugeFileInfo const& info) {
+  // GPT compares the sums as text, padded with blanks.
+  auto const padded = [](std::uint32_t sum) {
+    std::string const digits = format_number(sum, 16);
+    return std::string(8 - digits.size(), ' ') + digits;
+  };
+  std::string tail = lime_text_record(
       "scidac-checksum",
-      concat(xml_prolog, "<scidacChecksum><version>1.0</version><suma>", hex_word(sum.a),
-             "</suma><sumb>", hex_word(sum.b), "</sumb></scidacChecksum>"),
+      concat(xml_prolog, "<scidacChecksum><version>1.0</version><suma>", padded(info.checksum->a),
+             "</suma><sumb>", padded(info.checksum->b), "</sumb></scidacChecksum>"),
       InMessage::last);
+  for (auto const& [type, contents] : info.metadata.records) {
+    if (type.empty() || std::ssize(type) > longest_lime_type || is_standard_record(type) ||
+        is_bound_to_its_file(type)) {
+      fail_usage("an ILDG file cannot take the further record ", quote(type));
+    }
+    tail += lime_record(type, contents, InMessage::alone);
+  }
+  return tail;
 }
 
 }  // namespace latkit::detail::gauge

@@ -31,6 +31,10 @@ struct GaugeMetadata {
   std::string record_text = {};
   /// ILDG's logical file name.
   std::string logical_name = {};
+  /// SciDAC's date of the links, as text.
+  std::string date = {};
+  /// LIME's further records, such as `xlf-info`, as type and contents. NERSC has no place for them.
+  std::vector<std::pair<std::string, std::string>> records = {};
 };
 
 /// NERSC's sum is `a` alone; SciDAC's are `a` and `b`. Its members are local, and throw nothing.
@@ -74,6 +78,10 @@ struct GaugeFileInfo {
   std::optional<StatedValue> plaquette;
   std::optional<StatedValue> link_trace;
   GaugeMetadata metadata;
+  /// Names what else the file holds, and a copy made from the links and the metadata would lack.
+  std::vector<std::string> other_contents = {};
+  /// What is untidy about it, but harmless.
+  std::vector<std::string> notices = {};
 };
 
 /// All ranks pass the same options.
@@ -82,11 +90,11 @@ struct GaugeLoadOptions {
   std::optional<Coord<4>> dims = {};
   /// Which of a LIME file's gauge fields, from 0.
   int configuration = 0;
-  /// Whether a mismatch is an error. Otherwise it is a notice.
+  /// Whether a mismatch, or a link that is not finite, is an error. Otherwise it is a notice.
   bool require_checksum = true;
   /// The same for the stated plaquette and link trace.
   bool require_plaquette = true;
-  /// A bound on each rank's working memory, beside the field and the plaquette's table.
+  /// A bound on each rank's working memory, beside any field and its plaquette's table.
   std::int64_t buffer_bytes = default_buffer_bytes;
   PlanOptions plan = {};
   ProgressCallback progress = {};
@@ -125,6 +133,8 @@ struct GaugeReport : Report {
   double link_trace = 0;
   /// The checks that failed. A load throws the first, so only `verify_gauge` returns any.
   std::vector<Error> damage;
+  /// How far the worst link that was read is from SU(3): about the error of its entries.
+  double su3_deviation = 0;
 
   bool ok() const { return damage.empty(); }
 };

@@ -3,13 +3,14 @@
 
 #include <array>
 #include <latkit/io/gauge/payload.hpp>
-#include <latkit/io/storage/any_storage.hpp>
+#include <latkit/io/gauge/stray_bytes.hpp>
 #include <vector>
 
 namespace latkit::detail::gauge {
 
 inline constexpr std::string_view lime_magic = "\x45\x67\x89\xAB";
 inline constexpr std::int64_t lime_header_bytes = 144;
+inline constexpr std::int64_t longest_lime_type = 127;
 inline constexpr std::size_t max_lime_records = 1 << 20;
 
 /// `offset` is that of the data.
@@ -19,36 +20,66 @@ struct LimeRecord {
   std::int64_t bytes;
 };
 
-inline std::vector<LimeRecord> read_lime_records(AnyFile& file) {
+/// Where the first record starts, after any blanks; nothing if it is no LIME file.
+inline std::optional<std::int64_t> find_lime_start(AnyFile& file) {
+  std::string const start = text_at(file, 0, 255);
+  std::size_t const at = start.find(lime_magic);
+  if (at == std::string::npos || !is_blank(start.substr(0, at))) return std::nullopt;
+  return at;
+}
+
+/// Whether `rest`, which follows the records, is not what remains of another one.
+inline bool is_stray(std::string const& rest, std::vector<LimeRecord> const& records) {
+  bool has_data = false;
+  bool expects_checksum = false;
+  for (LimeRecord const& record : records) {
+    has_data |= record.type.ends_with("-binary-data");
+    if (record.type == "scidac-private-record-xml") expects_checksum = true;
+    if (record.type == "scidac-checksum") expects_checksum = false;
+  }
+  if (!has_data || lime_magic.starts_with(std::string_view(rest).substr(0, 4))) return false;
+  if (std::ssize(rest) < lime_header_bytes) return true;
+  bool const looks_like_header = rest[4] == 0 && rest[5] == 1 && rest.back() == 0;
+  return !looks_like_header && (!expects_checksum || trim(rest).empty());
+}
+
+/// Notes in `info` what is untidy.
+inline std::vector<LimeRecord> read_lime_records(AnyFile& file, io::GaugeFileInfo& info) {
   std::vector<LimeRecord> records;
   std::int64_t const size = file.size();
-  for (std::int64_t at = 0; at < size;) {
+  std::int64_t at = find_lime_start(file).value_or(0);
+  if (at > 0) note_stray_bytes(info, file, 0, at, "before its first record");
+  while (at < size) {
     if (records.size() == max_lime_records) {
-      fail(ErrorKind::format, file.path(), "has more than ", max_lime_records, " LIME records");
+      fail_unsupported(file.path(), "has more than ", max_lime_records, " LIME records");
+    }
+    std::string const header = text_at(file, at, lime_header_bytes);
+    if (!header.starts_with(lime_magic) && is_stray(header, records)) {
+      note_stray_bytes(info, file, at, size - at, "after its last record");
+      break;
     }
     if (size - at < lime_header_bytes) {
       fail(ErrorKind::corrupt, file.path(), "is truncated: the LIME header at byte ", at,
            " runs past the end at ", size);
     }
-    std::string header(lime_header_bytes, '\0');
-    file.read(at, std::as_writable_bytes(std::span(header)));
     if (!header.starts_with(lime_magic)) {
       fail(ErrorKind::corrupt, file.path(), "has a bad LIME magic number at byte ", at);
     }
     auto const bytes =
         load_word<std::uint64_t>(reinterpret_cast<std::byte const*>(header.data()) + 8, true);
     std::string const type(trim(header.c_str() + 16));
-    if (bytes > static_cast<std::uint64_t>(size - at - lime_header_bytes) / 8 * 8) {
+    if (bytes > static_cast<std::uint64_t>(size - at - lime_header_bytes)) {
       fail(ErrorKind::corrupt, file.path(), "is truncated: the record ", quote(type), " at byte ",
            at, " has ", bytes, " bytes and runs past the end at ", size);
     }
     records.push_back({type, at + lime_header_bytes, static_cast<std::int64_t>(bytes)});
     at += lime_header_bytes + 8 * divide_up(records.back().bytes, 8);
   }
+  if (at > size) info.notices.push_back(file.path() + ": its last record lacks its padding");
   return records;
 }
 
-enum class InMessage : std::uint16_t { first = 0x8000, middle = 0, last = 0x4000 };
+enum class InMessage : std::uint16_t { first = 0x8000, middle = 0, last = 0x4000, alone = 0xC000 };
 
 inline std::string lime_header(std::string_view type, std::int64_t bytes, InMessage place) {
   std::string header(lime_header_bytes, '\0');
@@ -60,9 +91,13 @@ inline std::string lime_header(std::string_view type, std::int64_t bytes, InMess
   return header;
 }
 
-inline std::string lime_text_record(std::string_view type, std::string text, InMessage place) {
-  text += '\0';  // readers in C rely on it
-  return lime_header(type, std::ssize(text), place) + text + std::string(-text.size() % 8, '\0');
+inline std::string lime_record(std::string_view type, std::string const& data, InMessage place) {
+  return lime_header(type, std::ssize(data), place) + data + std::string(-data.size() % 8, '\0');
+}
+
+inline std::string lime_text_record(std::string_view type, std::string const& text,
+                                    InMessage place) {
+  return lime_record(type, text + '\0', place);  // readers in C rely on the NUL
 }
 
 /// What stands between <tag> and </tag>, trimmed. Real files are not always well formed.

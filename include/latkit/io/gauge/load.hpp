@@ -35,29 +35,33 @@ inline void check_stated(io::GaugeReport& report, std::string const& path, std::
              report.verified == Verified::crc ? "; the checksum is right" : ""));
 }
 
-/// Collective. Failed checks go into the report.
-[[gnu::cold]] inline io::GaugeReport read_links(FieldPort const& port, AnyStorage const& storage,
-                                                CrcFunction crc, std::string const& path,
-                                                Survey const& found,
-                                                io::GaugeLoadOptions const& options) {
-  Kokkos::Profiling::ScopedRegion const region("latkit::load_gauge");
-  Communicator const& comm = port.lattice.comm();
+/// Collective. One pass over the links of an open file.
+using LinkReader = std::function<LinkFindings(AnyFile&, io::GaugeLayout const&, Meter&)>;
+
+/// Collective. Failed checks go into the report. `read` computes with `field_bits`.
+[[gnu::cold]] inline io::GaugeReport check_links(Communicator const& comm, std::string const& path,
+                                                 Survey const& found,
+                                                 io::GaugeLoadOptions const& options,
+                                                 int field_bits, LinkReader const& read) {
   Meter meter(options.progress);
   io::GaugeReport report;
   io::GaugeFileInfo& info = report.info = found.info;
   std::unique_ptr<AnyFile> file;
-  comm.in_turns(options.io_ranks, [&] { file = storage.open(path); });
-  auto const read = [&](bool other_order) {
+  comm.in_turns(options.io_ranks, [&] { file = found.storage->open(path); });
+  LinkFindings links;
+  auto const fits = [&](bool other_order) {
     info.layout.big_endian = found.info.layout.big_endian != other_order;
-    report.checksum =
-        LinkTransfer(port, info.layout, crc, options.buffer_bytes, options.plan, meter)
-            .run(Flow::to_field, *file, options.io_ranks);
-    return !info.checksum || *info.checksum == report.checksum;
+    links = read(*file, info.layout, meter);
+    return !info.checksum || *info.checksum == links.checksum;
   };
-  // The rows' lengths suggested an order, but the checksum decides.
-  bool const matches = read(false) || (found.order_is_open && (read(true) || read(false)));
-  port.measure(report);
+  // The first links suggested an order, but the checksum decides.
+  bool const matches = fits(false) || (found.order_is_open && (fits(true) || fits(false)));
   static_cast<Report&>(report) = meter.finish(comm, Phase::read);
+  report.notices = info.notices;
+  report.checksum = links.checksum;
+  report.plaquette = links.plaquette;
+  report.link_trace = links.link_trace;
+  report.su3_deviation = links.su3_deviation;
   if (!info.checksum) {
     report.notices.push_back(path + ": has no checksum, so its bytes were not verified");
   } else if (matches) {
@@ -68,22 +72,41 @@ inline void check_stated(io::GaugeReport& report, std::string const& path, std::
                     checksum_text(info.layout.format, report.checksum), ", but the file states ",
                     checksum_text(info.layout.format, *info.checksum)));
   }
-  check_stated(report, path, "plaquette", info.plaquette, report.plaquette, port.bits,
+  if (links.not_finite) {
+    complain(report, options.require_checksum, path,
+             link_text(info.layout.dims, *links.not_finite) + " is not finite");
+    return report;
+  }
+  // Fat and smeared links are legitimate. Rounding to 32 bits stays far below this.
+  if (links.su3_deviation > 1e-5) {
+    report.notices.push_back(concat(path, ": its links are not in SU(3); the worst deviation is ",
+                                    deviation_text(links.su3_deviation)));
+  }
+  check_stated(report, path, "plaquette", info.plaquette, report.plaquette, field_bits,
                options.require_plaquette);
-  check_stated(report, path, "link trace", info.link_trace, report.link_trace, port.bits,
+  check_stated(report, path, "link trace", info.link_trace, report.link_trace, field_bits,
                options.require_plaquette);
   return report;
 }
 
-inline io::GaugeReport load(FieldPort const& port, AnyStorage const& storage, CrcFunction crc,
+inline io::GaugeReport load(FieldPort const& port, StoragePointer const& storage, CrcFunction crc,
                             std::string const& path, io::GaugeLoadOptions options) {
-  if (options.dims && *options.dims != port.lattice.extents()) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::load_gauge");
+  Communicator const& comm = port.lattice.comm();
+  comm.collectively([&] {
+    if (!options.dims || *options.dims == port.lattice.extents()) return;
     fail(ErrorKind::usage, path, "the given dims ", to_string(*options.dims),
          " are not the field's lattice ", to_string(port.lattice.extents()));
-  }
+  });
   options.dims = port.lattice.extents();
-  auto report = read_links(port, storage, crc, path,
-                           survey(port.lattice.comm(), storage, path, options), options);
+  auto const read = [&](AnyFile& file, io::GaugeLayout const& layout, Meter& meter) {
+    LinkFindings found = LinkTransfer(port, layout, crc, options.buffer_bytes, options.plan, meter)
+                             .run(Flow::to_field, file, options.io_ranks);
+    port.measure(found);
+    return found;
+  };
+  auto report =
+      check_links(comm, path, survey(comm, storage, path, options), options, port.bits, read);
   if (!report.ok()) throw Error(report.damage.front());
   return report;
 }
@@ -101,7 +124,7 @@ GaugeReport load_gauge(Exec const& exec, std::string const& path, U const& links
                        GaugeLoadOptions const& options = {}, S const& storage = {}) {
   namespace gauge = detail::gauge;
   return gauge::load(gauge::port_of<gauge::Flow::to_field>(exec, links),
-                     *detail::erase_storage(storage), C::update, path, options);
+                     detail::erase_storage(storage), C::update, path, options);
 }
 
 }  // namespace io

@@ -4,12 +4,11 @@
 #include <algorithm>
 #include <cmath>
 #include <latkit/io/gauge/payload.hpp>
-#include <latkit/io/storage/any_storage.hpp>
+#include <latkit/io/gauge/stray_bytes.hpp>
 #include <map>
 
 namespace latkit::detail::gauge {
 
-inline constexpr std::int64_t max_text_bytes = 1 << 20;
 /// NERSC has no key for it.
 inline constexpr std::string_view logical_name_key = "ILDG_LFN";
 
@@ -48,14 +47,15 @@ class NerscHeader {
 
   [[gnu::cold]] explicit NerscHeader(AnyFile& file) : path_(file.path()) {
     info.file_bytes = file.size();
-    std::string start(std::min(info.file_bytes, max_text_bytes), '\0');
-    file.read(0, std::as_writable_bytes(std::span(start)));
+    std::string const start = text_at(file, 0, max_text_bytes);
     std::size_t const end = read_lines(start);
     interpret();
     io::GaugeLayout& layout = info.layout;
-    layout.offset = payload_offset(start, end);
-    require_payload_bytes(path_, layout, info.file_bytes - layout.offset);
-    if (order_is_open_) layout.big_endian = looks_big_endian(file);
+    layout.offset = static_cast<std::int64_t>(end + (start.substr(end, 2) == "\r\n" ? 2 : 1));
+    skip_blanks(file, start, static_cast<std::int64_t>(end));
+    check_length(file);
+    if (order_is_open_)
+      layout.big_endian = misfit(file, layout.offset, true) <= misfit(file, layout.offset, false);
   }
 
   /// The label is a bare IEEE32 or IEEE64, which programs take for either byte order.
@@ -73,6 +73,8 @@ class NerscHeader {
       std::size_t const equals = line.find('=');
       if (equals != std::string_view::npos && equals > 0) {
         add(std::string(trim(line.substr(0, equals))), std::string(trim(line.substr(equals + 1))));
+      } else if (!line.empty() && !starts_like_nersc(line) && info.other_contents.empty()) {
+        info.other_contents.emplace_back("the free text in its header");
       }
     }
     if (std::ssize(text) == max_text_bytes) {
@@ -108,7 +110,10 @@ class NerscHeader {
 
   [[noreturn]] void refuse(std::string const& key, std::string_view expected) const {
     if (value(key).empty()) fail(ErrorKind::format, path_, "the header has no ", key);
-    fail(ErrorKind::format, path_, key, " is ", quote(value(key)), ", not ", expected);
+    // Sound files hold other fields and other kinds of numbers.
+    throw Error(ErrorKind::format, path_,
+                concat(key, " is ", quote(value(key)), ", not ", expected),
+                key == "DATATYPE" || key == "FLOATING_POINT");
   }
 
   std::optional<io::StatedValue> stated(std::string const& key) const {
@@ -148,33 +153,58 @@ class NerscHeader {
     info.link_trace = stated("LINK_TRACE");
   }
 
-  /// Directly after the line break. An editor may have left other white space, which the file's
-  /// length tells from links; only a checksum then shows that nothing was appended instead.
-  std::int64_t payload_offset(std::string_view start, std::size_t end) const {
+  /// The links start directly after the line break, unless an editor has left more white space.
+  /// They may start with such bytes themselves, so the place is taken where they are in SU(3).
+  /// Failing that, the length decides, if a checksum can show that nothing was appended instead.
+  void skip_blanks(AnyFile& file, std::string const& start, std::int64_t end) {
+    io::GaugeLayout& layout = info.layout;
     std::int64_t const by_length =
-        info.file_bytes - checked_payload_bytes(info.layout).value_or(max_size);
-    auto const usual = static_cast<std::int64_t>(end + (start.substr(end, 2) == "\r\n" ? 2 : 1));
-    bool const padded = std::cmp_greater(by_length, end) && by_length <= std::ssize(start) &&
-                        trim(normalize_text(start.substr(end, by_length - end))).empty();
-    return padded && info.checksum ? by_length : usual;
+        info.file_bytes - checked_payload_bytes(layout).value_or(max_size);
+    if (by_length <= end || by_length == layout.offset) return;
+    auto const follows_blanks = [&](std::int64_t at) {
+      return at <= std::ssize(start) && trim(normalize_text(start.substr(end, at - end))).empty();
+    };
+    auto const holds_su3 = [&](std::int64_t at) {
+      return misfit(file, at, layout.big_endian) < 1e-6 ||
+             (order_is_open_ && misfit(file, at, !layout.big_endian) < 1e-6);
+    };
+    std::vector<std::int64_t> places{by_length};
+    for (auto at = end + 1; at < std::min(by_length, end + 256); ++at) places.push_back(at);
+    auto const found = std::ranges::find_if(
+        places, [&](std::int64_t at) { return follows_blanks(at) && holds_su3(at); });
+    if (found != places.end()) {
+      layout.offset = *found;
+    } else if (follows_blanks(by_length) && info.checksum) {
+      layout.offset = by_length;
+    }
   }
 
-  /// Whether the first rows have more nearly unit length that way round.
-  bool looks_big_endian(AnyFile& file) const {
+  /// Bytes after the links are harmless, unless there are so many that the header may be wrong, or
+  /// nothing could show that.
+  void check_length(AnyFile& file) {
+    io::GaugeLayout const& layout = info.layout;
+    std::int64_t const bytes = info.file_bytes - layout.offset;
+    std::int64_t const needed = checked_payload_bytes(layout).value_or(max_size);
+    std::int64_t const extra = bytes - needed;
+    bool const is_untidy =
+        extra > 0 &&
+        ((extra < needed / 2 && (info.checksum || info.plaquette)) ||
+         (extra <= max_text_bytes && trim(text_at(file, layout.offset + needed, extra)).empty()));
+    if (!is_untidy) return require_payload_bytes(path_, layout, bytes);
+    note_stray_bytes(info, file, layout.offset + needed, extra, "after its links");
+  }
+
+  /// How far from SU(3) the first links are, if they are read this way.
+  double misfit(AnyFile& file, std::int64_t offset, bool big_endian) const {
     io::GaugeLayout layout = info.layout;
+    layout.big_endian = big_endian;
     std::vector<std::byte> bytes(std::min(layout.payload_bytes(), 16 * layout.site_bytes()));
-    file.read(layout.offset, bytes);
-    std::array<double, 2> misfit{};
-    for (bool const big : {false, true}) {
-      layout.big_endian = big;
-      for (std::size_t at = 0; at < bytes.size(); at += layout.site_bytes() / 4) {
-        Link const link = decode_link(layout, bytes.data() + at);
-        double norm2 = 0;
-        for (int i = 0; i < 6; ++i) norm2 += link[i] * link[i];
-        misfit[big ? 1 : 0] += std::fmin(1, std::abs(norm2 - 1));
-      }
+    file.read(offset, bytes);
+    double sum = 0;
+    for (std::size_t at = 0; at < bytes.size(); at += layout.site_bytes() / 4) {
+      sum += std::fmin(1, su3_misfit(decode_link(layout, bytes.data() + at)));
     }
-    return misfit[1] <= misfit[0];
+    return sum;
   }
 
   std::string path_;

@@ -64,13 +64,56 @@ inline void encode_link(io::GaugeLayout const& layout, Link const& link, std::by
   }
 }
 
-/// Whether a reader gets the third row back, well within the tolerance of the stated plaquette.
-inline bool third_row_is_redundant(Link const& link, int bits) {
+/// The largest error of the third row, if a reader had to rebuild it.
+inline double third_row_error(Link const& link) {
   Link rebuilt = link;
   rebuild_third_row(rebuilt);
-  return std::equal(link.begin() + 12, link.end(), rebuilt.begin() + 12, [=](double a, double b) {
-    return std::abs(a - b) <= (bits == 64 ? 1e-11 : 1e-6);
-  });
+  double error = 0;
+  for (int i = 12; i < 18; ++i) error = std::max(error, std::abs(link[i] - rebuilt[i]));
+  return error;
+}
+
+/// The square of a distance from SU(3): two orthonormal rows, and their cross product as the third.
+/// It is not finite if an entry is not.
+inline double su3_misfit(Link const& link) {
+  Link rebuilt = link;
+  rebuild_third_row(rebuilt);
+  std::array<double, 4> errors{-1, -1, 0, 0};  // two norms, and a complex inner product
+  double misfit = 0;
+  for (int i = 0; i < 6; ++i) {
+    errors[0] += link[i] * link[i];
+    errors[1] += link[6 + i] * link[6 + i];
+    errors[2] += link[i] * link[6 + i];
+    errors[3] += (i % 2 == 0 ? link[i] : -link[i]) * link[6 + (i ^ 1)];
+    misfit += (link[12 + i] - rebuilt[12 + i]) * (link[12 + i] - rebuilt[12 + i]);
+  }
+  for (double const error : errors) misfit += error * error;
+  return misfit;
+}
+
+/// `number` counts four links a site.
+inline std::string link_text(Coord<4> const& dims, std::int64_t number) {
+  return concat("link ", number % 4, " at ", to_string(point_at(number / 4, dims)));
+}
+
+inline std::string deviation_text(double deviation) {
+  return format_number(deviation, std::chars_format::scientific, 1);
+}
+
+/// Throws unless a reader gets the link back, well within the tolerance of the stated plaquette.
+/// Its numbers are good to `known_bits`.
+inline void require_storable(io::GaugeLayout const& layout, Link const& link, std::int64_t number,
+                             int known_bits) {
+  auto const overflows = [](double entry) { return std::isinf(static_cast<float>(entry)); };
+  if (layout.bits == 32 && std::ranges::any_of(link, overflows)) {
+    fail_usage(link_text(layout.dims, number), " is too large for 32 bits");
+  }
+  if (layout.rows == 3) return;
+  double const error = third_row_error(link);
+  if (error <= (std::min(layout.bits, known_bits) == 64 ? 1e-11 : 1e-6)) return;
+  fail_usage(link_text(layout.dims, number), " is not in SU(3): two rows would change it by ",
+             deviation_text(error), ". They allow 1e-11 in 64 bits, and 1e-6 in 32 bits ",
+             "(--precision 32); three rows hold any link");
 }
 
 /// Either format's checksum, over sites in any order.

@@ -6,7 +6,7 @@
 #include <latkit/io/gauge/ildg.hpp>
 #include <latkit/io/gauge/nersc.hpp>
 #include <latkit/io/gauge/transfer.hpp>
-#include <latkit/io/storage/file_replacement.hpp>
+#include <latkit/io/storage/output.hpp>
 #include <latkit/io/storage/posix.hpp>
 
 namespace latkit {
@@ -23,91 +23,114 @@ inline void check_save_options(io::GaugeSaveOptions const& options) {
   }
 }
 
-/// Writes beside the file and renames, so that a stop at any point leaves the old file or the new.
-class Writer {
- public:
-  Writer(FieldPort const& port, StoragePointer storage, CrcFunction crc,
-         io::GaugeSaveOptions const& options)
-      : port_(port),
-        comm_(port.lattice.comm()),
-        storage_(std::move(storage)),
-        crc_(crc),
-        options_(options) {}
-
-  /// Collective.
-  [[gnu::cold]] io::GaugeReport save(std::string const& path) {
-    Kokkos::Profiling::ScopedRegion const region("latkit::save_gauge");
-    try {
-      describe(path);
-      io::GaugeFileInfo& info = report_.info;
-      comm_.on_root([&] {
-        info.layout.offset = std::ssize(head());
-        info.file_bytes = info.layout.offset + info.layout.payload_bytes() + std::ssize(tail());
-      });
-      comm_.broadcast(info.layout);
-      comm_.broadcast(info.file_bytes);
-      double const seconds =
-          replace_on_all(Ranks(comm_), storage_, path,
-                         {options_.sync, options_.overwrite, options_.io_ranks, info.file_bytes},
-                         [this](std::shared_ptr<AnyFile> const& file) { write_links(*file); });
-      if (options_.sync)
-        meter_.phases()[Phase::sync] = {meter_.phases()[Phase::write].bytes, seconds};
-    } catch (Error const& error) {
-      throw error.naming(path);
-    }
-    static_cast<Report&>(report_) = meter_.finish(comm_, Phase::write);
-    return report_;
+/// Names what a file of this format cannot hold.
+inline std::vector<std::string> lost_metadata(io::GaugeFormat format,
+                                              io::GaugeMetadata const& metadata) {
+  std::vector<std::string> lost;
+  if (format != io::GaugeFormat::nersc) return lost;
+  if (!metadata.file_text.empty() && metadata.file_text != default_file_text()) {
+    lost.emplace_back("the text of scidac-file-xml");
   }
+  if (!metadata.record_text.empty()) lost.emplace_back("the text of scidac-record-xml");
+  if (!metadata.date.empty()) lost.emplace_back("the date");
+  for (auto const& record : metadata.records) lost.push_back("the record " + quote(record.first));
+  return lost;
+}
 
- private:
-  bool is_nersc() const { return options_.format == io::GaugeFormat::nersc; }
-  std::string head() const {
-    return is_nersc() ? nersc_header(report_.info) : ildg_head(report_.info);
-  }
-  std::string tail() const { return is_nersc() ? "" : ildg_tail(report_.checksum); }
+inline std::string comma_separated(std::vector<std::string> const& names) {
+  std::string text;
+  for (std::string const& name : names) text += (text.empty() ? "" : ", ") + name;
+  return text;
+}
 
-  void describe(std::string const& path) {
-    comm_.require_same(digest(path, options_.format, options_.bits, options_.rows,
-                              options_.big_endian, options_.sync, options_.overwrite),
-                       "a gauge file's path or options");
-    check_save_options(options_);
-    port_.measure(report_);
-    if (!std::isfinite(report_.plaquette) || !std::isfinite(report_.link_trace)) {
-      fail_usage("the links are not all finite");
-    }
-    io::GaugeFileInfo& info = report_.info;
-    info.layout = {options_.format, port_.lattice.extents(), options_.bits, options_.rows,
-                   options_.big_endian};
-    info.checksum = io::GaugeChecksum{};
-    info.metadata = options_.metadata;
-    if (is_nersc()) {
-      info.plaquette = io::StatedValue{report_.plaquette, 1e-13};
-      info.link_trace = io::StatedValue{report_.link_trace, 1e-13};
-    }
-  }
-
-  void write_links(AnyFile& file) {
-    io::GaugeLayout const& layout = report_.info.layout;
-    report_.checksum =
-        LinkTransfer(port_, layout, crc_, options_.buffer_bytes, options_.plan, meter_)
-            .run(Flow::to_file, file, options_.io_ranks);
-    report_.info.checksum = report_.checksum;
-    comm_.on_root([&] {
-      std::string const before = head();
-      std::string const after = tail();
-      file.write(layout.offset + layout.payload_bytes(), std::as_bytes(std::span(after)));
-      file.write(0, std::as_bytes(std::span(before)));
-    });
-  }
-
-  FieldPort const& port_;
-  Communicator const& comm_;
-  StoragePointer storage_;
-  CrcFunction crc_;
-  io::GaugeSaveOptions const& options_;
-  Meter meter_{options_.progress};
-  io::GaugeReport report_;
+/// Where a new file's links come from. Its functions are collective.
+struct LinkSource {
+  Coord<4> dims;
+  /// Their plaquette and trace.
+  std::function<LinkFindings()> measure;
+  /// Returns the checksum.
+  std::function<io::GaugeChecksum(AnyFile&, io::GaugeLayout const&, Meter&)> write;
 };
+
+/// Collective.
+[[gnu::cold]] inline io::GaugeReport write_file(Communicator const& comm,
+                                                StoragePointer const& storage,
+                                                OutputRequest const& request,
+                                                io::GaugeSaveOptions const& options,
+                                                LinkSource const& source) try {
+  Kokkos::Profiling::ScopedRegion const region("latkit::save_gauge");
+  Meter meter(options.progress);
+  comm.require_same(digest(options.format, options.bits, options.rows, options.big_endian),
+                    "a gauge file's options");
+  check_save_options(options);
+  bool const is_nersc = options.format == io::GaugeFormat::nersc;
+  io::GaugeReport report;
+  io::GaugeFileInfo& info = report.info;
+  info.layout = {options.format, source.dims, options.bits, options.rows, options.big_endian};
+  info.checksum = io::GaugeChecksum{};
+  info.metadata = options.metadata;
+  OutputFiles output(Ranks(comm), storage, options.io_ranks);
+  auto const file = output.add(request, info.layout.payload_bytes());
+
+  LinkFindings const means = source.measure();
+  if (!std::isfinite(means.plaquette) || !std::isfinite(means.link_trace)) {
+    fail_usage("the links are not all finite");
+  }
+  report.plaquette = means.plaquette;
+  report.link_trace = means.link_trace;
+  if (is_nersc) {
+    info.plaquette = io::StatedValue{means.plaquette, 1e-13};
+    info.link_trace = io::StatedValue{means.link_trace, 1e-13};
+  }
+  auto const head = [&] { return is_nersc ? nersc_header(info) : ildg_head(info); };
+  auto const tail = [&] { return is_nersc ? "" : ildg_tail(info); };
+  std::vector<std::string> notices;
+  comm.on_root([&] {
+    info.layout.offset = std::ssize(head());
+    info.file_bytes = info.layout.offset + info.layout.payload_bytes() + std::ssize(tail());
+    if (auto const lost = lost_metadata(options.format, options.metadata); !lost.empty()) {
+      notices.push_back(concat(request.path, ": NERSC has no place for ", comma_separated(lost)));
+    }
+  });
+  comm.broadcast(info.layout);
+  comm.broadcast(info.file_bytes);
+  comm.broadcast(notices);
+  if (!is_nersc && options.bits == 32) {
+    notices.push_back(request.path + ": GPT misreads 32-bit ILDG files; give it NERSC, or 64 bits");
+  }
+
+  info.checksum = report.checksum = source.write(*file, info.layout, meter);
+  comm.on_root([&] {
+    std::string const before = head();
+    std::string const after = tail();
+    file->write(info.layout.offset + info.layout.payload_bytes(), std::as_bytes(std::span(after)));
+    file->write(0, std::as_bytes(std::span(before)));
+  });
+  Throughput syncing{meter.phases()[Phase::write].bytes};
+  output.commit({info.file_bytes}, notices, &syncing);
+  if (options.sync) meter.phases()[Phase::sync] = syncing;
+  static_cast<Report&>(report) = meter.finish(comm, Phase::write);
+  report.notices = std::move(notices);
+  return report;
+} catch (Error const& error) {
+  throw error.naming(request.path);
+}
+
+inline io::GaugeReport save(FieldPort const& port, StoragePointer const& storage, CrcFunction crc,
+                            std::string const& path, io::GaugeSaveOptions const& options) {
+  auto const measure = [&] {
+    LinkFindings found;
+    port.measure(found);
+    return found;
+  };
+  auto const write = [&](AnyFile& file, io::GaugeLayout const& layout, Meter& meter) {
+    return LinkTransfer(port, layout, crc, options.buffer_bytes, options.plan, meter)
+        .run(Flow::to_file, file, options.io_ranks)
+        .checksum;
+  };
+  return write_file(port.lattice.comm(), storage, {path, options.sync, options.overwrite}, options,
+                    {port.lattice.extents(), measure, write});
+}
 
 }  // namespace detail::gauge
 
@@ -121,9 +144,8 @@ template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, Su3
 GaugeReport save_gauge(Exec const& exec, std::string const& path, U const& links,
                        GaugeSaveOptions const& options = {}, S const& storage = {}) {
   namespace gauge = detail::gauge;
-  return gauge::Writer(gauge::port_of<gauge::Flow::to_file>(exec, links),
-                       detail::erase_storage(storage), C::update, options)
-      .save(path);
+  return gauge::save(gauge::port_of<gauge::Flow::to_file>(exec, links),
+                     detail::erase_storage(storage), C::update, path, options);
 }
 
 }  // namespace io

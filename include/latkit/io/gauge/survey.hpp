@@ -4,6 +4,7 @@
 #include <latkit/core/hash.hpp>
 #include <latkit/io/gauge/ildg.hpp>
 #include <latkit/io/gauge/nersc.hpp>
+#include <latkit/io/storage/pinned.hpp>
 #include <latkit/io/storage/posix.hpp>
 
 namespace latkit {
@@ -13,15 +14,15 @@ struct Survey {
   io::GaugeFileInfo info;
   bool order_is_open = false;
   std::vector<SummedRecord> others;
+  /// It keeps to the file that was surveyed.
+  StoragePointer storage = {};
 };
 
 enum class Container { none, nersc, lime };
 
 inline Container container_of(AnyFile& file) {
-  std::string start(std::min<std::int64_t>(file.size(), 255), '\0');
-  file.read(0, std::as_writable_bytes(std::span(start)));
-  if (start.starts_with(lime_magic)) return Container::lime;
-  return starts_like_nersc(start) ? Container::nersc : Container::none;
+  if (find_lime_start(file)) return Container::lime;
+  return starts_like_nersc(text_at(file, 0, 255)) ? Container::nersc : Container::none;
 }
 
 inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
@@ -30,6 +31,7 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
     fail(ErrorKind::usage, path,
          kind == PathKind::missing ? "does not exist" : "is a folder, not a gauge file");
   }
+  require_file(storage, path);
   for (int axis = 0; options.dims && axis < 4; ++axis) {
     if ((*options.dims)[axis] < 1) fail(ErrorKind::usage, path, "the given dims must be positive");
   }
@@ -51,27 +53,34 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
 }
 
 /// Collective. Rank 0 reads, and tells the others.
-[[gnu::cold]] inline Survey survey(Communicator const& comm, AnyStorage const& storage,
+[[gnu::cold]] inline Survey survey(Communicator const& comm, StoragePointer const& policy,
                                    std::string const& path, io::GaugeLoadOptions const& options) {
   comm.require_same(digest(path, options.dims.value_or(Coord<4>{}), options.configuration,
                            options.require_checksum, options.require_plaquette, options.io_ranks),
                     "a gauge file's path or options");
+  StoragePointer const storage = pin_file(Ranks(comm), policy, path);
   Survey found;
   io::GaugeFileInfo& info = found.info;
   comm.on_root([&] {
-    found = survey_alone(storage, path, options);
+    found = survey_alone(*storage, path, options);
     if (options.dims && *options.dims != info.layout.dims) {
       fail(ErrorKind::usage, path, "holds the lattice ", to_string(info.layout.dims), ", not ",
            to_string(*options.dims));
     }
   });
   auto const share = [&](auto&... parts) { (comm.broadcast(parts), ...); };
-  std::size_t entries = info.metadata.entries.size();
+  io::GaugeMetadata& metadata = info.metadata;
   share(info.layout, info.file_bytes, info.configurations, info.checksum, info.plaquette,
-        info.link_trace, info.metadata.file_text, info.metadata.record_text,
-        info.metadata.logical_name, found.order_is_open, found.others, entries);
-  info.metadata.entries.resize(entries);
-  for (auto& [key, value] : info.metadata.entries) share(key, value);
+        info.link_trace, info.other_contents, info.notices, metadata.file_text,
+        metadata.record_text, metadata.logical_name, metadata.date, found.order_is_open,
+        found.others);
+  for (auto* const pairs : {&metadata.entries, &metadata.records}) {
+    std::size_t count = pairs->size();
+    share(count);
+    pairs->resize(count);
+    for (auto& [key, value] : *pairs) share(key, value);
+  }
+  found.storage = storage;
   return found;
 }
 
@@ -84,10 +93,11 @@ namespace io {
 template <ReadableStorage S = PosixStorage>
 bool is_gauge_file(MPI_Comm comm, std::string const& path, S const& storage = {}) {
   Communicator const ranks(comm);
+  ranks.require_same(detail::digest(path), "a gauge file's path");
   bool found = false;
   ranks.on_root([&] {
     auto const files = detail::erase_storage(storage);
-    found = files->kind(path) == PathKind::file &&
+    found = files->kind(path) == PathKind::file && !files->status(path).is_special &&
             detail::gauge::container_of(*files->open(path)) != detail::gauge::Container::none;
   });
   ranks.broadcast(found);
@@ -100,7 +110,7 @@ bool is_gauge_file(MPI_Comm comm, std::string const& path, S const& storage = {}
 template <ReadableStorage S = PosixStorage>
 GaugeFileInfo read_gauge_info(MPI_Comm comm, std::string const& path,
                               GaugeLoadOptions const& options = {}, S const& storage = {}) {
-  return detail::gauge::survey(Communicator(comm), *detail::erase_storage(storage), path, options)
+  return detail::gauge::survey(Communicator(comm), detail::erase_storage(storage), path, options)
       .info;
 }
 

@@ -7,8 +7,7 @@
 #include <latkit/core/forms.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/workers.hpp>
-#include <latkit/gauge/plaquette.hpp>
-#include <latkit/io/gauge/payload.hpp>
+#include <latkit/io/gauge/tally.hpp>
 #include <latkit/io/storage/any_storage.hpp>
 #include <latkit/plan/copy_plan.hpp>
 
@@ -33,7 +32,7 @@ struct FieldPort {
   /// Collective; blocks. Each run names sites of the field, and where the stage holds them.
   std::function<void(std::vector<CopyRun> runs, PlanOptions const& options)> move;
   /// Collective; blocks.
-  std::function<void(io::GaugeReport& report)> measure;
+  std::function<void(LinkFindings& found)> measure;
 };
 
 template <Flow Direction, ExecutionSpace Exec, Su3LinkField U>
@@ -45,7 +44,9 @@ FieldPort port_of(Exec const& exec, U const& links) {
     Kokkos::View<T*, PinnedSpace> host;
   };
   constexpr bool on_host = CpuForms<Exec>;
-  require_links("a gauge file", links, 3);
+  links.lattice().comm().collectively([&] { require_links("a gauge file", links, 3); });
+  require_same_boxes(links.lattice());
+  links.lattice().comm().require_same(sizeof(T), "the precision of the links");
   auto const stage = std::make_shared<Stage>();
   FieldPort port{links.lattice(), HostWorkers(exec), 4 * static_cast<int>(sizeof(T)), {}, {}, {}};
   port.stage = [stage](std::int64_t sites) -> void* {
@@ -69,9 +70,9 @@ FieldPort port_of(Exec const& exec, U const& links) {
     }
     exec.fence("latkit::gauge: the host uses the stage next");
   };
-  port.measure = [exec, links](io::GaugeReport& report) {
-    report.plaquette = mean_plaquette(exec, links, true);
-    report.link_trace = link_trace(exec, links);
+  port.measure = [exec, links](LinkFindings& found) {
+    found.plaquette = mean_plaquette(exec, links, true);
+    found.link_trace = link_trace(exec, links);
   };
   return port;
 }
@@ -99,11 +100,10 @@ class LinkTransfer {
     });
   }
 
-  /// Collective. Returns the checksum of all the file's links.
-  io::GaugeChecksum run(Flow flow, AnyFile& file, int io_ranks) {
+  /// Collective. It measures no plaquette or trace.
+  LinkFindings run(Flow flow, AnyFile& file, int io_ranks) {
     Communicator const& comm = port_.lattice.comm();
-    PayloadSum const empty(layout_.format, layout_.big_endian, crc_);
-    std::vector<PayloadSum> sums(port_.workers.count(), empty);
+    std::vector<LinkTally> tallies(port_.workers.count(), {layout_, crc_});
     meter_.expect((end_ - first_) * layout_.site_bytes());
     for (std::int64_t round = 0; round < rounds_; ++round) {
       std::int64_t const first = std::min(end_, first_ + round * chunk_);
@@ -123,8 +123,8 @@ class LinkTransfer {
           lap(Phase::read);
         }
         port_.workers.run("latkit::gauge::code", port_.workers.count(), [&](int worker) {
-          code(flow, first, share_start(count, worker, std::ssize(sums)),
-               share_start(count, worker + 1, std::ssize(sums)), sums[worker]);
+          code(flow, first, share_start(count, worker, std::ssize(tallies)),
+               share_start(count, worker + 1, std::ssize(tallies)), tallies[worker]);
         });
         lap(flow == Flow::to_field ? Phase::decode : Phase::encode);
         if (flow == Flow::to_file) {
@@ -135,9 +135,7 @@ class LinkTransfer {
       });
       if (flow == Flow::to_field) distribute();
     }
-    PayloadSum all = empty;
-    for (PayloadSum const& sum : sums) all.merge(sum);
-    return all.total(comm);
+    return LinkTally::total(comm, tallies, volume(layout_.dims));
   }
 
  private:
@@ -156,31 +154,28 @@ class LinkTransfer {
   }
 
   /// Rows `begin` up to `end` of the chunk that starts at site `first`.
-  void code(Flow flow, std::int64_t first, std::int64_t begin, std::int64_t end,
-            PayloadSum& total) {
+  void code(Flow flow, std::int64_t first, std::int64_t begin, std::int64_t end, LinkTally& tally) {
     io::GaugeLayout const native{.bits = port_.bits, .big_endian = false};
     std::int64_t const site_bytes = layout_.site_bytes();
-    PayloadSum sum = total;  // threads would share its cache line
     for (std::int64_t row = begin; row < end; ++row) {
       for (int mu = 0; mu < 4; ++mu) {
         std::byte* const stored = bytes_.data() + (4 * row + mu) * (site_bytes / 4);
         auto* const staged =
             static_cast<std::byte*>(stage_) + (4 * row + mu) * (native.site_bytes() / 4);
+        std::int64_t const number = 4 * (first + row) + mu;
         if (flow == Flow::to_field) {
-          encode_link(native, decode_link(layout_, stored), staged);
-          continue;
+          Link const link = decode_link(layout_, stored);
+          tally.inspect(link, number);
+          encode_link(native, link, staged);
+        } else {
+          Link const link = decode_link(native, staged);
+          require_storable(layout_, link, number, 64);
+          encode_link(layout_, link, stored);
         }
-        Link const link = decode_link(native, staged);
-        if (layout_.rows == 2 && !third_row_is_redundant(link, layout_.bits)) {
-          fail_usage("link ", mu, " at ", to_string(point_at(first + row, layout_.dims)),
-                     " is not in SU(3) to ", layout_.bits,
-                     "-bit precision, so two rows would lose it; store three");
-        }
-        encode_link(layout_, link, stored);
       }
-      sum.add(std::span(bytes_).subspan(row * site_bytes, site_bytes), first + row, site_bytes);
+      tally.sum.add(std::span(bytes_).subspan(row * site_bytes, site_bytes), first + row,
+                    site_bytes);
     }
-    total = sum;
   }
 
   FieldPort const& port_;

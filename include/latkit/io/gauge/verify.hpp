@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/io/gauge/load.hpp>
+#include <latkit/io/gauge/scan.hpp>
 
 namespace latkit {
 namespace detail::gauge {
@@ -34,27 +35,35 @@ inline io::GaugeChecksum sum_record(Communicator const& comm, AnyStorage const& 
   return sum.total(comm);
 }
 
+/// Collective. Failed checks go into the report.
+inline io::GaugeReport scan_links(Communicator const& comm, HostWorkers const& workers,
+                                  CrcFunction crc, std::string const& path, Survey const& found,
+                                  io::GaugeLoadOptions const& options) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::verify_gauge");
+  return check_links(comm, path, found, options, 64,
+                     [&](AnyFile& file, io::GaugeLayout const& layout, Meter& meter) {
+                       return LinkScan(comm, workers, file, layout, crc, options, meter).measure();
+                     });
+}
+
 }  // namespace detail::gauge
 
 namespace io {
 
-/// Checks what `load_gauge` does, and the checksums of a LIME file's other fields. It holds the
-/// links in memory, in double, spread over the ranks. Collective; blocks. Failed checks are in the
+/// Checks what `load_gauge` does, and the checksums of a LIME file's other fields. It needs no more
+/// memory than `options.buffer_bytes`. Collective; blocks. Failed checks are in the
 /// report's `damage`; it throws on all ranks as `read_gauge_info` does, or if the storage fails.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 GaugeReport verify_gauge(Exec const& exec, MPI_Comm comm, std::string const& path,
                          GaugeLoadOptions const& options = {}, S const& storage = {}) {
   namespace gauge = detail::gauge;
-  auto const files = detail::erase_storage(storage);
   Communicator const ranks(comm);
-  auto const found = gauge::survey(ranks, *files, path, options);
-  GaugeField<double, 3, 4, Exec> const links("latkit::verify_gauge::links",
-                                             Lattice<4>(comm, found.info.layout.dims));
-  auto report = gauge::read_links(gauge::port_of<gauge::Flow::to_field>(exec, links), *files,
-                                  C::update, path, found, options);
+  auto const found = gauge::survey(ranks, detail::erase_storage(storage), path, options);
+  auto report =
+      gauge::scan_links(ranks, detail::HostWorkers(exec), C::update, path, found, options);
   for (auto const& record : found.others) {
     GaugeChecksum const sum =
-        gauge::sum_record(ranks, *files, C::update, path, record, options.io_ranks);
+        gauge::sum_record(ranks, *found.storage, C::update, path, record, options.io_ranks);
     if (sum == record.checksum) continue;
     gauge::complain(
         report, options.require_checksum, path,

@@ -3,11 +3,14 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
+#include <functional>
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/error.hpp>
 #include <latkit/core/storage.hpp>
 #include <latkit/io/storage/path.hpp>
 #include <memory>
+#include <thread>
 
 namespace latkit::detail {
 
@@ -21,14 +24,34 @@ decltype(auto) naming_path(std::string const& path, Operation const& operation) 
   }
 }
 
+/// The same, repeated for half a minute while the policy asks for that.
+template <class Operation>
+decltype(auto) patiently(std::string const& path, Operation const& operation) {
+  constexpr int longest_pause = 16384;
+  for (int milliseconds = 0;; milliseconds = std::max(1, 2 * milliseconds)) {
+    try {
+      return operation();
+    } catch (TryAgain const& error) {
+      if (milliseconds > longest_pause) throw error.naming(path);
+    } catch (...) {
+      throw current_error().naming(path);
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+  }
+}
+
 class AnyFile {
  public:
+  using WriteObserver = std::function<void(std::int64_t offset, std::span<std::byte const>)>;
+
   explicit AnyFile(std::string path) : path_(std::move(path)) {}
   AnyFile(AnyFile const&) = delete;
   AnyFile& operator=(AnyFile const&) = delete;
   virtual ~AnyFile() = default;
 
   std::string const& path() const { return path_; }
+
+  void observe_writes(WriteObserver observer) { observer_ = std::move(observer); }
 
   virtual std::int64_t size() = 0;
   virtual void prefetch(std::int64_t offset, std::int64_t bytes) = 0;
@@ -48,6 +71,7 @@ class AnyFile {
   }
 
   void write(std::int64_t offset, std::span<std::byte const> bytes) {
+    if (observer_ && !bytes.empty()) observer_(offset, bytes);
     while (!bytes.empty()) {
       auto const count =
           write_some(offset, bytes.first(std::min(bytes.size(), max_transfer_bytes)));
@@ -62,6 +86,7 @@ class AnyFile {
   virtual std::size_t write_some(std::int64_t offset, std::span<std::byte const> bytes) = 0;
 
   std::string path_;
+  WriteObserver observer_;
 };
 
 template <ReadableFile File>
@@ -98,18 +123,24 @@ class FileModel final : public AnyFile {
 
  private:
   std::size_t read_some(std::int64_t offset, std::span<std::byte> bytes) override {
-    return naming_path(path(), [&] { return std::size_t(file_.read_at(offset, bytes)); });
+    return patiently(path(), [&] { return std::size_t(file_.read_at(offset, bytes)); });
   }
   std::size_t write_some([[maybe_unused]] std::int64_t offset,
                          [[maybe_unused]] std::span<std::byte const> bytes) override {
     if constexpr (WritableFile<File>) {
-      return naming_path(path(), [&] { return std::size_t(file_.write_at(offset, bytes)); });
+      return patiently(path(), [&] { return std::size_t(file_.write_at(offset, bytes)); });
     } else {
       fail(ErrorKind::io, path(), "the file is read-only");
     }
   }
 
   File file_;
+};
+
+struct AnyLock {
+  std::shared_ptr<void> held;
+  /// False where the file system has no locks that reach other machines.
+  bool is_effective = true;
 };
 
 /// The writing operations throw for a policy that can only read.
@@ -123,6 +154,9 @@ class AnyStorage {
   virtual bool concurrent() const = 0;
   virtual bool uses_mpi() const = 0;
   virtual std::string canonical(std::string const& path) const = 0;
+  /// 0 if nothing is there, or the policy cannot tell.
+  virtual std::uint64_t identity(std::string const& path) const = 0;
+  virtual PathStatus status(std::string const& path) const = 0;
   virtual std::unique_ptr<AnyFile> open(std::string const& path) const = 0;
   virtual PathKind kind(std::string const& path) const = 0;
   /// Sorted by name.
@@ -137,7 +171,11 @@ class AnyStorage {
   virtual void rename(std::string const& from, std::string const& /*to*/) const { refuse(from); }
   virtual bool exchange(std::string const& a, std::string const& /*b*/) const { refuse(a); }
   virtual void remove(std::string const& path) const { refuse(path); }
-  virtual std::shared_ptr<void> lock(std::string const& path) const { refuse(path); }
+  virtual AnyLock lock(std::string const& path) const { refuse(path); }
+  /// False if some could not be copied.
+  virtual bool copy_attributes(std::string const& from, std::string const& /*to*/) const {
+    refuse(from);
+  }
 
   bool exists(std::string const& path) const { return kind(path) != PathKind::missing; }
 
@@ -158,13 +196,6 @@ class AnyStorage {
     file->write(0, std::as_bytes(std::span(contents)));
     if (sync) file->sync();
     file->close();
-  }
-
-  /// Like `write_file`, but a stop leaves the old contents or the new ones. The caller syncs the
-  /// folder.
-  void replace_file(std::string const& path, std::string_view contents, bool sync) const {
-    write_file(path + ".partial", contents, sync);
-    rename(path + ".partial", path);
   }
 
   /// Creates `path` and the folders above it that are missing.
@@ -211,14 +242,28 @@ class ReadingModel : public AnyStorage {
       return without_trailing_slashes(path);
     }
   }
+  std::uint64_t identity([[maybe_unused]] std::string const& path) const override {
+    if constexpr (requires { storage_.identity(path); }) {
+      return naming_path(path, [&] { return storage_.identity(path); });
+    } else {
+      return 0;
+    }
+  }
+  PathStatus status([[maybe_unused]] std::string const& path) const override {
+    if constexpr (requires { storage_.status(path); }) {
+      return naming_path(path, [&] { return storage_.status(path); });
+    } else {
+      return {};
+    }
+  }
   std::unique_ptr<AnyFile> open(std::string const& path) const override {
-    return erase(path, naming_path(path, [&] { return storage_.open(path); }));
+    return erase(path, patiently(path, [&] { return storage_.open(path); }));
   }
   PathKind kind(std::string const& path) const override {
-    return naming_path(path, [&] { return storage_.kind(path); });
+    return patiently(path, [&] { return storage_.kind(path); });
   }
   std::vector<DirectoryEntry> list(std::string const& path) const override {
-    auto entries = naming_path(path, [&] { return storage_.list(path); });
+    auto entries = patiently(path, [&] { return storage_.list(path); });
     std::sort(entries.begin(), entries.end(),
               [](DirectoryEntry const& a, DirectoryEntry const& b) { return a.name < b.name; });
     return entries;
@@ -243,8 +288,9 @@ class WritingModel final : public ReadingModel<S> {
 
   std::unique_ptr<AnyFile> open_for_writing(std::string const& path,
                                             WriteMode mode) const override {
-    return this->erase(
-        path, naming_path(path, [&] { return this->policy().open_for_writing(path, mode); }));
+    auto file = patiently(path, [&] { return this->policy().open_for_writing(path, mode); });
+    if constexpr (requires { file.share(); }) naming_path(path, [&] { file.share(); });
+    return this->erase(path, std::move(file));
   }
   void make_directory(std::string const& path) const override {
     naming_path(path, [&] { this->policy().make_directory(path); });
@@ -266,9 +312,20 @@ class WritingModel final : public ReadingModel<S> {
   void remove(std::string const& path) const override {
     naming_path(path, [&] { this->policy().remove(path); });
   }
-  std::shared_ptr<void> lock(std::string const& path) const override {
+  AnyLock lock(std::string const& path) const override {
     auto held = naming_path(path, [&] { return this->policy().lock(path); });
-    return std::make_shared<decltype(held)>(std::move(held));
+    AnyLock result;
+    if constexpr (requires { held.is_effective(); }) result.is_effective = held.is_effective();
+    result.held = std::make_shared<decltype(held)>(std::move(held));
+    return result;
+  }
+  bool copy_attributes([[maybe_unused]] std::string const& from,
+                       [[maybe_unused]] std::string const& to) const override {
+    if constexpr (requires(S policy) { policy.copy_attributes(from, to); }) {
+      return naming_path(from, [&] { return this->policy().copy_attributes(from, to); });
+    } else {
+      return true;
+    }
   }
 };
 

@@ -78,7 +78,7 @@ class MemoryStorage {
     std::scoped_lock const guard(tree_->mutex);
     if (mode == WriteMode::create && kind(path) != PathKind::directory) {
       require(detail::parent_path(path), PathKind::directory);
-      tree_->nodes[canonical(path)] = {PathKind::file, {}};
+      tree_->nodes[canonical(path)] = {PathKind::file, {}, ++tree_->last_identity};
     }
     require(path, PathKind::file);
     return tree_->nodes[canonical(path)].file;
@@ -88,6 +88,12 @@ class MemoryStorage {
     std::scoped_lock const guard(tree_->mutex);
     auto const found = tree_->nodes.find(canonical(path));
     return found == tree_->nodes.end() ? PathKind::missing : found->second.kind;
+  }
+
+  std::uint64_t identity(std::string const& path) const {
+    std::scoped_lock const guard(tree_->mutex);
+    auto const found = tree_->nodes.find(canonical(path));
+    return found == tree_->nodes.end() ? 0 : found->second.identity;
   }
 
   std::vector<DirectoryEntry> list(std::string const& path) const {
@@ -106,7 +112,8 @@ class MemoryStorage {
   void make_directory(std::string const& path) const {
     std::scoped_lock const guard(tree_->mutex);
     require(detail::parent_path(path), PathKind::directory);
-    tree_->nodes.try_emplace(canonical(path), Node{PathKind::directory, {}});
+    tree_->nodes.try_emplace(canonical(path),
+                             Node{PathKind::directory, {}, ++tree_->last_identity});
     require(path, PathKind::directory);
   }
 
@@ -155,11 +162,13 @@ class MemoryStorage {
   struct Node {
     PathKind kind = PathKind::missing;
     MemoryFile file;
+    std::uint64_t identity = 0;
   };
 
   struct Tree {
     std::recursive_mutex mutex;
-    std::map<std::string, Node> nodes{{"/", {PathKind::directory, {}}}};
+    std::map<std::string, Node> nodes{{"/", {PathKind::directory, {}, 1}}};
+    std::uint64_t last_identity = 1;
     std::map<std::string, std::weak_ptr<void const>> locks;
   };
 

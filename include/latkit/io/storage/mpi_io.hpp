@@ -3,7 +3,6 @@
 
 #include <mpi.h>
 
-#include <array>
 #include <latkit/core/communicator.hpp>
 #include <latkit/io/storage/posix.hpp>
 
@@ -15,20 +14,23 @@ class MpiFile {
  public:
   MpiFile(std::string path, int mode) : path_(std::move(path)) {
     // ROMIO takes what precedes a colon for the name of a file system driver.
-    std::string name = path_;
+    std::string name = detail::system_path(path_);
 #ifdef MPICH_VERSION
     if (name.find(':') != std::string::npos) name = "ufs:" + name;
 #endif
     check(MPI_File_open(MPI_COMM_SELF, name.c_str(), mode, MPI_INFO_NULL, &file_), "open");
-    MPI_File_set_errhandler(file_, MPI_ERRORS_RETURN);
+    check(MPI_File_set_errhandler(file_, MPI_ERRORS_RETURN), "open");
   }
 
   MpiFile(MpiFile&& other) noexcept
-      : path_(std::move(other.path_)), file_(std::exchange(other.file_, MPI_FILE_NULL)) {}
+      : path_(std::move(other.path_)),
+        file_(std::exchange(other.file_, MPI_FILE_NULL)),
+        sharing_(std::move(other.sharing_)) {}
 
   MpiFile& operator=(MpiFile&& other) noexcept {
     std::swap(path_, other.path_);
     std::swap(file_, other.file_);
+    std::swap(sharing_, other.sharing_);
     return *this;
   }
 
@@ -56,6 +58,9 @@ class MpiFile {
     return transferred(status);
   }
 
+  /// As `PosixFile::share`, whose lock counts for every descriptor of the file on this machine.
+  void share() { sharing_.emplace(path_, O_RDWR).share(); }
+
   void truncate(std::int64_t bytes) const {
     check(MPI_File_set_size(file_, bytes), "set the size");
   }
@@ -66,6 +71,7 @@ class MpiFile {
     if (file_ == MPI_FILE_NULL) return;
     MPI_File closing = std::exchange(file_, MPI_FILE_NULL);
     check(MPI_File_close(&closing), "close");
+    sharing_.reset();
   }
 
  private:
@@ -73,22 +79,20 @@ class MpiFile {
     return static_cast<int>(std::min(bytes, detail::max_transfer_bytes));
   }
 
-  static std::size_t transferred(MPI_Status const& status) {
+  std::size_t transferred(MPI_Status const& status) const {
     int count = 0;
-    MPI_Get_count(&status, MPI_BYTE, &count);
+    check(MPI_Get_count(&status, MPI_BYTE, &count), "count the bytes");
     return static_cast<std::size_t>(std::max(count, 0));
   }
 
   void check(int code, std::string_view action) const {
     if (code == MPI_SUCCESS) return;
-    std::array<char, MPI_MAX_ERROR_STRING> text{};
-    int length = 0;
-    MPI_Error_string(code, text.data(), &length);
-    detail::fail(ErrorKind::io, path_, "cannot ", action, ": ", text.data());
+    detail::fail(ErrorKind::io, path_, "cannot ", action, ": ", detail::mpi_error_text(code));
   }
 
   std::string path_;
   MPI_File file_ = MPI_FILE_NULL;
+  std::optional<PosixFile> sharing_;
 };
 
 /// MPI has no folders or renames, so those go through POSIX. Its members are local, and throw an

@@ -2,172 +2,14 @@
 #pragma once
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
-#include <cstdlib>
-#include <latkit/core/error.hpp>
-#include <latkit/core/storage.hpp>
+#include <latkit/io/storage/posix_attributes.hpp>
+#include <latkit/io/storage/posix_file.hpp>
+#include <latkit/io/storage/posix_lock.hpp>
 #include <memory>
-#include <system_error>
-#include <utility>
 
-namespace latkit {
-namespace detail {
-
-[[noreturn]] inline void fail_errno(std::string const& path, std::string_view action) {
-  int const code = errno;
-  fail(ErrorKind::io, path, "cannot ", action, ": ", std::generic_category().message(code));
-}
-
-/// Repeats a system call that a signal interrupted.
-template <class Call>
-auto uninterrupted(Call const& call) {
-  auto result = call();
-  while (result < 0 && errno == EINTR) result = call();
-  return result;
-}
-
-}  // namespace detail
-
-namespace io {
-
-/// An open file. Its members are local, and throw an Error that names the path.
-class PosixFile {
- public:
-  /// O_NONBLOCK keeps a named pipe from blocking the open; it does not affect regular files.
-  PosixFile(std::string path, int flags)
-      : path_(std::move(path)), descriptor_(detail::uninterrupted([&] {
-          return ::open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666);
-        })) {
-    if (descriptor_ < 0) detail::fail_errno(path_, "open");
-  }
-
-  PosixFile(PosixFile&& other) noexcept
-      : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
-
-  PosixFile& operator=(PosixFile&& other) noexcept {
-    std::swap(path_, other.path_);
-    std::swap(descriptor_, other.descriptor_);
-    return *this;
-  }
-
-  ~PosixFile() {
-    if (descriptor_ >= 0) ::close(descriptor_);
-  }
-
-  int descriptor() const { return descriptor_; }
-
-  std::int64_t size() const {
-    struct stat status{};
-    if (fstat(descriptor_, &status) != 0) detail::fail_errno(path_, "get the size");
-    if (!S_ISREG(status.st_mode)) detail::fail(ErrorKind::io, path_, "is not a regular file");
-    return status.st_size;
-  }
-
-  std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
-    auto const count = detail::uninterrupted(
-        [&] { return pread(descriptor_, bytes.data(), bytes.size(), offset); });
-    if (count < 0) detail::fail_errno(path_, "read");
-    return static_cast<std::size_t>(count);
-  }
-
-  /// Starts to bring a range into the page cache, and returns at once.
-  void prefetch([[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t bytes) const {
-#ifdef POSIX_FADV_WILLNEED
-    posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED);
-#endif
-  }
-
-  std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) const {
-    auto const count = detail::uninterrupted(
-        [&] { return pwrite(descriptor_, bytes.data(), bytes.size(), offset); });
-    if (count < 0) detail::fail_errno(path_, "write");
-    return static_cast<std::size_t>(count);
-  }
-
-  void truncate(std::int64_t bytes) const {
-    if (detail::uninterrupted([&] { return ftruncate(descriptor_, bytes); }) != 0) {
-      detail::fail_errno(path_, "set the size");
-    }
-  }
-
-  /// Sets space aside, so that a full disk shows at once and later writes are faster.
-  void reserve(std::int64_t bytes) const { reserve_at(0, bytes); }
-
-  void reserve_at([[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t bytes) const {
-#ifdef __linux__
-    // Not posix_fallocate, which writes to every block where the file system cannot do this.
-    if (detail::uninterrupted([&] { return fallocate(descriptor_, 0, offset, bytes); }) != 0 &&
-        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
-      detail::fail_errno(path_, detail::concat("reserve ", bytes, " bytes"));
-    }
-#endif
-  }
-
-  void sync() const {
-    // EINVAL: this file system has nothing to sync, as some have not for folders.
-    if (detail::uninterrupted([&] { return fsync(descriptor_); }) != 0 && errno != EINVAL) {
-      detail::fail_errno(path_, "sync");
-    }
-  }
-
-  void close() {
-    if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
-      detail::fail_errno(path_, "close");
-    }
-  }
-
- private:
-  std::string path_;
-  int descriptor_;
-};
-
-/// Held until it is destroyed or its process dies. It removes its file on release. Local. Taking it
-/// throws if another holds it.
-class PosixLock {
- public:
-  explicit PosixLock(std::string const& path) {
-    // The previous holder may remove the file between our open and our lock.
-    do {
-      held_.reset();
-      PosixFile file(path, O_RDWR | O_CREAT);
-      if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) {
-        if (errno == EWOULDBLOCK)
-          detail::fail(ErrorKind::io, path, "another writer holds the lock");
-        // Lustre and NFS can be mounted without locks; writing must still work there.
-        if (errno != ENOSYS && errno != ENOLCK && errno != EOPNOTSUPP) {
-          detail::fail_errno(path, "lock");
-        }
-      }
-      held_ = std::make_unique<Held>(path, std::move(file));
-    } while (!held_->is_current());
-  }
-
- private:
-  struct Held {
-    std::string path;
-    PosixFile file;
-
-    Held(std::string name, PosixFile opened) : path(std::move(name)), file(std::move(opened)) {}
-    ~Held() {
-      if (is_current()) unlink(path.c_str());
-    }
-
-    bool is_current() const {
-      struct stat named{};
-      struct stat opened{};
-      return stat(path.c_str(), &named) == 0 && fstat(file.descriptor(), &opened) == 0 &&
-             named.st_ino == opened.st_ino;
-    }
-  };
-
-  std::unique_ptr<Held> held_;
-};
+namespace latkit::io {
 
 /// Files through POSIX. Its members are local, and throw an Error that names the path.
 struct PosixStorage {
@@ -182,16 +24,19 @@ struct PosixStorage {
 
   static PathKind kind(std::string const& path) {
     struct stat status{};
-    if (stat(path.c_str(), &status) == 0) {
+    if (stat(detail::system_path(path), &status) == 0) {
       return S_ISDIR(status.st_mode) ? PathKind::directory : PathKind::file;
     }
-    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP) detail::fail_errno(path, "look up");
+    if (errno != ENOENT && errno != ENOTDIR && errno != ELOOP && errno != ENAMETOOLONG) {
+      detail::fail_errno(path, "look up");
+    }
     return PathKind::missing;
   }
 
   static std::vector<DirectoryEntry> list(std::string const& path) {
     auto const close = [](DIR* opened) { closedir(opened); };
-    std::unique_ptr<DIR, decltype(close)> const directory(opendir(path.c_str()), close);
+    std::unique_ptr<DIR, decltype(close)> const directory(opendir(detail::system_path(path)),
+                                                          close);
     if (!directory) detail::fail_errno(path, "list");
     std::vector<DirectoryEntry> entries;
     while (true) {
@@ -212,16 +57,22 @@ struct PosixStorage {
     }
   }
 
-  /// The absolute path without symbolic links, or `path` itself if nothing is there.
-  static std::string canonical(std::string const& path) {
-    auto const release = [](char* text) { std::free(text); };
-    std::unique_ptr<char, decltype(release)> const real(realpath(path.c_str(), nullptr), release);
-    return real ? real.get() : path;
+  /// The absolute path without symbolic links and "..", whether or not anything is there.
+  static std::string canonical(std::string const& path) { return detail::posix::resolve(path); }
+
+  /// A number that stays with a file or folder when it is renamed; 0 if nothing is there.
+  static std::uint64_t identity(std::string const& path) { return detail::posix::identity(path); }
+
+  static PathStatus status(std::string const& path) { return detail::posix::status(path); }
+
+  /// The mode, group, ACLs and extended attributes. Returns false if some could not be copied.
+  static bool copy_attributes(std::string const& from, std::string const& to) {
+    return detail::posix::copy_attributes(from, to);
   }
 
   /// It is no error if the folder exists.
   static void make_directory(std::string const& path) {
-    if (mkdir(path.c_str(), 0777) == 0) return;
+    if (mkdir(detail::system_path(path), 0777) == 0) return;
     int const code = errno;
     if (kind(path) == PathKind::directory) return;
     errno = code;
@@ -233,7 +84,8 @@ struct PosixStorage {
   }
 
   static void rename(std::string const& from, std::string const& to) {
-    if (std::rename(from.c_str(), to.c_str()) != 0) detail::fail_errno(from, "rename to " + to);
+    if (std::rename(detail::system_path(from), detail::system_path(to)) != 0)
+      detail::fail_errno(from, "rename to " + to);
   }
 
   /// Swaps two names in one step. Returns false, having done nothing, where that is impossible.
@@ -248,11 +100,10 @@ struct PosixStorage {
 
   /// A file, a link or an empty folder.
   static void remove(std::string const& path) {
-    if (std::remove(path.c_str()) != 0) detail::fail_errno(path, "remove");
+    if (std::remove(detail::system_path(path)) != 0) detail::fail_errno(path, "remove");
   }
 
   static PosixLock lock(std::string const& path) { return PosixLock(path); }
 };
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

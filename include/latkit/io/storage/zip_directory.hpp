@@ -114,7 +114,7 @@ inline Directory read_directory(AnyFile& file) {
 /// Where a member's data starts. Throws unless it can be read.
 inline std::int64_t data_offset(AnyFile& file, std::string const& name, Member const& member) {
   if (member.encrypted || (member.method != 0 && member.method != 8)) {
-    fail(ErrorKind::format, file.path(), name, " is encrypted, or neither stored nor deflated");
+    fail_unsupported(file.path(), name, " is encrypted, or neither stored nor deflated");
   }
   Record const header(file, member.header_offset, 30);
   std::int64_t const offset =

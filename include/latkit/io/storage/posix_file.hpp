@@ -1,0 +1,176 @@
+// An open POSIX file.
+#pragma once
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <latkit/core/error.hpp>
+#include <latkit/core/storage.hpp>
+#include <system_error>
+#include <utility>
+
+namespace latkit {
+namespace detail {
+
+[[noreturn]] inline void fail_errno(std::string const& path, std::string_view action) {
+  int const code = errno;
+  std::string const cause = concat("cannot ", action, ": ", std::generic_category().message(code));
+  if (code == EAGAIN) throw TryAgain(path, cause);
+  fail(ErrorKind::io, path, cause);
+}
+
+/// The system would take the first NUL for the end, and act on another file.
+inline char const* system_path(std::string const& path) {
+  if (auto const nul = path.find('\0'); nul != std::string::npos) {
+    fail(ErrorKind::usage, path.substr(0, nul), "the path goes on with a NUL character");
+  }
+  return path.c_str();
+}
+
+/// Repeats a system call that a signal interrupted.
+template <class Call>
+auto uninterrupted(Call const& call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+/// Tries for an fcntl lock on `bytes` bytes, or all for 0. Returns 0 or errno.
+inline int lock_range(int descriptor, short type, off_t offset, off_t bytes) {
+#ifdef F_OFD_SETLK
+  constexpr int command = F_OFD_SETLK;  // it belongs to the open file, and not to the process
+#else
+  constexpr int command = F_SETLK;
+#endif
+  struct flock range{};
+  range.l_type = type;
+  range.l_whence = SEEK_SET;
+  range.l_start = offset;
+  range.l_len = bytes;
+  return uninterrupted([&] { return fcntl(descriptor, command, &range); }) == 0 ? 0 : errno;
+}
+
+/// How many files one reader or writer may keep open, leaving room for others and for MPI.
+inline std::size_t open_file_budget() {
+  constexpr rlim_t most = 128;
+  rlimit limit{};
+  return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? std::min(most, limit.rlim_cur / 8) : most;
+}
+
+}  // namespace detail
+
+namespace io {
+
+/// An open file. Its members are local, and throw an Error that names the path.
+class PosixFile {
+ public:
+  PosixFile(std::string path, int flags) : path_(std::move(path)) {
+    // O_NONBLOCK keeps a named pipe from blocking the open. A lease, or a file that has been moved
+    // to tape, must be waited for.
+    descriptor_ = open_with(flags | O_NONBLOCK);
+    if (descriptor_ < 0 && errno == EWOULDBLOCK) descriptor_ = open_with(flags);
+    if (descriptor_ < 0) detail::fail_errno(path_, "open");
+    fcntl(descriptor_, F_SETFL, flags);
+  }
+
+  PosixFile(PosixFile&& other) noexcept
+      : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+  PosixFile& operator=(PosixFile&& other) noexcept {
+    std::swap(path_, other.path_);
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
+
+  ~PosixFile() {
+    if (descriptor_ >= 0) ::close(descriptor_);
+  }
+
+  int descriptor() const { return descriptor_; }
+
+  std::int64_t size() const {
+    struct stat status{};
+    if (fstat(descriptor_, &status) != 0) detail::fail_errno(path_, "get the size");
+    if (!S_ISREG(status.st_mode)) detail::fail(ErrorKind::io, path_, "is not a regular file");
+    return status.st_size;
+  }
+
+  std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
+    auto const count = detail::uninterrupted(
+        [&] { return pread(descriptor_, bytes.data(), bytes.size(), offset); });
+    if (count < 0) detail::fail_errno(path_, "read");
+    return static_cast<std::size_t>(count);
+  }
+
+  /// Starts to bring a range into the page cache, and returns at once.
+  void prefetch([[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t bytes) const {
+#ifdef POSIX_FADV_WILLNEED
+    posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED);
+#endif
+  }
+
+  std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) const {
+    auto const count = detail::uninterrupted(
+        [&] { return pwrite(descriptor_, bytes.data(), bytes.size(), offset); });
+    if (count < 0) detail::fail_errno(path_, "write");
+    return static_cast<std::size_t>(count);
+  }
+
+  /// Lets other machines write other bytes of the same pages. Linux's NFS client writes back whole
+  /// pages, unless the file has a lock or is written synchronously. The lock is a shared one, far
+  /// beyond the data, so it holds nobody up.
+  void share() {
+    constexpr off_t far_byte = off_t{1} << 62;
+    if (detail::lock_range(descriptor_, F_RDLCK, far_byte, 1) == ENOLCK) {
+      *this = PosixFile(path_, O_RDWR | O_DSYNC);
+    }
+  }
+
+  void truncate(std::int64_t bytes) const {
+    if (detail::uninterrupted([&] { return ftruncate(descriptor_, bytes); }) != 0) {
+      detail::fail_errno(path_, "set the size");
+    }
+  }
+
+  /// Sets space aside, so that a full disk shows at once and later writes are faster.
+  void reserve(std::int64_t bytes) const { reserve_at(0, bytes); }
+
+  void reserve_at([[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t bytes) const {
+#ifdef __linux__
+    // Not posix_fallocate, which writes to every block where the file system cannot do this.
+    if (detail::uninterrupted([&] { return fallocate(descriptor_, 0, offset, bytes); }) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+      detail::fail_errno(path_, detail::concat("reserve ", bytes, " bytes"));
+    }
+#endif
+  }
+
+  void sync() const {
+    // EINVAL: this file system has nothing to sync, as some have not for folders.
+    if (detail::uninterrupted([&] { return fsync(descriptor_); }) != 0 && errno != EINVAL) {
+      detail::fail_errno(path_, "sync");
+    }
+  }
+
+  void close() {
+    if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
+      detail::fail_errno(path_, "close");
+    }
+  }
+
+ private:
+  int open_with(int flags) const {
+    return detail::uninterrupted(
+        [&] { return ::open(detail::system_path(path_), flags | O_CLOEXEC, 0666); });
+  }
+
+  std::string path_;
+  int descriptor_ = -1;
+};
+
+}  // namespace io
+}  // namespace latkit
