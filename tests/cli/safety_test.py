@@ -1,5 +1,6 @@
 """The commands lose no data. usage: safety_test.py MPIRUN LATKIT CLUSTER_FS TEST_CLASS"""
 import fcntl
+import functools
 import os
 import resource
 import shutil
@@ -109,7 +110,9 @@ class OnClusters(WithInputs):
 
     def test_a_reader_waits_for_a_lease(self):
         with open(self.gauge, "rb+") as held:
-            give_up = lambda *_: fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+            def give_up(*_):
+                fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_UNLCK)
+
             self.addCleanup(signal.signal, signal.SIGIO, signal.signal(signal.SIGIO, give_up))
             fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_WRLCK)
             self.latkit("verify", self.gauge)
@@ -128,6 +131,12 @@ class CarelessCommands(WithInputs):
                 files = self.take_output()
                 self.assertEqual(bool(files), process.returncode == 0)
                 self.assertEqual([name for name in files if ".latkit-" in name], [])
+        before = tree(self.fields)
+        process, gate = self.start_and_hold(["truncate", self.fields, "--keep", 1])
+        process.terminate()
+        gate.unlink()
+        self.assertEqual(process.wait(), -signal.SIGTERM)
+        self.assertEqual(tree(self.fields), before)
 
     def test_an_input_is_not_replaced(self):
         model = shutil.copy(GOLDEN / "bricks" / "model-v1.lkm", self.tmp / "model")
@@ -138,7 +147,7 @@ class CarelessCommands(WithInputs):
                         ["compress", self.array, model, *dims, "--rel", 0.01, "--model", model],
                         ["decompress", self.bricks, self.bricks, "--box", "0:1"],
                         ["decompress", self.bricks, self.out / "x.npz"],
-                        ["train", self.gauge, self.array, *dims],
+                        ["train", self.tmp / "new" / ".." / "gauge", self.array, *dims],
                         ["convert", self.gauge, self.gauge, "--to", "nersc", "--two-rows", "--precision", 32]]:
             with self.subTest(command=command):
                 self.latkit(*command, "--force", status=2)
@@ -152,8 +161,8 @@ class CarelessCommands(WithInputs):
         loaded = subprocess.run(["ldd", LATKIT], capture_output=True, text=True).stdout.split()
         for library in (word for word in loaded if "kokkos" in word and os.path.isfile(word)):
             shutil.copy(library, self.tmp)
-        run = lambda command, **options: self.run_program(
-            program, *command, env={**os.environ, "HOME": str(self.tmp), "LD_LIBRARY_PATH": str(self.tmp)}, **user, **options)
+        settings = {**os.environ, "HOME": str(self.tmp), "LD_LIBRARY_PATH": str(self.tmp)}
+        run = functools.partial(self.run_program, program, env=settings, **user)
         self.addCleanup(subprocess.run, ["chmod", "-R", "u+w", self.tmp])
         subprocess.run(["chmod", "-R", "a+rwX", self.tmp], check=True)
         for command in self.commands[:2]:
@@ -161,19 +170,20 @@ class CarelessCommands(WithInputs):
             (self.out / "x").mkdir()
             (self.out / "x").chmod(0o777)
             self.out.chmod(0o555)
-            run(command)
-            run(["verify", self.out / "x"])
-            self.assertIn("cannot be replaced", run(command, status=1).stderr)
+            run(*command)
+            run("verify", self.out / "x")
+            self.assertIn("cannot be replaced", run(*command, status=1).stderr)
             self.out.chmod(0o777)
-            subprocess.run(["chmod", "-R", "a-w", self.out / "x"], check=True)
             before = tree(self.out)
-            self.assertIn("write-protected", run(command, status=1).stderr)
+            for kind in "fd":
+                subprocess.run(["find", self.out / "x", "-type", kind, "-exec", "chmod", "a-w", "{}", "+"], check=True)
+                self.assertIn("write-protected", run(*command, status=1).stderr)
             self.assertEqual(tree(self.out), before)
             subprocess.run(["chmod", "-R", "u+w", self.out], check=True)
             self.take_output()
 
     def test_few_open_files_are_enough(self):
-        limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (128, 128))
+        limit = functools.partial(resource.setrlimit, resource.RLIMIT_NOFILE, (128, 128))
         self.latkit("repartition", self.fields, self.out / "a", "--layout", "4.4.4.4", preexec_fn=limit)
         self.latkit("repartition", self.out / "a", self.out / "b", "--layout", "2.4.4.8", preexec_fn=limit)
         self.latkit("verify", self.out / "b", preexec_fn=limit)
@@ -185,6 +195,10 @@ class CarelessCommands(WithInputs):
             part.write(b"torn")
         self.assertEqual(self.facts("repair", self.fields, "--drop-tail")["cut_bytes"], 4)
         self.assertEqual(list(self.fields.glob("latkit-cut*")), [])
+        full = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (0, 0))
+        done = self.latkit("truncate", self.fields, "--keep", 1, "--drop-tail", preexec_fn=full)
+        self.assertIn("cut and sound", done.stderr)
+        self.assertEqual(self.facts("verify", self.fields)["good_fields"], 1)
 
     def test_verdicts_and_json(self):
         self.assertEqual([os.fsencode(name) for name in self.facts("list", self.fields)["names"]],
@@ -203,7 +217,7 @@ class CarelessCommands(WithInputs):
         header += "".join(f"DIMENSION_{axis} = 26\n" for axis in range(1, 5)) + "END_HEADER\n"
         self.gauge.write_text(header)
         os.truncate(self.gauge, len(header) + 576 * 26**4)
-        for command in [["info", self.gauge], ["convert", self.gauge, self.out / "x", "--to", "ildg", "--precision", 32]]:
+        for command in [["info", self.gauge], ["convert", self.gauge, self.out / "x", "--to", "ildg"]]:
             process = subprocess.Popen([LATKIT, *map(str, command), "--buffer", "8"],
                                        stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             _, process.returncode, usage = os.wait4(process.pid, 0)

@@ -17,9 +17,10 @@ TEST_SUITE("cluster") {
       for (auto const mode : {local_locks, no_locks, page_write_back, stale_names, try_again}) {
         INFO(writer.name << " in mode " << static_cast<int>(mode));
         tools::Scratch const scratch;
-        Faulty const machine = Faulty::on_cluster(mode);
+        std::array const machines{Faulty::on_cluster(mode), Faulty::on_cluster(mode)};
         for (int generation = 0; generation < Writers::generations; ++generation) {
-          Notices const notices = writer.write(scratch / "out", generation, machine, {});
+          Notices const notices =
+              writer.write(scratch / "out", generation, machines[generation % 2], {});
           CHECK(mentions(notices, "no locks") == (mode == no_locks));
           CHECK((snapshot(scratch.path()) == expected[generation]));
         }
@@ -108,6 +109,27 @@ TEST_SUITE("cluster") {
     check_error(ErrorKind::io, {"lacks what rank 1 wrote"},
                 [&] { io::save_gauge(Exec(), scratch / "file", links, {}, Forgetful()); });
     CHECK(read_all(scratch / "file") == "old");
+  }
+
+  TEST_CASE(
+      "a machine that still sees a set that has been moved does not mix it with the new one") {
+    if (world_size() == 1) return;
+    Writers const writers;
+    Writer const& writer = *std::ranges::find(writers.all(), "FieldWriter", &Writer::name);
+    tools::Scratch const scratch;
+    Faulty const machine =
+        world_rank() == 1 ? Faulty::on_cluster(io::ClusterMode::stale_names) : Faulty();
+    auto const check = [&] {
+      return io::check_fields(Exec(), MPI_COMM_WORLD, scratch / "set", {}, machine);
+    };
+    writer.write(scratch / "set", 0, Faulty(), {});
+    CHECK(check().ok());
+    on_root([&] { std::filesystem::rename(scratch / "set", scratch / "old"); });
+    writer.write(scratch / "set", 1, Faulty(), {});
+    check_error(ErrorKind::io, {"is not the same on rank 1"}, check);
+    check_error(ErrorKind::io, {"has been moved"}, [&] {
+      io::FieldWriter(MPI_COMM_WORLD, scratch / "set", {.append = true}, machine);
+    });
   }
 
   TEST_CASE("a mount's options tell whether its locks are local") {

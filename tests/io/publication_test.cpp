@@ -132,12 +132,46 @@ TEST_SUITE("publication") {
     CHECK((snapshot(scratch.path()) == before));
   }
 
+  TEST_CASE("no link leads an output to harm an input, or a file that it does not write") {
+    tools::Scratch const scratch;
+    make_set(scratch / "fields", {1, 1, 1, 1}, {{"a"}});
+    save_formula(scratch / "cevec", small_set, options_for(small_set));
+    on_root([&] {
+      fs::create_symlink(scratch / "fields/00/0000000000", scratch / "part.npy");
+      fs::create_symlink(scratch / "cevec/metadata.txt", scratch / "dense.sites.npy");
+      fs::copy(scratch / "cevec", scratch / "farm",
+               fs::copy_options::recursive | fs::copy_options::create_symlinks);
+    });
+    auto const dump = [&](std::string const& name) {
+      io::dump_field(Exec(), MPI_COMM_WORLD, scratch / "fields", "a", scratch / name,
+                     {.overwrite = true});
+    };
+    check_error(ErrorKind::usage, {"a file of the input"}, [&] { dump("part"); });
+    dump("dense");
+    CHECK(!fs::is_symlink(scratch / "dense.sites.npy"));
+    check_error(ErrorKind::usage, {"contains the input"}, [&] {
+      io::repartition_cevec(Exec(), MPI_COMM_WORLD, scratch / "farm", scratch / "cevec",
+                            {1, 1, 1, 1}, {.overwrite = true});
+    });
+    check_set(scratch / "fields", {{"a"}});
+    CHECK(holds_formula(scratch / "farm", small_set));
+  }
+
   TEST_CASE("the leftovers of latkit 0.1 are recovered") {
     tools::Scratch const scratch;
     std::string const path = scratch / "set";
     make_set(path + ".latkit-old", {1, 1, 1, 1}, {{"old"}});
     make_set(path + ".latkit-new", {1, 1, 1, 1}, {{"new"}});
     on_root([&] { write_all(path + ".latkit-new/latkit.flushed.partial", "torn"); });
+    // To a writer of the folder above, they are not its own.
+    tools::Scratch const elsewhere;
+    make_set(elsewhere / "set", {1, 1, 1, 1}, {});
+    on_root([&] { write_all(scratch / "other", "notes"); });
+    check_error(ErrorKind::usage, {"not a field set"}, [&] {
+      io::repartition_fields(Exec(), MPI_COMM_WORLD, elsewhere / "set", scratch.path(),
+                             {1, 1, 1, 1});
+    });
+    on_root([&] { fs::remove_all(scratch / "other"); });
     check_set(path, {{"new"}});
     io::FieldWriter(MPI_COMM_WORLD, path, {.append = true}).close();
     check_set(path, {{"new"}});

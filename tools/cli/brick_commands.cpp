@@ -164,8 +164,9 @@ Outcome train_model(Arguments const& arguments) {
   Outcome outcome;
   Communicator(MPI_COMM_WORLD).on_root([&] {
     // Leaving out MODEL would otherwise replace the first field.
-    if (io::PosixStorage::kind(arguments.path) != PathKind::missing &&
-        io::brick_file_kind(arguments.path) != io::BrickFile::model) {
+    std::string const place = io::PosixStorage::canonical(arguments.path);
+    if (io::PosixStorage::kind(place) != PathKind::missing &&
+        io::brick_file_kind(place) != io::BrickFile::model) {
       detail::fail(ErrorKind::usage, arguments.path,
                    "exists and is not a model, so it is not replaced");
     }
@@ -178,6 +179,7 @@ Outcome train_model(Arguments const& arguments) {
     }
     codec::BrickModel const model = trainer.train();
     outcome = describe_model(model);
+    catch_signals();
     outcome.notices =
         io::save_brick_model(arguments.path, model, saving_options(arguments)).notices;
   });

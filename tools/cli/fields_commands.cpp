@@ -108,7 +108,7 @@ Outcome truncate_to_names(Arguments const& arguments) {
   } else if (names.empty()) {
     detail::fail(ErrorKind::usage, arguments.path, "give the names to keep, or --keep N");
   }
-  return show_cut(io::truncate_fields(MPI_COMM_WORLD, arguments.path, names, io::PosixStorage(),
+  return show_cut(io::truncate_fields(MPI_COMM_WORLD, arguments.path, names, InterruptibleStorage(),
                                       {arguments.save_to, arguments.drop_tail}),
                   false);
 }
@@ -162,13 +162,14 @@ Outcome run_fields_command(Arguments const& arguments) {
     outcome.notices = io::index_fields(MPI_COMM_WORLD, arguments.path);
     outcome.text = concat("indexed ", arguments.path, "\n");
   } else if (command == "repair") {
-    outcome = show_cut(io::repair_fields(Host(), MPI_COMM_WORLD, arguments.path,
-                                         {arguments.all,
-                                          arguments.dry_run,
-                                          arguments.force,
-                                          progress.callback(),
-                                          {arguments.save_to, arguments.drop_tail}}),
-                       arguments.dry_run);
+    outcome = show_cut(
+        io::repair_fields<InterruptibleStorage>(Host(), MPI_COMM_WORLD, arguments.path,
+                                                {arguments.all,
+                                                 arguments.dry_run,
+                                                 arguments.force,
+                                                 progress.callback(),
+                                                 {arguments.save_to, arguments.drop_tail}}),
+        arguments.dry_run);
   } else if (command == "truncate") {
     outcome = truncate_to_names(arguments);
   } else if (command == "dump") {

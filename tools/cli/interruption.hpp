@@ -3,7 +3,7 @@
 
 #include <atomic>
 #include <csignal>
-#include <latkit/core/error.hpp>
+#include <latkit/io/storage/posix.hpp>
 
 namespace latkit::cli {
 
@@ -30,6 +30,20 @@ inline void throw_if_interrupted() {
     detail::fail(ErrorKind::io, "", "stopped by signal ", number);
   }
 }
+
+/// For calls that show no progress while they write.
+struct InterruptibleStorage : io::PosixStorage {
+  struct File : io::PosixFile {
+    std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) const {
+      throw_if_interrupted();
+      return PosixFile::write_at(offset, bytes);
+    }
+  };
+
+  static File open_for_writing(std::string const& path, WriteMode mode) {
+    return {PosixStorage::open_for_writing(path, mode)};
+  }
+};
 
 inline void die_if_interrupted() {
   if (int const number = caught_signal(); number != 0) {

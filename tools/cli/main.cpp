@@ -26,8 +26,10 @@ void refuse_options(Arguments const& arguments, std::string_view format,
 /// Detects the format.
 Outcome run_command(Arguments const& arguments) {
   std::string const& command = arguments.command;
-  // These write a draft of full size.
-  if (!arguments.output.empty()) catch_signals();
+  if (!arguments.output.empty() || command == "index" || command == "repair" ||
+      command == "truncate") {
+    catch_signals();
+  }
   if (command == "writers") return show_field_writers(arguments);
   if (command == "compress" || command == "decompress" || command == "train" ||
       !arguments.bricks.model.empty() || is_brick_file(arguments.path)) {

@@ -91,7 +91,6 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
   check_modes(caller, eigen, 0, modes);
   check_fine(caller, eigen.basis, in);
   check_fine(caller, eigen.basis, out);
-  require_distinct_outputs(caller, out);
   if (in.size() != out.size())
     fail_usage(caller, ": ", out.size(), " results for ", in.size(), " sources");
   if (std::ssize(eigen.eigenvalues) < modes) {
@@ -102,6 +101,8 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
       workspace_of(exec, eigen.basis, {options.buffer_bytes, options.transport, options.launch});
   work.weights.resize(modes);
   auto const failure = error_of([&] {
+    // A rank without sites cannot see an alias.
+    require_distinct_outputs(caller, out);
     for (int j = 0; j < modes; ++j) {
       work.weights[j] = function(eigen.eigenvalues[j]);
       if (!std::isfinite(work.weights[j].real()) || !std::isfinite(work.weights[j].imag())) {

@@ -127,7 +127,7 @@ class TuningFile final : public TuningCache {
   std::string name() const override { return path_; }
 
   std::vector<TuningEntry> load(std::vector<std::string>& notices) const override {
-    TuningText text = parse_tuning_text(read());
+    TuningText text = parse_tuning_text(read(path_));
     if (!text.damage.empty()) {
       notices.push_back(concat(path_, ": damaged entries are ignored; ", text.damage));
     }
@@ -137,7 +137,7 @@ class TuningFile final : public TuningCache {
   /// Reads again under the lock, so that jobs that share the file lose nothing.
   void store(TuningEntry const& entry, std::vector<std::string>& notices) const override {
     auto const place = lock();
-    std::string const old = read();
+    std::string const old = read(place->target());
     TuningText text = parse_tuning_text(old);
     if (!text.damage.empty()) {
       // It may be some other file of the user's, given by mistake.
@@ -158,8 +158,8 @@ class TuningFile final : public TuningCache {
   }
 
  private:
-  std::string read() const {
-    return storage_->exists(path_) ? storage_->read_file(path_, max_tuning_file_bytes) : "";
+  std::string read(std::string const& path) const {
+    return storage_->exists(path) ? storage_->read_file(path, max_tuning_file_bytes) : "";
   }
 
   /// Another job holds it only for a moment.

@@ -90,8 +90,8 @@ TEST_SUITE("fields-handles") {
       on_root([&] {
         fs::remove_all(copy);
         for (auto const& [name, bytes] : before) {
-          fs::create_directories(fs::path(copy + "/" + name).parent_path());
-          fs::copy(scratch / "set/" + name, copy + "/" + name, links);
+          fs::create_directories((fs::path(copy) / name).parent_path());
+          fs::copy(fs::path(scratch / "set") / name, fs::path(copy) / name, links);
         }
       });
       io::truncate_fields(MPI_COMM_WORLD, copy, {"a"});
@@ -102,6 +102,13 @@ TEST_SUITE("fields-handles") {
                            {.append = true});
     write_samples(writer, {{"c", 3}});
     writer.close();
+    restore_files(scratch / "linked", {{"geon-info.txt", before.at("geon-info.txt")}});
+    on_root([&] {
+      for (char const* const name : {"/00", "/01"})
+        fs::create_symlink(scratch / "set" + name, scratch / "linked" + name);
+    });
+    check_error(ErrorKind::usage, {"link into the set"},
+                [&] { io::truncate_fields(MPI_COMM_WORLD, scratch / "linked", {"a"}); });
     check_set(scratch / "longer", {{"a"}, {"b", 2}, {"c", 3}});
     CHECK((files_below(scratch / "set") == before));
   }

@@ -85,10 +85,10 @@ TEST_SUITE("gauge-verdicts") {
     GaugeFiles const files;
     for (auto const format : {io::GaugeFormat::nersc, as_ildg}) {
       std::string const bytes = files.saved({.format = format});
-      for (char const* const before : {"", "\n", "\xEF\xBB\xBF"}) {
+      for (char const* const before : {"", "\n", "\xEF\xBB\xBF", "job 7 starts\n"}) {
         for (std::string const& after : {std::string("\n"), std::string("\r\n"),
-                                         std::string(512, '\0'), std::string("done\n")}) {
-          auto const report = files.verify(before + bytes + after);
+                                         std::string(100000, '\0'), std::string("done\n")}) {
+          auto const report = files.verify(detail::concat(before, bytes, after));
           CHECK((report.ok() && report.verified == Verified::crc &&
                  mentions(report.notices, "ignores")));
         }
@@ -102,6 +102,10 @@ TEST_SUITE("gauge-verdicts") {
     std::size_t const sums = ildg.find("scidac-checksum") - 16;
     check_error(ErrorKind::corrupt, {"magic"}, [&] {
       files.verify(ildg.substr(0, sums) + std::string(ildg.size() - sums, '\0'));
+    });
+    std::size_t const format = ildg.find("ildg-format") - 16;
+    check_error(ErrorKind::corrupt, {"magic"}, [&] {
+      files.verify(ildg.substr(format, sums - format - 5000) + std::string(5300, '\0'));
     });
     for (std::string const& other :
          {replaced(ildg, "su3gauge", "su2gauge"), replaced(files.saved(), "SU3", "SU2")}) {

@@ -187,12 +187,12 @@ class OpenSet {
     });
   }
 
- private:
-  std::string inside(char const* name) const { return join_path(info_.path, name); }
-
   std::string first_file() const {
     return join_path(join_path(info_.path, folder_name(0, 1)), data_name(0));
   }
+
+ private:
+  std::string inside(char const* name) const { return join_path(info_.path, name); }
 
   void choose_storage(bool packed) {
     packed_ = packed;

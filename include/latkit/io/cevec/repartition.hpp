@@ -136,7 +136,7 @@ inline Report repartition(OpenSet const& set, Context const& context,
     }
   };
   for (std::string const& notice :
-       Writer(comm, set.policy(), destination, to, save, {set.info().path})
+       Writer(comm, set.policy(), destination, to, save, {set.info().path, set.first_file()})
            .write(context, meter, lossless_text(set.info().eigenvalues), copy_all)) {
     notices.push_back(notice);
   }

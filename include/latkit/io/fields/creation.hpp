@@ -64,11 +64,15 @@ class NewSet {
  private:
   static void lock_old_set(StoragePointer const& storage, OutputRequest const& request,
                            SetPublication& place) {
-    // An archive is hidden by the new set, if not replaced.
-    if (!request.overwrite && holds_set(*through_archives(storage), place.target())) {
-      fail(ErrorKind::usage, request.path, "exists, and overwriting is not allowed");
+    if (!place.replaces_set()) {
+      if (!holds_set(*through_archives(storage), place.target())) return;
+      if (!request.overwrite) {
+        fail(ErrorKind::usage, request.path,
+             "exists as an archive, and overwriting is not allowed");
+      }
+      return place.add_notice(request.path +
+                              ": is now a folder, which hides the unchanged archive of that name");
     }
-    if (!place.replaces_set()) return;
     auto const lock = std::make_shared<SetLock>(storage, place.target());
     place.depend_on(lock->claim_name(), lock);
   }

@@ -71,6 +71,9 @@ inline Report dump(SetReader& set, HostWorkers const& workers, io::FieldId const
   comm.require_same(digest(stem, options.overwrite, options.buffer_bytes),
                     "the path or options of a dump");
   if (stem.empty()) fail_usage("the path of the output is empty");
+  if (stem.ends_with('/') || file_name(stem) == "." || file_name(stem) == "..") {
+    fail(ErrorKind::usage, stem, "is a folder, not the name of a file");
+  }
   if (stem.ends_with(".npy")) stem.resize(stem.size() - 4);
   Meter meter(options.progress);
   StoredField field = set.open(id);
@@ -83,7 +86,7 @@ inline Report dump(SetReader& set, HostWorkers const& workers, io::FieldId const
   std::vector<DumpFile> arrays;
   if (field.key().sparse) {
     arrays.push_back({sites_path, npy_header("<i8", {field.sites()}), 8 * field.sites()});
-  } else {
+  } else if (file_name(sites_path).size() <= SiblingNames::longest_name) {
     output.add_obsolete(request(sites_path));
   }
   arrays.push_back({stem + ".npy", npy_header("|u1", {field.sites(), field.site_bytes()}),

@@ -37,6 +37,8 @@ struct Settled {
   IndexWriter index;
   std::int64_t cut_bytes = 0;
   std::string saved_in;
+  /// Why the mark and the index could not be written after a cut.
+  std::optional<Error> unrecorded;
 };
 
 /// Collective. Syncs the whole fields, and completes the mark with their last CRCs.
@@ -110,7 +112,20 @@ inline void cut_parts(Catalog const& catalog, Offsets const& ends, SettleOptions
   });
 }
 
-inline void require_unprotected_parts(Location const& location) {
+/// A part folder may be a link to another disk, but not into another set.
+inline void require_own_parts(Location const& location) {
+  AnyStorage const& storage = *location.storage;
+  location.comm.on_root([&] {
+    for (int number = 0; number < location.parts.folders(); ++number) {
+      std::string const path = location.parts.folder_path(number);
+      if (!storage.status(path).is_link) continue;
+      std::string const home = parent_path(storage.canonical(path));
+      if (home != storage.canonical(location.parts.folder) &&
+          storage.exists(join_path(home, geon_name))) {
+        fail(ErrorKind::usage, path, "is a link into the set ", home, ", which would change too");
+      }
+    }
+  });
   location.comm.collectively([&] {
     for (int const file : location.share_of_files()) {
       std::string const path = location.parts.path(file);
@@ -126,7 +141,7 @@ inline Settled settle(Catalog const& catalog, SettleOptions const& options) {
   AnyStorage const& storage = *catalog.location().storage;
   Contents const& contents = catalog.contents();
   PartGrid const& parts = catalog.parts();
-  require_unprotected_parts(catalog.location());
+  require_own_parts(catalog.location());
   Settled result;
   FlushMark& mark = result.mark = FlushMark(parts.files());
   mark.sizes = catalog.bounds(contents.whole);
@@ -146,7 +161,7 @@ inline Settled settle(Catalog const& catalog, SettleOptions const& options) {
       storage.sync_directory(parts.folder);
     });
     cut_parts(catalog, mark.sizes, options);
-    record_whole_fields(catalog, result, options.sync);
+    result.unrecorded = error_of([&] { record_whole_fields(catalog, result, options.sync); });
     return result;
   }
   if (auto const failure = error_of([&] { record_whole_fields(catalog, result, options.sync); })) {

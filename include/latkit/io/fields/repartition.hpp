@@ -136,9 +136,8 @@ inline Report repartition(Communicator const& comm, StoragePointer const& storag
     in_place =
         is_same_place(*storage, storage->canonical(request.path), storage->canonical(origin));
     if (in_place) resolve_folder(*storage, origin, set_format, Unfinished::finish);
-    request.inputs = {origin};
     // The source's files may be links into the destination.
-    if (!in_place) request.inputs.push_back(first_part(origin));
+    request.inputs = {origin, first_part(origin)};
   });
   comm.broadcast(in_place);
   comm.broadcast(request.path);

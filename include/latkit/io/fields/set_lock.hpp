@@ -3,8 +3,8 @@
 // Beside the lock, its holder makes a claim: an empty file whose name is never used again. Every
 // rank looks for that file before it changes anything, so a writer stops once its set has been
 // moved, replaced or taken over. Without locks, a claim from another machine may be a running
-// writer's. It is then marked as ousted, and the set's files are replaced by copies that this
-// writer cannot reach.
+// writer's. It is then marked as ousted, and before anything is appended, the set's files are
+// replaced by copies that the other writer cannot reach.
 #pragma once
 
 #include <latkit/io/fields/location.hpp>
@@ -128,9 +128,9 @@ inline void replace_by_copy(AnyStorage const& storage, std::string const& path,
 /// A set that has been found and locked. Dropping it is local, and frees the set.
 class LockedSet {
  public:
-  /// Collective.
+  /// Collective. Only to append does it need room for copies.
   LockedSet(Communicator const& comm, StoragePointer const& storage, std::string const& path,
-            int io_ranks = 0)
+            int io_ranks = 0, bool appends = false)
       : location_(comm, storage, path, io_ranks, lock(comm, storage, path)) {
     comm.collectively([&] {
       for (int const file : location_.share_of_files()) {
@@ -146,7 +146,7 @@ class LockedSet {
     comm.broadcast(is_effective);
     comm.broadcast(is_contested);
     if (!is_effective) notices_.push_back(no_locks_notice(path));
-    if (is_contested) shut_out_others();
+    if (is_contested && appends) shut_out_others();
   }
 
   Location const& location() const { return location_; }

@@ -200,7 +200,7 @@ class SetWriter {
 
   /// Rank 0 runs `check` before anything is changed.
   void attach(std::function<void(Catalog const&)> const& check = {}) {
-    locked_.emplace(comm_, storage_, path_, options_.io_ranks);
+    locked_.emplace(comm_, storage_, path_, options_.io_ranks, true);
     for (std::string const& notice : locked_->notices()) {
       if (std::ranges::find(notices_, notice) == notices_.end()) notices_.push_back(notice);
     }

@@ -160,7 +160,13 @@ inline io::FieldCut cut_set(Catalog const& catalog, LockedSet const* locked,
   cut.notices = catalog.contents().notices;
   if (locked == nullptr) return cut;
   cut.notices.insert(cut.notices.end(), locked->notices().begin(), locked->notices().end());
-  cut.saved_in = settle(catalog, {.tail = tail}).saved_in;
+  Settled const settled = settle(catalog, {.tail = tail});
+  cut.saved_in = settled.saved_in;
+  if (settled.unrecorded) {
+    cut.notices.push_back(
+        concat(settled.unrecorded->what(),
+               "; the set is cut and sound, but run `latkit repair` once there is room"));
+  }
   return cut;
 }
 

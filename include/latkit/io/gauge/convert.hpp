@@ -39,6 +39,9 @@ inline bool survives(io::GaugeLayout const& layout, Link const& link) {
   auto const measure = [&] {
     source = scan_links(comm, workers, crc, from, found, reading);
     if (!source.ok()) throw Error(source.damage.front());
+    if (in_place && source.info.checksum && source.verified == Verified::no) {
+      refuse_loss("the checksum that shows it to be damaged");
+    }
     comm.in_turns(reading.io_ranks, [&] { input = found.storage->open(from); });
     // In 64 bits, a reader notices that the rows it rebuilds are not those rounded to 32.
     if (writing.rows < layout.rows && writing.bits > layout.bits) {

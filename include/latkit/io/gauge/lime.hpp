@@ -20,11 +20,11 @@ struct LimeRecord {
   std::int64_t bytes;
 };
 
-/// Where the first record starts, after any blanks; nothing if it is no LIME file.
+/// Where the first record starts, after any stray text; nothing if it is no LIME file.
 inline std::optional<std::int64_t> find_lime_start(AnyFile& file) {
   std::string const start = text_at(file, 0, 255);
   std::size_t const at = start.find(lime_magic);
-  if (at == std::string::npos || !is_blank(start.substr(0, at))) return std::nullopt;
+  if (at == std::string::npos || !is_stray_text(start.substr(0, at))) return std::nullopt;
   return at;
 }
 
@@ -33,8 +33,9 @@ inline bool is_stray(std::string const& rest, std::vector<LimeRecord> const& rec
   bool has_data = false;
   bool expects_checksum = false;
   for (LimeRecord const& record : records) {
-    has_data |= record.type.ends_with("-binary-data");
-    if (record.type == "scidac-private-record-xml") expects_checksum = true;
+    bool const is_data = record.type.ends_with("-binary-data");
+    has_data |= is_data;
+    if (is_data || record.type == "scidac-private-record-xml") expects_checksum = true;
     if (record.type == "scidac-checksum") expects_checksum = false;
   }
   if (!has_data || lime_magic.starts_with(std::string_view(rest).substr(0, 4))) return false;

@@ -13,7 +13,10 @@ namespace latkit::detail::gauge {
 inline constexpr std::string_view logical_name_key = "ILDG_LFN";
 
 inline bool starts_like_nersc(std::string_view start) {
-  return ascii_upper(std::string(trim(normalize_text(start)))).starts_with("BEGIN_HEADER");
+  std::size_t const at = ascii_upper(std::string(start)).find("BEGIN_HEADER");
+  if (at == std::string::npos) return false;
+  std::string const before(start.substr(0, at));
+  return is_blank(before) || (is_stray_text(before) && before.ends_with('\n'));
 }
 
 /// The keys that describe the payload, and so are written anew with it.
@@ -186,10 +189,11 @@ class NerscHeader {
     std::int64_t const bytes = info.file_bytes - layout.offset;
     std::int64_t const needed = checked_payload_bytes(layout).value_or(max_size);
     std::int64_t const extra = bytes - needed;
+    if (extra <= 0) return require_payload_bytes(path_, layout, bytes);
+    std::string const rest = text_at(file, layout.offset + needed, max_text_bytes);
+    bool const is_checked = info.checksum || info.plaquette;
     bool const is_untidy =
-        extra > 0 &&
-        ((extra < needed / 2 && (info.checksum || info.plaquette)) ||
-         (extra <= max_text_bytes && trim(text_at(file, layout.offset + needed, extra)).empty()));
+        trim(rest).empty() || (is_checked && (extra < needed / 2 || is_blank(rest)));
     if (!is_untidy) return require_payload_bytes(path_, layout, bytes);
     note_stray_bytes(info, file, layout.offset + needed, extra, "after its links");
   }

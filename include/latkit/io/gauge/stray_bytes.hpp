@@ -22,6 +22,14 @@ inline bool is_blank(std::string text) {
   return trim(normalize_text(text)).empty();
 }
 
+/// Such as a line of a job's log, but not the start of an archive.
+inline bool is_stray_text(std::string const& text) {
+  auto const is_binary = [](unsigned char byte) {
+    return byte < '\t' || (byte > '\r' && byte < ' ');
+  };
+  return is_blank(text) || (!text.starts_with("#!") && std::ranges::none_of(text, is_binary));
+}
+
 /// Notes the `bytes` from `offset` on, which are `where`.
 inline void note_stray_bytes(io::GaugeFileInfo& info, AnyFile& file, std::int64_t offset,
                              std::int64_t bytes, std::string_view where) {

@@ -243,14 +243,18 @@ class ReadingModel : public AnyStorage {
     }
   }
   std::uint64_t identity([[maybe_unused]] std::string const& path) const override {
-    if constexpr (requires { storage_.identity(path); }) {
+    if constexpr (requires {
+                    { storage_.identity(path) } -> std::same_as<std::uint64_t>;
+                  }) {
       return naming_path(path, [&] { return storage_.identity(path); });
     } else {
       return 0;
     }
   }
   PathStatus status([[maybe_unused]] std::string const& path) const override {
-    if constexpr (requires { storage_.status(path); }) {
+    if constexpr (requires {
+                    { storage_.status(path) } -> std::same_as<PathStatus>;
+                  }) {
       return naming_path(path, [&] { return storage_.status(path); });
     } else {
       return {};
@@ -289,7 +293,10 @@ class WritingModel final : public ReadingModel<S> {
   std::unique_ptr<AnyFile> open_for_writing(std::string const& path,
                                             WriteMode mode) const override {
     auto file = patiently(path, [&] { return this->policy().open_for_writing(path, mode); });
-    if constexpr (requires { file.share(); }) naming_path(path, [&] { file.share(); });
+    if constexpr (requires {
+                    { file.share() } -> std::same_as<void>;
+                  })
+      naming_path(path, [&] { file.share(); });
     return this->erase(path, std::move(file));
   }
   void make_directory(std::string const& path) const override {
@@ -321,7 +328,9 @@ class WritingModel final : public ReadingModel<S> {
   }
   bool copy_attributes([[maybe_unused]] std::string const& from,
                        [[maybe_unused]] std::string const& to) const override {
-    if constexpr (requires(S policy) { policy.copy_attributes(from, to); }) {
+    if constexpr (requires(S policy) {
+                    { policy.copy_attributes(from, to) } -> std::same_as<bool>;
+                  }) {
       return naming_path(from, [&] { return this->policy().copy_attributes(from, to); });
     } else {
       return true;

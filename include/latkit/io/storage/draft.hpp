@@ -24,8 +24,10 @@ struct Sibling {
 /// none of another format, passes for ours.
 class SiblingNames {
  public:
-  explicit SiblingNames(std::string target, std::string_view kind = "")
-      : target_(std::move(target)), kind_(kind) {}
+  /// Without `had_released_names`, none that lacks a token is ours.
+  explicit SiblingNames(std::string target, std::string_view kind = "",
+                        bool had_released_names = true)
+      : target_(std::move(target)), kind_(kind), had_released_names_(had_released_names) {}
 
   std::string const& target() const { return target_; }
 
@@ -47,8 +49,8 @@ class SiblingNames {
     std::size_t const dash = rest.find('-');
     std::string const role = rest.substr(0, dash);
     std::string const token = dash == std::string::npos ? "" : rest.substr(dash + 1, Token::length);
-    bool const is_possible =
-        token.empty() ? role == "new" || role == "old" : token.size() == Token::length;
+    bool const is_possible = token.empty() ? had_released_names_ && (role == "new" || role == "old")
+                                           : token.size() == Token::length;
     if (!is_possible || file_name(name(role, token)) != entry.name) return std::nullopt;
     return Sibling{name(role, token), role, token, entry.kind};
   }
@@ -79,6 +81,7 @@ class SiblingNames {
 
   std::string target_;
   std::string kind_;
+  bool had_released_names_;
 };
 
 /// A file that is to take the place of `target` in one step. Dropping it before that removes it.

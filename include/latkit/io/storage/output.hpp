@@ -142,7 +142,7 @@ class OutputFiles {
   void publish() const {
     if (places_.size() > 1 || obsolete_) places_.back()->exclude_rivals();
     for (auto const& place : places_) place->require_unchanged();
-    if (obsolete_) obsolete_->remove_old();
+    if (obsolete_) obsolete_->remove_name();
     for (std::size_t i = 1; i < places_.size(); ++i) places_[i]->remove_old();
     for (auto const& place : places_) place->commit();
   }

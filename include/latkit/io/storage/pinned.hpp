@@ -1,6 +1,7 @@
 // A storage that keeps to the set or file that a handle has opened, whatever becomes of its path.
 #pragma once
 
+#include <latkit/core/hash.hpp>
 #include <latkit/core/ranks.hpp>
 #include <latkit/io/storage/any_storage.hpp>
 
@@ -10,7 +11,7 @@ namespace latkit::detail {
 class AnchoredStorage : public AnyStorage {
  public:
   explicit AnchoredStorage(StoragePointer inner)
-      : inner_(std::move(inner)), start_(inner_->canonical(".")) {}
+      : inner_(std::move(inner)), start_(working_folder()) {}
 
   bool concurrent() const override { return inner_->concurrent(); }
   bool uses_mpi() const override { return inner_->uses_mpi(); }
@@ -53,9 +54,16 @@ class AnchoredStorage : public AnyStorage {
   }
 
  private:
+  /// A policy with other names than paths may have none.
+  std::string working_folder() const {
+    std::string folder;
+    error_of([&] { folder = inner_->canonical("."); });
+    return folder;
+  }
+
   /// Until the working folder changes, messages name a path as the user gave it.
   std::string anchored(std::string const& path) const {
-    if (path.starts_with('/') || inner_->canonical(".") == start_) return path;
+    if (path.starts_with('/') || start_.empty() || working_folder() == start_) return path;
     return join_path(start_, path);
   }
 
@@ -79,6 +87,24 @@ class PinnedStorage final : public AnchoredStorage {
         witness_(std::move(witness)),
         identity_(identity(witness_)),
         is_by_name_(by == Witness::name && identity_ == 0) {}
+
+  std::uint64_t witness_identity() const { return identity_; }
+
+  /// A hash of the start and the end of the witness's first `bytes`; 0 if it has fewer.
+  std::uint64_t witness_sample(std::int64_t bytes) const {
+    if (witness_size() < bytes || bytes == 0) return 0;
+    auto const file = open(witness_);
+    std::vector<std::byte> start(std::min<std::int64_t>(bytes, 4096));
+    std::vector<std::byte> end(start.size());
+    file->read(0, start);
+    file->read(bytes - std::ssize(end), end);
+    return digest(start, end);
+  }
+
+  std::int64_t witness_size() const {
+    return kind(witness_) == PathKind::file && !status(witness_).is_special ? open(witness_)->size()
+                                                                            : 0;
+  }
 
   void confirm() const {
     if (is_by_name_ ? AnchoredStorage::kind(witness_) == PathKind::file
@@ -152,15 +178,33 @@ inline PinnedPointer pin(StoragePointer const& storage, std::string const& subje
                                          PinnedStorage::Witness::identity);
 }
 
-/// Collective. Rank 0 has `pinned` already. It looks again once the others have pinned `file` too,
-/// so all have the same one, although their machines may number it differently.
+/// Collective. Rank 0 has `pinned` already. Throws unless the others find the same `file`: a
+/// machine that caches names may still see one that has been moved away.
 inline void pin_on_others(Ranks const& ranks, PinnedPointer& pinned, StoragePointer const& storage,
                           std::string const& subject, std::string const& file) {
   if (ranks.size() == 1) return;
   ranks.collectively([&] {
     if (!pinned) pinned = pin(storage, subject, file);
   });
-  ranks.on_root([&] { pinned->confirm(); });
+  // Machines may number one file differently, and then its contents decide.
+  std::uint64_t first_identity = pinned->witness_identity();
+  ranks.broadcast(first_identity);
+  bool const differs = pinned->witness_identity() != first_identity;
+  if (ranks.reduce(std::int64_t{differs}, MPI_MAX) == 0) return;
+  std::int64_t bytes = 0;
+  std::uint64_t sample = 0;
+  ranks.on_root([&] {
+    bytes = pinned->witness_size();
+    sample = pinned->witness_sample(bytes);
+  });
+  ranks.broadcast(bytes);
+  ranks.broadcast(sample);
+  ranks.collectively([&] {
+    if (ranks.rank() == 0) pinned->confirm();
+    if (!differs || pinned->witness_sample(bytes) == sample) return;
+    fail(ErrorKind::io, subject, "is not the same on rank ", ranks.rank(),
+         " as on rank 0; if it has just been replaced, try again in a minute");
+  });
 }
 
 /// Collective. A storage through which all ranks open one and the same file at `path`.

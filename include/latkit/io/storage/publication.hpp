@@ -40,6 +40,7 @@ class Publication {
   /// The request's path, resolved.
   std::string const& target() const { return target_; }
   std::vector<std::string> const& notices() const { return notices_; }
+  void add_notice(std::string notice) { notices_.push_back(std::move(notice)); }
 
   /// Where the caller writes, and syncs, the new contents.
   virtual std::string const& draft() const = 0;
@@ -63,6 +64,11 @@ class Publication {
       refuse("its name has more than ", SiblingNames::longest_name, " bytes");
     }
     for (std::string const& input : request_.inputs) {
+      bool const is_link_to_file =
+          storage_->status(path).is_link && storage_->kind(target_) == PathKind::file;
+      if (is_link_to_file && holds(storage_->canonical(input), parent_path(target_))) {
+        refuse("is a link to a file of the input ", input, ", so it is not replaced");
+      }
       if (!holds(target_, input)) continue;
       if (!is_same_place(*storage_, target_, storage_->canonical(input))) {
         refuse("contains the input ", input, ", so it is not replaced");
@@ -70,13 +76,14 @@ class Publication {
       if (!request_.is_lossless || input != request_.inputs[0]) {
         refuse("is an input, and not all of it would survive; choose another name");
       }
+      // The other inputs of a set that replaces itself are its own files.
+      if (storage_->kind(target_) == PathKind::directory) break;
     }
   }
 
   AnyStorage const& storage() const { return *storage_; }
   OutputRequest const& request() const { return request_; }
   AnyLock const& lock() const { return lock_; }
-  void add_notice(std::string notice) { notices_.push_back(std::move(notice)); }
 
   template <class... Parts>
   [[noreturn]] void refuse(Parts const&... cause) const {
@@ -198,6 +205,12 @@ class FilePublication final : public Publication {
 
   void remove_old() const {
     if (storage().exists(target())) storage().remove(target());
+  }
+
+  /// For a file that gets no successor. What a link leads to may serve others.
+  void remove_name() const {
+    if (!storage().status(request().path).is_link) return remove_old();
+    storage().remove(request().path);
   }
 
   void commit() override {

@@ -34,7 +34,8 @@ class SetFolder {
 
   SiblingNames beside() const { return SiblingNames(path_, format_.description); }
   SiblingNames inside() const {
-    return SiblingNames(join_path(path_, inner_stem), format_.description);
+    return SiblingNames(join_path(path_, inner_stem), concat("inside ", format_.description),
+                        false);
   }
 
   /// Those beside the folder, or those inside it.
@@ -53,6 +54,10 @@ class SetFolder {
     PathKind const kind = storage_.kind(path_);
     if (kind == PathKind::file || storage_.exists(join_path(path_, format_.last_name))) return {};
     bool const is_missing = kind == PathKind::missing;
+    Sibling const released{beside().name("new", ""), "new", "", PathKind::directory};
+    if (is_missing && storage_.kind(released.path) == PathKind::directory && is_paired(released)) {
+      return released;
+    }
     if (is_missing &&
         (storage_.kind(parent_path(path_)) != PathKind::directory || file_name(path_).empty())) {
       return {};

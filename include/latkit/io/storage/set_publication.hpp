@@ -110,11 +110,15 @@ class SetPublication final : public Publication {
 
   void require_replaceable_set() const {
     require_replaceable();
-    for (DirectoryEntry const& entry : storage().list(target())) {
-      if (entry.kind == PathKind::directory && !entry.is_link &&
-          format_.is_own(storage(), target(), "", entry)) {
-        require_unprotected(join_path(target(), entry.name));
-      }
+    require_unprotected_entries("");
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): as deep as the format's own folders
+  void require_unprotected_entries(std::string const& prefix) const {
+    for (DirectoryEntry const& entry : storage().list(join_path(target(), prefix))) {
+      if (entry.is_link || !format_.is_own(storage(), target(), prefix, entry)) continue;
+      require_unprotected(join_path(target(), prefix + entry.name));
+      if (entry.kind == PathKind::directory) require_unprotected_entries(prefix + entry.name + "/");
     }
   }
 
