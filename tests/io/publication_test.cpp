@@ -139,8 +139,15 @@ TEST_SUITE("publication") {
     on_root([&] {
       fs::create_symlink(scratch / "fields/00/0000000000", scratch / "part.npy");
       fs::create_symlink(scratch / "cevec/metadata.txt", scratch / "dense.sites.npy");
-      fs::copy(scratch / "cevec", scratch / "farm",
-               fs::copy_options::recursive | fs::copy_options::create_symlinks);
+      fs::create_directory(scratch / "farm");
+      for (auto const& entry : fs::recursive_directory_iterator(scratch / "cevec")) {
+        fs::path const twin = scratch / "farm" / entry.path().lexically_relative(scratch / "cevec");
+        if (entry.is_directory()) {
+          fs::create_directory(twin);
+        } else {
+          fs::create_symlink(entry.path(), twin);
+        }
+      }
     });
     auto const dump = [&](std::string const& name) {
       io::dump_field(Exec(), MPI_COMM_WORLD, scratch / "fields", "a", scratch / name,
