@@ -1,9 +1,9 @@
 // The limits of block algebra: reading memory, fused multiply-adds, and a BLAS.
 #pragma once
 
-#include <latkit/core/wide.hpp>
+#include <latkit/core/detail/wide.hpp>
 #include <latkit/eigen/block_basis.hpp>
-#include <latkit/eigen/host_products.hpp>
+#include <latkit/eigen/detail/host_products.hpp>
 
 #include "vendor_blas.hpp"
 

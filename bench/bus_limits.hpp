@@ -1,7 +1,7 @@
 // The limits of moving files to and from a GPU: reading or writing, and the transfer over the bus.
 #pragma once
 
-#include <latkit/core/pipeline.hpp>
+#include <latkit/core/detail/pipeline.hpp>
 
 #include "limits.hpp"
 

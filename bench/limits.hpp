@@ -4,9 +4,9 @@
 
 #include <common/session.hpp>
 #include <cstring>
-#include <latkit/core/memory.hpp>
-#include <latkit/core/simd.hpp>
-#include <latkit/core/workers.hpp>
+#include <latkit/core/detail/memory.hpp>
+#include <latkit/core/detail/simd.hpp>
+#include <latkit/core/detail/workers.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <span>
 

@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
-#include <latkit/core/simd_pack.hpp>
+#include <latkit/core/detail/simd_pack.hpp>
 
 #include "limits.hpp"
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 #include <latkit/codec/bricks/options.hpp>
-#include <latkit/core/memory.hpp>
+#include <latkit/core/detail/memory.hpp>
 #include <variant>
 
 #include "harness.hpp"

@@ -1,6 +1,6 @@
 // Calls that are wrong, or that differ between the ranks, get an error and not a hang or wrong
 // values.
-#include <latkit/io/npy.hpp>
+#include <latkit/io/detail/npy.hpp>
 
 #include "support/sets.hpp"
 

@@ -25,7 +25,7 @@ def compiler_output(header, stubs, *flags):
 class Headers(unittest.TestCase):
     def warning(self, version, *macros):
         flags = ["-fsyntax-only", "-Werror", f"-DKOKKOS_VERSION={version}", *(f"-D{m}" for m in macros)]
-        status, text = compiler_output("latkit/core/kokkos_versions.hpp", {"Kokkos_Macros.hpp": ""}, *flags)
+        status, text = compiler_output("latkit/core/detail/kokkos_versions.hpp", {"Kokkos_Macros.hpp": ""}, *flags)
         self.assertEqual(status, 0, text)
         return text
 

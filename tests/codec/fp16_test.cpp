@@ -1,7 +1,7 @@
 #include <cstring>
 #include <latkit/codec/fp16.hpp>
+#include <latkit/core/detail/memory.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/core/memory.hpp>
 #include <numbers>
 
 #include "support/checks.hpp"

@@ -1,5 +1,5 @@
-#include <latkit/core/memory.hpp>
-#include <latkit/core/workers.hpp>
+#include <latkit/core/detail/memory.hpp>
+#include <latkit/core/detail/workers.hpp>
 
 #include "support/checks.hpp"
 

@@ -1,7 +1,7 @@
 // The pipeline, and the arithmetic that GPU kernels use in place of division.
 #include <future>
-#include <latkit/core/divisor.hpp>
-#include <latkit/core/pipeline.hpp>
+#include <latkit/core/detail/divisor.hpp>
+#include <latkit/core/detail/pipeline.hpp>
 
 #include "support/checks.hpp"
 

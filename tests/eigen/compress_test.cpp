@@ -1,4 +1,4 @@
-#include <latkit/eigen/hermitian.hpp>
+#include <latkit/eigen/detail/hermitian.hpp>
 
 #include "support/algebra.hpp"
 

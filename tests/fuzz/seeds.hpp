@@ -2,11 +2,11 @@
 #pragma once
 
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/detail/npy.hpp>
+#include <latkit/io/detail/npy_layout.hpp>
+#include <latkit/io/fields/detail/record.hpp>
 #include <latkit/io/fields/part_grid.hpp>
-#include <latkit/io/fields/record.hpp>
-#include <latkit/io/npy.hpp>
-#include <latkit/io/npy_layout.hpp>
-#include <latkit/io/storage/qar_format.hpp>
+#include <latkit/io/storage/detail/qar_format.hpp>
 
 #include "support.hpp"
 

@@ -3,7 +3,7 @@
 
 #include <fstream>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/storage/any_storage.hpp>
+#include <latkit/io/storage/detail/any_storage.hpp>
 #include <latkit/io/storage/memory.hpp>
 #include <sstream>
 

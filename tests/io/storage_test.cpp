@@ -1,7 +1,7 @@
 #include <common/scratch.hpp>
-#include <latkit/core/memory.hpp>
+#include <latkit/core/detail/memory.hpp>
 #include <latkit/io/checksum.hpp>
-#include <latkit/io/storage/any_storage.hpp>
+#include <latkit/io/storage/detail/any_storage.hpp>
 #include <latkit/io/storage/faulty.hpp>
 #include <latkit/io/storage/memory.hpp>
 #include <latkit/io/storage/mpi_io.hpp>

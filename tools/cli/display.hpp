@@ -7,7 +7,7 @@
 #include <iostream>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
-#include <latkit/io/text.hpp>
+#include <latkit/io/detail/text.hpp>
 
 #include "commands.hpp"
 #include "interruption.hpp"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <bit>
-#include <latkit/io/text.hpp>
+#include <latkit/io/detail/text.hpp>
 
 #include "commands.hpp"
 

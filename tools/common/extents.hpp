@@ -1,7 +1,7 @@
 // Lists of numbers as people type them.
 #pragma once
 
-#include <latkit/io/text.hpp>
+#include <latkit/io/detail/text.hpp>
 #include <optional>
 #include <vector>
 

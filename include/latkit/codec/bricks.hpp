@@ -2,8 +2,8 @@
 // blocks, and needs no MPI. io/bricks has files and distributed fields.
 #pragma once
 
-#include <latkit/codec/bricks/decoder.hpp>
-#include <latkit/codec/bricks/encoder.hpp>
+#include <latkit/codec/bricks/detail/decoder.hpp>
+#include <latkit/codec/bricks/detail/encoder.hpp>
 #include <latkit/codec/bricks/trainer.hpp>
 
 namespace latkit {

@@ -6,7 +6,7 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cstdint>
-#include <latkit/codec/fp16_tiles.hpp>
+#include <latkit/codec/detail/fp16_tiles.hpp>
 #include <latkit/core/concepts.hpp>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/error.hpp>

@@ -5,7 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <latkit/codec/fp16_group.hpp>
+#include <latkit/codec/detail/fp16_group.hpp>
 
 namespace latkit {
 namespace codec {

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
-#include <latkit/core/forms.hpp>
+#include <latkit/core/detail/forms.hpp>
 #include <string>
 
 // Arrays stay in a GPU's registers only if the loops over them are unrolled.

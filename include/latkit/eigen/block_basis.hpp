@@ -3,7 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
-#include <latkit/core/memory.hpp>
+#include <latkit/core/detail/memory.hpp>
 #include <latkit/lattice/block_grid.hpp>
 #include <string>
 

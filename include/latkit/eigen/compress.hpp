@@ -4,7 +4,7 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <functional>
 #include <latkit/core/hash.hpp>
-#include <latkit/eigen/optimal_basis.hpp>
+#include <latkit/eigen/detail/optimal_basis.hpp>
 #include <latkit/lattice/reductions.hpp>
 #include <span>
 

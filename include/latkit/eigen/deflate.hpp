@@ -7,8 +7,8 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cmath>
 #include <latkit/codec/fp16.hpp>
-#include <latkit/eigen/coarse_kernels.hpp>
-#include <latkit/eigen/coarse_products.hpp>
+#include <latkit/eigen/detail/coarse_kernels.hpp>
+#include <latkit/eigen/detail/coarse_products.hpp>
 #include <latkit/eigen/project.hpp>
 #include <optional>
 

@@ -7,9 +7,9 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <latkit/core/complex.hpp>
+#include <latkit/core/detail/complex.hpp>
 #include <latkit/core/launch.hpp>
-#include <latkit/eigen/row_readers.hpp>
+#include <latkit/eigen/detail/row_readers.hpp>
 #include <latkit/eigen/workspace.hpp>
 
 namespace latkit::detail {

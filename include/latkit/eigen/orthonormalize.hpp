@@ -3,8 +3,8 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/eigen/cholesky_qr.hpp>
-#include <latkit/eigen/gram_schmidt.hpp>
+#include <latkit/eigen/detail/cholesky_qr.hpp>
+#include <latkit/eigen/detail/gram_schmidt.hpp>
 
 namespace latkit {
 

@@ -8,8 +8,8 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/eigen/block_kernels.hpp>
-#include <latkit/eigen/block_products.hpp>
+#include <latkit/eigen/detail/block_kernels.hpp>
+#include <latkit/eigen/detail/block_products.hpp>
 #include <latkit/plan/redistribute.hpp>
 
 namespace latkit {

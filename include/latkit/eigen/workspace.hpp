@@ -4,10 +4,10 @@
 #include <Kokkos_Core.hpp>
 #include <atomic>
 #include <latkit/core/launch.hpp>
+#include <latkit/eigen/detail/host_products.hpp>
+#include <latkit/eigen/detail/panel_stream.hpp>
 #include <latkit/eigen/eigen_system.hpp>
-#include <latkit/eigen/host_products.hpp>
-#include <latkit/eigen/panel_stream.hpp>
-#include <latkit/plan/accessor_table.hpp>
+#include <latkit/plan/detail/accessor_table.hpp>
 #include <latkit/plan/transport.hpp>
 #include <optional>
 

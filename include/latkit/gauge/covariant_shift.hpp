@@ -3,7 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/gauge/neighbours.hpp>
+#include <latkit/gauge/detail/neighbours.hpp>
 #include <latkit/plan/shift.hpp>
 #include <optional>
 

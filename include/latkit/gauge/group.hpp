@@ -4,9 +4,9 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
-#include <latkit/core/random.hpp>
+#include <latkit/core/detail/random.hpp>
+#include <latkit/gauge/detail/matrix.hpp>
 #include <latkit/gauge/links.hpp>
-#include <latkit/gauge/matrix.hpp>
 
 namespace latkit {
 namespace detail {

@@ -4,7 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <array>
-#include <latkit/gauge/neighbours.hpp>
+#include <latkit/gauge/detail/neighbours.hpp>
 
 namespace latkit {
 namespace detail {

@@ -3,8 +3,8 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/gauge/neighbours.hpp>
-#include <latkit/lattice/overlap.hpp>
+#include <latkit/gauge/detail/neighbours.hpp>
+#include <latkit/lattice/detail/overlap.hpp>
 #include <optional>
 
 namespace latkit {

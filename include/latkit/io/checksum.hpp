@@ -9,7 +9,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <latkit/core/crc_fold.hpp>
+#include <latkit/core/detail/crc_fold.hpp>
 #include <span>
 
 namespace latkit::io {

@@ -6,7 +6,7 @@
 #include <latkit/io/npy_transfer.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <latkit/plan/copy_plan.hpp>
-#include <latkit/plan/global_order.hpp>
+#include <latkit/plan/detail/global_order.hpp>
 
 namespace latkit {
 namespace detail {

@@ -6,8 +6,8 @@
 #include <latkit/core/report.hpp>
 #include <latkit/io/buffer_bound.hpp>
 #include <latkit/io/checksum.hpp>
-#include <latkit/io/npy_layout.hpp>
-#include <latkit/io/storage/output.hpp>
+#include <latkit/io/detail/npy_layout.hpp>
+#include <latkit/io/storage/detail/output.hpp>
 #include <latkit/plan/transport.hpp>
 
 namespace latkit {

@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <functional>
-#include <latkit/core/roll_call.hpp>
-#include <latkit/core/workers.hpp>
-#include <latkit/io/storage/any_storage.hpp>
+#include <latkit/core/detail/roll_call.hpp>
+#include <latkit/core/detail/workers.hpp>
+#include <latkit/io/storage/detail/any_storage.hpp>
 #include <memory>
 #include <optional>
 #include <thread>

@@ -4,10 +4,10 @@
 #include <array>
 #include <chrono>
 #include <cmath>
-#include <latkit/io/storage/pinned.hpp>
+#include <latkit/io/detail/text.hpp>
+#include <latkit/io/storage/detail/pinned.hpp>
+#include <latkit/io/storage/detail/publication.hpp>
 #include <latkit/io/storage/posix.hpp>
-#include <latkit/io/storage/publication.hpp>
-#include <latkit/io/text.hpp>
 #include <latkit/stencil/tuning_cache.hpp>
 #include <thread>
 

@@ -5,8 +5,8 @@
 #include <concepts>
 #include <cstdint>
 #include <cstring>
-#include <latkit/core/complex.hpp>
 #include <latkit/core/concepts.hpp>
+#include <latkit/core/detail/complex.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <ranges>
 #include <type_traits>

@@ -3,8 +3,8 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
-#include <latkit/core/forms.hpp>
-#include <latkit/core/memory.hpp>
+#include <latkit/core/detail/forms.hpp>
+#include <latkit/core/detail/memory.hpp>
 #include <latkit/lattice/accessor.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <string>

@@ -4,8 +4,8 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cstdint>
+#include <latkit/core/detail/memory.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/core/memory.hpp>
 #include <latkit/lattice/accessor.hpp>
 
 namespace latkit {

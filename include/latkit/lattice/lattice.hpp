@@ -9,7 +9,7 @@
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/lattice/decomposition.hpp>
-#include <latkit/lattice/plan_cache.hpp>
+#include <latkit/lattice/detail/plan_cache.hpp>
 #include <latkit/lattice/site_indexer.hpp>
 #include <memory>
 #include <vector>

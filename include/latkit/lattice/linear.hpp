@@ -1,7 +1,7 @@
 // What a solver does to whole fields between applications of its operator.
 #pragma once
 
-#include <latkit/core/random.hpp>
+#include <latkit/core/detail/random.hpp>
 #include <latkit/lattice/reductions.hpp>
 
 namespace latkit {

@@ -5,7 +5,7 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <array>
 #include <cmath>
-#include <latkit/core/complex.hpp>
+#include <latkit/core/detail/complex.hpp>
 #include <latkit/core/launch.hpp>
 #include <latkit/lattice/accessor.hpp>
 

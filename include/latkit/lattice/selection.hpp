@@ -6,9 +6,9 @@
 #include <concepts>
 #include <cstdint>
 #include <functional>
-#include <latkit/core/exchange.hpp>
+#include <latkit/core/detail/exchange.hpp>
+#include <latkit/core/detail/memory.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/core/memory.hpp>
 #include <latkit/lattice/accessor.hpp>
 #include <memory>
 #include <span>

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
-#include <latkit/core/divisor.hpp>
+#include <latkit/core/detail/divisor.hpp>
 #include <string_view>
 
 namespace latkit {

@@ -5,10 +5,10 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <exception>
 #include <latkit/core/hash.hpp>
+#include <latkit/plan/detail/patch_finder.hpp>
+#include <latkit/plan/detail/patch_kernel.hpp>
+#include <latkit/plan/detail/patch_route.hpp>
 #include <latkit/plan/operand.hpp>
-#include <latkit/plan/patch_finder.hpp>
-#include <latkit/plan/patch_kernel.hpp>
-#include <latkit/plan/patch_route.hpp>
 #include <latkit/plan/replay.hpp>
 #include <memory>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <latkit/core/hash.hpp>
-#include <latkit/lattice/overlap.hpp>
+#include <latkit/lattice/detail/overlap.hpp>
 #include <latkit/plan/builders.hpp>
 
 namespace latkit {

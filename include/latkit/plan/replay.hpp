@@ -6,9 +6,9 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <exception>
-#include <latkit/core/forms.hpp>
-#include <latkit/core/messages.hpp>
-#include <latkit/plan/copy_kernel.hpp>
+#include <latkit/core/detail/forms.hpp>
+#include <latkit/core/detail/messages.hpp>
+#include <latkit/plan/detail/copy_kernel.hpp>
 #include <latkit/plan/operand.hpp>
 #include <latkit/plan/route.hpp>
 #include <memory>

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/lattice.hpp>
-#include <latkit/plan/site_list.hpp>
+#include <latkit/plan/detail/site_list.hpp>
 #include <latkit/plan/transport.hpp>
 #include <vector>
 

@@ -4,7 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/lattice/overlap.hpp>
+#include <latkit/lattice/detail/overlap.hpp>
 #include <latkit/plan/patch_replay.hpp>
 #include <memory>
 

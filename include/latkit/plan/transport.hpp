@@ -9,8 +9,8 @@
 
 #include <cstdlib>
 #include <latkit/core/communicator.hpp>
-#include <latkit/core/exchange.hpp>
-#include <latkit/core/forms.hpp>
+#include <latkit/core/detail/exchange.hpp>
+#include <latkit/core/detail/forms.hpp>
 #include <optional>
 #include <string_view>
 

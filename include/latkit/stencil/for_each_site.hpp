@@ -3,9 +3,9 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/core/forms.hpp>
+#include <latkit/core/detail/forms.hpp>
+#include <latkit/stencil/detail/site_walk.hpp>
 #include <latkit/stencil/operands.hpp>
-#include <latkit/stencil/site_walk.hpp>
 #include <latkit/stencil/window.hpp>
 #include <span>
 #include <utility>

@@ -4,7 +4,7 @@
 
 #include <array>
 #include <cstdint>
-#include <latkit/stencil/window_shape.hpp>
+#include <latkit/stencil/detail/window_shape.hpp>
 #include <string>
 #include <string_view>
 

@@ -3,10 +3,10 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/stencil/detail/row_kernel.hpp>
+#include <latkit/stencil/detail/tile_kernel.hpp>
 #include <latkit/stencil/offsets.hpp>
 #include <latkit/stencil/operands.hpp>
-#include <latkit/stencil/row_kernel.hpp>
-#include <latkit/stencil/tile_kernel.hpp>
 #include <latkit/stencil/window.hpp>
 #include <memory>
 #include <span>

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <cstring>
 #include <functional>
-#include <latkit/core/memory.hpp>
-#include <latkit/core/simd.hpp>
+#include <latkit/core/detail/memory.hpp>
+#include <latkit/core/detail/simd.hpp>
 #include <latkit/stencil/window.hpp>
 #include <vector>
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/version.hpp>
-#include <latkit/lattice/plan_cache.hpp>
+#include <latkit/lattice/detail/plan_cache.hpp>
 #include <latkit/stencil/tuning_cache.hpp>
 #include <latkit/stencil/variant_race.hpp>
 #include <memory>

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/concepts.hpp>
-#include <latkit/core/simd.hpp>
+#include <latkit/core/detail/simd.hpp>
 #include <string>
 #include <vector>
 

@@ -3,11 +3,11 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/core/forms.hpp>
+#include <latkit/core/detail/forms.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/reductions.hpp>
+#include <latkit/stencil/detail/sum_kernels.hpp>
 #include <latkit/stencil/operands.hpp>
-#include <latkit/stencil/sum_kernels.hpp>
 #include <memory>
 
 namespace latkit {

@@ -4,7 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <array>
 #include <latkit/lattice/field.hpp>
-#include <latkit/stencil/window_shape.hpp>
+#include <latkit/stencil/detail/window_shape.hpp>
 
 namespace latkit {
 

@@ -1,6 +1,6 @@
 // The format's arithmetic and text, without any data.
-#include <latkit/io/cevec/chunks.hpp>
-#include <latkit/io/cevec/eigenvalues.hpp>
+#include <latkit/io/cevec/detail/chunks.hpp>
+#include <latkit/io/cevec/detail/eigenvalues.hpp>
 #include <locale>
 
 #include "support/checks.hpp"

@@ -1,11 +1,11 @@
 // What the drivers see of the caller's values.
 #pragma once
 
-#include <latkit/codec/bricks/engine.hpp>
-#include <latkit/codec/bricks/grid.hpp>
+#include <latkit/codec/bricks/detail/engine.hpp>
+#include <latkit/codec/bricks/detail/grid.hpp>
 #include <latkit/codec/bricks/options.hpp>
-#include <latkit/core/complex.hpp>
-#include <latkit/core/ranks.hpp>
+#include <latkit/core/detail/complex.hpp>
+#include <latkit/core/detail/ranks.hpp>
 
 namespace latkit {
 namespace detail::bricks {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <array>
-#include <latkit/codec/bricks/brick_coder.hpp>
-#include <latkit/codec/bricks/built_in_model.hpp>
+#include <latkit/codec/bricks/detail/brick_coder.hpp>
+#include <latkit/codec/bricks/detail/built_in_model.hpp>
 #include <latkit/core/hash.hpp>
 #include <vector>
 

@@ -1,7 +1,7 @@
 // Training a model on the caller's own fields.
 #pragma once
 
-#include <latkit/codec/bricks/encoder.hpp>
+#include <latkit/codec/bricks/detail/encoder.hpp>
 
 namespace latkit::codec {
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <latkit/codec/bricks/trainer.hpp>
-#include <latkit/io/bricks/buffered_values.hpp>
+#include <latkit/io/bricks/detail/buffered_values.hpp>
 #include <latkit/io/bricks/stream_file.hpp>
 #include <latkit/io/checksum.hpp>
-#include <latkit/io/npy_layout.hpp>
+#include <latkit/io/detail/npy_layout.hpp>
 #include <latkit/io/storage/posix.hpp>
 
 namespace latkit {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <latkit/codec/bricks.hpp>
-#include <latkit/io/bricks/buffered_values.hpp>
+#include <latkit/io/bricks/detail/buffered_values.hpp>
 #include <latkit/io/bricks/stream_file.hpp>
 #include <latkit/io/storage/posix.hpp>
 

@@ -1,10 +1,10 @@
 // Files that all ranks of a compression read or write.
 #pragma once
 
-#include <latkit/codec/bricks/decoder.hpp>
-#include <latkit/codec/bricks/encoder.hpp>
+#include <latkit/codec/bricks/detail/decoder.hpp>
+#include <latkit/codec/bricks/detail/encoder.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/storage/output.hpp>
+#include <latkit/io/storage/detail/output.hpp>
 
 namespace latkit {
 namespace io {

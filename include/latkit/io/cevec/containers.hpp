@@ -2,8 +2,8 @@
 #pragma once
 
 #include <latkit/eigen/eigen_system.hpp>
-#include <latkit/io/cevec/placement.hpp>
-#include <latkit/lattice/overlap.hpp>
+#include <latkit/io/cevec/detail/placement.hpp>
+#include <latkit/lattice/detail/overlap.hpp>
 #include <latkit/plan/builders.hpp>
 #include <span>
 #include <vector>

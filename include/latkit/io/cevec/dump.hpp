@@ -3,10 +3,10 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/cevec/placement.hpp>
-#include <latkit/io/cevec/reader.hpp>
-#include <latkit/io/npy.hpp>
-#include <latkit/io/storage/output.hpp>
+#include <latkit/io/cevec/detail/placement.hpp>
+#include <latkit/io/cevec/detail/reader.hpp>
+#include <latkit/io/detail/npy.hpp>
+#include <latkit/io/storage/detail/output.hpp>
 
 namespace latkit {
 namespace io {

@@ -3,8 +3,8 @@
 
 #include <cmath>
 #include <latkit/core/communicator.hpp>
-#include <latkit/io/cevec/survey.hpp>
-#include <latkit/io/storage/pinned.hpp>
+#include <latkit/io/cevec/detail/survey.hpp>
+#include <latkit/io/storage/detail/pinned.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <latkit/io/storage/qar.hpp>
 #include <latkit/lattice/block_grid.hpp>

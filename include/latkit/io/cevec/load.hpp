@@ -8,7 +8,7 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/containers.hpp>
-#include <latkit/io/cevec/reader.hpp>
+#include <latkit/io/cevec/detail/reader.hpp>
 
 namespace latkit {
 namespace detail::cevec {

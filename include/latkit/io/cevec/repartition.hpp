@@ -4,8 +4,8 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cstring>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/cevec/reader.hpp>
-#include <latkit/io/cevec/writer.hpp>
+#include <latkit/io/cevec/detail/reader.hpp>
+#include <latkit/io/cevec/detail/writer.hpp>
 
 namespace latkit {
 namespace io {

@@ -8,8 +8,8 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/containers.hpp>
-#include <latkit/io/cevec/reader.hpp>
-#include <latkit/io/cevec/writer.hpp>
+#include <latkit/io/cevec/detail/reader.hpp>
+#include <latkit/io/cevec/detail/writer.hpp>
 #include <numeric>
 
 namespace latkit {

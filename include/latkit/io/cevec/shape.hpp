@@ -7,7 +7,7 @@
 #include <latkit/codec/fp16_row.hpp>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/eigen/block_basis.hpp>
-#include <latkit/io/text.hpp>
+#include <latkit/io/detail/text.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <string>
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/io/cevec/orthonormality.hpp>
-#include <latkit/io/cevec/reader.hpp>
-#include <latkit/io/storage/publication.hpp>
+#include <latkit/io/cevec/detail/orthonormality.hpp>
+#include <latkit/io/cevec/detail/reader.hpp>
+#include <latkit/io/storage/detail/publication.hpp>
 
 namespace latkit {
 namespace io {

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <latkit/core/hash.hpp>
+#include <latkit/io/detail/npy.hpp>
+#include <latkit/io/fields/detail/tiles.hpp>
 #include <latkit/io/fields/set_reader.hpp>
-#include <latkit/io/fields/tiles.hpp>
-#include <latkit/io/npy.hpp>
-#include <latkit/io/storage/output.hpp>
+#include <latkit/io/storage/detail/output.hpp>
 
 namespace latkit {
 namespace io {

@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include <latkit/io/fields/location.hpp>
+#include <latkit/io/fields/detail/location.hpp>
 #include <list>
 #include <mutex>
 

@@ -3,8 +3,8 @@
 
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/storage.hpp>
-#include <latkit/io/storage/path.hpp>
-#include <latkit/io/text.hpp>
+#include <latkit/io/detail/text.hpp>
+#include <latkit/io/storage/detail/path.hpp>
 #include <map>
 #include <string>
 

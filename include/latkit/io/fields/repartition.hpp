@@ -2,9 +2,9 @@
 #pragma once
 
 #include <latkit/core/hash.hpp>
-#include <latkit/io/fields/creation.hpp>
+#include <latkit/io/fields/detail/creation.hpp>
+#include <latkit/io/fields/detail/tiles.hpp>
 #include <latkit/io/fields/set_reader.hpp>
-#include <latkit/io/fields/tiles.hpp>
 
 namespace latkit {
 namespace io {

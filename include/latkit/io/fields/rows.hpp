@@ -1,12 +1,12 @@
 // The caller's field as rows of stored bytes. Only this part of field I/O depends on its type.
 #pragma once
 
-#include <latkit/core/forms.hpp>
+#include <latkit/core/detail/forms.hpp>
+#include <latkit/core/detail/simd.hpp>
+#include <latkit/core/detail/workers.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/core/simd.hpp>
-#include <latkit/core/workers.hpp>
-#include <latkit/io/fields/part_io.hpp>
-#include <latkit/io/fields/shuffle.hpp>
+#include <latkit/io/fields/detail/part_io.hpp>
+#include <latkit/io/fields/detail/shuffle.hpp>
 #include <latkit/lattice/selected_field.hpp>
 
 namespace latkit::detail::fieldset {

@@ -1,11 +1,11 @@
 // The work of a FieldReader, for any policies and field types.
 #pragma once
 
+#include <latkit/core/detail/roll_call.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/core/roll_call.hpp>
+#include <latkit/io/fields/detail/shuffler.hpp>
+#include <latkit/io/fields/detail/stored_field.hpp>
 #include <latkit/io/fields/options.hpp>
-#include <latkit/io/fields/shuffler.hpp>
-#include <latkit/io/fields/stored_field.hpp>
 #include <variant>
 
 namespace latkit {

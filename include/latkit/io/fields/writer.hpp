@@ -1,7 +1,7 @@
 // Creating a field set, and appending to one.
 #pragma once
 
-#include <latkit/io/fields/set_writer.hpp>
+#include <latkit/io/fields/detail/set_writer.hpp>
 
 namespace latkit::io {
 

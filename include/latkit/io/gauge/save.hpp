@@ -3,10 +3,10 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/gauge/ildg.hpp>
-#include <latkit/io/gauge/nersc.hpp>
+#include <latkit/io/gauge/detail/ildg.hpp>
+#include <latkit/io/gauge/detail/nersc.hpp>
 #include <latkit/io/gauge/transfer.hpp>
-#include <latkit/io/storage/output.hpp>
+#include <latkit/io/storage/detail/output.hpp>
 #include <latkit/io/storage/posix.hpp>
 
 namespace latkit {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <latkit/core/hash.hpp>
-#include <latkit/io/gauge/ildg.hpp>
-#include <latkit/io/gauge/nersc.hpp>
-#include <latkit/io/storage/pinned.hpp>
+#include <latkit/io/gauge/detail/ildg.hpp>
+#include <latkit/io/gauge/detail/nersc.hpp>
+#include <latkit/io/storage/detail/pinned.hpp>
 #include <latkit/io/storage/posix.hpp>
 
 namespace latkit {

@@ -4,11 +4,11 @@
 
 #include <Kokkos_Core.hpp>
 #include <functional>
-#include <latkit/core/forms.hpp>
+#include <latkit/core/detail/forms.hpp>
+#include <latkit/core/detail/workers.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/core/workers.hpp>
-#include <latkit/io/gauge/tally.hpp>
-#include <latkit/io/storage/any_storage.hpp>
+#include <latkit/io/gauge/detail/tally.hpp>
+#include <latkit/io/storage/detail/any_storage.hpp>
 #include <latkit/plan/copy_plan.hpp>
 
 namespace latkit {

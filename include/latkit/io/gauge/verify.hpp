@@ -1,8 +1,8 @@
 // Checking everything that a gauge file states.
 #pragma once
 
+#include <latkit/io/gauge/detail/scan.hpp>
 #include <latkit/io/gauge/load.hpp>
-#include <latkit/io/gauge/scan.hpp>
 
 namespace latkit {
 namespace detail::gauge {

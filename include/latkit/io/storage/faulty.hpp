@@ -6,7 +6,7 @@
 #include <functional>
 #include <latkit/core/error.hpp>
 #include <latkit/core/storage.hpp>
-#include <latkit/io/storage/cluster_mimics.hpp>
+#include <latkit/io/storage/detail/cluster_mimics.hpp>
 #include <latkit/io/storage/memory.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <memory>

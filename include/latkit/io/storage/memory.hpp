@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <latkit/core/error.hpp>
 #include <latkit/core/storage.hpp>
-#include <latkit/io/storage/path.hpp>
+#include <latkit/io/storage/detail/path.hpp>
 #include <map>
 #include <memory>
 #include <mutex>

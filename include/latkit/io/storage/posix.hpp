@@ -4,7 +4,7 @@
 #include <dirent.h>
 
 #include <cstdio>
-#include <latkit/io/storage/posix_attributes.hpp>
+#include <latkit/io/storage/detail/posix_attributes.hpp>
 #include <latkit/io/storage/posix_file.hpp>
 #include <latkit/io/storage/posix_lock.hpp>
 #include <memory>

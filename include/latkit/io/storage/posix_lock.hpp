@@ -7,7 +7,7 @@
 #endif
 
 #include <array>
-#include <latkit/io/storage/path.hpp>
+#include <latkit/io/storage/detail/path.hpp>
 #include <latkit/io/storage/posix_file.hpp>
 #include <memory>
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <filesystem>
+#include <latkit/io/storage/detail/qar_format.hpp>
 #include <latkit/io/storage/posix.hpp>
-#include <latkit/io/storage/qar_format.hpp>
 #include <map>
 #include <mutex>
 

@@ -1,10 +1,10 @@
 // A read-only storage policy that shows numbered zip archives as the folders that they hold.
 #pragma once
 
-#include <latkit/io/storage/inflater.hpp>
+#include <latkit/io/detail/text.hpp>
+#include <latkit/io/storage/detail/inflater.hpp>
+#include <latkit/io/storage/detail/zip_directory.hpp>
 #include <latkit/io/storage/posix.hpp>
-#include <latkit/io/storage/zip_directory.hpp>
-#include <latkit/io/text.hpp>
 
 namespace latkit {
 namespace detail {

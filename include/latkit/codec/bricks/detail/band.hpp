@@ -1,0 +1,210 @@
+// Coding one band: each sample is predicted from earlier ones, and the size of its residual from
+// theirs and from the bands before. Encoder and decoder run the same walk.
+#pragma once
+
+#include <latkit/codec/bricks/detail/cells.hpp>
+#include <latkit/codec/bricks/detail/symbols.hpp>
+
+namespace latkit::detail::bricks {
+
+inline constexpr int tap_count = 7;
+inline constexpr int tap_bits = 6;
+/// An activity is a mean of the square roots of residuals, in steps, with so many fraction bits.
+/// The root keeps one large residual from raising the contexts far around it.
+inline constexpr int activity_bits = 10;
+inline constexpr int most_context = 83;
+/// A step has so many fraction bits.
+inline constexpr int step_bits = 4;
+
+struct Band {
+  CellGrid grid;
+  int number = 0;
+  int32_t const* flags = nullptr;
+  /// What the encoder is given; afterwards, what the decoder gets.
+  int32_t* values = nullptr;
+  int32_t* activity = nullptr;
+  /// The activity that earlier bands suggest.
+  int32_t const* prior = nullptr;
+  /// Null for a plane, whose values are coded as they are.
+  std::int8_t const* taps = nullptr;
+  int step = 0;
+  /// Whether the encoder rounds to the nearest step, instead of trading error for bits.
+  bool rounds = false;
+};
+
+/// `visit(tap, value)` for the neighbours that predict a cell, with zero for those that it lacks.
+template <Wave W, class Visit>
+KOKKOS_FORCEINLINE_FUNCTION void for_each_neighbour(W const& wave, int32_t const* at,
+                                                    Coord<3> const& strides,
+                                                    typename W::Ints const& flags,
+                                                    Visit const& visit) {
+  int const x = strides[0];
+  int const y = strides[1];
+  int const z = strides[2];
+  auto const left = has(flags, flag::before);
+  auto const up = has(flags, flag::before + 1);
+  auto const back = has(flags, flag::before + 2);
+  visit(6, wave.load(at - 2 * z) & has(flags, flag::two_before + 2));
+  visit(5, wave.load(at - z) & back);
+  visit(4, wave.load(at - 2 * y) & has(flags, flag::two_before + 1));
+  visit(3, wave.load(at - 2 * x) & has(flags, flag::two_before));
+  visit(2, wave.load(at - y - x) & up & left);
+  visit(1, wave.load(at - y) & up);
+  visit(0, wave.load(at - x) & left);
+}
+
+/// Roughly the square root of `high` * 2^`shift`, as an activity. Only three bits of `high` count.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V rough_root(V const& high, V const& shift) {
+  V const bits = (high.float_bits() & (-1 << 21)) >> 1;
+  return (bits + ((shift + (127 + 2 * activity_bits)) << 22)).from_float_bits();
+}
+
+/// Four contexts for each doubling of the expected magnitude, from 1/128.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V context_of(V const& activity) {
+  V const eighths = ((activity + 8).float_bits() >> 20) - (130 << 3);
+  return least(greatest(eighths >> 1, eighths - 28), most_context);
+}
+
+/// The least activity with this context.
+KOKKOS_INLINE_FUNCTION int activity_of(int context) {
+  int const eighths = Kokkos::min(2 * context, context + 28);
+  return ((8 + eighths % 8) << eighths / 8) - 8;
+}
+
+/// `code(cell, split, present, prediction)` gives a vector's residuals, in steps.
+template <bool Predicts, bool Encodes, Wave W, class Code>
+KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code const& code) {
+  using V = typename W::Ints;
+  Coord<3> const strides{wave.lanes(), band.grid.strides[1], band.grid.strides[2]};
+  int32_t taps[tap_count] = {};
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): taps are signed numbers
+  for (int i = 0; i < tap_count && Predicts; ++i) taps[i] = band.taps[i];
+  // A small prediction is mostly the neighbours' error, and would carry it on into a flat region.
+  int const noise = band.step * 11 / (32 << step_bits);
+  for (int cell = 0; cell < band.grid.cells; cell += wave.lanes()) {
+    V const flags = wave.load(band.flags + cell);
+    V const present = holds_sample(flags, band.number);
+    // A neighbour that is missing is replaced by one that is not.
+    int32_t* const activity = band.activity + cell;
+    V const prior = wave.load(band.prior + cell);
+    V const any_back = has(flags, flag::before + 2).select(wave.load(activity - strides[2]), prior);
+    V const up = has(flags, flag::before + 1).select(wave.load(activity - strides[1]), any_back);
+    V const left = has(flags, flag::before).select(wave.load(activity - strides[0]), up);
+    V const pair = left + up;
+    V const near = pair + has(flags, flag::before + 2).select(any_back, pair >> 1);
+    if constexpr (Predicts) {
+      V const expected = ((near << 3) + near + (prior << 2) + prior) >> 5;
+      auto const predict = [&] {
+        V sum = V::all(1 << (tap_bits - 1));
+        for_each_neighbour(wave, band.values + cell, strides, flags,
+                           [&](int tap, V const& value) { sum = sum + value * taps[tap]; });
+        sum = sum >> tap_bits;
+        return sum - least(greatest(sum, -noise), noise);
+      };
+      Split<V> const split(context_of(expected));
+      // A decoder predicts after it has started on the symbols, while it waits for them.
+      V prediction = prior;
+      if constexpr (Encodes) prediction = predict();
+      auto const [residual, high] = code(cell, split, present, prediction);
+      V const seen = rough_root(high, split.raw_bits - 1) & present;
+      wave.store(activity, seen + ((expected - seen) >> 2));
+      if constexpr (!Encodes) prediction = predict();
+      V const sign = residual >> 31;
+      V const magnitude = with_sign(residual, sign);
+      V const change = shift_unsigned(magnitude * band.step + (1 << (step_bits - 1)), step_bits);
+      wave.store(band.values + cell, (prediction + with_sign(change, sign)) & present);
+    } else {
+      V const expected = ((near << 2) + near + prior) >> 4;
+      Split<V> const split(context_of(expected));
+      auto const [residual, high] = code(cell, split, present, prior);
+      V const seen = rough_root(high, split.raw_bits - 1) & present;
+      wave.store(activity, expected + ((seen - expected) >> 3));
+      wave.store(band.values + cell, residual);
+    }
+    wave.sync();
+  }
+}
+
+template <bool Predicts, Team T>
+LATKIT_FLAT_STAGE void decode_band(T const& team, Band const& band, CodingTables const& tables,
+                                   WordReader& reader) {
+  team.in_lanes(band.grid.strides[0], [&](auto const wave) {
+    SymbolDecoder<std::remove_const_t<decltype(wave)>> decoder(wave, reader, tables,
+                                                               Predicts ? 0 : tables_in_set);
+    walk_band<Predicts, false>(wave, band,
+                               [&](int, auto const& split, auto const& present, auto const&) {
+                                 return decoder.next(split, present);
+                               });
+    decoder.leave(reader);
+  });
+}
+
+/// Appends the band to the tape, unless all its residuals are zero. Returns whether it did.
+template <bool Predicts, Team T>
+LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, Tape& tape) {
+  bool any = false;
+  team.in_lanes(band.grid.strides[0], [&](auto const wave) {
+    using V = typename decltype(wave)::Ints;
+    int32_t const* const values = band.values;
+    int32_t* const residuals = tape.residuals + tape.cells;
+    int32_t* const contexts = tape.contexts + tape.cells;
+    int const step = Predicts ? band.step : 2;
+    auto const inverse = static_cast<int32_t>(0xFFFFFFFFU / step + 1);
+    int const least_offset = band.rounds ? step / 2 : step * 5 / 16;
+    int const most_offset = band.rounds ? step / 2 : step * 15 / 32;
+    int const slope = step / 128;
+    V bits = V::all(0);
+    walk_band<Predicts, true>(
+        wave, band, [&](int cell, Split<V> const& split, V const& present, V const& prediction) {
+          V const context = split.context;
+          V residual = wave.load(values + cell);
+          if (Predicts) {
+            residual = residual - prediction;
+            // Where zeros are likely, a one costs more bits than its smaller error is worth.
+            V const offset = least(greatest(context - 10, 0) * slope + least_offset, most_offset);
+            residual = with_sign(multiply_high((absolute(residual) << step_bits) + offset, inverse),
+                                 residual >> 31);
+          }
+          residual = residual & present;
+          bits = bits | residual;
+          wave.store(residuals + cell, residual);
+          wave.store(contexts + cell,
+                     present.select(context + (Predicts ? 0 : tables_in_set << 8), V::all(-1)));
+          // The walk overwrites the value next, which another thread of the lane may not have read
+          // yet.
+          wave.sync();
+          return Coded<V>{residual, split.high_part(split.fold(residual))};
+        });
+    any = wave.any(equals(bits, 0) ^ -1);
+  });
+  if (any) tape.cells += band.grid.cells;
+  return any;
+}
+
+/// Moves the prior towards the band's activity. That already looks back, so the cells ahead are
+/// added to centre it.
+template <Team T>
+LATKIT_STAGE void update_prior(T const& team, Band const& band, bool is_coded, int32_t* prior) {
+  int32_t const* const flags = band.flags;
+  int32_t const* const activity = band.activity;
+  Coord<3> const strides = band.grid.strides;
+  int const shift = band.number == 0 ? 5 : 3;
+  team.each_vector(band.grid.cells, [=](auto wave, int cell) {
+    auto kept = wave.load(prior + cell) >> 1;
+    if (is_coded) {
+      auto const bits = wave.load(flags + cell);
+      auto const own = wave.load(activity + cell);
+      auto around = own;
+      for (int axis = 0; axis < 3; ++axis) {
+        around = around + (bits << (31 - flag::after - axis))
+                              .select(wave.load(activity + cell + strides[axis]), own);
+      }
+      kept = kept + (around >> shift);
+    }
+    wave.store(prior + cell, kept);
+  });
+}
+
+}  // namespace latkit::detail::bricks

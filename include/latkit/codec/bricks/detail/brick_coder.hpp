@@ -1,0 +1,246 @@
+// What encoding and decoding a brick share: the way from its coded bands to its values.
+#pragma once
+
+#include <latkit/codec/bricks/detail/cosine.hpp>
+#include <latkit/codec/bricks/detail/lifting.hpp>
+#include <latkit/codec/bricks/detail/planes.hpp>
+#include <latkit/codec/bricks/detail/workspace.hpp>
+
+namespace latkit::detail::bricks {
+
+/// Taps are shared by the bands of one orientation on level 0, on level 1, or on all coarser ones.
+/// The first of each is the lowest band's. Bricks of three axes have sets of their own.
+inline constexpr int tap_sets = 3 * 8 + 3 * 4;
+
+KOKKOS_INLINE_FUNCTION int tap_set(bool solid, int level, int band) {
+  int const group = band == 0 ? 0 : Kokkos::min(level, 2);
+  return solid ? 8 * group + band : 24 + 4 * group + band;
+}
+
+/// A model as kernels use it.
+struct KernelModel {
+  std::int8_t taps[tap_sets][tap_count];
+  CodingTables tables;
+};
+
+/// Where a brick's values lie in the caller's array, with its axes in the brick's order.
+struct BrickPlace {
+  Coord<3> size;
+  /// The part that the array has. Encoding needs all.
+  Box<3> part;
+  /// Of the part's first value, in values.
+  int64_t offset = 0;
+  WideStrides strides = {};
+};
+
+template <Team T>
+class BrickCoder {
+ protected:
+  KOKKOS_FUNCTION BrickCoder(T const& workers, Workspace const& space, Settings const& stream,
+                             KernelModel const& tables)
+      : team(workers), memory(space), settings(stream), model(tables) {}
+
+  LATKIT_STAGE void start(BrickPlace const& place) {
+    header = {};
+    BrickShape const next(place.size);
+    if (next.size == shape.size && next.values == shape.values &&
+        next.linked_axes == shape.linked_axes)
+      return;
+    shape = next;
+    pyramid = Pyramid(shape, settings.lanes);
+    for (int level = 0; level < pyramid.count; ++level) {
+      pyramid.levels[level].set_flags(team, memory.flags + pyramid.levels[level].first_flag);
+    }
+  }
+
+  KOKKOS_FUNCTION LevelArrays arrays(int level) const {
+    Pyramid::Level const& own = pyramid.levels[level];
+    return {own, memory.flags + own.first_flag, memory.values + own.first_value};
+  }
+
+  KOKKOS_FUNCTION Strided dense(int32_t* samples) const {
+    return {samples, dense_strides(shape.size)};
+  }
+
+  /// Moves samples between a level's bands and the array above it: the finer level's lowest band,
+  /// or `samples`. Along an axis with a DCT the bands are halves, and otherwise every other sample.
+  template <bool Merges>
+  LATKIT_STAGE void exchange_bands(int level, int32_t* samples) const {
+    LevelArrays const own = arrays(level);
+    Strided const above =
+        level == 0 ? dense(samples)
+                   : Strided{arrays(level - 1).values, pyramid.levels[level - 1].strides};
+    // Both halves of a row move at once, so that the array above passes through the cache once.
+    bool const pairs = own.grid.splits(0) && (settings.cosine_axes() & 1) == 0;
+    for (int band = 0; band < 8; band += pairs ? 2 : 1) {
+      if (!own.grid.has_band(band)) continue;
+      Strided spread = above;
+      for (int axis = pairs ? 1 : 0; axis < 3; ++axis) {
+        bool const halves = (settings.cosine_axes() >> axis & 1) != 0;
+        spread.first +=
+            (band >> axis & 1) * (halves ? own.grid.size[axis] : 1) * above.strides[axis];
+        if (own.grid.splits(axis) && !halves) spread.strides[axis] *= 2;
+      }
+      Strided const cells{own.band(band), own.grid.strides};
+      Coord<3> size = own.grid.band_size(band);
+      if (pairs) {
+        size[0] = own.grid.whole[0];
+        exchange_pairs<Merges>(team, size, spread, cells, own.grid.cells);
+      } else {
+        copy_samples(team, size, Merges ? spread : cells, Merges ? cells : spread);
+      }
+    }
+  }
+
+  LATKIT_STAGE int step_of(int level, int band) const {
+    int64_t step = settings.step;
+    if (header.shift == 0) {
+      // Near the type's precision a brick's bound is tighter than the stream's. With interpolation,
+      // rounding to this step meets it without corrections.
+      step = Kokkos::min<int64_t>(
+          step, (2 * header.half_width + 1) * (settings.interpolates() ? 16 : 20));
+    }
+    step <<= 12;
+    for (int axis = 0; axis < 3; ++axis) {
+      int splits = 0;
+      for (int i = 0; i <= level; ++i) splits += pyramid.levels[i].splits(axis) ? 1 : 0;
+      if ((settings.wavelet_axes() >> axis & 1) != 0) {
+        step = step * inverse_norm(splits, (band >> axis & 1) != 0) >> 12;
+      }
+    }
+    return Kokkos::max(1 << step_bits, static_cast<int>((step + 2048) >> 12));
+  }
+
+  KOKKOS_FUNCTION int taps_of(int level, int band) const {
+    return tap_set(shape.size[2] > 1, level, band);
+  }
+
+  KOKKOS_FUNCTION int band_count() const {
+    int count = 1;
+    for (int level = 0; level < pyramid.count; ++level) {
+      for (int band = 1; band < 8; ++band) count += pyramid.levels[level].has_band(band) ? 1 : 0;
+    }
+    return count;
+  }
+
+  /// Leaves the samples in `memory.samples`. `code(band, guess)` fills a band with its values less
+  /// the guess that `guess(sign)` adds, and says whether any residual is not zero.
+  template <class Code>
+  LATKIT_STAGE void synthesise(Code const& code) const {
+    int const top = pyramid.count - 1;
+    for (int level = top; level >= 0; --level) {
+      LevelArrays const own = arrays(level);
+      int32_t* const prior = memory.priors[level % 2];
+      fill_prior(prior, own.grid.cells, level == top ? header.starts[BrickHeader::planes] : 0);
+      if (level < top) inherit_prior(level);
+      int last = 7;
+      while (!own.grid.has_band(last)) --last;
+      for (int number = level == top ? 0 : 1; number <= last; ++number) {
+        if (!own.grid.has_band(number)) continue;
+        Band const band{own.grid,
+                        number,
+                        own.flags,
+                        own.band(number),
+                        memory.activity,
+                        prior,
+                        model.taps[taps_of(level, number)],
+                        step_of(level, number),
+                        settings.interpolates()};
+        auto const guess = [&](int sign) {
+          if (settings.interpolates() && number > 0) add_interpolation(team, own, number, sign);
+        };
+        bool const coded = code(band, guess);
+        guess(1);
+        if (level > 0 || number < last) update_prior(team, band, coded, prior);
+      }
+      lift<true>(team, own, settings.wavelet_axes());
+      exchange_bands<true>(level, memory.samples);
+    }
+    cosine_transform(team, shape.size, settings.cosine_axes(), true, memory.samples, memory.spare,
+                     memory.matrix);
+  }
+
+  /// For the whole brick, or for a list.
+  LATKIT_STAGE Band plane_band(CellGrid const& grid) const {
+    grid.set_flags(team, memory.plane_flags);
+    return {grid, 0, memory.plane_flags, memory.values, memory.activity, memory.priors[0]};
+  }
+
+  KOKKOS_FUNCTION void start_plane(Band const& band, int plane) const {
+    fill_prior(memory.priors[0], band.grid.cells, header.starts[plane]);
+  }
+
+  KOKKOS_FUNCTION Strided plane_cells() const { return {memory.values, pyramid.plane.strides}; }
+
+  /// Whether samples and corrections fit 32 bits, and floating-point operations on them are exact.
+  template <ValueBits Bits>
+  KOKKOS_FUNCTION bool is_narrow() const {
+    return header.shift == 0 && Format<Bits>::is_plain(header.centre, settings.unit);
+  }
+
+  /// From the samples, to which a narrow brick's corrections have been added; a wide one has them
+  /// in `memory.wide`.
+  template <ValueBits Bits>
+  LATKIT_STAGE void make_values() const {
+    auto* const values = static_cast<Bits*>(memory.decoded);
+    int32_t const* const samples = memory.samples;
+    int const unit = settings.unit;
+    if (is_narrow<Bits>()) {
+      auto const centre = static_cast<double>(header.centre);
+      double const scale = power_of_two(unit);
+      return team.each(shape.padded(), [=](int i) {
+        values[i] = Kokkos::bit_cast<Bits>(
+            static_cast<typename Format<Bits>::Real>((samples[i] + centre) * scale));
+      });
+    }
+    int64_t const* const corrections = memory.wide;
+    int64_t const centre = header.centre;
+    int const shift = header.shift;
+    uint64_t const width = 2 * header.half_width + 1;
+    team.each(shape.padded(), [=](int i) {
+      int64_t const units = wrapping_add(centre + (int64_t{samples[i]} << shift),
+                                         static_cast<int64_t>(corrections[i] * width));
+      values[i] = Format<Bits>::from_units(units, unit);
+    });
+  }
+
+  template <ValueBits Bits>
+  LATKIT_STAGE void restore_specials() const {
+    auto* const values = static_cast<Bits*>(memory.decoded);
+    int32_t const* const labels = memory.labels;
+    for (int label = 1; label <= header.special_count; ++label) {
+      auto const special = static_cast<Bits>(header.specials[label - 1]);
+      team.each(shape.padded(),
+                [=](int i) { values[i] = labels[i] == label ? special : values[i]; });
+    }
+  }
+
+  /// Labels are differenced once along each axis.
+  static constexpr int label_orders = 0b010101;
+
+  T const& team;
+  Workspace const memory;
+  Settings const settings;
+  KernelModel const& model;
+  BrickShape shape;
+  Pyramid pyramid;
+  BrickHeader header;
+
+ private:
+  KOKKOS_FUNCTION void fill_prior(int32_t* prior, int cells, int start) const {
+    int const activity = activity_of(start);
+    team.each(cells, [=](int cell) { prior[cell] = activity; });
+  }
+
+  LATKIT_STAGE void inherit_prior(int level) const {
+    CellGrid const parent = pyramid.levels[level + 1];
+    Strided const to{memory.priors[level % 2], pyramid.levels[level].strides};
+    Strided const from{memory.priors[1 - level % 2], parent.strides};
+    Coord<3> const shift{parent.split & 1, parent.split >> 1 & 1, parent.split >> 2};
+    team.each(parent.whole, [=](int x, int y, int z) {
+      to(x, y, z) = from(x >> shift[0], y >> shift[1], z >> shift[2]) * 7 >> 4;
+    });
+  }
+};
+
+}  // namespace latkit::detail::bricks

@@ -1,0 +1,173 @@
+// What all bricks of a stream share, and the bytes with which each starts. docs/brick-format.md
+// describes them.
+#pragma once
+
+#include <latkit/codec/bricks/detail/band.hpp>
+#include <latkit/codec/bricks/detail/values.hpp>
+
+namespace latkit::detail::bricks {
+
+/// Transforms 1 to 7 have a bit for each axis with a DCT; the other axes have the wavelet.
+inline constexpr int wavelet_transform = 0;
+inline constexpr int interpolation_transform = 8;
+/// Errors and their bound count units with so many fraction bits.
+inline constexpr int error_bits = 6;
+
+struct Settings {
+  int value_bytes = 4;
+  int lanes = 16;
+  int transform = wavelet_transform;
+  /// Values become whole multiples of 2^unit.
+  int unit = 0;
+  /// In units, with `step_bits`. Zero in a lossless stream.
+  int step = 0;
+
+  // Only the encoder needs the rest.
+  int bound = 0;
+  /// Otherwise the bound serves only bricks whose range is too wide for the transform.
+  bool is_bounded = false;
+  bool has_fill = false;
+  int64_t fill = 0;
+
+  KOKKOS_FUNCTION bool interpolates() const { return transform == interpolation_transform; }
+  KOKKOS_FUNCTION int cosine_axes() const { return transform & 7; }
+  KOKKOS_FUNCTION int wavelet_axes() const { return interpolates() ? 0 : 7 & ~transform; }
+  /// The widest range of samples that leaves the transform room in 32 bits.
+  KOKKOS_FUNCTION int range_bits() const { return cosine_axes() != 0 ? 21 : 24; }
+};
+
+/// Numbers take seven bits a byte, the lowest first.
+class ByteWriter {
+ public:
+  /// With null it only counts.
+  KOKKOS_FUNCTION explicit ByteWriter(uint8_t* first) : first_(first) {}
+
+  template <std::integral T>
+  KOKKOS_FUNCTION void fixed(T const& value, int bytes) {
+    for (int i = 0; i < bytes; ++i) put(static_cast<uint64_t>(value) >> 8 * i);
+  }
+  template <std::integral T>
+  KOKKOS_FUNCTION void number(T const& value, uint64_t /*most*/) {
+    auto rest = static_cast<uint64_t>(value);
+    for (; rest > 127; rest >>= 7) put(rest | 128);
+    put(rest);
+  }
+  template <std::integral T>
+  KOKKOS_FUNCTION void signed_number(T const& value, uint64_t most) {
+    number(value < 0 ? 2 * ~static_cast<uint64_t>(value) + 1 : 2 * static_cast<uint64_t>(value),
+           most);
+  }
+  KOKKOS_FUNCTION int size() const { return size_; }
+
+ private:
+  KOKKOS_FUNCTION void put(uint64_t byte) {
+    if (first_ != nullptr) first_[size_] = static_cast<uint8_t>(byte);
+    ++size_;
+  }
+
+  uint8_t* first_;
+  int size_ = 0;
+};
+
+/// Whatever is missing or above its limit reads as zero, and makes it fail.
+class ByteReader {
+ public:
+  KOKKOS_FUNCTION ByteReader(uint8_t const* first, int64_t size) : at_(first), end_(first + size) {}
+
+  template <std::integral T>
+  KOKKOS_FUNCTION void fixed(T& value, int bytes) {
+    uint64_t bits = 0;
+    for (int i = 0; i < bytes; ++i) bits |= take() << 8 * i;
+    value = static_cast<T>(bits);
+  }
+  template <std::integral T>
+  KOKKOS_FUNCTION void number(T& value, uint64_t most) {
+    uint64_t bits = 0;
+    uint64_t byte = 128;
+    for (int shift = 0; shift < 64 && byte > 127; shift += 7) {
+      byte = take();
+      bits |= (byte & 127) << shift;
+    }
+    require(byte < 128 && bits <= most);
+    value = static_cast<T>(good_ ? bits : 0);
+  }
+  /// `most` bounds the magnitude.
+  template <std::integral T>
+  KOKKOS_FUNCTION void signed_number(T& value, uint64_t most) {
+    uint64_t folded = 0;
+    number(folded, most >> 63 != 0 ? most : 2 * most);
+    value = static_cast<T>(folded % 2 != 0 ? ~(folded / 2) : folded / 2);
+  }
+
+  KOKKOS_FUNCTION void require(bool condition) { good_ = good_ && condition; }
+  KOKKOS_FUNCTION bool good() const { return good_; }
+  KOKKOS_FUNCTION uint8_t const* at() const { return at_; }
+  KOKKOS_FUNCTION int64_t left() const { return end_ - at_; }
+
+ private:
+  KOKKOS_FUNCTION uint64_t take() {
+    require(at_ < end_);
+    return at_ < end_ ? *at_++ : 0;
+  }
+
+  uint8_t const* at_;
+  uint8_t const* end_;
+  bool good_ = true;
+};
+
+template <class T>
+concept ByteStream = std::same_as<T, ByteWriter> || std::same_as<T, ByteReader>;
+
+struct BrickHeader {
+  enum Mode { constant, raw, exact, lossy };
+  /// Plane 0 has the labels of special values, and the others have 16-bit digits.
+  static constexpr int planes = 5;
+  static constexpr int most_specials = 16;
+
+  int mode = constant;
+  /// A bit for each plane that is not all zeros.
+  int coded_planes = 0;
+  /// The first context of each plane, and of the lowest band.
+  int starts[planes + 1] = {};
+  /// What has been subtracted from all samples; or the bits of a constant.
+  int64_t centre = 0;
+  /// Low bits that the samples lack.
+  int shift = 0;
+  /// In an exact brick, two bits for how often each axis is differenced.
+  int orders = 0;
+  /// A correction moves a value by twice this plus one units.
+  int half_width = 0;
+  /// The length of a narrow brick's list of them, which takes the place of plane 1.
+  int corrections = 0;
+  /// The last band that is coded has the lowest bit.
+  uint64_t zero_bands = 0;
+  int special_count = 0;
+  int64_t specials[most_specials] = {};
+
+  KOKKOS_FUNCTION bool has_plane(int plane) const { return (coded_planes >> plane & 1) != 0; }
+
+  /// Reads or writes it.
+  template <ByteStream Stream>
+  LATKIT_STAGE void transfer(Stream& stream, int value_bytes) {
+    int first = mode | coded_planes << 2;
+    stream.number(first, 127);
+    mode = first & 3;
+    coded_planes = first >> 2;
+    if (mode == constant) stream.fixed(centre, value_bytes);
+    if (mode == constant || mode == raw) return;
+    stream.signed_number(centre, mode == exact ? ~uint64_t{0} : uint64_t{1} << 51);
+    stream.number(shift, mode == exact ? 8 * value_bytes - 1 : 31);
+    for (int plane = 0; plane < planes; ++plane) {
+      if (has_plane(plane)) stream.number(starts[plane], most_context);
+    }
+    if (mode == exact) return stream.number(orders, 63);
+    stream.number(starts[planes], most_context);
+    stream.number(half_width, 1 << 12);
+    if (has_plane(1)) stream.number(corrections, INT32_MAX);
+    stream.number(zero_bands, ~uint64_t{0});
+    if (has_plane(0)) stream.number(special_count, most_specials);
+    for (int i = 0; i < special_count; ++i) stream.fixed(specials[i], value_bytes);
+  }
+};
+
+}  // namespace latkit::detail::bricks

@@ -1,0 +1,228 @@
+// The skewed layout in which bands are transformed and coded.
+//
+// Sample x of row r is cell `lanes * x + row_stride * r`. The row stride is odd and above `lanes`,
+// so each vector of cells holds samples of different rows, and a sample's earlier neighbours lie in
+// earlier vectors, at distances that are the same for all samples.
+#pragma once
+
+#include <latkit/codec/bricks/detail/team.hpp>
+
+namespace latkit::detail::bricks {
+
+/// Bits of a cell's flags. Those named for an axis are three: add the axis.
+namespace flag {
+inline constexpr int inside = 0;
+inline constexpr int lacks_high = 1;  ///< an odd length has one more low sample than high ones
+inline constexpr int before = 4;
+inline constexpr int two_before = 7;
+inline constexpr int after = 10;
+inline constexpr int two_after = 13;
+}  // namespace flag
+
+/// All ones where the flag is set.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V has(V const& flags, int bit) {
+  return (flags << (31 - bit)) >> 31;
+}
+
+/// The samples of a 3-D array, wherever they lie.
+struct Strided {
+  int32_t* first;
+  Coord<3> strides;
+
+  KOKKOS_FORCEINLINE_FUNCTION int32_t& operator()(int x, int y, int z) const {
+    return first[std::ptrdiff_t{x} * strides[0] + (y * strides[1] + z * strides[2])];
+  }
+};
+
+KOKKOS_INLINE_FUNCTION Coord<3> dense_strides(Coord<3> const& size) {
+  return {1, size[0], size[0] * size[1]};
+}
+
+using WideStrides = Kokkos::Array<int64_t, 3>;
+
+KOKKOS_INLINE_FUNCTION WideStrides wide_dense_strides(Coord<3> const& size) {
+  return {1, size[0], int64_t{size[0]} * size[1]};
+}
+
+template <Team T>
+KOKKOS_FUNCTION void copy_samples(T const& team, Coord<3> const& size, Strided to, Strided from) {
+  team.each(size, [=](int x, int y, int z) { to(x, y, z) = from(x, y, z); });
+}
+
+/// The even samples along x of `whole` are those of `even`, and the odd ones lie `to_odd` further.
+template <bool Merges, Team T>
+KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided whole,
+                                    Strided even, std::ptrdiff_t to_odd) {
+  auto const move = [](int32_t& spread, int32_t& cell) { Merges ? spread = cell : cell = spread; };
+  std::ptrdiff_t const spread_step = whole.strides[0];
+  std::ptrdiff_t const cell_step = even.strides[0];
+  int const width = size[0];
+  team.each({1, size[1], size[2]}, [=](int, int y, int z) {
+    int32_t* spread = &whole(0, y, z);
+    int32_t* cell = &even(0, y, z);
+    int left = width;
+    auto const move_pair = [&] {
+      move(spread[0], cell[0]);
+      move(spread[spread_step], cell[to_odd]);
+      spread += 2 * spread_step;
+      cell += cell_step;
+    };
+    for (; left >= 4; left -= 4) {
+      move_pair();
+      move_pair();
+    }
+    if (left >= 2) move_pair();
+    if (left % 2 != 0) move(*spread, *cell);
+  });
+}
+
+/// Between a brick and the caller's array, whose strides may need 64 bits.
+template <Team T, class Bits>
+LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
+                              WideStrides const& to_strides, Bits const* from,
+                              WideStrides const& from_strides) {
+  bool const by_rows = std::same_as<T, Solo> && to_strides[0] == 1 && from_strides[0] == 1;
+  std::size_t const bytes = sizeof(Bits) * size[0];
+  team.each({by_rows ? 1 : size[0], size[1], size[2]}, [=](int x, int y, int z) {
+    Bits* const out = to + (x * to_strides[0] + y * to_strides[1] + z * to_strides[2]);
+    Bits const* const in = from + (x * from_strides[0] + y * from_strides[1] + z * from_strides[2]);
+    by_rows ? memcpy(out, in, bytes) : memcpy(out, in, sizeof(Bits));
+  });
+}
+
+/// One geometry for all bands of an array that is split along the axes in `split`.
+struct CellGrid {
+  Coord<3> whole;
+  /// Of the lowest band, which is the largest.
+  Coord<3> size;
+  Coord<3> strides;
+  int split = 0;
+  /// Axes from this one on hold unrelated rows.
+  int linked_axes = 0;
+  int cells = 0;
+
+  CellGrid() = default;
+
+  KOKKOS_FUNCTION CellGrid(Coord<3> const& extents, int split_axes, int linked, int lanes)
+      : whole(extents), split(split_axes), linked_axes(linked) {
+    for (int axis = 0; axis < 3; ++axis) size[axis] = whole[axis] - high_size(axis);
+    int const row = Kokkos::max(lanes, size[0]) | 1;
+    strides = {lanes, row, row * size[1]};
+    cells = ((size[1] * size[2] - 1) * row / lanes + size[0]) * lanes;
+  }
+
+  KOKKOS_FUNCTION bool splits(int axis) const { return (split >> axis & 1) != 0; }
+  KOKKOS_FUNCTION int high_size(int axis) const { return splits(axis) ? whole[axis] / 2 : 0; }
+
+  /// A band has a bit for each axis along which it is the high half.
+  KOKKOS_FUNCTION bool has_band(int band) const { return (band & ~split) == 0; }
+
+  KOKKOS_FUNCTION Coord<3> band_size(int band) const {
+    Coord<3> result;
+    for (int axis = 0; axis < 3; ++axis) {
+      result[axis] = (band >> axis & 1) != 0 ? high_size(axis) : size[axis];
+    }
+    return result;
+  }
+
+  /// How far a masked load may reach beyond the cells.
+  KOKKOS_FUNCTION int margin() const { return 2 * (strides[0] + strides[1] + strides[2]); }
+
+  template <Team T>
+  LATKIT_STAGE void set_flags(T const& team, int32_t* flags) const {
+    team.each(cells, [=](int cell) { flags[cell] = 0; });
+    CellGrid const grid = *this;
+    team.each({1, size[1], size[2]}, [=](int, int y, int z) {
+      int32_t* const row = &Strided{flags, grid.strides}(0, y, z);
+      int const bits = grid.axis_flags(1, y) | grid.axis_flags(2, z) | 1 << flag::inside;
+      int const width = grid.size[0];
+      std::ptrdiff_t const step = grid.strides[0];
+      int const middle = bits | grid.axis_flags(0, 2);
+      for (int x = 2; x < width - 2; ++x) row[x * step] = middle;
+      for (int x = 0; x < width; x = x == 1 ? Kokkos::max(2, width - 2) : x + 1) {
+        row[x * step] = bits | grid.axis_flags(0, x);
+      }
+    });
+  }
+
+ private:
+  KOKKOS_FORCEINLINE_FUNCTION int axis_flags(int axis, int at) const {
+    if (axis >= linked_axes) return 0;
+    int const left = size[axis] - 1 - at;
+    return (int{splits(axis) && at >= high_size(axis)} << flag::lacks_high |
+            int{at > 0} << flag::before | int{at > 1} << flag::two_before |
+            int{left > 0} << flag::after | int{left > 1} << flag::two_after)
+           << axis;
+  }
+};
+
+/// All ones in the cells that hold a sample of `band`.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V holds_sample(V const& flags, int band) {
+  return equals(flags & (1 << flag::inside | band << flag::lacks_high), 1 << flag::inside);
+}
+
+/// A brick's own shape. One that is a single line is folded into unrelated rows, which fills the
+/// lanes; the last row is padded.
+struct BrickShape {
+  Coord<3> size;
+  int linked_axes = 3;
+  /// Without the padding.
+  int values = 0;
+
+  BrickShape() = default;
+
+  KOKKOS_FUNCTION explicit BrickShape(Coord<3> const& extents)
+      : size(extents), values(static_cast<int>(volume(extents))) {
+    constexpr int longest_row = 512;
+    if (values != size[0]) return;
+    size[1] = static_cast<int>(divide_up(values, longest_row));
+    size[0] = static_cast<int>(divide_up(values, size[1]));
+    linked_axes = 1;
+  }
+
+  KOKKOS_FUNCTION int padded() const { return static_cast<int>(volume(size)); }
+  KOKKOS_FUNCTION int most_corrections() const { return values / 2; }
+};
+
+/// The layout of a list of `count` numbers: a row for each lane, one after another.
+KOKKOS_INLINE_FUNCTION CellGrid list_grid(int count, int lanes) {
+  return {{static_cast<int>(divide_up(count, lanes)), lanes, 1}, 0, 1, lanes};
+}
+
+/// The levels of a brick, the finest first, with the places of their arrays.
+struct Pyramid {
+  static constexpr int most_levels = 8;
+  static constexpr int shortest_split = 5;
+
+  struct Level : CellGrid {
+    int first_flag = 0;
+    int first_value = 0;
+  };
+
+  /// The whole brick as one band.
+  CellGrid plane;
+  Level levels[most_levels];
+  int count = 0;
+  int flag_cells = 0;
+  int value_cells = 0;
+
+  Pyramid() = default;
+
+  KOKKOS_FUNCTION Pyramid(BrickShape const& shape, int lanes)
+      : plane(shape.size, 0, shape.linked_axes, lanes) {
+    for (Coord<3> size = shape.size; count < most_levels; size = levels[count++].size) {
+      int split = 0;
+      for (int axis = 0; axis < shape.linked_axes; ++axis) {
+        split |= int{size[axis] >= shortest_split} << axis;
+      }
+      if (split == 0 && count > 0) break;
+      levels[count] = {CellGrid(size, split, shape.linked_axes, lanes), flag_cells, value_cells};
+      flag_cells += levels[count].cells;
+      value_cells += (split + 1) * levels[count].cells;
+    }
+  }
+};
+
+}  // namespace latkit::detail::bricks

@@ -1,0 +1,264 @@
+// Reading a stream's header, and decoding the bricks that touch a box.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/codec/bricks/arrays.hpp>
+#include <latkit/codec/bricks/detail/stream_header.hpp>
+#include <latkit/core/hash.hpp>
+
+namespace latkit::detail::bricks {
+
+struct StreamSource {
+  /// For messages.
+  std::string name;
+  int64_t size = 0;
+  /// Local. It is asked only for bytes that are there.
+  std::function<void(int64_t offset, std::span<uint8_t>)> read;
+
+  static StreamSource of(std::span<std::byte const> bytes) {
+    return {"", std::ssize(bytes), [bytes](int64_t offset, std::span<uint8_t> to) {
+              if (!to.empty()) std::memcpy(to.data(), bytes.data() + offset, to.size());
+            }};
+  }
+};
+
+/// All calls are collective.
+class StreamDecoder {
+ public:
+  /// Throws if the header is not sound, or the index cannot be there.
+  StreamDecoder(Ranks ranks, StreamSource source, codec::BrickReadOptions options)
+      : ranks_(std::move(ranks)),
+        source_(std::move(source)),
+        options_(std::move(options)),
+        header_(read_header()) {}
+
+  codec::BrickInfo info() const { return header_.info(source_.size); }
+  StreamHeader const& header() const { return header_; }
+
+  /// The box that `values` stand for. Throws if they do not fit the stream.
+  Region box_for(ArrayShape const& target) const {
+    ArrayShape const& own = header_.shape;
+    Region box{{}, target.extents};
+    bool fits = target.value_bytes == own.value_bytes && target.components == own.components &&
+                std::ssize(options_.origin) <= most_array_axes &&
+                (!options_.origin.empty() || target.extents == own.extents);
+    std::string from;
+    for (int axis = 0; axis < most_array_axes; ++axis) {
+      if (axis < std::ssize(options_.origin)) {
+        box.origin[axis] = options_.origin[axis];
+        from += concat(axis == 0 ? " from " : ",", box.origin[axis]);
+      }
+      fits &= box.origin[axis] >= 0 && box.origin[axis] <= own.extents[axis] - box.extents[axis];
+    }
+    if (!fits)
+      fail(ErrorKind::usage, source_.name, "holds ", own.text(), ", which do not give ",
+           target.text(), from);
+    return box;
+  }
+
+  /// Without `values` it only checks. With `tolerant`, damage goes into the report.
+  void decode(Engine& engine, Region const& box, Values* values, bool tolerant = false) {
+    Kokkos::Profiling::ScopedRegion const region("latkit::bricks::decompress");
+    BrickGrid const grid = header_.grid();
+    int64_t const count = grid.count_in(box);
+    WorkspaceSize const size = grid.workspace_size(header_.settings.lanes);
+    int64_t batch = 0;
+    ranks_.collectively([&] {
+      require_model();
+      batch = engine.prepare(header_.settings, header_.model, size, false, count);
+    });
+    meter_.expect((source_.size - header_.first_brick()) / ranks_.size());
+    uint64_t hash = 0;
+    bool const joins = values != nullptr && values->joins_components();
+    ranks_.in_rounds(
+        count, batch, joins ? header_.shape.components : 1, [&](int64_t first, int64_t own) {
+          std::span<Job> jobs;
+          auto const stop_at_damage = [&] {
+            if (!tolerant && !damage_.empty()) throw Error(damage_.front());
+          };
+          ranks_.collectively([&] {
+            jobs = engine.jobs(own);
+            for (int64_t i = 0; i < own; ++i) {
+              int64_t const number = grid.number_in(box, first + i);
+              jobs[i] = {number, grid.place(number, box, {}, 0)};
+            }
+            read_bricks(engine, jobs);
+            stop_at_damage();
+          });
+          void* const array = values != nullptr ? values->place(grid, box, jobs, false) : nullptr;
+          ranks_.collectively([&] {
+            engine.decode(array, meter_.phases());
+            for (Job const& job : jobs) {
+              if (job.result.bytes != job.bytes)
+                note_damage(job, "cannot be decoded, although its checksum is right");
+              hash += job.result.hash;
+            }
+            stop_at_damage();
+          });
+          if (values != nullptr) values->deliver();
+        });
+    hash_ += ranks_.reduce(hash, MPI_SUM);
+    bricks_ += count;
+  }
+
+  /// With `whole`, every brick has been decoded once, so the stream's length and hash are checked.
+  codec::BrickReport finish(bool whole, bool tolerant = false) {
+    codec::BrickReport report{{}, info(), bricks_, 0, ranks_.all_gather(damage_)};
+    if (int64_t const more = ranks_.reduce(unlisted_, MPI_SUM); more > 0) {
+      report.damage.emplace_back(ErrorKind::corrupt, source_.name,
+                                 concat(more, " more bricks are damaged"));
+    }
+    if (whole && report.ok()) {
+      if (auto const problem = length_problem(ranks_.reduce(end_, MPI_MAX)))
+        report.damage.push_back(*problem);
+      if (hash_ != header_.value_hash) {
+        report.damage.emplace_back(ErrorKind::corrupt, source_.name,
+                                   concat("the decoded values have the hash ", hex_text(hash_),
+                                          ", not ", hex_text(header_.value_hash)));
+      }
+    }
+    if (!tolerant && !report.ok()) throw Error(report.damage.front());
+    static_cast<Report&>(report) = ranks_.finish(meter_, Phase::read);
+    report.verified = Verified::crc;
+    return report;
+  }
+
+  codec::BrickReport decode_into(Engine& engine, Values& values) {
+    ranks_.require_same(digest(values.shape.extents, values.shape.components,
+                               values.shape.value_bytes, options_.origin),
+                        "the box to decode, or its values");
+    Region const box = box_for(values.shape);
+    decode(engine, box, &values);
+    return finish(box.extents == header_.shape.extents);
+  }
+
+  /// Local. Whether the stream is as long as the end of its index says.
+  std::optional<Error> check_length() {
+    int64_t const count = header_.grid().size();
+    return length_problem(count > 0 ? read_ends(count - 1, 1)[1] : 0);
+  }
+
+ private:
+  StreamHeader read_header() {
+    std::vector<uint8_t> bytes;
+    ranks_.collectively([&] {
+      if (ranks_.rank() != 0) return;
+      bytes.resize(std::min<int64_t>(source_.size, StreamHeader::lead_bytes));
+      read(0, bytes);
+      int64_t const length = StreamHeader::length_from(source_.name, bytes);
+      if (length > source_.size)
+        fail(ErrorKind::corrupt, source_.name, "is truncated: it ends in its header");
+      bytes.resize(length);
+      read(StreamHeader::lead_bytes, std::span(bytes).subspan(StreamHeader::lead_bytes));
+    });
+    ranks_.broadcast(bytes);
+    ranks_.broadcast(source_.size);
+    StreamHeader header = StreamHeader::parse(source_.name, bytes, options_.model.get());
+    if (header.grid().size() > (source_.size - header.bytes) / std::max(1, header.entry_bytes())) {
+      fail(ErrorKind::corrupt, source_.name, "is truncated: it ends in its index");
+    }
+    return header;
+  }
+
+  void require_model() const {
+    if (!header_.model_hash || (options_.model && options_.model->hash() == *header_.model_hash))
+      return;
+    fail(ErrorKind::usage, source_.name, "needs the pretrained model ",
+         hex_text(*header_.model_hash),
+         options_.model ? ", not " + hex_text(options_.model->hash()) : "");
+  }
+
+  std::optional<Error> length_problem(int64_t end) const {
+    end += header_.first_brick();
+    if (end == source_.size) return std::nullopt;
+    return Error(ErrorKind::corrupt, source_.name,
+                 concat(end > source_.size ? "is truncated" : "is too long", ": it has ",
+                        source_.size, " bytes, and its index ends it at ", end));
+  }
+
+  void read(int64_t offset, std::span<uint8_t> to) {
+    Stopwatch clock;
+    source_.read(offset, to);
+    clock.lap(meter_.phases()[Phase::read], std::ssize(to));
+  }
+
+  /// Where brick `first` starts, and where it and the next ones end.
+  std::vector<int64_t> read_ends(int64_t first, int64_t count) {
+    int const width = header_.entry_bytes();
+    int64_t const lead = first > 0 ? 1 : 0;
+    std::vector<uint8_t> bytes((count + lead) * width);
+    read(header_.bytes + (first - lead) * width, bytes);
+    ByteReader entries(bytes.data(), std::ssize(bytes));
+    std::vector<int64_t> ends(count + 1);
+    for (int64_t i = 1 - lead; i <= count; ++i) {
+      entries.fixed(ends[i], width);
+      ends[i] &= 4 * max_size - 1;
+    }
+    return ends;
+  }
+
+  void note_damage(Job const& job, std::string_view cause) {
+    constexpr std::size_t most_listed = 100;
+    if (damage_.size() == most_listed) return static_cast<void>(++unlisted_);
+    damage_.emplace_back(ErrorKind::corrupt, source_.name,
+                         concat(header_.grid().describe(job.number), " ", cause));
+  }
+
+  /// A damaged brick is left with no bytes.
+  void read_bricks(Engine& engine, std::span<Job> jobs) {
+    int64_t const first_brick = header_.first_brick();
+    std::vector<int64_t> starts(jobs.size());
+    int64_t total = 0;
+    for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
+      while (++end < jobs.size() && jobs[end].number == jobs[end - 1].number + 1) continue;
+      auto const ends = read_ends(jobs[first].number, static_cast<int64_t>(end - first));
+      for (std::size_t i = first; i < end; ++i) {
+        Job& job = jobs[i];
+        int64_t const size = ends[i - first + 1] - (starts[i] = ends[i - first]);
+        job.first_byte = total;
+        if (size <= checksum_bytes ||
+            size > volume(job.place.size) * header_.shape.value_bytes + 1 + checksum_bytes) {
+          note_damage(job, "has a damaged entry in the index");
+        } else if (starts[i] + size > source_.size - first_brick) {
+          note_damage(job, "lies past the end: the stream is truncated, or its index is damaged");
+        } else {
+          total += job.bytes = size;
+          end_ = std::max(end_, starts[i] + size);
+        }
+      }
+    }
+    uint8_t* const bytes = engine.bytes(total);
+    for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
+      while (++end < jobs.size() && starts[end] == starts[end - 1] + jobs[end - 1].bytes) continue;
+      uint8_t* const stop = bytes + (end < jobs.size() ? jobs[end].first_byte : total);
+      if (stop > bytes + jobs[first].first_byte)
+        read(first_brick + starts[first], {bytes + jobs[first].first_byte, stop});
+    }
+    Stopwatch clock;
+    for (Job& job : jobs) {
+      if (job.bytes == 0) continue;
+      job.bytes -= checksum_bytes;
+      uint8_t const* const own = bytes + job.first_byte;
+      if (simd::load_unaligned<uint32_t>(own + job.bytes) ==
+          checksum_of(own, job.bytes, header_.seed + job.number))
+        continue;
+      note_damage(job, "fails its checksum");
+      job.bytes = 0;
+    }
+    clock.lap(meter_.phases()[Phase::checksum], total);
+    meter_.advance(total);
+  }
+
+  Ranks ranks_;
+  StreamSource source_;
+  codec::BrickReadOptions options_;
+  Meter meter_{options_.progress};
+  StreamHeader header_;
+  std::vector<Error> damage_;
+  int64_t unlisted_ = 0;
+  int64_t bricks_ = 0;
+  int64_t end_ = 0;
+  uint64_t hash_ = 0;
+};
+
+}  // namespace latkit::detail::bricks

@@ -1,0 +1,142 @@
+// From sums over bricks to taps and tables, in integers.
+#pragma once
+
+#include <latkit/codec/bricks/detail/fixed_log.hpp>
+#include <latkit/codec/bricks/detail/moments.hpp>
+#include <latkit/codec/bricks/model.hpp>
+#include <numeric>
+
+namespace latkit::detail::bricks {
+
+/// The normal equations of one set of taps, scaled to 30 bits.
+class TapProblem {
+ public:
+  explicit TapProblem(int64_t const* moments) {
+    int64_t largest = 1;
+    for (int i = 0; i < feature_count; ++i)
+      largest = std::max(largest, moments[moment_index(i, i)]);
+    int const excess = bit_length(largest) - 30;
+    for (int a = 0; a < feature_count; ++a) {
+      for (int b = 0; b < feature_count; ++b) {
+        int64_t const sum = moments[moment_index(a, b)];
+        matrix_[a][b] = excess > 0 ? sum >> excess : sum << -excess;
+      }
+    }
+  }
+
+  /// Each tap is rounded before the next is solved for, which then makes up for it.
+  Taps solve() const {
+    auto rows = matrix_;
+    for (int i = 0; i < tap_count; ++i) rows[i][i] += rows[i][i] / 1024 + (1 << 16);
+    for (int pivot = 0; pivot < tap_count; ++pivot) {
+      if (rows[pivot][pivot] < 1 << 14) return {};
+      for (int row = pivot + 1; row < tap_count; ++row) {
+        int64_t const factor = (rows[row][pivot] << 20) / rows[pivot][pivot];
+        for (int i = pivot; i < feature_count; ++i) rows[row][i] -= factor * rows[pivot][i] >> 20;
+      }
+    }
+    Taps taps{};
+    for (int row = tap_count - 1; row >= 0; --row) {
+      int64_t rest = rows[row][tap_count] << tap_bits;
+      for (int i = row + 1; i < tap_count; ++i) rest -= rows[row][i] * taps[i];
+      int64_t const rounded = (16 * rest / rows[row][row] + 8) >> 4;
+      taps[row] = static_cast<std::int8_t>(std::clamp<int64_t>(rounded, -127, 127));
+    }
+    return taps;
+  }
+
+  int64_t log_of_squared_residuals(Taps const& taps) const {
+    auto const weight = [&](int i) { return i < tap_count ? int{taps[i]} : -(1 << tap_bits); };
+    int64_t sum = 0;
+    for (int a = 0; a < feature_count; ++a) {
+      for (int b = 0; b < feature_count; ++b) sum += matrix_[a][b] * weight(a) * weight(b);
+    }
+    return fixed_log(std::max<int64_t>(sum, 1));
+  }
+
+ private:
+  std::array<std::array<int64_t, feature_count>, feature_count> matrix_{};
+};
+
+/// Replaces the sets that save more than `price` bits for each of their bytes in the sample.
+inline void fit_taps(Model& model, std::vector<int64_t> const& sums, int64_t price) {
+  for (int set = 0; set < tap_sets; ++set) {
+    int64_t const* const moments = &sums[set * moment_count];
+    int64_t const samples = moments[moment_count - 1];
+    if (samples < 8 * tap_count) continue;
+    TapProblem const problem(moments);
+    Taps const taps = problem.solve();
+    int64_t const saving =
+        problem.log_of_squared_residuals(model.taps[set]) - problem.log_of_squared_residuals(taps);
+    if (saving > 2 * log_one * price * tap_count / samples) model.taps[set] = taps;
+  }
+}
+
+inline Weights weights_for(int64_t const* counts) {
+  int64_t const total = std::accumulate(counts, counts + table_tokens, int64_t{0});
+  int64_t const top = fixed_log(*std::max_element(counts, counts + table_tokens));
+  Weights weights{};
+  int64_t escapes = 0;
+  for (int token = 0; token < table_tokens; ++token) {
+    // A token that would use little of its slot leaves it to the others.
+    bool const is_rare = token < escape_token && counts[token] <= total / (8 * table_slots);
+    int64_t const count = token < escape_token ? counts[token] : counts[token] + escapes;
+    if (is_rare) escapes += count;
+    if (is_rare || count == 0) continue;
+    int64_t const log = std::max(log_one, 15 * log_one + fixed_log(count) - top);
+    weights[token] = static_cast<uint8_t>(
+        log / log_one * 16 + (16 * fixed_power(log % log_one) + log_one / 2) / log_one - 16);
+  }
+  return weights;
+}
+
+/// In sixteenths of a bit, without the raw bits that all tables share.
+inline int64_t cost_of(Weights const& weights, int64_t const* counts) {
+  Slots const slots = slots_of(weights);
+  int64_t cost = 0;
+  for (int token = 0; token < table_tokens; ++token) {
+    if (counts[token] == 0) continue;
+    bool const escapes = slots[token] == 0;
+    int64_t const bits = (probability_bits + (escapes ? 7 : 0)) * log_one -
+                         fixed_log(slots[escapes ? escape_token : token]);
+    cost += counts[token] * (bits >> 8) >> 8;
+  }
+  return cost;
+}
+
+/// No taps, and magnitudes that are geometric about what each context expects.
+inline Model blank_model() {
+  Model model;
+  for (int table = 0; table < table_count; ++table) {
+    int const context = table % tables_in_set;
+    // In 1024ths; the last four tables see magnitudes without their lowest bit.
+    int64_t const mean = ((4 + context % 4) << (std::min(context / 4, 9) + 1)) - 7;
+    std::array<int64_t, table_tokens> counts{};
+    int64_t count = int64_t{1} << 40;
+    for (int magnitude = 0; magnitude < 256; ++magnitude, count = count * mean / (mean + 1024)) {
+      int const extra = std::max(0, bit_length(magnitude) - 3);
+      counts[4 * extra + (magnitude >> extra)] += count;
+    }
+    model.tables[table] = weights_for(counts.data());
+  }
+  return model;
+}
+
+/// Like `fit_taps`.
+inline void fit_tables(Model& model, std::vector<int64_t> const& sums, int64_t price) {
+  for (int table = 0; table < table_count; ++table) {
+    // The old table counts as some samples, which keeps a token that the sample lacks.
+    std::array<int64_t, table_tokens> counts{};
+    int64_t const* const seen = &sums[table * table_pitch];
+    Slots const old = slots_of(model.tables[table]);
+    for (int token = 0; token < table_tokens; ++token)
+      counts[token] = 64 * seen[token] + old[token];
+    Weights const weights = weights_for(counts.data());
+    int64_t const bytes = 2 + table_tokens - std::count(weights.begin(), weights.end(), 0);
+    if (cost_of(model.tables[table], seen) - cost_of(weights, seen) > 16 * price * bytes) {
+      model.tables[table] = weights;
+    }
+  }
+}
+
+}  // namespace latkit::detail::bricks

@@ -1,0 +1,108 @@
+// A 9/7 wavelet whose factors are simple fractions, and cubic interpolation, in integers, between
+// bands in the skewed layout.
+#pragma once
+
+#include <latkit/codec/bricks/detail/cells.hpp>
+
+namespace latkit::detail::bricks {
+
+/// The bands of one level, one after another.
+struct LevelArrays {
+  CellGrid grid;
+  int32_t const* flags;
+  int32_t* values;
+
+  KOKKOS_FUNCTION int32_t* band(int number) const { return values + number * grid.cells; }
+};
+
+/// The magnitude of a step's factor times `sum`. The factors are -3/2, -1/16, 4/5 and 15/32.
+template <int Step, simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V lifted(V const& sum) {
+  if (Step == 0) return sum + (sum >> 1);
+  if (Step == 1) return (sum + 8) >> 4;
+  // The offset makes the sum positive, and has a fifth that is a whole number.
+  if (Step == 2) return sum - multiply_high(sum + (5 << 28 | 2), 0x33333334) + (1 << 28);
+  return (sum - (sum >> 4)) >> 1;
+}
+
+/// Steps 0 and 2 change the high band, and 1 and 3 the low one. Edges are mirrored.
+template <int Step, bool Inverse, Team T>
+KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis, int low_band) {
+  int32_t* const low = level.band(low_band);
+  int32_t* const high = level.band(low_band | 1 << axis);
+  int32_t const* const flags = level.flags;
+  int const stride = level.grid.strides[axis];
+  team.each_vector(level.grid.cells, [=](auto wave, int cell) {
+    auto const bits = wave.load(flags + cell);
+    auto sum = wave.load((Step % 2 == 0 ? low : high) + cell);
+    if (Step % 2 == 0) {
+      sum = sum + (bits << (31 - flag::after - axis)).select(wave.load(low + cell + stride), sum);
+    } else {
+      auto const before = wave.load(high + cell - stride);
+      sum = (bits << (31 - flag::before - axis)).select(before, sum) +
+            (bits << (31 - flag::lacks_high - axis)).select(before, sum);
+    }
+    int32_t* const changed = (Step % 2 == 0 ? high : low) + cell;
+    auto const change = lifted<Step>(sum);
+    wave.store(changed,
+               Inverse != (Step < 2) ? wave.load(changed) - change : wave.load(changed) + change);
+  });
+}
+
+/// Along those of `axes` that the level splits.
+template <bool Inverse, Team T>
+LATKIT_STAGE void lift(T const& team, LevelArrays const& level, int axes) {
+  for (int turn = 0; turn < 3; ++turn) {
+    int const axis = Inverse ? 2 - turn : turn;
+    for (int low = 0; low < 8 && (axes & level.grid.split & 1 << axis) != 0; ++low) {
+      if (!level.grid.has_band(low) || (low >> axis & 1) != 0) continue;
+      lift_once<Inverse ? 3 : 0, Inverse>(team, level, axis, low);
+      lift_once<Inverse ? 2 : 1, Inverse>(team, level, axis, low);
+      lift_once<Inverse ? 1 : 2, Inverse>(team, level, axis, low);
+      lift_once<Inverse ? 0 : 3, Inverse>(team, level, axis, low);
+    }
+  }
+}
+
+/// 2^12 over the norm of the function that one coefficient stands for along an axis, after `splits`
+/// splits of which the last gave the high half, or the low one.
+KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
+  constexpr int low_norms[] = {4096, 3624, 3118, 2724, 2400, 2119, 1873, 1655, 1463};
+  constexpr int high_norms[] = {4096, 4586, 4159, 3526, 3059, 2689, 2374, 2097, 1854};
+  return high ? high_norms[splits] : low_norms[splits];
+}
+
+/// Adds `sign` times the band's interpolation from the bands before it: the mean of a cubic along
+/// each axis on which its samples are the odd ones.
+template <Team T>
+LATKIT_STAGE void add_interpolation(T const& team, LevelArrays const& level, int band, int sign) {
+  int const axes = (band & 1) + (band >> 1 & 1) + (band >> 2);
+  team.each_vector(level.grid.cells, [=](auto wave, int cell) {
+    auto const bits = wave.load(level.flags + cell);
+    auto const own = wave.load(level.band(band) + cell);
+    auto middle = own * 0;
+    auto bend = own * 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if ((band >> axis & 1) == 0) continue;
+      int32_t const* const at = level.band(band ^ 1 << axis) + cell;
+      int const stride = level.grid.strides[axis];
+      auto const has_before = has(bits, flag::before + axis);
+      auto const has_far = has(bits, flag::two_after + axis);
+      auto const left = wave.load(at);
+      auto const rise = (left - wave.load(at - stride)) & has_before;
+      auto const right = has(bits, flag::after + axis).select(wave.load(at + stride), left + rise);
+      auto const left_bend = (right - left - rise) & has_before;
+      auto const right_bend = (wave.load(at + 2 * stride) - right - right + left) & has_far;
+      middle = middle + left + right;
+      bend =
+          bend + has_before.select(left_bend, right_bend) + has_far.select(right_bend, left_bend);
+    }
+    auto const twice = middle - (bend >> 3);
+    auto const guess = axes == 3
+                           ? with_sign(multiply_high(absolute(twice) + 3, 0x2AAAAAAB), twice >> 31)
+                           : (twice + axes) >> axes;
+    wave.store(level.band(band) + cell, own + guess * sign);
+  });
+}
+
+}  // namespace latkit::detail::bricks

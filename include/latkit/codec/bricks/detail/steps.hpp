@@ -1,0 +1,111 @@
+// From an error target to a unit and a step. Each floating-point operation here rounds once, on
+// numbers near one, so that no compiler flag changes a stream.
+#pragma once
+
+#include <cmath>
+#include <latkit/codec/bricks/detail/brick_header.hpp>
+#include <latkit/codec/bricks/detail/fixed_log.hpp>
+#include <latkit/codec/bricks/options.hpp>
+
+namespace latkit::detail::bricks {
+
+/// fraction * 2^exponent, with a fraction from 1 up to 2, or zero. It cannot overflow.
+struct Magnitude {
+  double fraction = 0;
+  int exponent = 0;
+
+  Magnitude() = default;
+  /// `value` is normal or zero.
+  Magnitude(double value, int shift) {
+    fraction = 2 * std::frexp(value, &exponent);
+    exponent += shift - 1;
+  }
+
+  /// Of a finite number, which may be subnormal.
+  static Magnitude of(double value) {
+    auto const bits = std::bit_cast<int64_t>(value);
+    return {static_cast<double>(Format<int64_t>::significand(bits)),
+            Format<int64_t>::last_place(bits)};
+  }
+
+  static Magnitude from_log(int64_t log) {
+    return {static_cast<double>(fixed_power(log & (log_one - 1))),
+            static_cast<int>(log >> 20) - 20};
+  }
+
+  bool is_zero() const { return fraction == 0; }
+  Magnitude operator*(Magnitude const& other) const {
+    return {fraction * other.fraction, exponent + other.exponent};
+  }
+  /// A little too low.
+  int64_t log() const {
+    return fixed_log(static_cast<uint64_t>(std::ldexp(fraction, 52))) + (exponent - 52) * log_one;
+  }
+};
+
+/// Of a field's ordinary values.
+struct FieldRange {
+  Magnitude width;
+  /// The exponent of the largest value's last place.
+  int last_place = 0;
+
+  template <ValueBits Bits>
+  static FieldRange from_keys(int64_t lowest, int64_t highest, int64_t count) {
+    using F = Format<Bits>;
+    if (count == 0) return {};
+    Bits const low = F::key(static_cast<Bits>(lowest));
+    Bits const high = F::key(static_cast<Bits>(highest));
+    int const place = std::max(F::last_place(low), F::last_place(high));
+    return {{F::scaled(high, -place) - F::scaled(low, -place), place}, place};
+  }
+};
+
+inline constexpr int usual_ratio = 32;
+
+/// The step is `ratio` sixteenths of the bound. Units are as fine as the range allows.
+inline void set_bound(Settings& settings, Magnitude const& bound, int ratio,
+                      FieldRange const& range) {
+  settings.unit = std::clamp(range.width.exponent + 1 - settings.range_bits(), bound.exponent - 7,
+                             bound.exponent - 3);
+  settings.bound =
+      static_cast<int>(std::ldexp(bound.fraction, bound.exponent - settings.unit + error_bits));
+  settings.step = settings.bound * ratio >> (4 + error_bits - step_bits);
+}
+
+/// The logarithm of the largest mean squared error that meets the target, with a margin for
+/// rounding.
+inline int64_t allowed_log_error(double psnr, FieldRange const& range) {
+  constexpr double per_decibel = 0.33219280948873623 * log_one;
+  return 2 * range.width.log() - static_cast<int64_t>(std::min(psnr, 1e4) * per_decibel) - 16;
+}
+
+/// Finds a step whose error is at most `window` below the allowed one, by secants within a
+/// bracket; or failing that the largest that it has seen pass. All three are logarithms.
+inline std::optional<int64_t> search_step(int64_t step, int64_t most, int64_t allowed,
+                                          int64_t window,
+                                          std::function<int64_t(int64_t)> const& error_at) {
+  std::optional<int64_t> passes;
+  std::optional<int64_t> fails;
+  int64_t last_step = step;
+  int64_t last_error = 0;
+  for (int trial = 0; trial < 24; ++trial) {
+    int64_t const error = error_at(step);
+    (error <= allowed ? passes : fails) = step;
+    if (error <= allowed && (error >= allowed - window || step >= most)) break;
+    // At high rates the error is in proportion to the square of the step.
+    int64_t const slope =
+        step == last_step
+            ? 2 * 256
+            : std::clamp<int64_t>((error - last_error) * 256 / (step - last_step), 64, 1024);
+    last_step = step;
+    last_error = error;
+    step = std::min(most, step + std::clamp((allowed - window / 3 - error) * 256 / slope,
+                                            -4 * log_one, 2 * log_one));
+    if (!passes || !fails) continue;
+    if (*fails - *passes < log_one / 8192) break;
+    if (step <= *passes || step >= *fails || trial % 4 == 3) step = (*passes + *fails) / 2;
+  }
+  return passes;
+}
+
+}  // namespace latkit::detail::bricks

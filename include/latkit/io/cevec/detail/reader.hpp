@@ -1,0 +1,214 @@
+// Reading a set and proving that what was read is what was written.
+#pragma once
+
+#include <functional>
+#include <latkit/io/cevec/detail/mover.hpp>
+#include <latkit/io/cevec/info.hpp>
+#include <latkit/io/cevec/options.hpp>
+
+namespace latkit::detail::cevec {
+
+/// Collective.
+template <io::Checksum C, ExecutionSpace Exec>
+Context make_context(Exec const& exec, Communicator const& comm, std::int64_t buffer_bytes,
+                     Transport transport = Transport::automatic) {
+  comm.collectively([&] {
+    if (buffer_bytes < 1) fail_usage("buffer_bytes must be positive, not ", buffer_bytes);
+  });
+  return {HostWorkers(exec),
+          &C::update,
+          {std::min(buffer_bytes, max_size)},
+          transport == Transport::staged};
+}
+
+/// This rank's even share of a set's blocks, counted file by file.
+struct BlockShare {
+  std::int64_t first;
+  std::int64_t end;
+
+  BlockShare(Communicator const& comm, std::int64_t blocks)
+      : first(share_start(blocks, comm.rank(), comm.size())),
+        end(share_start(blocks, comm.rank() + 1, comm.size())) {}
+
+  std::int64_t size() const { return end - first; }
+};
+
+/// Checksums these vectors of the blocks `first .. end - 1`, counted file by file. Local.
+inline void scan_blocks(Mover& mover, io::CevecShape const& shape, std::int64_t first,
+                        std::int64_t end, VectorRange const& range) {
+  std::vector<BlockRef> refs;
+  while (first < end && range.count > 0) {
+    refs.clear();
+    for (; first < end && std::ssize(refs) < mover.context().budget.table_blocks(); ++first) {
+      refs.push_back({static_cast<int>(first / shape.blocks()), first % shape.blocks(), 0});
+    }
+    mover.move(refs, range, nullptr);
+  }
+}
+
+inline Mover reading_mover(OpenSet const& set, Context const& context, Tally& tally, Meter& meter) {
+  return {Direction::load,
+          context,
+          set.data_storage(),
+          set.shape(),
+          [&set](int file) { return set.data_path(file); },
+          tally,
+          meter};
+}
+
+inline std::optional<Error> crc_problem(OpenSet const& set, int file, std::uint32_t computed) {
+  std::uint32_t const recorded = set.info().crcs[file];
+  if (recorded == computed || recorded == 0) return std::nullopt;
+  return Error(ErrorKind::corrupt, set.data_path(file),
+               concat("is corrupt: its CRC-32 checksum is ", format_crc(computed),
+                      ", but the metadata records ", format_crc(recorded)));
+}
+
+inline void require_crcs(OpenSet const& set, Tally const& tally) {
+  for (int file = 0; file < set.info().files(); ++file) {
+    if (auto const problem = crc_problem(set, file, tally.crcs()[file])) throw Error(*problem);
+  }
+}
+
+/// Whether a placeholder left a file unchecked.
+inline bool has_placeholders(OpenSet const& set, std::vector<std::uint32_t> const& computed) {
+  for (std::size_t file = 0; file < computed.size(); ++file) {
+    if (set.info().crcs[file] == 0 && computed[file] != 0) return true;
+  }
+  return false;
+}
+
+/// What it means that the data passes its CRCs but not its index.
+inline Error index_mismatch(OpenSet const& set, bool placeholders) {
+  return {ErrorKind::corrupt, join_path(set.info().path, index_name),
+          placeholders
+              ? "does not match the data, and files without a checksum may be corrupt"
+              : "does not match the data, which passes its CRCs; `latkit index` rebuilds it"};
+}
+
+/// The first vectors of a set, and how to get them into memory.
+struct ReadRequest {
+  int nbasis = 0;
+  int neig = 0;
+  /// This rank's share of the reading, for the progress.
+  std::int64_t local_bytes = 0;
+  /// Together, and over all ranks, they move each wanted byte exactly once. They may be run again.
+  std::function<void(Mover&)> collective_pass = {};
+  std::function<void(Mover&)> local_pass = {};
+
+  std::array<VectorRange, 2> wanted(io::CevecShape const& shape) const {
+    return {VectorRange{0, nbasis}, VectorRange{shape.nbasis, neig}};
+  }
+  std::array<VectorRange, 2> unwanted(io::CevecShape const& shape) const {
+    return {VectorRange{nbasis, shape.nbasis - nbasis},
+            VectorRange{shape.nbasis + neig, shape.neig - neig}};
+  }
+};
+
+/// One run of a request, which sums what `method` checks.
+class Reading {
+ public:
+  Reading(OpenSet const& set, Context const& context, ReadRequest const& request, Verified method,
+          Meter& meter)
+      : set_(set),
+        request_(request),
+        method_(method),
+        tally_(set.shape(), set.info().files(), method == Verified::crc ? context.crc : nullptr,
+               method == Verified::index),
+        mover_(reading_mover(set, context, tally_, meter)),
+        rest_(set.comm(), method == Verified::crc ? set.info().files() * set.shape().blocks() : 0) {
+    std::int64_t bytes = request.local_bytes;
+    for (VectorRange const& range : request.unwanted(set.shape()))
+      bytes += rest_.size() * block_bytes(set.shape(), range);
+    meter.expect(bytes);
+  }
+
+  Verified method() const { return method_; }
+
+  /// The part that needs no other rank.
+  void run_local() {
+    if (request_.local_pass) request_.local_pass(mover_);
+    for (VectorRange const& range : request_.unwanted(set_.shape()))
+      scan_blocks(mover_, set_.shape(), rest_.first, rest_.end, range);
+  }
+
+  /// Collective, as is `finish`.
+  void run() {
+    if (request_.collective_pass) request_.collective_pass(mover_);
+    set_.comm().in_turns(mover_.context().io_ranks, [this] { run_local(); });
+  }
+
+  Tally const& finish() {
+    tally_.finish(set_.comm());
+    return tally_;
+  }
+
+ private:
+  OpenSet const& set_;
+  ReadRequest const& request_;
+  Verified method_;
+  Tally tally_;
+  Mover mover_;
+  BlockShare rest_;
+};
+
+inline Verified first_method(OpenSet const& set, io::Verify verify) {
+  if (verify == io::Verify::none) return Verified::no;
+  return verify == io::Verify::automatic && set.info().index == io::IndexState::valid
+             ? Verified::index
+             : Verified::crc;
+}
+
+inline bool matches_index(OpenSet const& set, ReadRequest const& request, Tally const& tally) {
+  auto const ranges = request.wanted(set.shape());
+  return std::all_of(ranges.begin(), ranges.end(), [&](VectorRange const& range) {
+    return std::equal(tally.hashes().begin() + range.first, tally.hashes().begin() + range.end(),
+                      set.vector_hashes().begin() + range.first);
+  });
+}
+
+/// Collective. Judges a reading that has run. The index only ever confirms data: where it
+/// disagrees, the request runs again under the CRCs, which name the damaged file or clear the data.
+inline Report conclude(OpenSet const& set, Context const& context, ReadRequest const& request,
+                       Reading& first, Meter& meter) {
+  std::vector<std::string> notices = set.info().notices;
+  Verified verified = first.method();
+  Tally const* tally = &first.finish();
+  std::optional<Reading> second;
+  if (verified == Verified::index && !matches_index(set, request, *tally)) {
+    verified = Verified::crc;
+    second.emplace(set, context, request, verified, meter).run();
+    tally = &second->finish();
+    notices.emplace_back(index_mismatch(set, false).what());
+  }
+  if (verified == Verified::crc) {
+    require_crcs(set, *tally);
+    if (has_placeholders(set, tally->crcs())) verified = Verified::no;
+    if (second && verified == Verified::no) throw index_mismatch(set, true);
+  }
+  Report report = meter.finish(set.comm(), Phase::read);
+  report.verified = verified;
+  report.notices = std::move(notices);
+  return report;
+}
+
+/// Collective. Runs the request and verifies it.
+inline Report read_and_report(OpenSet const& set, Context const& context,
+                              ReadRequest const& request, io::Verify verify, Meter& meter) {
+  Reading first(set, context, request, first_method(set, verify), meter);
+  first.run();
+  return conclude(set, context, request, first, meter);
+}
+
+/// How many of `available` vectors an `nmax` selects.
+inline int first_vectors(std::string const& path, std::optional<int> const& nmax, int available) {
+  if (nmax && *nmax < 0) fail(ErrorKind::usage, path, "nmax is negative: ", *nmax);
+  return std::min(nmax.value_or(available), available);
+}
+
+inline int first_basis_vectors(io::CevecInfo const& info, std::optional<int> const& nmax) {
+  int const leading = first_vectors(info.path, nmax, info.shape.nbasis);
+  return info.shape.kind == BasisKind::optimal ? info.shape.nbasis : leading;
+}
+
+}  // namespace latkit::detail::cevec

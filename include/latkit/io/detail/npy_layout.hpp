@@ -1,0 +1,260 @@
+// A field as a .npy file: its type and shape, reading a header, and the trailer that latkit adds.
+// docs/checkpoints.md describes the bytes.
+#pragma once
+
+#include <array>
+#include <cstring>
+#include <latkit/core/detail/complex.hpp>
+#include <latkit/core/hash.hpp>
+#include <latkit/io/detail/npy.hpp>
+#include <latkit/io/detail/text.hpp>
+#include <latkit/io/storage/detail/any_storage.hpp>
+#include <latkit/lattice/site_indexer.hpp>
+#include <optional>
+
+namespace latkit::detail {
+
+inline constexpr std::int64_t max_npy_header_bytes = 1 << 16;
+
+/// NumPy's name for a type. One that it lacks is so many raw bytes.
+template <class T>
+std::string npy_type() {
+  constexpr bool number = std::is_arithmetic_v<T> && sizeof(T) <= 8;
+  std::string_view const kind = is_complex<T> && sizeof(T) <= 16 ? "c"
+                                : !number                        ? "V"
+                                : std::is_same_v<T, bool>        ? "b"
+                                : std::is_floating_point_v<T>    ? "f"
+                                : std::is_signed_v<T>            ? "i"
+                                                                 : "u";
+  return concat(kind == "V" || sizeof(T) == 1 ? "|" : "<", kind, sizeof(T));
+}
+
+struct NpyHeader {
+  std::string type;
+  bool fortran_order = false;
+  std::vector<std::int64_t> shape;
+  /// Where the data starts.
+  std::int64_t bytes = 0;
+};
+
+inline std::string npy_shape_text(std::vector<std::int64_t> const& shape) {
+  std::string text;
+  for (std::int64_t const extent : shape) text += concat(text.empty() ? "" : ", ", extent);
+  return "(" + text + ")";
+}
+
+/// The Python dictionary of a header, in any order, spacing and quotes.
+class NpyDictionary {
+ public:
+  NpyDictionary(std::string const& path, std::string_view text) : path_(path), rest_(text) {}
+
+  NpyHeader parse() {
+    NpyHeader header;
+    std::array<int, 3> seen{};
+    expect("{");
+    while (!take("}")) {
+      std::string_view const key = string();
+      expect(":");
+      if (key == "descr" && seen[0]++ == 0) {
+        if (take("[")) fail(ErrorKind::usage, path_, "holds records with named fields");
+        header.type = string();
+      } else if (key == "fortran_order" && seen[1]++ == 0) {
+        header.fortran_order = take("True");
+        if (!header.fortran_order) expect("False");
+      } else if (key == "shape" && seen[2]++ == 0) {
+        header.shape = tuple();
+      } else {
+        fail(ErrorKind::format, path_, "its header has an unknown or repeated key ", quote(key));
+      }
+      if (!take(",") && !trim(rest_).starts_with('}')) stumble("a comma");
+    }
+    if (seen != std::array<int, 3>{1, 1, 1}) {
+      fail(ErrorKind::format, path_, "its header lacks descr, fortran_order or shape");
+    }
+    if (!trim(rest_).empty()) stumble("its end");
+    return header;
+  }
+
+ private:
+  [[noreturn]] void stumble(std::string_view wanted) const {
+    fail(ErrorKind::format, path_, "its header has ", quote(trim(rest_)), " in place of ", wanted);
+  }
+
+  bool take(std::string_view token) {
+    rest_ = trim(rest_);
+    if (!rest_.starts_with(token)) return false;
+    rest_.remove_prefix(token.size());
+    return true;
+  }
+
+  void expect(std::string_view token) {
+    if (!take(token)) stumble(token);
+  }
+
+  std::string_view string() {
+    char const mark = take("'") ? '\'' : take("\"") ? '"' : '\0';
+    auto const end = rest_.find(mark);
+    if (mark == '\0' || end == std::string_view::npos) stumble("a string");
+    return std::exchange(rest_, rest_.substr(end + 1)).substr(0, end);
+  }
+
+  std::vector<std::int64_t> tuple() {
+    std::vector<std::int64_t> values;
+    expect("(");
+    while (!take(")")) {
+      std::string_view const digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
+      auto const value = parse_number<std::int64_t>(digits);
+      if (!value) stumble("an extent");
+      values.push_back(*value);
+      rest_.remove_prefix(digits.size());
+      take("L");  // Python 2's long integers
+      if (!take(",") && !rest_.starts_with(')')) stumble("a comma");
+    }
+    return values;
+  }
+
+  std::string const& path_;
+  std::string_view rest_;
+};
+
+/// Versions 1 to 3.
+inline NpyHeader read_npy_header(AnyFile& file) {
+  std::int64_t const size = file.size();
+  std::string start(std::min<std::int64_t>(size, 12), '\0');
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  if (!start.starts_with("\x93NUMPY")) fail(ErrorKind::usage, file.path(), "is not a .npy file");
+  if (size < 12) fail(ErrorKind::corrupt, file.path(), "is truncated: it ends in its header");
+  if (start[6] < 1 || start[6] > 3) {
+    fail_unsupported(file.path(), "has the unknown .npy version ", int{start[6]});
+  }
+  std::int64_t const prefix = start[6] == 1 ? 10 : 12;
+  std::uint32_t length = 0;
+  std::memcpy(&length, start.data() + 8, prefix - 8);
+  if (length > max_npy_header_bytes) {
+    fail(ErrorKind::format, file.path(), "has a header of ", length,
+         " bytes, more than the limit of ", max_npy_header_bytes);
+  }
+  std::string text(length, '\0');
+  file.read(prefix, std::as_writable_bytes(std::span(text)));
+  NpyHeader header = NpyDictionary(file.path(), normalize_text(text)).parse();
+  header.bytes = prefix + length;
+  return header;
+}
+
+/// Follows the data, where NumPy does not look.
+struct NpyTrailer {
+  static constexpr std::array<char, 8> version_1{'L', 'A', 'T', 'K', 'I', 'T', '\0', '\1'};
+
+  std::array<char, 8> magic = version_1;
+  std::uint16_t parity = 0;
+  /// A bit for each checkerboard axis of a field of one parity.
+  std::uint16_t checkerboard = 0;
+  /// Of the data alone.
+  std::uint32_t crc = 0;
+  /// Of the 16 bytes before it.
+  std::uint64_t hash = 0;
+
+  std::uint64_t own_hash() const { return xxh3(std::as_bytes(std::span(this, 1)).first(16)); }
+};
+static_assert(sizeof(NpyTrailer) == 24);
+
+/// Throws if it is damaged.
+inline NpyTrailer read_npy_trailer(AnyFile& file, std::int64_t offset) {
+  NpyTrailer found;
+  file.read(offset, std::as_writable_bytes(std::span(&found, 1)));
+  if (found.magic != NpyTrailer::version_1 || found.hash != found.own_hash() || found.parity > 2) {
+    fail(ErrorKind::corrupt, file.path(), "the checksum record after its array is damaged");
+  }
+  return found;
+}
+
+inline void require_npy_crc(std::string const& path, std::uint32_t computed, std::uint32_t stated) {
+  if (computed == stated) return;
+  fail(ErrorKind::corrupt, path, "its data has the CRC ", format_number(computed, 16), ", not ",
+       format_number(stated, 16));
+}
+
+/// What a field looks like in a file.
+struct NpyLayout {
+  std::string type;
+  /// Slowest axis first, and then the components.
+  std::vector<std::int64_t> shape;
+  std::int64_t site_bytes = 0;
+  std::int64_t sites = 0;
+  Parity parity = Parity::all;
+  std::uint16_t checkerboard = 0;
+
+  template <int N>
+  NpyLayout(std::string element, std::int64_t element_bytes, int components,
+            Coord<N> const& extents, Coord<N> const& board, Parity held)
+      : type(std::move(element)), site_bytes(element_bytes * components), parity(held) {
+    sites = 1;
+    shape.push_back(components);
+    for (int axis = 0; axis < N; ++axis) {
+      bool const counts = parity != Parity::all && board[axis] != 0;
+      shape.insert(shape.begin(), counts && checkerboard == 0 ? extents[axis] / 2 : extents[axis]);
+      if (counts) checkerboard |= static_cast<std::uint16_t>(1 << axis);
+      sites *= shape[0];
+    }
+  }
+
+  std::int64_t data_bytes() const { return sites * site_bytes; }
+
+  /// One component gets no axis.
+  std::vector<std::int64_t> written_shape() const {
+    return {shape.begin(), shape.end() - (shape.back() == 1 ? 1 : 0)};
+  }
+
+  NpyTrailer trailer(std::uint32_t crc) const {
+    NpyTrailer result{
+        .parity = static_cast<std::uint16_t>(parity), .checkerboard = checkerboard, .crc = crc};
+    result.hash = result.own_hash();
+    return result;
+  }
+
+  /// A Fortran-ordered array with the reverse shape has the same bytes.
+  void check(std::string const& path, NpyHeader header) const {
+    auto const bare = [](std::string_view name) {
+      return name.substr(name.find_first_of("<|=") == 0 ? 1 : 0);
+    };
+    if (bare(header.type) != bare(type)) {
+      fail(ErrorKind::usage, path, "holds ", quote(header.type), ", but the field ", quote(type),
+           "; convert it with NumPy's astype");
+    }
+    std::string const stated = npy_shape_text(header.shape);
+    if (header.fortran_order) std::reverse(header.shape.begin(), header.shape.end());
+    if (header.shape != shape && header.shape != written_shape()) {
+      fail(ErrorKind::usage, path, "has the shape ", stated,
+           header.fortran_order ? " in Fortran order" : "", ", but the field needs ",
+           npy_shape_text(written_shape()), " in C order");
+    }
+  }
+
+  /// Whether a file that has passed `check` could as well be meant as its transpose.
+  static bool may_be_transposed(NpyHeader const& header) {
+    auto const& extents = header.shape;
+    return header.fortran_order && std::equal(extents.begin(), extents.end(), extents.rbegin()) &&
+           std::ranges::count_if(extents, [](std::int64_t extent) { return extent > 1; }) > 1;
+  }
+
+  /// The CRC in the trailer, if there is one.
+  std::optional<std::uint32_t> read_trailer(AnyFile& file, std::int64_t header_bytes) const {
+    std::int64_t const end = header_bytes + data_bytes();
+    std::int64_t const size = file.size();
+    if (size == end) return std::nullopt;
+    if (size != end + std::int64_t{sizeof(NpyTrailer)}) {
+      fail(ErrorKind::corrupt, file.path(),
+           size < end + std::int64_t{sizeof(NpyTrailer)} ? "is truncated" : "is too long",
+           ": it has ", size, " bytes, and its array ends at ", end);
+    }
+    NpyTrailer const found = read_npy_trailer(file, end);
+    if (static_cast<Parity>(found.parity) != parity || found.checkerboard != checkerboard) {
+      fail(ErrorKind::usage, file.path(), "holds ", to_string(static_cast<Parity>(found.parity)),
+           " sites, but the field ", to_string(parity), " sites",
+           static_cast<Parity>(found.parity) == parity ? " of another checkerboard" : "");
+    }
+    return found.crc;
+  }
+};
+
+}  // namespace latkit::detail

@@ -1,0 +1,43 @@
+// Bytes that editors and transfers leave around a gauge file's contents.
+#pragma once
+
+#include <latkit/io/detail/text.hpp>
+#include <latkit/io/gauge/info.hpp>
+#include <latkit/io/storage/detail/any_storage.hpp>
+
+namespace latkit::detail::gauge {
+
+inline constexpr std::int64_t max_text_bytes = 1 << 20;
+
+/// At most `most` bytes from `offset` on.
+inline std::string text_at(AnyFile& file, std::int64_t offset, std::int64_t most) {
+  std::string text(std::min(file.size() - offset, most), '\0');
+  file.read(offset, std::as_writable_bytes(std::span(text)));
+  return text;
+}
+
+/// White space, NULs or a byte-order mark.
+inline bool is_blank(std::string text) {
+  std::erase(text, '\0');
+  return trim(normalize_text(text)).empty();
+}
+
+/// Such as a line of a job's log, but not the start of an archive.
+inline bool is_stray_text(std::string const& text) {
+  auto const is_binary = [](unsigned char byte) {
+    return byte < '\t' || (byte > '\r' && byte < ' ');
+  };
+  return is_blank(text) || (!text.starts_with("#!") && std::ranges::none_of(text, is_binary));
+}
+
+/// Notes the `bytes` from `offset` on, which are `where`.
+inline void note_stray_bytes(io::GaugeFileInfo& info, AnyFile& file, std::int64_t offset,
+                             std::int64_t bytes, std::string_view where) {
+  std::string const name = concat(bytes, bytes == 1 ? " byte " : " bytes ", where);
+  info.notices.push_back(concat(file.path(), ": has ", name, ", which latkit ignores"));
+  if (bytes > max_text_bytes || !is_blank(text_at(file, offset, bytes))) {
+    info.other_contents.push_back(name);
+  }
+}
+
+}  // namespace latkit::detail::gauge

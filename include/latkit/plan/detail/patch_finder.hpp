@@ -1,0 +1,296 @@
+// Works out, on the host, which patches fill a box of a field from displaced sites of another.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <latkit/lattice/lattice.hpp>
+#include <latkit/plan/boundary.hpp>
+#include <latkit/plan/detail/patch.hpp>
+#include <latkit/plan/detail/site_list.hpp>
+#include <vector>
+
+namespace latkit::detail {
+
+using WideCoord = Coord<max_axes>;
+using WideBox = Box<max_axes>;
+
+template <int N>
+WideCoord widen_coord(Coord<N> const& point, int rest = 0) {
+  auto wide = WideCoord::filled(rest);
+  for (int axis = 0; axis < N; ++axis) wide[axis] = point[axis];
+  return wide;
+}
+
+/// A lattice with further axes of extent 1, so that the code below is not a template.
+struct WideLattice {
+  Communicator comm;
+  int axes;
+  WideCoord extents;
+  WideCoord checkerboard;
+  WideCoord periodic;
+  Decomposition<max_axes> decomposition;
+
+  template <int N>
+  explicit WideLattice(Lattice<N> const& lattice)
+      : comm(lattice.comm()),
+        axes(N),
+        extents(widen_coord(lattice.extents(), 1)),
+        checkerboard(widen_coord(lattice.checkerboard())),
+        periodic(widen_coord(lattice.periodic(), 1)) {
+    Decomposition<max_axes>::Cuts cuts;
+    cuts.fill({0, 1});
+    std::copy_n(lattice.decomposition().cuts().begin(), N, cuts.begin());
+    decomposition = {cuts, widen_coord(lattice.decomposition().rank_strides(), 1)};
+  }
+
+  WideBox local_box() const { return decomposition.box(comm.rank()); }
+};
+
+inline Kokkos::complex<double> integer_power(Kokkos::complex<double> base, std::int64_t exponent) {
+  if (exponent < 0) base = Kokkos::complex<double>(1.0) / base;
+  Kokkos::complex<double> result = 1.0;
+  for (exponent = std::abs(exponent); exponent > 0; exponent /= 2, base *= base) {
+    if (exponent % 2 != 0) result *= base;
+  }
+  return result;
+}
+
+/// Collects what this rank receives. Both fields number their rows with `ghosts`. Plans are built
+/// once, so their builders are marked cold, which makes them much quicker to compile.
+class PatchFinder {
+ public:
+  using Boundaries = std::array<Boundary, max_axes>;
+
+  [[gnu::cold]] PatchFinder(WideLattice const& lattice, Boundaries boundaries,
+                            WideCoord const& ghosts, Parity to_parity, Parity from_parity)
+      : lattice_(lattice),
+        boundaries_(std::move(boundaries)),
+        ghosts_(ghosts),
+        from_parity_(from_parity),
+        to_rows_(rows_of(lattice.comm.rank(), to_parity)) {
+    for (int axis = 0; axis < max_axes; ++axis) {
+      Boundary& boundary = boundaries_[axis];
+      if (boundary.kind() == Kind::lattice) {
+        boundary = lattice.periodic[axis] != 0 ? Boundary::periodic() : Boundary::open();
+      }
+      if (boundary.kind() == Kind::mapped && boundary.map_axes() != lattice.axes) {
+        fail_usage("the boundary map of axis ", axis, " is for ", boundary.map_axes(),
+                   " axes, but the lattice has ", lattice.axes);
+      }
+    }
+  }
+
+  /// Each site p of `box` gets the value at p + `displacement`.
+  [[gnu::cold]] void add(WideBox const& box, WideCoord const& displacement) {
+    std::array<std::vector<int>, max_axes> cuts;
+    WideCoord counts;
+    for (int axis = 0; axis < max_axes; ++axis) {
+      cuts[axis] = cut(axis, box.origin[axis], box.extents[axis], displacement[axis]);
+      counts[axis] = static_cast<int>(cuts[axis].size()) - 1;
+    }
+    for (std::int64_t i = 0; i < volume(counts); ++i) {
+      WideCoord const part = point_at(i, counts);
+      WideBox piece;
+      for (int axis = 0; axis < max_axes; ++axis) {
+        piece.origin[axis] = cuts[axis][part[axis]];
+        piece.extents[axis] = cuts[axis][part[axis] + 1] - piece.origin[axis];
+      }
+      add_piece(piece, displacement);
+    }
+  }
+
+  [[gnu::cold]] std::vector<Patch> take() {
+    auto const folded = fold_runs(std::move(runs_));
+    patches_.insert(patches_.end(), folded.begin(), folded.end());
+    return std::move(patches_);
+  }
+
+ private:
+  using Kind = Boundary::Kind;
+  using Rows = SiteIndexer<max_axes>;
+  using Far = std::array<std::int64_t, max_axes>;
+
+  /// Where a point's value comes from. Open and kept edges give a phase of zero.
+  struct Source {
+    WideCoord point;
+    Kokkos::complex<double> phase = 1.0;
+    bool kept = false;
+
+    bool is_zero() const { return phase.real() == 0 && phase.imag() == 0; }
+  };
+
+  static std::int64_t floor_divide(std::int64_t x, int extent) {
+    return x / extent - (x % extent < 0 ? 1 : 0);
+  }
+
+  static Far displaced(WideCoord const& point, WideCoord const& displacement) {
+    Far far{};
+    for (int axis = 0; axis < max_axes; ++axis) {
+      far[axis] = std::int64_t{point[axis]} + displacement[axis];
+    }
+    return far;
+  }
+
+  Rows rows_of(int rank, Parity parity) const {
+    WideBox const box = lattice_.decomposition.box(rank);
+    return {{box.origin - ghosts_, box.extents + ghosts_ + ghosts_}, lattice_.checkerboard, parity};
+  }
+
+  /// Cuts a range wherever its source passes to another rank or over the edge.
+  [[gnu::cold]] std::vector<int> cut(int axis, int first, int count,
+                                     std::int64_t displacement) const {
+    auto const& owners = lattice_.decomposition.cuts()[axis];
+    int const extent = lattice_.extents[axis];
+    std::vector<int> cuts{first};
+    while (cuts.back() < first + count) {
+      std::int64_t const far = cuts.back() + displacement;
+      auto const inside = static_cast<int>(far - floor_divide(far, extent) * extent);
+      int const length = *std::upper_bound(owners.begin(), owners.end(), inside) - inside;
+      cuts.push_back(cuts.back() + std::min(length, first + count - cuts.back()));
+    }
+    return cuts;
+  }
+
+  /// How far `x` lies beyond the edge.
+  std::int64_t excess(int axis, std::int64_t x) const {
+    return std::max<std::int64_t>({0, -x, x - lattice_.extents[axis] + 1});
+  }
+
+  /// Applies every rule but the maps. Returns an axis whose map must follow, or -1.
+  int apply_plain_rules(Far& far, Source& source) const {
+    int mapped = -1;
+    for (int axis = max_axes - 1; axis >= 0; --axis) {
+      if (excess(axis, far[axis]) == 0) continue;
+      Kind const kind = boundaries_[axis].kind();
+      if (kind == Kind::mapped) {
+        mapped = axis;
+      } else if (kind == Kind::periodic) {
+        std::int64_t const turns = floor_divide(far[axis], lattice_.extents[axis]);
+        far[axis] -= turns * lattice_.extents[axis];
+        source.phase *= integer_power(boundaries_[axis].phase(), turns);
+      } else {
+        source.phase = 0.0;
+        source.kept |= kind == Kind::kept;
+      }
+    }
+    if (source.is_zero()) return -1;
+    if (!std::isfinite(source.phase.real()) || !std::isfinite(source.phase.imag())) {
+      fail_usage("a boundary's phase is not finite");
+    }
+    for (int axis = 0; axis < max_axes; ++axis) {
+      if (std::abs(far[axis]) > 2 * std::int64_t{max_extent}) {
+        fail_usage("a boundary map cannot reach coordinates beyond 2^30");
+      }
+      source.point[axis] = static_cast<int>(far[axis]);
+    }
+    return mapped;
+  }
+
+  Source follow_maps(Far far) const {
+    constexpr int most_maps = 1 << 20;  // two maps may hand a point back and forth
+    Source source;
+    for (int count = 0, axis = 0; (axis = apply_plain_rules(far, source)) >= 0; ++count) {
+      auto const image = boundaries_[axis].map()(source.point);
+      if (!image) return {{}, 0.0};
+      if (excess(axis, image->point[axis]) >= excess(axis, far[axis]) || count == most_maps) {
+        fail_usage("the boundary map of axis ", axis, " takes ", shown(source.point), " to ",
+                   shown(image->point), ", which does not lead into the lattice");
+      }
+      far = displaced(image->point, {});
+      source.phase *= image->phase;
+    }
+    return source;
+  }
+
+  std::string shown(WideCoord const& point) const {
+    std::string text = concat(point[0]);
+    for (int axis = 1; axis < lattice_.axes; ++axis) text += concat(".", point[axis]);
+    return text;
+  }
+
+  Patch patch_from(Source const& source) const {
+    Patch patch;
+    patch.phase[0] = source.phase.real();
+    patch.phase[1] = source.phase.imag();
+    patch.peer =
+        source.is_zero() ? lattice_.comm.rank() : lattice_.decomposition.owner(source.point);
+    return patch;
+  }
+
+  /// All of `piece` comes from one rank, over the same edges.
+  [[gnu::cold]] void add_piece(WideBox const& piece, WideCoord const& displacement) {
+    Far far = displaced(piece.origin, displacement);
+    Source source;
+    if (apply_plain_rules(far, source) >= 0) return add_site_by_site(piece, displacement);
+    if (source.kept) return;
+    Patch const blank = patch_from(source);
+    Rows const from_rows =
+        source.is_zero() ? to_rows_ : rows_of(static_cast<int>(blank.peer), from_parity_);
+    WideCoord const offset = source.is_zero() ? WideCoord{} : source.point - piece.origin;
+    // Rows of one parity lie at regular strides only among every second line, unless each line
+    // holds whole pairs of sites.
+    auto const has_pairs = [&](Rows const& rows, int first) {
+      return lattice_.checkerboard[0] != 0 && piece.extents[0] % 2 == 0 &&
+             rows.box().extents[0] % 2 == 0 && (first - rows.box().origin[0]) % 2 == 0;
+    };
+    auto step = WideCoord::filled(1);
+    if (from_parity_ != Parity::all && !(has_pairs(to_rows_, piece.origin[0]) &&
+                                         has_pairs(from_rows, piece.origin[0] + offset[0]))) {
+      for (int axis = 1; axis < max_axes; ++axis) step[axis] += lattice_.checkerboard[axis];
+    }
+    for (std::int64_t i = 0; i < volume(step); ++i) {
+      WideCoord const skip = point_at(i, step);
+      WideCoord const corner = piece.origin + skip;
+      Patch patch = blank;
+      patch.extents[0] = Rows({corner, widen_coord(Coord<1>{piece.extents[0]}, 1)},
+                              lattice_.checkerboard, to_rows_.parity())
+                             .size();
+      patch.to.first = to_rows_.index(corner);
+      patch.from.first = from_rows.index(corner + offset);
+      for (int axis = 1; axis < max_axes; ++axis) {
+        patch.extents[axis] = divide_up(piece.extents[axis] - skip[axis], step[axis]);
+        WideCoord next = corner;
+        next[axis] += step[axis];
+        patch.to.step[axis] = to_rows_.index(next) - patch.to.first;
+        patch.from.step[axis] = from_rows.index(next + offset) - patch.from.first;
+      }
+      if (patch.sites() > 0) patches_.push_back(patch);
+    }
+  }
+
+  [[gnu::cold]] void add_site_by_site(WideBox const& piece, WideCoord const& displacement) {
+    Rows const sites(piece, lattice_.checkerboard, to_rows_.parity());
+    Rows from_rows;
+    std::int64_t owner = -1;
+    for (std::int64_t i = 0, count = sites.size(); i < count; ++i) {
+      WideCoord const point = sites.point(i);
+      Source const source = follow_maps(displaced(point, displacement));
+      if (source.kept) continue;
+      Patch run = patch_from(source);
+      run.from.first = run.to.first = to_rows_.index(point);
+      if (!run.clears()) {
+        if (std::exchange(owner, run.peer) != run.peer) {
+          from_rows = rows_of(static_cast<int>(owner), from_parity_);
+        }
+        if (!from_rows.selects(source.point)) {
+          fail_usage("a boundary map fills ", shown(point), " from ", shown(source.point),
+                     ", which is not among the ", to_string(from_parity_), " sites");
+        }
+        run.from.first = from_rows.index(source.point);
+      }
+      append_site(runs_, run);
+    }
+  }
+
+  WideLattice const& lattice_;
+  Boundaries boundaries_;
+  WideCoord ghosts_;
+  Parity from_parity_;
+  Rows to_rows_;
+  std::vector<Patch> patches_;
+  std::vector<Patch> runs_;
+};
+
+}  // namespace latkit::detail
