@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets the folders
-# The commands that read the sources and run nothing: format, lint, headers and gpu-check.
+# The commands that read the sources and run nothing: format, lint, reference, headers and gpu-check.
 
 clang_format() { # OPTION...
   find "$root"/{include,tests,bench,examples,tools} \( -name '*.hpp' -o -name '*.cpp' \) -print0 |
@@ -19,7 +19,7 @@ check_python() {
   } || return
   "$tools/bin/ruff" check --quiet --no-cache "$root" &&
     PYTHONPATH=$tools python3 -m mypy --strict --no-error-summary --cache-dir "$build/mypy-cache" \
-      "$root"/tools/gpu/*.py "$root"/bench/*.py
+      "$root"/tools/{gpu,reference}/*.py "$root"/bench/*.py
 }
 
 # One queue for all checks, so that no core waits for the longest unit of each. The caller may
@@ -46,6 +46,17 @@ check_docs() {
 dev_headers() {
   configure clang-22 libomp-22-dev
   python3 "$scripts/check_headers.py" "$build" "$jobs" g++ clang++-22
+}
+
+dev_reference() {
+  local folder=$build/reference status=0
+  need doxygen python3
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  (cd "$root" && LATKIT_REFERENCE=$folder doxygen tools/reference/Doxyfile) || status=1
+  python3 "$root/tools/reference/check_reference.py" "$folder/xml" || status=1
+  say "the reference is $folder/html/index.html"
+  return "$status"
 }
 
 dev_format() {
