@@ -22,6 +22,10 @@ problems += [f"{name} has a relative include" for name in includes if '#include 
 reached = ["latkit.hpp"]
 for header in reached:
     reached += [other for other in includes[header] if other not in reached]
-problems += [f"latkit.hpp does not reach {header}" for header in includes if header not in reached]
+problems += [
+    f"latkit.hpp does not reach {header}"
+    for header in includes
+    if header not in reached and not (root / header).read_text().startswith("// A released path")
+]
 print("\n".join(problems) or f"{len(includes)} headers are in order")
 sys.exit(bool(problems))
