@@ -1,0 +1,262 @@
+// Moving an EigenSystem, or a caller's fields, to and from the files.
+#pragma once
+
+#include <latkit/eigen/eigen_system.hpp>
+#include <latkit/io/cevec/detail/placement.hpp>
+#include <latkit/lattice/detail/overlap.hpp>
+#include <latkit/plan/builders.hpp>
+#include <span>
+#include <vector>
+
+namespace latkit::detail::cevec {
+
+template <Direction D, MemorySpace Memory, ExecutionSpace Exec>
+auto placer_for(Exec const& exec, Mover& mover, FileGrid const& files) {
+  if (!mover.context().in_background)
+    exec.fence("latkit::cevec: another space may take over the vectors");
+  auto const space = space_reaching<Memory>(exec);
+  return Placer<D, std::remove_const_t<decltype(space)>>(space, mover, files);
+}
+
+/// Moves memory that is arranged block by block, on the caller's axes.
+template <Direction D, ExecutionSpace Exec, class T>
+void move_blocks(Placer<D, Exec> const& placer, BlockGrid<5> const& grid, VectorRange const& range,
+                 StridedVectors<T> const& vectors, std::int64_t block_rows) {
+  if (range.count == 0) return;
+  AxisMap const axes(grid.fine(), "");
+  Box<5> const& blocks = grid.coarse().local_box();
+  Extent const extent{axes.to_file(blocks), range};
+  if (axes.is_file_order()) return placer.move_in_order(extent, vectors, block_rows);
+  UnitGeometry const unit(placer.grid().shape, range);
+  placer.move_by_rows(extent, vectors,
+                      BlockRows{axes, blocks, axes.to_lattice(unit.extents),
+                                grid.fine().checkerboard(), unit.parity, block_rows});
+}
+
+/// Local.
+template <Direction D, ExecutionSpace Exec, class T, MemorySpace BasisMemory,
+          MemorySpace CoarseMemory>
+void move_system(Exec const& exec, Mover& mover, FileGrid const& files,
+                 EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+  using Words = StridedVectors<std::uint16_t>;
+  BlockGrid<5> const& grid = system.grid();
+  auto const& basis = system.basis;
+  auto const fine = placer_for<D, BasisMemory>(exec, mover, files);
+  int const plain = basis.size() - basis.packed_size();
+  std::int64_t const sites = files.shape.block_sites();
+  move_blocks(fine, grid, {0, plain},
+              StridedVectors<T>{basis.view().data(), basis.block_dimension(), basis.components()},
+              plain * sites);
+  move_blocks(fine, grid, {plain, basis.packed_size()},
+              Words{basis.packed_view().data(), 25 * sites, 25}, basis.packed_size() * sites);
+
+  auto const& coarse = system.coarse;
+  auto const placer = placer_for<D, CoarseMemory>(exec, mover, files);
+  VectorRange const range{files.shape.nbasis, coarse.size()};
+  if (coarse.is_packed()) {
+    int const words = coarse.packed_view().extent_int(2);
+    move_blocks(placer, grid, range,
+                Words{coarse.packed_view().data(), grid.local_blocks() * words, words}, 1);
+  } else {
+    move_blocks(placer, grid, range,
+                StridedVectors<T>{coarse.view().data(), grid.local_blocks() * coarse.width(),
+                                  coarse.width()},
+                1);
+  }
+}
+
+/// Throws unless what `system` keeps in 16 bits is just what files of this shape hold.
+template <class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+void check_packing(std::string const& path, io::CevecShape const& shape,
+                   EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+  auto const& basis = system.basis;
+  if ((basis.packed_size() > 0 && basis.size() - basis.packed_size() != shape.fp32_vectors()) ||
+      (system.coarse.is_packed() && system.coarse.packed_row() != shape.record())) {
+    fail(ErrorKind::usage, path,
+         "the vectors are kept in 16 bits with another nsingle than the set's ", shape.nsingle);
+  }
+}
+
+/// Moves fields whose boxes hold whole blocks.
+template <Direction D, ExecutionSpace Exec, FieldLike F>
+void move_aligned_fields(Placer<D, Exec> const& placer, AxisMap const& axes, Extent const& extent,
+                         std::span<F const> fields) {
+  using A = AccessorOf<F>;
+  AccessorStore<typename Exec::memory_space> store;
+  auto const sites = fields[0].lattice().local_sites(fields[0].parity());
+  if constexpr (is_strided<A>) {
+    // A site map can be slow, so it is applied once for each stretch of fields that share it.
+    using Plain = StridedAccessor<ElementOf<A>>;
+    for (std::size_t first = 0, count = 0; first < fields.size(); first += count) {
+      auto const map = fields[first].accessor().map;
+      for (count = 1; first + count < fields.size(); ++count) {
+        if (!same_map(map, fields[first + count].accessor().map)) break;
+      }
+      auto const plain = store.template table<Plain>(placer.exec(), count, [&](std::size_t i) {
+        return unmapped(fields[first + i].accessor());
+      });
+      VectorRange const range{extent.range.first + static_cast<int>(first),
+                              static_cast<int>(count)};
+      placer.move_by_rows({extent.blocks, range}, plain,
+                          FieldRows<std::remove_const_t<decltype(map)>>{axes, sites, map});
+    }
+  } else {
+    auto const table = store.template table<A>(placer.exec(), fields.size(),
+                                               [&](std::size_t i) { return fields[i].accessor(); });
+    placer.move_by_rows(extent, table, FieldRows<SameOrder>{axes, sites, {}});
+  }
+}
+
+/// The plan from the caller's sites to those of a tile of blocks in the files' order.
+template <ExecutionSpace Exec>
+CopyPlan<Exec> tile_plan(Exec const& exec, Lattice<5> const& lattice, UnitGeometry const& unit,
+                         Box<5> const& tile, PlanOptions const& options) {
+  AxisMap const axes(lattice, "");
+  std::vector<Coord<5>> points;
+  lattice.comm().collectively([&] {
+    for (std::int64_t slot = 0; slot < tile.volume(); ++slot) {
+      auto const sites = unit.items_of(tile.point(slot));
+      for (std::int64_t i = 0; i < unit.items(); ++i)
+        points.push_back(axes.to_lattice(sites.point(i)));
+    }
+  });
+  return gather_plan(exec, lattice, Parity::odd, points, options);
+}
+
+/// Collective. Moves basis fields whose boxes cut blocks: each rank converts whole blocks in a
+/// buffer, a few at a time, and a plan carries the sites from or to their owners.
+template <Direction D, ExecutionSpace Exec, FieldLike F>
+void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
+                     std::span<F const> fields) {
+  using T = std::remove_const_t<typename F::value_type>;
+  using Memory = typename Exec::memory_space;
+  using Rows =
+      Kokkos::View<T**, Kokkos::LayoutRight, Memory, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+  constexpr int components = io::cevec_components;
+  Communicator const& comm = grid.fine().comm();
+  Exec const& exec = placer.exec();
+  UnitGeometry const unit(placer.grid().shape, {0, 1});
+  std::int64_t const unit_bytes = unit.items() * components * std::int64_t{sizeof(T)};
+  // Half of the share, since a plan's tables are as large as one vector.
+  std::int64_t const units = std::max<std::int64_t>(1, placer.budget().exchange() / 2 / unit_bytes);
+  std::int64_t const step = placer.mover().context().legacy_order
+                                ? std::ssize(fields)
+                                : std::min(units, std::ssize(fields));
+  Tiling<5> const tiles(AxisMap(grid.fine(), "").to_file(grid.coarse().local_box()), units / step);
+  Kokkos::View<T*, Memory> buffer;
+  comm.collectively([&] {
+    reserve(buffer, "latkit::cevec::exchange",
+            tiles.max_volume() * step * unit.items() * components);
+  });
+  PlanOptions const options{placer.mover().context().force_staging ? Transport::staged
+                                                                   : Transport::automatic};
+  Throughput& distribute = placer.mover().meter().phases()[Phase::distribute];
+  std::int64_t const rounds = comm.all_reduce(tiles.size(), MPI_MAX);
+  for (std::int64_t round = 0; round < rounds; ++round) {
+    Stopwatch clock;
+    auto plan = tile_plan(exec, grid.fine(), unit, tiles[round], options);
+    if (D == Direction::load) plan = plan.reversed();
+    clock.lap(distribute, 0);
+    std::int64_t const sites = tiles[round].volume() * unit.items();
+    StridedVectors<T> const vectors{buffer.data(), sites * components, components};
+    for (std::int64_t first = 0; first < std::ssize(fields); first += step) {
+      auto const some = fields.subspan(first, std::min(step, std::ssize(fields) - first));
+      std::vector<Rows> rows;
+      rows.reserve(some.size());
+      for (std::int64_t i = 0; i < std::ssize(some); ++i) {
+        rows.emplace_back(vectors[i].data, sites, components);
+      }
+      auto const convert = [&] {
+        VectorRange const range{static_cast<int>(first), static_cast<int>(some.size())};
+        comm.in_turns(placer.mover().context().io_ranks,
+                      [&] { placer.move_in_order({tiles[round], range}, vectors, unit.items()); });
+      };
+      if (D == Direction::load) convert();
+      clock = {};
+      if constexpr (D == Direction::load) {
+        plan(exec, some, rows);
+      } else {
+        plan(exec, rows, some);
+      }
+      exec.fence("latkit::cevec: the buffer is used again");
+      clock.lap(distribute, tiles[round].volume() * std::ssize(some) * unit_bytes);
+      if (D == Direction::save) convert();
+    }
+  }
+}
+
+/// The blocks whose coarse records this rank moves, in the files' order.
+template <FieldLike F>
+Box<5> coarse_box(AxisMap const& axes, std::span<F const> coarse) {
+  return coarse.empty() ? Box<5>{} : axes.to_file(coarse[0].lattice().local_box());
+}
+
+/// Collective.
+template <Direction D, ExecutionSpace Exec, FieldLike Fine, FieldLike Coarse>
+void move_fields(Exec const& exec, Communicator const& comm, Mover& mover, FileGrid const& files,
+                 BlockGrid<5> const& grid, std::span<Fine const> basis,
+                 std::span<Coarse const> coarse) {
+  AxisMap const axes(grid.fine(), "");
+  auto const fine_placer = placer_for<D, typename Fine::memory_space>(exec, mover, files);
+  if (!basis.empty() && grid.cuts_blocks()) move_cut_fields(fine_placer, grid, basis);
+  comm.in_turns(mover.context().io_ranks, [&] {
+    if (!basis.empty() && !grid.cuts_blocks()) {
+      move_aligned_fields(
+          fine_placer, axes,
+          {axes.to_file(grid.coarse().local_box()), {0, static_cast<int>(basis.size())}}, basis);
+    }
+    if (coarse.empty()) return;
+    move_aligned_fields(
+        placer_for<D, typename Coarse::memory_space>(exec, mover, files), axes,
+        {coarse_box(axes, coarse), {files.shape.nbasis, static_cast<int>(coarse.size())}}, coarse);
+  });
+}
+
+/// What this rank moves for `move_fields`, or with the grid's own boxes for `move_system`.
+inline std::int64_t local_bytes(io::CevecShape const& shape, std::int64_t basis_blocks, int nbasis,
+                                std::int64_t coarse_blocks, int neig) {
+  return basis_blocks * block_bytes(shape, {0, nbasis}) +
+         coarse_blocks * block_bytes(shape, {shape.nbasis, neig});
+}
+
+template <FieldLike Fine, FieldLike Coarse>
+void check_vectors(std::string const& path, BlockGrid<5> const& grid, std::span<Fine const> basis,
+                   std::span<Coarse const> coarse, int width) {
+  for (std::size_t i = 0; i < basis.size(); ++i) {
+    if (basis[i].lattice() != grid.fine() || basis[i].parity() != Parity::odd ||
+        basis[i].components() != io::cevec_components) {
+      fail(ErrorKind::usage, path, "basis field ", i, " has ", describe(basis[i]),
+           "; it needs 12 on the odd sites of the block grid's lattice");
+    }
+  }
+  for (std::size_t i = 0; i < coarse.size(); ++i) {
+    if (coarse[i].lattice() != coarse[0].lattice() ||
+        coarse[i].lattice().extents() != grid.coarse().extents() ||
+        coarse[i].parity() != Parity::all || coarse[i].components() != width) {
+      fail(ErrorKind::usage, path, "coarse field ", i, " has ", describe(coarse[i]), "; all need ",
+           width, " on all sites of one lattice ", to_string(grid.coarse().extents()));
+    }
+  }
+  if (!coarse.empty()) require_same_processes(coarse[0].lattice().comm(), grid.fine().comm());
+}
+
+/// Collective. Boxes of different decompositions would miss some blocks and repeat others.
+template <FieldLike Coarse>
+void require_same_coarse_boxes(Communicator const& comm, std::span<Coarse const> coarse) {
+  comm.require_same(digest(coarse.empty() ? "" : cuts_text(coarse[0].lattice().decomposition())),
+                    "the decomposition of the coarse vectors");
+}
+
+template <class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+void check_system(std::string const& path,
+                  EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+  if (system.basis.parity() != Parity::odd || system.basis.components() != io::cevec_components) {
+    fail(ErrorKind::usage, path, "the format holds 12 components on odd sites, not ",
+         system.basis.components(), " on ", to_string(system.basis.parity()), " sites");
+  }
+  if (system.coarse.lattice() != system.grid().coarse()) {
+    fail(ErrorKind::usage, path, "the basis and the coarse vectors are on different block grids");
+  }
+}
+
+}  // namespace latkit::detail::cevec
