@@ -1,4 +1,5 @@
 #include <latkit/core/detail/memory.hpp>
+#include <latkit/core/detail/tiling.hpp>
 #include <latkit/core/detail/workers.hpp>
 
 #include "support/checks.hpp"

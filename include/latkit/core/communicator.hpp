@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <latkit/core/detail/mpi.hpp>
 #include <latkit/core/error.hpp>
 #include <memory>
 #include <optional>
@@ -18,42 +19,6 @@
 #include <vector>
 
 namespace latkit {
-namespace detail {
-
-/// No single message, read or write is larger, so that every count fits an int.
-inline constexpr std::size_t max_transfer_bytes = std::size_t{1} << 30;
-
-inline bool mpi_is_active() {
-  int initialized = 0;
-  int finalized = 0;
-  MPI_Initialized(&initialized);
-  MPI_Finalized(&finalized);
-  return initialized != 0 && finalized == 0;
-}
-
-inline std::string mpi_error_text(int code) {
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
-  int length = 0;
-  return MPI_Error_string(code, text.data(), &length) == MPI_SUCCESS ? text.data() : concat(code);
-}
-
-/// Calls return errors where the caller's communicator has MPI_ERRORS_RETURN.
-inline void check_mpi(int code) {
-  if (code != MPI_SUCCESS) fail(ErrorKind::io, "", "MPI failed: ", mpi_error_text(code));
-}
-
-template <class T>
-concept Reducible = std::same_as<T, double> || std::same_as<T, std::int64_t> ||
-                    std::same_as<T, std::uint64_t> || std::same_as<T, std::uint32_t>;
-
-template <Reducible T>
-MPI_Datatype mpi_type() {
-  if (std::same_as<T, double>) return MPI_DOUBLE;
-  if (std::same_as<T, std::int64_t>) return MPI_INT64_T;
-  return std::same_as<T, std::uint64_t> ? MPI_UINT64_T : MPI_UINT32_T;
-}
-
-}  // namespace detail
 
 /// Copies share one duplicate. It may outlive MPI_Finalize. Members are local and throw nothing,
 /// unless they say otherwise. The collective ones throw if MPI fails, or has been finalised.
@@ -130,6 +95,7 @@ class Communicator {
   std::vector<Error> all_gather(std::vector<Error> const& mine) const {
     std::vector<Error> all;
     for (int next = 0;; ++next) {
+      // Find the next rank that has errors; it then broadcasts them.
       bool const pending = rank() >= next && !mine.empty();
       next = static_cast<int>(all_reduce<std::int64_t>(pending ? rank() : size(), MPI_MIN));
       if (next == size()) return all;
@@ -160,6 +126,7 @@ class Communicator {
     if (at_once < 0) detail::fail_usage("io_ranks must not be negative, but is ", at_once);
     bool const limited = at_once > 0 && at_once < size();
     int const tag = limited ? next_tag() : 0;
+    // An empty message is the turn. It is passed on even if `work` throws, so that no rank hangs.
     if (limited && rank() >= at_once) {
       detail::check_mpi(
           MPI_Recv(nullptr, 0, MPI_BYTE, rank() - at_once, tag, live_handle(), MPI_STATUS_IGNORE));
@@ -181,6 +148,7 @@ class Communicator {
 
   /// Collective. Throws on all ranks unless all pass the same digest of `what`.
   void require_same(std::uint64_t digest, std::string_view what) const {
+    // A bit ends up set in both words only if one rank has it set and another clear.
     std::array<std::uint64_t, 2> bits{digest, ~digest};
     all_reduce(std::span<std::uint64_t>(bits), MPI_BOR);
     if ((bits[0] & bits[1]) != 0) detail::fail_usage("the ranks disagree about ", what);

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
+#include <latkit/core/detail/sizes.hpp>
 #include <latkit/core/error.hpp>
 #include <optional>
 #include <string>
@@ -148,19 +149,11 @@ KOKKOS_FUNCTION constexpr Box<N> intersect(Box<N> const& a, Box<N> const& b) {
 
 namespace detail {
 
-/// Sizes up to this leave room for sums of a few of them in 64 bits.
-inline constexpr std::int64_t max_size = std::int64_t{1} << 60;
+// A constant, because GCC 12 crashes on a call in a default that another default triggers.
+template <int N>
+inline constexpr Coord<N> ones = Coord<N>::filled(1);
 
-/// The product of non-negative factors, or nothing if it exceeds `max_size`.
-inline std::optional<std::int64_t> checked_product(std::initializer_list<std::int64_t> factors) {
-  std::int64_t product = 1;
-  for (std::int64_t const factor : factors) {
-    if (factor != 0 && product > max_size / factor) return std::nullopt;
-    product *= factor;
-  }
-  return product;
-}
-
+/// The volume, or nothing if it exceeds `max_size`.
 template <int N>
 std::optional<std::int64_t> checked_volume(Coord<N> const& extents) {
   std::optional<std::int64_t> product = 1;
@@ -169,45 +162,6 @@ std::optional<std::int64_t> checked_volume(Coord<N> const& extents) {
   }
   return product;
 }
-
-KOKKOS_INLINE_FUNCTION constexpr std::int64_t divide_up(std::int64_t count, std::int64_t step) {
-  return (count + step - 1) / step;
-}
-
-/// Where share `part` of `parts` nearly equal shares of `count` things starts.
-KOKKOS_INLINE_FUNCTION constexpr std::int64_t share_start(std::int64_t count, std::int64_t part,
-                                                          std::int64_t parts) {
-  return count / parts * part + Kokkos::min(part, count % parts);
-}
-
-/// Cuts a box into tiles of bounded volume that are each a run of the box's linear order.
-template <int N>
-class Tiling {
- public:
-  Tiling(Box<N> const& box, std::int64_t max_volume) : box_(box) {
-    for (int axis = 0; axis < N; ++axis) {
-      int const extent = box.extents[axis];
-      tile_[axis] = static_cast<int>(
-          Kokkos::max<std::int64_t>(1, Kokkos::min<std::int64_t>(extent, max_volume)));
-      max_volume = extent > 0 ? max_volume / extent : 0;
-      counts_[axis] = static_cast<int>(divide_up(extent, tile_[axis]));
-    }
-  }
-
-  std::int64_t size() const { return volume(counts_); }
-  std::int64_t max_volume() const { return size() > 0 ? volume(tile_) : 0; }
-
-  /// Empty from `size()` on, so that ranks with few tiles can keep step with the others.
-  Box<N> operator[](std::int64_t index) const {
-    if (index >= size()) return {};
-    return intersect(box_, Box<N>{box_.origin + point_at(index, counts_) * tile_, tile_});
-  }
-
- private:
-  Box<N> box_;
-  Coord<N> tile_;
-  Coord<N> counts_;
-};
 
 }  // namespace detail
 }  // namespace latkit

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <array>
-#include <charconv>
 #include <concepts>
 #include <exception>
+#include <latkit/core/detail/concat.hpp>
 #include <new>
 #include <optional>
 #include <stdexcept>
@@ -60,22 +60,6 @@ class Error : public std::runtime_error {
 };
 
 namespace detail {
-
-inline void append(std::string& text, std::string_view part) { text += part; }
-
-template <std::integral Integer>
-void append(std::string& text, Integer number) {
-  std::array<char, 24> digits{};
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + 24, number).ptr);
-}
-
-/// Joins text and integers without consulting the locale.
-template <class... Parts>
-std::string concat(Parts const&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
-}
 
 template <class... Parts>
 [[noreturn]] void fail(ErrorKind kind, std::string const& path, Parts const&... cause) {

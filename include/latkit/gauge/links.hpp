@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <concepts>
+#include <latkit/gauge/detail/link_shape.hpp>
 #include <latkit/lattice/field.hpp>
 #include <string>
 
@@ -42,21 +43,6 @@ class GaugeField : public Field<Kokkos::complex<Real>, N, S, Layout> {
             std::make_shared<GaugeField const>(*this)};
   }
 };
-
-namespace detail {
-
-template <FieldLike F>
-void require_links(std::string_view caller, F const& field, int colours) {
-  if (field.components() != F::axes * colours * colours || field.parity() != Parity::all) {
-    fail_usage(caller, ": links need ", F::axes * colours * colours,
-               " components on all sites, but the field has ", describe(field));
-  }
-}
-
-template <ComplexField F>
-using RealOf = typename std::remove_const_t<typename F::value_type>::value_type;
-
-}  // namespace detail
 
 /// Any field as a LinkField; see `as_links`. Local, and throws as that does.
 template <ComplexField F, int Colours>

@@ -7,36 +7,9 @@
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/accessor.hpp>
+#include <latkit/lattice/detail/fingerprint_kernels.hpp>
 
 namespace latkit {
-namespace detail {
-
-template <ExecutionSpace Exec, Accessor A, class T>
-void pack_sites(Exec const& exec, T* packed, A const& field, std::int64_t first, std::int64_t sites,
-                int components) {
-  Kokkos::parallel_for(
-      "latkit::fingerprint::pack", Range<Exec>(exec, 0, sites), KOKKOS_LAMBDA(std::int64_t i) {
-        SiteRef<A> const site(field, first + i);
-        for (int c = 0; c < components; ++c) packed[i * components + c] = site[c];
-      });
-}
-
-template <HostExecutionSpace Host, int N>
-std::uint64_t hash_sites(Host const& host, std::byte const* packed, std::size_t site_bytes,
-                         SiteIndexer<N> const& local, Coord<N> const& extents, std::int64_t first,
-                         std::int64_t sites) {
-  std::uint64_t total = 0;
-  Kokkos::parallel_reduce(
-      "latkit::fingerprint::hash", Range<Host>(host, 0, sites),
-      [=](std::int64_t i, std::uint64_t& sum) {
-        sum += xxh3({packed + i * site_bytes, site_bytes},
-                    linear_index(local.point(first + i), extents));
-      },
-      total);
-  return total;
-}
-
-}  // namespace detail
 
 /// The sum, modulo 2^64, of the XXH3 hash of each site's bytes seeded with its global linear index.
 /// It is the same for every rank layout, memory layout and back end. Elements must have no padding.

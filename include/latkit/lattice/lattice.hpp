@@ -5,132 +5,18 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/coordinates.hpp>
+#include <latkit/core/detail/tiling.hpp>
 #include <latkit/lattice/decomposition.hpp>
+#include <latkit/lattice/detail/construction.hpp>
 #include <latkit/lattice/detail/plan_cache.hpp>
+#include <latkit/lattice/options.hpp>
 #include <latkit/lattice/site_indexer.hpp>
 #include <memory>
 #include <vector>
 
 namespace latkit {
-
-/// The longest that an axis may be.
-inline constexpr int max_extent = 1 << 29;
-
-namespace detail {
-// A constant, because GCC 12 crashes on a call in a default that another default triggers.
-template <int N>
-inline constexpr Coord<N> ones = Coord<N>::filled(1);
-}  // namespace detail
-
-/// All ranks pass the same ones.
-template <int N>
-struct LatticeOptions {
-  /// 1 on the axes whose coordinates count towards a site's parity. Their extents must be even.
-  Coord<N> checkerboard = {};
-  /// Ranks along each axis. latkit chooses where an entry is 0, but leaves an axis outside the
-  /// checkerboard, such as a fifth one, whole if it can.
-  Coord<N> ranks = {};
-  /// Boxes are cut at multiples of this, such as a block size.
-  Coord<N> granularity = detail::ones<N>;
-  Coord<N> periodic = detail::ones<N>;
-  /// For each axis where the caller wants them: the first coordinate of each part, then the extent.
-  typename Decomposition<N>::Cuts cuts = {};
-  /// How many plans the one-line calls keep.
-  int cached_plans = 64;
-  /// Each collective call on the lattice first compares its arguments across the ranks, and names
-  /// any difference. The environment's LATKIT_CHECK=1 turns this on for every lattice.
-  bool check_calls = false;
-};
-
-namespace detail {
-
-template <int N>
-void check_lattice_shape(Coord<N> const& extents, LatticeOptions<N> const& options) {
-  std::string const name = "lattice " + to_string(extents);
-  for (int axis = 0; axis < N; ++axis) {
-    if (extents[axis] < 1 || extents[axis] > max_extent) {
-      fail_usage(name, ": extents must be from 1 to ", max_extent);
-    }
-    if (options.checkerboard[axis] != 0 && extents[axis] % 2 != 0) {
-      fail_usage(name, ": checkerboard axis ", axis, " has an odd extent");
-    }
-  }
-  if (!checked_volume(extents)) fail_usage(name, ": more than 2^60 sites");
-  if (!divides(options.granularity, extents)) {
-    fail_usage(name, ": the granularity ", to_string(options.granularity), " does not divide it");
-  }
-  if (options.cached_plans < 0) fail_usage(name, ": cached_plans is negative");
-}
-
-/// `grid`, with 1 on the open axes outside the checkerboard if a checkerboard axis is open too.
-template <int N>
-Coord<N> keep_extra_axes_whole(Coord<N> grid, Coord<N> const& checkerboard) {
-  bool has_choice = false;
-  for (int axis = 0; axis < N; ++axis) has_choice |= checkerboard[axis] != 0 && grid[axis] == 0;
-  for (int axis = 0; axis < N && has_choice; ++axis) {
-    if (checkerboard[axis] == 0 && grid[axis] == 0) grid[axis] = 1;
-  }
-  return grid;
-}
-
-template <int N>
-Decomposition<N> decompose(Coord<N> const& extents, LatticeOptions<N> const& options, int ranks) {
-  check_lattice_shape(extents, options);
-  Coord<N> grid = options.ranks;
-  for (int axis = 0; axis < N; ++axis) {
-    auto const& cuts = options.cuts[axis];
-    if (cuts.empty()) continue;
-    int const parts = static_cast<int>(cuts.size()) - 1;
-    if (cuts.front() != 0 || cuts.back() != extents[axis] ||
-        !std::is_sorted(cuts.begin(), cuts.end()) || (grid[axis] != 0 && grid[axis] != parts)) {
-      fail_usage("the cuts of axis ", axis, " must rise from 0 to ", extents[axis],
-                 ", with one part for each rank along it");
-    }
-    grid[axis] = parts;
-  }
-  auto const even = decompose(extents, options.granularity,
-                              keep_extra_axes_whole(grid, options.checkerboard), ranks);
-  auto cuts = even.cuts();
-  for (int axis = 0; axis < N; ++axis) {
-    if (!options.cuts[axis].empty()) cuts[axis] = options.cuts[axis];
-  }
-  Decomposition<N> result(cuts, even.rank_strides());
-  if (!result.respects(options.granularity)) {
-    fail_usage("the cuts are not multiples of the granularity ", to_string(options.granularity));
-  }
-  return result;
-}
-
-/// Equal for decompositions that give each rank the same box.
-template <int N>
-std::string cuts_text(Decomposition<N> const& boxes) {
-  std::string text;
-  for (int axis = 0; axis < N; ++axis) {
-    auto const& cuts = boxes.cuts()[axis];
-    for (std::size_t i = 1; i < cuts.size(); ++i) text += concat(i == 1 ? " " : ",", cuts[i]);
-    if (cuts.size() > 2) text += concat("/", boxes.rank_strides()[axis]);
-  }
-  return text;
-}
-
-inline bool environment_checks_calls() {
-  char const* const value = std::getenv("LATKIT_CHECK");
-  return value != nullptr && value != std::string_view() && value != std::string_view("0");
-}
-
-template <int M>
-void check_distinct_axes(Coord<M> const& axes, int count) {
-  for (int i = 0; i < M; ++i) {
-    if (axes[i] < 0 || axes[i] >= count || std::count(axes.values, axes.values + M, axes[i]) > 1) {
-      fail_usage(to_string(axes), " are not distinct axes of a lattice with ", count);
-    }
-  }
-}
-
-}  // namespace detail
 
 /// A lattice of 1 to 6 axes, each rank owning a box. Copies are shallow and cheap. Making one
 /// throws on all ranks if the arguments make no sense or differ between ranks. Members are local
@@ -198,6 +84,7 @@ class Lattice {
     Coord<M> strides = select_axes(decomposition().rank_strides(), kept);
     Communicator group = comm();
     if (latkit::volume(grid) != comm().size()) {
+      // Ranks at the same place along the dropped axes together hold one copy.
       Coord<N> position = decomposition().position(comm().rank());
       auto const key = static_cast<int>(linear_index(select_axes(position, kept), grid));
       for (int axis = 0; axis < M; ++axis) position[kept[axis]] = 0;
@@ -314,10 +201,12 @@ class Lattice {
         MPI_Cart_get(cartesian, count, parts.values, periods.values, position.values));
     options.ranks = Coord<N>::filled(1);
     // MPI numbers a Cartesian grid with its last dimension fastest.
-    for (int i = count - 1, stride = 1; i >= 0; stride *= parts[i--]) {
+    int stride = 1;
+    for (int i = count - 1; i >= 0; --i) {
       options.ranks[split_axes[i]] = parts[i];
       options.periodic[split_axes[i]] = periods[i];
       strides[split_axes[i]] = stride;
+      stride *= parts[i];
     }
   }
 

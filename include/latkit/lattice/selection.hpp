@@ -10,35 +10,12 @@
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/accessor.hpp>
+#include <latkit/lattice/detail/site_picking.hpp>
 #include <memory>
 #include <span>
-#include <unordered_set>
 #include <vector>
 
 namespace latkit {
-namespace detail {
-
-/// `count` distinct numbers below `total`, by Floyd's method. XXH3 is the generator, since the
-/// standard library's distributions differ between implementations.
-inline std::unordered_set<std::int64_t> draw_distinct(std::int64_t count, std::int64_t total,
-                                                      std::uint64_t seed) {
-  std::unordered_set<std::int64_t> drawn(count);
-  for (std::int64_t last = total - count; last < total; ++last) {
-    auto const pick = static_cast<std::int64_t>(digest(seed, last) % (last + 1));
-    if (!drawn.insert(pick).second) drawn.insert(last);
-  }
-  return drawn;
-}
-
-template <ExecutionSpace Exec, Accessor A>
-void flag_nonzero(Exec const& exec, bool* flags, A const& mask, std::int64_t sites) {
-  Kokkos::parallel_for(
-      "latkit::Selection::mask", Range<Exec>(exec, 0, sites),
-      KOKKOS_LAMBDA(std::int64_t site) { flags[site] = mask(site, 0) != 0; });
-  exec.fence("latkit::Selection: the host reads the flags");
-}
-
-}  // namespace detail
 
 /// Each rank holds the selected sites of its box, in ascending order; their numbers in that order
 /// are the rows of a SelectedField. A selection never changes, and copies are shallow. Making one
@@ -84,8 +61,10 @@ class Selection {
   static Selection from_points(Lattice<N> const& lattice, std::span<Coord<N> const> points) {
     Communicator const& comm = lattice.comm();
     comm.check_call("Selection::from_points", [] { return ""; });
+    // If all ranks list the same points, each keeps its own, and no message is needed.
     std::uint64_t const listed = detail::digest(points);
     bool const all_same = comm.all_reduce(listed, MPI_BOR) == comm.all_reduce(listed, MPI_BAND);
+    // Otherwise each point goes to its owner, as an index into the owner's box.
     detail::ListsByRank lists;
     comm.collectively([&] {
       for (Coord<N> const& point : points) {

@@ -3,9 +3,9 @@
 
 #include <Kokkos_Core.hpp>
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
-#include <latkit/core/detail/divisor.hpp>
 #include <string_view>
 
 namespace latkit {
@@ -76,12 +76,17 @@ class SiteIndexer {
       if (!selects(result)) ++result[0];
       return result;
     }
+    // Bisect for the slice that holds the site, along each axis from the slowest down.
     Coord<N> corner = box_.origin;
     for (int axis = N - 1; axis >= 0; --axis) {
       int low = 0;
       for (int high = box_.extents[axis]; high - low > 1;) {
         int const middle = low + (high - low) / 2;
-        (count_slices(corner, axis, middle) <= site ? low : high) = middle;
+        if (count_slices(corner, axis, middle) <= site) {
+          low = middle;
+        } else {
+          high = middle;
+        }
       }
       site -= count_slices(corner, axis, low);
       corner[axis] += low;
@@ -122,23 +127,5 @@ class SiteIndexer {
   Parity parity_ = Parity::all;
   int axis_mask_ = 0;
 };
-
-namespace detail {
-
-/// A SiteIndexer whose `point` does not divide, for kernels that call it for each site.
-template <int N>
-class SiteLocator : public SiteIndexer<N> {
- public:
-  SiteLocator(SiteIndexer<N> const& sites) : SiteIndexer<N>(sites), unravel_(sites.box().extents) {}
-
-  KOKKOS_FORCEINLINE_FUNCTION Coord<N> point(std::int64_t site) const {
-    return SiteIndexer<N>::point(site, unravel_);
-  }
-
- private:
-  Unravel<N> unravel_;
-};
-
-}  // namespace detail
 
 }  // namespace latkit

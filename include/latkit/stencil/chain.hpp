@@ -5,27 +5,14 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <bit>
 #include <functional>
+#include <latkit/core/detail/tiling.hpp>
+#include <latkit/stencil/detail/scratch_memory.hpp>
 #include <latkit/stencil/tuner.hpp>
 #include <latkit/stencil/window.hpp>
 #include <memory>
 #include <vector>
 
 namespace latkit {
-
-namespace detail {
-
-/// The memory of one intermediate result.
-template <MemorySpace Memory>
-struct ScratchMemory {
-  void const* chain;
-  std::string label;
-  std::size_t element_bytes;
-  /// Its strides and memory are set for a largest block that starts at the local box's origin.
-  WindowShape shape;
-  Kokkos::View<unsigned char*, Memory> bytes = {};
-};
-
-}  // namespace detail
 
 /// Names an intermediate result of a chain, which exists only for the current block.
 template <class T, MemorySpace Memory = DefaultMemorySpace>
@@ -97,7 +84,7 @@ class Chain {
     if (inner_axes < 0 || inner_axes > N) {
       detail::fail_usage("Chain: inner_axes must be from 0 to ", N);
     }
-    std::int64_t const sites = std::int64_t{8192} * exec.concurrency();
+    std::int64_t const sites = usual_sites_per_thread * exec.concurrency();
     set_block_slices(detail::CpuForms<Exec> ? detail::divide_up(sites, slice_sites(largest_box()))
                                             : most_slices());
     usual_slices_ = block_slices_;
@@ -172,8 +159,7 @@ class Chain {
     for (std::int64_t slices = 1; detail::CpuForms<Exec> && slices < most_slices();
          slices += std::max<std::int64_t>(1, std::bit_floor<std::uint64_t>(slices) / 2)) {
       std::int64_t const sites = detail::Tiling<N>(box, slices * slice).max_volume();
-      // In smaller blocks, launching the kernels takes longer than they run.
-      if (sites < 256 || (!found.empty() && found.back() == sites / slice)) continue;
+      if (sites < fewest_block_sites || (!found.empty() && found.back() == sites / slice)) continue;
       found.push_back(sites / slice);
     }
     found.push_back(most_slices());
@@ -253,6 +239,10 @@ class Chain {
 
  private:
   using Scratch = detail::ScratchMemory<Memory>;
+
+  static constexpr std::int64_t usual_sites_per_thread = 8192;
+  /// In smaller blocks, launching the kernels takes longer than they run.
+  static constexpr std::int64_t fewest_block_sites = 256;
 
   Coord<N> largest_box() const {
     Coord<N> extents;

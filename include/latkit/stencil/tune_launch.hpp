@@ -2,7 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <latkit/core/launch.hpp>
+#include <latkit/core/detail/teams.hpp>
+#include <latkit/core/launch_shape.hpp>
 #include <latkit/stencil/tuner.hpp>
 #include <string>
 #include <vector>

@@ -1,4 +1,4 @@
-// The memory that the variants of a tuning run write, and the copies that keep it unchanged.
+// The memory that the variants of a tuning run write.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -8,7 +8,7 @@
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/core/detail/simd.hpp>
 #include <latkit/stencil/window.hpp>
-#include <vector>
+#include <optional>
 
 namespace latkit {
 
@@ -59,9 +59,14 @@ class TunedData {
   template <class Memory>
   static std::function<void(unsigned char*, bool)> mover(unsigned char* data, std::size_t bytes) {
     return [=](unsigned char* copy, bool saving) {
+      if (bytes == 0) return;
       detail::Span<unsigned char, Memory> const own(data, bytes);
       detail::Span<unsigned char, Kokkos::HostSpace> const host(copy, bytes);
-      if (bytes > 0) saving ? Kokkos::deep_copy(host, own) : Kokkos::deep_copy(own, host);
+      if (saving) {
+        Kokkos::deep_copy(host, own);
+      } else {
+        Kokkos::deep_copy(own, host);
+      }
     };
   }
 
@@ -87,47 +92,4 @@ class TunedData {
   std::function<void(unsigned char*, bool)> move_;
 };
 
-namespace detail {
-
-/// Puts the data back when it goes, also if a variant threw.
-class Snapshot {
- public:
-  explicit Snapshot(std::vector<TunedData> const& data) : data_(data) {
-    for (TunedData const& item : data) {
-      copies_.push_back({item.allocate_copy(), item.allocate_copy(), item.allocate_copy()});
-      item.save(copies_.back().original);
-    }
-  }
-  Snapshot(Snapshot const&) = delete;
-  Snapshot& operator=(Snapshot const&) = delete;
-  ~Snapshot() { restore(); }
-
-  void restore() const {
-    for (std::size_t i = 0; i < data_.size(); ++i) data_[i].restore(copies_[i].original);
-  }
-
-  void keep_as_reference() const {
-    for (std::size_t i = 0; i < data_.size(); ++i) data_[i].save(copies_[i].reference);
-  }
-
-  bool matches_reference(std::optional<double> const& tolerance) const {
-    for (std::size_t i = 0; i < data_.size(); ++i) {
-      data_[i].save(copies_[i].result);
-      if (!data_[i].agree(copies_[i].reference, copies_[i].result, tolerance)) return false;
-    }
-    return true;
-  }
-
- private:
-  struct Copies {
-    TunedData::Copy original;
-    TunedData::Copy reference;
-    TunedData::Copy result;
-  };
-
-  std::vector<TunedData> const& data_;
-  std::vector<Copies> copies_;
-};
-
-}  // namespace detail
 }  // namespace latkit

@@ -6,8 +6,10 @@
 #include <latkit/core/hash.hpp>
 #include <latkit/core/version.hpp>
 #include <latkit/lattice/detail/plan_cache.hpp>
+#include <latkit/stencil/detail/variant_race.hpp>
+#include <latkit/stencil/tuned_data.hpp>
 #include <latkit/stencil/tuning_cache.hpp>
-#include <latkit/stencil/variant_race.hpp>
+#include <latkit/stencil/variant.hpp>
 #include <memory>
 #include <set>
 

@@ -106,17 +106,6 @@ class Window {
   detail::WindowShape shape_;
 };
 
-namespace detail {
-
-template <class A, int N>
-inline constexpr bool has_linear_rows = false;
-template <class T, int N>
-inline constexpr bool has_linear_rows<StridedAccessor<T, SameOrder>, N> = true;
-template <class T, int N>
-inline constexpr bool has_linear_rows<StridedAccessor<T, PaddedOrder<N>>, N> = true;
-
-}  // namespace detail
-
 /// A Field, or a View that is wrapped in its own order or with PaddedOrder.
 template <class F>
 concept RegularField = FieldLike<F> && detail::has_linear_rows<AccessorOf<F>, F::axes>;

@@ -28,6 +28,10 @@ class Parcel {
   }
 
  private:
+  static std::size_t words_for(std::size_t bytes) {
+    return (bytes + sizeof(std::int64_t) - 1) / sizeof(std::int64_t);
+  }
+
   template <class T>
   void put_one(T const& value) {
     if constexpr (std::is_trivially_copyable_v<T>) {
@@ -52,13 +56,13 @@ class Parcel {
 
   void put_bytes(void const* from, std::size_t bytes) {
     std::size_t const at = words_.size();
-    words_.resize(at + (bytes + 7) / 8);
+    words_.resize(at + words_for(bytes));
     if (bytes > 0) std::memcpy(&words_[at], from, bytes);
   }
 
   void take_bytes(void* to, std::size_t bytes) {
     if (bytes > 0) std::memcpy(to, &words_[next_], bytes);
-    next_ += (bytes + 7) / 8;
+    next_ += words_for(bytes);
   }
 
   std::vector<std::int64_t> words_;

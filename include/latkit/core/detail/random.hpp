@@ -14,13 +14,22 @@ class GaussianStream {
       : state_(scramble(seed + golden) + place * 2 * count * golden) {}
 
   KOKKOS_FUNCTION Kokkos::complex<double> next() {
-    double const u = static_cast<double>((scramble(state_ += golden) >> 11) + 1) * 0x1p-53;
-    double const v = static_cast<double>(scramble(state_ += golden) >> 11) * 0x1p-53;
-    return Kokkos::polar(Kokkos::sqrt(-Kokkos::log(u)), 6.283185307179586 * v);
+    // The Box-Muller transform, of u in (0, 1] and v in [0, 1).
+    constexpr double two_pi = 6.283185307179586;
+    double const u = static_cast<double>(next_53_bits() + 1) * 0x1p-53;
+    double const v = static_cast<double>(next_53_bits()) * 0x1p-53;
+    return Kokkos::polar(Kokkos::sqrt(-Kokkos::log(u)), two_pi * v);
   }
 
  private:
+  /// SplitMix64's increment: 2^64 over the golden ratio.
   static constexpr std::uint64_t golden = 0x9E3779B97F4A7C15;
+
+  /// As many as a double holds.
+  KOKKOS_FUNCTION std::uint64_t next_53_bits() {
+    state_ += golden;
+    return scramble(state_) >> (64 - 53);
+  }
 
   KOKKOS_FUNCTION static std::uint64_t scramble(std::uint64_t bits) {
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;

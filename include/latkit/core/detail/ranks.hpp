@@ -18,13 +18,20 @@ class Ranks {
   int size() const { return comm_ ? comm_->size() : 1; }
 
   void collectively(std::function<void()> const& work) const {
-    comm_ ? comm_->collectively(work) : work();
+    if (!comm_) return work();
+    comm_->collectively(work);
   }
 
-  void on_root(std::function<void()> const& work) const { comm_ ? comm_->on_root(work) : work(); }
-  void in_turns(int at_once, std::function<void()> const& work) const {
-    comm_ ? comm_->in_turns(at_once, work) : work();
+  void on_root(std::function<void()> const& work) const {
+    if (!comm_) return work();
+    comm_->on_root(work);
   }
+
+  void in_turns(int at_once, std::function<void()> const& work) const {
+    if (!comm_) return work();
+    comm_->in_turns(at_once, work);
+  }
+
   void require_same(std::uint64_t hash, std::string_view what) const {
     if (comm_) comm_->require_same(hash, what);
   }

@@ -77,6 +77,8 @@ class RollCall {
   void take() {
     if (!mpi_is_active()) fail(ErrorKind::usage, subject_, "MPI has been finalised");
     if (comm_.size() > 1 && absent_ == comm_.size()) {
+      // Ranks that are present give the number of ranks, and one that left has posted its own
+      // number. MPI matches that non-blocking reduction only with another non-blocking one.
       MPI_Request request = MPI_REQUEST_NULL;
       check_mpi(
           MPI_Iallreduce(MPI_IN_PLACE, &absent_, 1, MPI_INT, MPI_MIN, comm_.handle(), &request));

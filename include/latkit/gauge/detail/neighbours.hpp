@@ -5,8 +5,8 @@
 #include <Kokkos_Core.hpp>
 #include <cstdint>
 #include <latkit/core/detail/forms.hpp>
+#include <latkit/core/detail/teams.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/core/launch.hpp>
 #include <latkit/gauge/detail/matrix.hpp>
 #include <latkit/gauge/links.hpp>
 #include <latkit/plan/patch_replay.hpp>
@@ -85,15 +85,18 @@ struct NeighbourTable {
         }
       }
     };
+    // Mark the points of the padded box that some site reads.
     constexpr std::int32_t unused = -1;
     std::vector<std::int32_t> rows(padded.volume(), unused);
     for_each_entry([&](std::int64_t, std::int64_t, std::int64_t at) { rows[at] = 0; });
+    // Give each its row, in the order of the box, so that remote ones form long runs.
     for (std::int64_t line = 0; line < padded.volume(); line += padded.extents[0]) {
       WideCoord point = padded.point(line);
       for (int x = 0; x < padded.extents[0]; ++x, ++point[0]) {
         if (rows[line + x] != unused) rows[line + x] = row_of(lattice, own, reach, point);
       }
     }
+    // Each entry is the row of the point that it reads.
     entries.resize(sites * steps.size());
     for_each_entry([&](std::int64_t site, std::int64_t column, std::int64_t at) {
       entries[site_major ? site * std::ssize(steps) + column : column * sites + site] = rows[at];

@@ -3,7 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <latkit/core/detail/simd_fused.hpp>
-#include <latkit/core/launch.hpp>
+#include <latkit/core/detail/teams.hpp>
 #include <latkit/stencil/detail/site_walk.hpp>
 
 namespace latkit::detail {

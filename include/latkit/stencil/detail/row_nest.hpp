@@ -160,7 +160,8 @@ class RowNest {
       if (loops_[i].step == last.step * last.extent && loops_[i].reached_axis < 0) {
         last.extent *= loops_[i].extent;
       } else {
-        loops_[++kept] = loops_[i];
+        ++kept;
+        loops_[kept] = loops_[i];
       }
     }
     std::fill(loops_.begin() + kept + 1, loops_.end(), Loop());
@@ -183,7 +184,9 @@ class RowNest {
     // Where a tile is only a piece of one row, the second loop is swept like any other.
     if (height_ == 1 && length_ < row_.extent) loops_[1].reached_axis = rows_.reached_axis;
     for (int i = 1; i < count_; ++i) {
-      if (loops_[i].reached_axis >= 0) std::rotate(&loops_[swept_++], &loops_[i], &loops_[i] + 1);
+      if (loops_[i].reached_axis < 0) continue;
+      std::rotate(&loops_[swept_], &loops_[i], &loops_[i] + 1);
+      ++swept_;
     }
   }
 

@@ -21,7 +21,7 @@ class SiteWalk {
   SiteWalk(WideBox const& box, WindowShape const& field, bool on_host)
       : sites_(resized<N>(box), resized<N>(field.checkerboard), field.parity()),
         step_(field.parity() != Parity::all && field.checkerboard[0] != 0 ? 2 : 1),
-        length_(on_host ? 1024 : step_),
+        length_(on_host ? longest_run : step_),
         counts_(resized<N>(box.extents)) {
     counts_[0] = static_cast<int>(divide_up(counts_[0], length_));
     unravel_ = Unravel<N>(counts_);
@@ -40,6 +40,8 @@ class SiteWalk {
   }
 
  private:
+  static constexpr int longest_run = 1024;
+
   SiteIndexer<N> sites_;
   int step_;
   int length_;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <latkit/core/launch.hpp>
+#include <latkit/core/detail/teams.hpp>
 #include <latkit/stencil/window.hpp>
 #include <utility>
 

@@ -7,8 +7,8 @@
 
 #include <Kokkos_Core.hpp>
 #include <bit>
+#include <latkit/core/detail/teams.hpp>
 #include <latkit/core/detail/wide.hpp>
-#include <latkit/core/launch.hpp>
 #include <latkit/stencil/detail/linear_terms.hpp>
 #include <limits>
 #include <optional>
@@ -70,7 +70,8 @@ struct StencilTiles {
       return true;
     };
     // 16 complex floats are a cache line.
-    int const row_threads = shape.row_threads > 0 ? shape.row_threads : 16;
+    constexpr int usual_row_threads = 16;
+    int const row_threads = shape.row_threads > 0 ? shape.row_threads : usual_row_threads;
     while (2 * threads <= row_threads && grow(0)) continue;
     for (bool grown = true; grown;) {
       grown = false;

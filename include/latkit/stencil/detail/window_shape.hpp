@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <latkit/core/hash.hpp>
+#include <latkit/lattice/accessor.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <latkit/plan/detail/patch_finder.hpp>
 
@@ -21,6 +22,14 @@ template <int To, int From>
 KOKKOS_FUNCTION constexpr Box<To> resized(Box<From> const& box) {
   return {resized<To>(box.origin), resized<To>(box.extents, 1)};
 }
+
+/// Whether an accessor's rows are in the linear order of a box, as a Window needs.
+template <class A, int N>
+inline constexpr bool has_linear_rows = false;
+template <class T, int N>
+inline constexpr bool has_linear_rows<StridedAccessor<T, SameOrder>, N> = true;
+template <class T, int N>
+inline constexpr bool has_linear_rows<StridedAccessor<T, PaddedOrder<N>>, N> = true;
 
 /// From global points to elements. A point's position is linear in its coordinates. It is the
 /// element's index, or in a field of one parity, the point's index among those of both parities.

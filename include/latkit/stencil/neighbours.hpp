@@ -1,0 +1,83 @@
+// How a functor of `for_each_site` reads a field around its site.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <cstdint>
+#include <latkit/stencil/window.hpp>
+#include <type_traits>
+
+namespace latkit {
+
+/// Read access to a field around one site. Offsets that are literals cost nothing at run time. They
+/// must stay within the reach given to `around`, and lead to sites of the field's parity; only a
+/// debug build of Kokkos checks that. Local, and usable in kernels; throws nothing.
+template <class T, int N>
+class Neighbours {
+ public:
+  /// For latkit's own use.
+  KOKKOS_FUNCTION Neighbours(T const* data, detail::WindowShape const& shape, bool halved,
+                             Coord<N> const& point)
+      : data_(data),
+        shape_(&shape),
+        halved_(halved),
+        point_(point),
+        position_(shape.addressing.position(point)) {}
+
+  /// In global coordinates.
+  KOKKOS_FUNCTION Coord<N> const& point() const { return point_; }
+
+  KOKKOS_FORCEINLINE_FUNCTION Site<T const, N> at(Coord<N> const& offset) const {
+    detail::Addressing const& addressing = shape_->addressing;
+    KOKKOS_ASSERT(holds(point_ + offset));
+    std::int64_t const there = position_ + addressing.distance(offset);
+    return {data_ + (halved_ ? addressing.halved_index(there, point_ + offset) : there),
+            addressing.component_stride, point_ + offset};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION T const& operator()(Coord<N> const& offset, int component = 0) const {
+    return at(offset)[component];
+  }
+
+  /// The site `distance` along one axis.
+  KOKKOS_FORCEINLINE_FUNCTION Site<T const, N> along(int axis, int distance) const {
+    Coord<N> offset;
+    for (int i = 0; i < N; ++i) offset[i] = i == axis ? distance : 0;
+    return at(offset);
+  }
+
+  /// A component of the site itself.
+  KOKKOS_FORCEINLINE_FUNCTION T const& operator[](int component) const { return at({})[component]; }
+
+ private:
+  KOKKOS_FUNCTION bool holds(Coord<N> const& there) const {
+    auto const full = detail::resized<max_axes>(there) * shape_->addressing.has;
+    return shape_->padded().contains(full) && shape_->addressing.rows.selects(full);
+  }
+
+  T const* data_;
+  detail::WindowShape const* shape_;
+  bool halved_;
+  Coord<N> point_;
+  std::int64_t position_;
+};
+
+/// The result of `around`.
+template <class T, int N, MemorySpace Memory>
+struct Around {
+  static constexpr int axes = N;
+  using memory_space = Memory;
+
+  Window<T const, N, Memory> field;
+  Coord<N> reach;
+};
+
+/// Local. Marks a field as one that a functor reads up to `reach` sites away along each axis.
+/// Throws nothing.
+template <StencilOperand F>
+Around<std::remove_const_t<typename F::value_type>, F::axes, typename F::memory_space> around(
+    F const& field, Coord<F::axes> const& reach) {
+  auto const whole = window(field);
+  return {{whole.data(), whole.shape()}, reach};
+}
+
+}  // namespace latkit
