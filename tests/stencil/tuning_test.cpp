@@ -5,6 +5,8 @@
 #include <latkit/stencil/chain.hpp>
 #include <latkit/stencil/for_each_site.hpp>
 #include <latkit/stencil/tune_lattice.hpp>
+#include <latkit/stencil/tune_launch.hpp>
+#include <limits>
 #include <thread>
 
 #include "support/events.hpp"
@@ -43,6 +45,15 @@ std::vector<Variant> variants_won_by(std::size_t winner, int& runs) {
 TunerOptions hasty(std::shared_ptr<TuningCache const> cache = {}) {
   return {.cache = std::move(cache), .race = {.rounds = 3, .seconds = 0}};
 }
+
+TunerOptions hasty_within(double max_seconds, std::shared_ptr<TuningCache const> cache = {}) {
+  TunerOptions options = hasty(std::move(cache));
+  options.max_seconds = max_seconds;
+  return options;
+}
+
+/// A bound that is over before the first run is.
+constexpr double one_instant = 1e-12;
 
 }  // namespace
 
@@ -217,6 +228,103 @@ TEST_SUITE("tuning") {
     CHECK(unlucky.choose("new", variants_won_by(1, runs), {}).index == 1);
     CHECK(mentions(unlucky.notices(), "No space left"));
     CHECK(read_all(path) == before);
+  }
+
+  TEST_CASE("a tuning that runs out of time is remembered, but not stored") {
+    tools::Scratch const scratch;
+    auto const cache = io::tuning_file(scratch / "latkit.tune");
+    int runs = 0;
+    auto const variants = variants_won_by(2, runs);
+    Tuner rushed(Exec(), MPI_COMM_WORLD, hasty_within(one_instant, cache));
+    Choice const first = rushed.choose("job", variants, {});
+    CHECK(runs == 1);
+    CHECK(first.index == 0);
+    CHECK(first.source == Choice::Source::measured);
+    CHECK(first.seconds > 0);
+    CHECK(mentions(rushed.notices(), "job: max_seconds cut the tuning short; \"plain\""));
+    CHECK(rushed.choose("job", variants, {}).source == Choice::Source::cached);
+    CHECK(runs == 1);
+
+    Tuner patient(Exec(), MPI_COMM_WORLD, hasty_within(3600, cache));
+    Choice const second = patient.choose("job", variants, {});
+    CHECK(second.index == 2);
+    CHECK(second.source == Choice::Source::measured);
+    CHECK(patient.notices().empty());
+
+    runs = 0;
+    Tuner later(Exec(), MPI_COMM_WORLD, hasty_within(one_instant, cache));
+    CHECK(later.choose("job", variants, {}).index == 2);
+    CHECK(runs == 0);
+  }
+
+  TEST_CASE("when one rank uses up the time, all stop there with the best right variant so far") {
+    constexpr std::chrono::duration<double> bound(0.5);
+    // The reference runs twice and the others once; in the rounds, the wrong one is gone.
+    std::vector<int> const whole_order{0, 0, 1, 2, 3, 0, 1, 3};
+    for (std::size_t const last_run : {4, 6}) {
+      INFO("run " << last_run << " lasts as long as the bound");
+      Kokkos::View<double*> const data("data", 10);
+      std::vector<int> order;
+      auto const variant = [&](int index, double output, int dawdles) {
+        return Variant{std::to_string(index), [&, index, output, dawdles] {
+                         order.push_back(index);
+                         Kokkos::deep_copy(data, output);
+                         if (world_rank() != world_size() - 1) return;
+                         for (int i = 0; i < dawdles; ++i) dawdle();
+                         if (order.size() == last_run) std::this_thread::sleep_for(bound);
+                       }};
+      };
+      Tuner tuner(Exec(), MPI_COMM_WORLD, hasty_within(bound.count()));
+      Choice const choice = tuner.choose(
+          "job", {variant(0, 1, 4), variant(1, 1, 0), variant(2, -1, 0), variant(3, 1, 4)}, {data});
+      // A busy machine may run out of time sooner, but none may go on.
+      CHECK(order.size() <= last_run);
+      CHECK(std::ranges::mismatch(order, whole_order).in1 == order.end());
+      auto const runs = static_cast<std::int64_t>(order.size());
+      CHECK(tuner.comm().all_reduce(runs, MPI_MAX) == runs);
+      CHECK(choice.name == (runs > 2 ? "1" : "0"));
+      CHECK(mentions(tuner.notices(), "cut the tuning short"));
+      CHECK(on_host(data)(9) == 0);
+    }
+  }
+
+  TEST_CASE("chains, launches and lattices keep to the tuner's time") {
+    Tuner tuner(Exec(), MPI_COMM_WORLD, hasty_within(one_instant));
+    constexpr int runs_on_gpus = detail::CpuForms<Exec> ? 0 : 1;
+    Lattice<4> const lattice(MPI_COMM_WORLD, {16, 16, 8, 12}, {.ranks = {1, 1, 1, 0}});
+    Chain chain(Exec(), lattice, 2);
+    std::int64_t sites = 0;
+    chain.add("count",
+              [&](Exec const&, ChainBlock<4> const& block) { sites += block.box().volume(); });
+    Choice const blocking = chain.tune(tuner, "chain", {});
+    CHECK(sites == (1 - runs_on_gpus) * lattice.local_box().volume());
+    CHECK(blocking.name == detail::concat(chain.block_slices(), " slices"));
+
+    int launches = 0;
+    auto const launch = [&](LaunchShape const&) { ++launches; };
+    CHECK(tune_launch(Exec(), tuner, "launch", launch, {}) == LaunchShape{});
+    CHECK(launches == runs_on_gpus);
+
+    int lattices = 0;
+    auto const chosen = tune_lattice<4>(tuner, "step", {12, 12, 12, 12}, {}, [&](auto const&) {
+      ++lattices;
+      return [] {};
+    });
+    CHECK(lattices == (world_size() > 1 ? 1 : 0));
+    CHECK(chosen == Lattice<4>(MPI_COMM_WORLD, {12, 12, 12, 12}));
+  }
+
+  TEST_CASE("a bound on the tuner's time must be positive, and the same on all ranks") {
+    for (double const bad : {0.0, -1.0, std::numeric_limits<double>::quiet_NaN()}) {
+      check_error(ErrorKind::usage, {"max_seconds must be positive"},
+                  [&] { Tuner(Exec(), MPI_COMM_WORLD, hasty_within(bad)); });
+    }
+    if (world_size() == 1) return;
+    for (TunerOptions const& other : {hasty(), hasty_within(2)}) {
+      check_error(ErrorKind::usage, {"disagree about the tuner's options"}, [&] {
+        Tuner(Exec(), MPI_COMM_WORLD, world_rank() == 0 ? hasty_within(1) : other);
+      });
+    }
   }
 
   TEST_CASE("the version that keys the cache is the build's") {

@@ -11,6 +11,7 @@
 #include <latkit/stencil/tuning_cache.hpp>
 #include <latkit/stencil/variant.hpp>
 #include <memory>
+#include <optional>
 #include <set>
 
 namespace latkit {
@@ -23,6 +24,12 @@ struct TunerOptions {
   /// If false, a problem that is not in the cache gets its first variant, which is not stored.
   bool measure = true;
   RaceOptions race = {};
+  /// Bounds each tuning by the wall clock: no further run starts after so many seconds, which must
+  /// be positive. The first variant always runs once, and a run is never interrupted. A tuning that
+  /// is cut short gives the fastest variant so far, with a notice. This tuner remembers that
+  /// choice, but the cache does not get it, so that a later job with more time can do better. By
+  /// default there is no bound.
+  std::optional<double> max_seconds = {};
 };
 
 /// The same on all ranks.
@@ -50,12 +57,16 @@ class Tuner {
         fence_(fence_of(exec)) {
     RaceOptions const& race = options_.race;
     comm_.require_same(
-        detail::digest(options_.measure, race.rounds, Kokkos::bit_cast<std::int64_t>(race.seconds)),
+        detail::digest(options_.measure, race.rounds, Kokkos::bit_cast<std::int64_t>(race.seconds),
+                       Kokkos::bit_cast<std::int64_t>(options_.max_seconds.value_or(0))),
         "the tuner's options");
     comm_.collectively([&] {
       if (race.rounds < 1 || !(race.seconds >= 0) || !(race.tolerance.value_or(0) >= 0)) {
         detail::fail_usage(
             "Tuner: rounds must be positive, and seconds and tolerance not negative");
+      }
+      if (!(options_.max_seconds.value_or(1) > 0)) {
+        detail::fail_usage("Tuner: max_seconds must be positive");
       }
     });
   }
@@ -70,14 +81,21 @@ class Tuner {
     TuningEntry entry = key_of(problem, variants);
     if (auto const known = look_up(entry, variants)) return *known;
     if (!options_.measure || variants.size() == 1) return {0, variants[0].name};
-    detail::VariantRace race(comm_, fence_, variants, written);
-    std::size_t const best = race.run(options_.race, [&](std::string const& text) {
+    detail::VariantRace race(comm_, fence_, variants, written, options_.max_seconds);
+    auto const notice = [&](std::string const& text) {
       notices_.push_back(detail::concat(problem, ": ", text));
-    });
+    };
+    bool const is_finished = race.run(options_.race, notice);
+    std::size_t const best = race.leader();
     entry.choice = variants[best].name;
     entry.seconds = race.seconds(best);
     known_.push_back(entry);
-    use_cache([&](TuningCache const& cache, auto& notices) { cache.store(entry, notices); });
+    if (is_finished) {
+      use_cache([&](TuningCache const& cache, auto& notices) { cache.store(entry, notices); });
+    } else {
+      notice(detail::concat("max_seconds cut the tuning short; \"", entry.choice,
+                            "\" was the fastest so far, and is not stored in the cache"));
+    }
     return {best, entry.choice, entry.seconds, Choice::Source::measured};
   }
 

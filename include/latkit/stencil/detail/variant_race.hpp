@@ -18,52 +18,41 @@ namespace latkit::detail {
 /// rank's times, which all ranks know, so they stay in step.
 class VariantRace {
  public:
-  /// Collective.
+  using Notice = std::function<void(std::string const&)>;
+
+  /// Collective. `max_seconds` count from now.
   VariantRace(Communicator const& comm, std::function<void()> const& fence,
-              std::vector<Variant> const& variants, std::vector<TunedData> const& written)
-      : comm_(comm), fence_(fence), variants_(variants), times_(variants.size()) {
+              std::vector<Variant> const& variants, std::vector<TunedData> const& written,
+              std::optional<double> max_seconds)
+      : comm_(comm),
+        fence_(fence),
+        variants_(variants),
+        max_seconds_(max_seconds),
+        check_times_(variants.size()),
+        times_(variants.size()) {
     comm.collectively([&] {
       fence();
       snapshot_.emplace(written);
     });
   }
 
-  /// Collective. The winner's index. `notice` is told of variants that fail or give other output.
-  std::size_t run(RaceOptions const& options,
-                  std::function<void(std::string const&)> const& notice) {
-    time(0);
-    snapshot_->keep_as_reference();
-    std::vector<std::size_t> running{0};
-    for (std::size_t i = 1; i < variants_.size(); ++i) {
-      try {
-        time(i);
-        comm_.collectively([&] {
-          if (!snapshot_->matches_reference(options.tolerance)) {
-            fail_usage("its output differs from that of \"", variants_[0].name, "\"");
-          }
-        });
-        running.push_back(i);
-      } catch (Error const& error) {
-        notice(concat("the variant \"", variants_[i].name, "\" is left out: ", error.what()));
-      }
-    }
-    for (int round = 1;; ++round) {
-      for (std::size_t const i : running) times_[i].push_back(time(i));
-      std::size_t const best = *std::min_element(
-          running.begin(), running.end(), [&](auto a, auto b) { return seconds(a) < seconds(b); });
-      if (round < std::min(first_cut, options.rounds)) continue;
-      // The margin shrinks as the noise in the times does.
-      double const limit = seconds(best) * (1 + std::max(0.1, 1.2 / round));
-      std::erase_if(running, [&](std::size_t i) { return seconds(i) > limit; });
-      bool const enough = round * seconds(best) >= options.seconds || round >= most_rounds;
-      if (running.size() == 1 || (round >= options.rounds && enough)) return best;
-    }
+  /// Collective. Returns false if time ran out first. `notice` is told of variants that fail or
+  /// give other output.
+  bool run(RaceOptions const& options, Notice const& notice) {
+    return check_outputs(options.tolerance, notice) && run_rounds(options);
+  }
+
+  /// The fastest so far of the variants whose output was right.
+  std::size_t leader() {
+    return *std::min_element(running_.begin(), running_.end(),
+                             [&](auto a, auto b) { return seconds(a) < seconds(b); });
   }
 
   /// The mean of the faster half of a variant's runs: noise only adds time, but the very best run
-  /// is often luck.
+  /// is often luck. The run that checked its output counts only if there was no other.
   double seconds(std::size_t variant) {
     auto& times = times_[variant];
+    if (times.empty()) return check_times_[variant];
     std::sort(times.begin(), times.end());
     std::size_t const count = (times.size() + 1) / 2;
     double sum = 0;
@@ -74,6 +63,58 @@ class VariantRace {
  private:
   static constexpr int first_cut = 3;
   static constexpr int most_rounds = 200;
+  /// A variant stays if it is within this fraction of the leader: the first, over the number of
+  /// rounds, since the noise in the times shrinks; but at least the second.
+  static constexpr double first_margin = 1.2;
+  static constexpr double least_margin = 0.1;
+
+  /// Runs each variant once, and keeps those that agree with the first. False if time ran out.
+  bool check_outputs(std::optional<double> const& tolerance, Notice const& notice) {
+    check_times_[0] = time(0);
+    snapshot_->keep_as_reference();
+    running_.push_back(0);
+    if (max_seconds_) {
+      // These times may have to decide, and the very first run paid for cold caches and buffers.
+      if (is_out_of_time()) return false;
+      check_times_[0] = time(0);
+    }
+    for (std::size_t i = 1; i < variants_.size(); ++i) {
+      if (is_out_of_time()) return false;
+      try {
+        check_times_[i] = time(i);
+        comm_.collectively([&] {
+          if (!snapshot_->matches_reference(tolerance)) {
+            fail_usage("its output differs from that of \"", variants_[0].name, "\"");
+          }
+        });
+        running_.push_back(i);
+      } catch (Error const& error) {
+        notice(concat("the variant \"", variants_[i].name, "\" is left out: ", error.what()));
+      }
+    }
+    return true;
+  }
+
+  /// Times the variants in rounds, and drops those that fall behind. False if time ran out.
+  bool run_rounds(RaceOptions const& options) {
+    for (int round = 1;; ++round) {
+      for (std::size_t const i : running_) {
+        if (is_out_of_time()) return false;
+        times_[i].push_back(time(i));
+      }
+      if (round < std::min(first_cut, options.rounds)) continue;
+      double const best = seconds(leader());
+      double const limit = best * (1 + std::max(least_margin, first_margin / round));
+      std::erase_if(running_, [&](std::size_t i) { return seconds(i) > limit; });
+      bool const enough = round * best >= options.seconds || round >= most_rounds;
+      if (running_.size() == 1 || (round >= options.rounds && enough)) return true;
+    }
+  }
+
+  /// Collective if there is a bound. The latest clock decides, so all ranks stop at the same run.
+  bool is_out_of_time() const {
+    return max_seconds_ && comm_.all_reduce(since_start_.seconds(), MPI_MAX) >= *max_seconds_;
+  }
 
   double time(std::size_t index) {
     Variant const& variant = variants_[index];
@@ -95,6 +136,12 @@ class VariantRace {
   Communicator const& comm_;
   std::function<void()> const& fence_;
   std::vector<Variant> const& variants_;
+  std::optional<double> max_seconds_;
+  Stopwatch since_start_;
+  /// The variants that are still in the race.
+  std::vector<std::size_t> running_;
+  /// Of each variant: the run that checked its output, and those of the rounds.
+  std::vector<double> check_times_;
   std::vector<std::vector<double>> times_;
   std::optional<Snapshot> snapshot_;
   std::size_t last_ = std::numeric_limits<std::size_t>::max();
