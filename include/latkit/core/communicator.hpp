@@ -20,11 +20,14 @@
 
 namespace latkit {
 
-/// Copies share one duplicate. It may outlive MPI_Finalize. Members are local and throw nothing,
-/// unless they say otherwise. The collective ones throw if MPI fails, or has been finalised.
+/// A private duplicate of an MPI communicator, with collective calls that fail on all ranks alike.
+/// Copies share the duplicate, and may outlive MPI_Finalize. Members are local and throw nothing,
+/// unless they say otherwise. The collective ones block, and throw if MPI fails or has been
+/// finalised.
 class Communicator {
  public:
-  /// Collective over `comm`.
+  /// Duplicates `comm`, and is collective over it. Throws if it is MPI_COMM_NULL, or if MPI is not
+  /// initialised.
   explicit Communicator(MPI_Comm comm) {
     if (!detail::mpi_is_active()) detail::fail_usage("MPI is not initialised");
     if (comm == MPI_COMM_NULL) detail::fail_usage("the communicator is MPI_COMM_NULL");
@@ -33,9 +36,13 @@ class Communicator {
     detail::check_mpi(MPI_Comm_size(state_->comm, &state_->size));
   }
 
+  /// The duplicate, for MPI calls. It is freed with the last copy of this object.
   MPI_Comm handle() const { return state_->comm; }
+  /// This process's number, from 0.
   int rank() const { return state_->rank; }
+  /// The number of ranks.
   int size() const { return state_->size; }
+  /// Whether this is rank 0.
   bool is_root() const { return rank() == 0; }
 
   /// A tag for a new conversation; ranks that ask in the same order get the same one.
@@ -44,7 +51,7 @@ class Communicator {
     return state_->tag = (state_->tag + 1) % smallest_tag_limit;
   }
 
-  /// Collective. Ranks with the same `colour` form a communicator, in the order of `key`.
+  /// The communicator of the ranks that pass the same `colour`, in the order of `key`. Collective.
   Communicator split(int colour, int key) const {
     MPI_Comm part = MPI_COMM_NULL;
     detail::check_mpi(MPI_Comm_split(live_handle(), colour, key, &part));
@@ -54,10 +61,12 @@ class Communicator {
     return result;
   }
 
-  /// Collective. No rank returns before all have called it.
+  /// Returns once all ranks have called it. Collective.
   void barrier() const { all_reduce(std::int64_t{0}, MPI_SUM); }
 
-  /// Collective, in place.
+  /// Replaces each of the `values` by its reduction over all ranks with `operation`, such as
+  /// MPI_SUM. Collective.
+  /// @tparam T One of double, std::int64_t, std::uint64_t and std::uint32_t.
   template <detail::Reducible T>
   void all_reduce(std::span<T> values, MPI_Op operation) const {
     constexpr std::size_t step = detail::max_transfer_bytes / sizeof(T);
@@ -68,13 +77,15 @@ class Communicator {
     }
   }
 
+  /// The reduction of `value` over all ranks with `operation`. Collective.
   template <detail::Reducible T>
   T all_reduce(T value, MPI_Op operation) const {
     all_reduce(std::span<T>(&value, 1), operation);
     return value;
   }
 
-  /// Collective: a trivially copyable value, or a string or vector of such.
+  /// Gives every rank the `value` that rank `root` has. Collective.
+  /// @tparam T A trivially copyable type, or a string or vector of such.
   template <class T>
   void broadcast(T& value, int root = 0) const {
     if constexpr (std::is_trivially_copyable_v<T>) {
@@ -91,7 +102,7 @@ class Communicator {
     }
   }
 
-  /// Collective. The errors of all ranks, in the order of the ranks.
+  /// The errors of all ranks, in the order of the ranks; `mine` are this rank's. Collective.
   std::vector<Error> all_gather(std::vector<Error> const& mine) const {
     std::vector<Error> all;
     for (int next = 0;; ++next) {
@@ -107,13 +118,14 @@ class Communicator {
     }
   }
 
-  /// Collective. If any rank passes an error, all throw that of the lowest such rank.
+  /// Throws on all ranks if any passes an error as `mine`: that of the lowest such rank.
+  /// Collective.
   void throw_if_any(std::optional<Error> const& mine) const {
     auto const first = static_cast<int>(all_reduce<std::int64_t>(mine ? rank() : size(), MPI_MIN));
     if (first < size()) throw broadcast_error(mine ? &*mine : nullptr, first);
   }
 
-  /// Collective. Runs `work`, which must not communicate; if it throws on any rank, all throw.
+  /// Runs `work`, which must not communicate; if it throws on any rank, all throw. Collective.
   template <std::invocable Work>
   void collectively(Work const& work) const {
     throw_if_any(detail::error_of(work));
@@ -146,7 +158,8 @@ class Communicator {
     });
   }
 
-  /// Collective. Throws on all ranks unless all pass the same digest of `what`.
+  /// Throws on all ranks unless all pass the same `digest`, a hash of what the message calls
+  /// `what`. Collective.
   void require_same(std::uint64_t digest, std::string_view what) const {
     // A bit ends up set in both words only if one rank has it set and another clear.
     std::array<std::uint64_t, 2> bits{digest, ~digest};
@@ -154,15 +167,18 @@ class Communicator {
     if ((bits[0] & bits[1]) != 0) detail::fail_usage("the ranks disagree about ", what);
   }
 
+  /// Whether `check_call` compares the ranks' arguments.
   bool checks_calls() const { return state_->checks_calls; }
 
-  /// Collective. Turns `check_call` on, for all copies, if any rank wants that.
+  /// Turns `check_call` on, for all copies, if `wanted` is true on any rank, and otherwise off.
+  /// Collective.
   void set_checks_calls(bool wanted) const {
     state_->checks_calls = all_reduce<std::int64_t>(wanted, MPI_MAX) != 0;
   }
 
-  /// Does nothing unless `checks_calls()`. Then it is collective, and throws on all ranks unless
-  /// they give the same name and `describe_arguments` the same text.
+  /// Checks that all ranks are making the same call, if `checks_calls()`; otherwise it does
+  /// nothing. The check is collective, and throws on all ranks unless they give the same `name`,
+  /// and `describe_arguments` returns the same text.
   template <std::invocable Describe>
   void check_call(std::string_view name, Describe const& describe_arguments) const {
     if (checks_calls()) compare_calls(detail::concat(name, "(", describe_arguments(), ")"));

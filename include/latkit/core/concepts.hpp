@@ -20,7 +20,7 @@ concept MemorySpace = Kokkos::is_memory_space<T>::value;
 template <class T>
 concept Space = ExecutionSpace<T> || MemorySpace<T>;
 
-/// A Kokkos::View with so many indices.
+/// A Kokkos::View with `Rank` indices.
 template <class T, unsigned Rank>
 concept ViewOfRank = Kokkos::is_view<T>::value && (T::rank() == Rank);
 
@@ -28,7 +28,7 @@ concept ViewOfRank = Kokkos::is_view<T>::value && (T::rank() == Rank);
 template <class Exec, class Memory>
 concept Reaches = static_cast<bool>(Kokkos::SpaceAccessibility<Exec, Memory>::accessible);
 
-/// One whose kernels run on the CPU.
+/// An execution space whose kernels run on the CPU.
 template <class Exec>
 concept HostExecutionSpace = ExecutionSpace<Exec> && Reaches<Exec, Kokkos::HostSpace>;
 

@@ -13,15 +13,18 @@ namespace latkit {
 /// The most axes that a lattice may have.
 inline constexpr int max_axes = 6;
 
-/// One integer per axis: a point, extents or flags. Its members are local, and throw nothing.
+/// One integer per axis: a point, extents or flags. Arithmetic works axis by axis. Its members are
+/// local, are usable in kernels, and throw nothing.
 template <int N>
   requires(N >= 1 && N <= max_axes)
 struct Coord {
+  /// The entry of each axis; zero by default.
   int values[N] = {};
 
   KOKKOS_FUNCTION constexpr int& operator[](int axis) { return values[axis]; }
   KOKKOS_FUNCTION constexpr int operator[](int axis) const { return values[axis]; }
 
+  /// `value` on every axis.
   KOKKOS_FUNCTION static constexpr Coord filled(int value) {
     Coord result;
     for (int axis = 0; axis < N; ++axis) result[axis] = value;
@@ -52,7 +55,7 @@ struct Coord {
   }
 };
 
-/// The product of the extents. Local, and usable in kernels; throws nothing.
+/// The product of the `extents`. Local, and usable in kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr std::int64_t volume(Coord<N> const& extents) {
   std::int64_t product = 1;
@@ -60,7 +63,8 @@ KOKKOS_FUNCTION constexpr std::int64_t volume(Coord<N> const& extents) {
   return product;
 }
 
-/// The number of a point, with axis 0 fastest. Local, and usable in kernels; throws nothing.
+/// The number of `point` in a box of these `extents` that starts at 0, with axis 0 fastest. Local,
+/// and usable in kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr std::int64_t linear_index(Coord<N> const& point,
                                                     Coord<N> const& extents) {
@@ -69,7 +73,8 @@ KOKKOS_FUNCTION constexpr std::int64_t linear_index(Coord<N> const& point,
   return index;
 }
 
-/// The inverse of `linear_index`. Local, and usable in kernels; throws nothing.
+/// The point with number `index` in a box of these `extents`: the inverse of `linear_index`. Local,
+/// and usable in kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr Coord<N> point_at(std::int64_t index, Coord<N> const& extents) {
   Coord<N> point;
@@ -98,7 +103,7 @@ constexpr bool divides(Coord<N> const& parts, Coord<N> const& whole) {
   return true;
 }
 
-/// As "8.8.8.16". Local; throws nothing.
+/// The entries of `point` joined by dots, as in "8.8.8.16". Local; throws nothing.
 template <int N>
 std::string to_string(Coord<N> const& point) {
   std::string text = detail::concat(point[0]);
@@ -110,11 +115,13 @@ std::string to_string(Coord<N> const& point) {
 /// throw nothing.
 template <int N>
 struct Box {
-  Coord<N> origin;
-  Coord<N> extents;
+  Coord<N> origin;   ///< The lowest corner.
+  Coord<N> extents;  ///< The number of points along each axis.
 
+  /// The number of points.
   KOKKOS_FUNCTION constexpr std::int64_t volume() const { return latkit::volume(extents); }
 
+  /// Whether `point` lies in the box.
   KOKKOS_FUNCTION constexpr bool contains(Coord<N> const& point) const {
     for (int axis = 0; axis < N; ++axis) {
       if (point[axis] < origin[axis] || point[axis] - origin[axis] >= extents[axis]) return false;
@@ -122,10 +129,12 @@ struct Box {
     return true;
   }
 
+  /// The point with number `index`, from 0 to below `volume()`, with axis 0 fastest.
   KOKKOS_FUNCTION constexpr Coord<N> point(std::int64_t index) const {
     return origin + point_at(index, extents);
   }
 
+  /// The number of `point`, which must lie in the box.
   KOKKOS_FUNCTION constexpr std::int64_t index(Coord<N> const& point) const {
     return linear_index(point - origin, extents);
   }
@@ -135,7 +144,8 @@ struct Box {
   }
 };
 
-/// The points that are in both. Local, and usable in kernels; throws nothing.
+/// The points that are in both `a` and `b`; an extent is 0 if there are none. Local, and usable in
+/// kernels; throws nothing.
 template <int N>
 KOKKOS_FUNCTION constexpr Box<N> intersect(Box<N> const& a, Box<N> const& b) {
   Box<N> common;

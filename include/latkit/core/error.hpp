@@ -23,16 +23,21 @@ enum class ErrorKind {
   memory    ///< an allocation failed
 };
 
-/// Its name. Local; throws nothing.
+/// The name of `kind`, as its enumerator spells it. Local; throws nothing.
 constexpr std::string_view to_string(ErrorKind kind) {
   constexpr std::array<std::string_view, 5> names{"usage", "format", "corrupt", "io", "memory"};
   return names[static_cast<std::size_t>(kind)];
 }
 
-/// `what()` is "PATH: CAUSE", or the cause alone where no file is involved. Its members are local,
-/// and throw nothing.
+/// The exception that latkit throws. `what()` is "PATH: CAUSE", or the cause alone where no file is
+/// involved. Its members are local, and throw nothing.
 class Error : public std::runtime_error {
  public:
+  /// Makes an error, as a storage policy or a callback of the caller's may.
+  /// @param kind Whose fault it is.
+  /// @param path The file or folder concerned, or empty.
+  /// @param cause What went wrong, without the path.
+  /// @param is_unsupported See `is_unsupported()`.
   Error(ErrorKind kind, std::string path, std::string cause, bool is_unsupported = false)
       : std::runtime_error(path.empty() ? cause : path + ": " + cause),
         kind_(kind),
@@ -40,8 +45,11 @@ class Error : public std::runtime_error {
         cause_(std::move(cause)),
         is_unsupported_(is_unsupported) {}
 
+  /// Whose fault it is.
   ErrorKind kind() const noexcept { return kind_; }
+  /// The file or folder concerned; empty if there is none.
   std::string const& path() const noexcept { return path_; }
+  /// What went wrong, without the path.
   std::string const& cause() const noexcept { return cause_; }
 
   /// The file is of a version or variant that latkit does not read, and may well be sound.

@@ -23,7 +23,7 @@
 
 namespace latkit {
 
-/// The 64-bit XXH3 hash. Local; throws nothing.
+/// The 64-bit XXH3 hash of `bytes`; each `seed` gives another hash function. Local; throws nothing.
 inline std::uint64_t xxh3(std::span<std::byte const> bytes, std::uint64_t seed = 0) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }

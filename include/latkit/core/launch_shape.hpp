@@ -7,7 +7,7 @@ namespace latkit {
 /// a CPU ignores it. A number is rounded down to a power of two that the kernel allows, and 0 is
 /// the kernel's own choice.
 struct LaunchShape {
-  /// Of a team, which is a CUDA thread block or a HIP work-group.
+  /// The threads of a team, which is a CUDA thread block or a HIP work-group.
   int threads = 0;
   /// How many of them a stencil lays along axis 0. The others spread along its offsets.
   int row_threads = 0;

@@ -13,14 +13,22 @@
 namespace latkit {
 
 /// The steps that a Report times.
-enum class Phase { read, checksum, decode, distribute, encode, write, sync };
+enum class Phase {
+  read,        ///< fetching bytes from the storage
+  checksum,    ///< computing checksums and hashes
+  decode,      ///< turning a file's bytes into numbers
+  distribute,  ///< moving sites between ranks, or between a buffer and a field
+  encode,      ///< turning numbers into a file's bytes
+  write,       ///< handing bytes to the storage
+  sync         ///< waiting until the storage has made them durable
+};
 
 /// Every Phase, in order.
 inline constexpr std::array<Phase, 7> all_phases{Phase::read,       Phase::checksum, Phase::decode,
                                                  Phase::distribute, Phase::encode,   Phase::write,
                                                  Phase::sync};
 
-/// Its name. Local; throws nothing.
+/// The name of `phase`, as its enumerator spells it. Local; throws nothing.
 constexpr std::string_view to_string(Phase phase) {
   constexpr std::array<std::string_view, all_phases.size()> names{
       "read", "checksum", "decode", "distribute", "encode", "write", "sync"};
@@ -29,10 +37,10 @@ constexpr std::string_view to_string(Phase phase) {
 
 /// Bytes, and the time that they took. Its members are local, and throw nothing.
 struct Throughput {
-  std::int64_t bytes = 0;
-  double seconds = 0;
+  std::int64_t bytes = 0;  ///< How much was processed.
+  double seconds = 0;      ///< How long that took, by the wall clock.
 
-  /// In 1e9 bytes a second.
+  /// The rate in 1e9 bytes a second, or 0 if no time has passed.
   double gigabytes_per_second() const {
     return seconds > 0 ? 1e-9 * static_cast<double>(bytes) / seconds : 0;
   }
@@ -41,6 +49,7 @@ struct Throughput {
 /// Bytes and seconds of each phase. Its members are local, and throw nothing.
 class PhaseTimes {
  public:
+  /// The bytes and seconds of `phase`.
   Throughput& operator[](Phase phase) { return phases_[static_cast<std::size_t>(phase)]; }
   Throughput const& operator[](Phase phase) const {
     return phases_[static_cast<std::size_t>(phase)];
@@ -51,20 +60,27 @@ class PhaseTimes {
 };
 
 /// How the bytes that a call read were checked.
-enum class Verified { no, crc, index };
+enum class Verified {
+  no,    ///< not at all
+  crc,   ///< against the checksums of their format
+  index  ///< against the hashes in an eigenvector set's side index
+};
 
-/// Its name. Local; throws nothing.
+/// The name of `verified`, as its enumerator spells it. Local; throws nothing.
 constexpr std::string_view to_string(Verified verified) {
   constexpr std::array<std::string_view, 3> names{"no", "crc", "index"};
   return names[static_cast<std::size_t>(verified)];
 }
 
-/// The same on every rank. Bytes are summed over the ranks, and seconds are the slowest rank's.
+/// What an I/O call did. It is the same on every rank: bytes are summed over the ranks, and seconds
+/// are the slowest rank's.
 struct Report {
   /// The whole call, in bytes of file.
   Throughput total;
-  /// Threads interleave the phases, so a phase's seconds are the mean over a rank's threads.
+  /// Each phase by itself. Threads interleave the phases, so a phase's seconds are the mean over a
+  /// rank's threads.
   PhaseTimes phases;
+  /// How the bytes that were read were checked.
   Verified verified = Verified::no;
   /// What the user should know but did not stop the call, such as a stale index.
   std::vector<std::string> notices;
@@ -72,12 +88,13 @@ struct Report {
 
 /// One rank's progress, in bytes of file.
 struct Progress {
-  std::int64_t done = 0;
-  std::int64_t total = 0;
-  PhaseTimes phases;
+  std::int64_t done = 0;   ///< Bytes so far. A call that makes a second pass starts again from 0.
+  std::int64_t total = 0;  ///< Bytes of the whole pass.
+  PhaseTimes phases;       ///< This rank's bytes and seconds in each phase so far.
 };
 
-/// Called on the calling thread. If it throws on any rank, the call fails on all.
+/// Is told of a rank's progress during an I/O call, on the calling thread. If it throws on any
+/// rank, the call fails on all.
 using ProgressCallback = std::function<void(Progress const&)>;
 
 namespace detail {

@@ -14,8 +14,12 @@
 
 namespace latkit {
 
-/// What a path leads to.
-enum class PathKind { missing, file, directory };
+/// What a path leads to, through any symbolic links.
+enum class PathKind {
+  missing,   ///< nothing
+  file,      ///< anything but a folder
+  directory  ///< a folder
+};
 
 /// How `open_for_writing` treats a file.
 enum class WriteMode {
@@ -25,9 +29,11 @@ enum class WriteMode {
 
 /// One name in a folder.
 struct DirectoryEntry {
+  /// The name alone, without the folder's path.
   std::string name;
   /// What the name leads to, through a symbolic link if it is one.
   PathKind kind = PathKind::file;
+  /// Whether the name itself is a symbolic link.
   bool is_link = false;
 };
 
@@ -35,6 +41,7 @@ struct DirectoryEntry {
 struct PathStatus {
   /// Tells file systems apart, on one machine.
   std::uint64_t device = 0;
+  /// The path itself is a symbolic link.
   bool is_link = false;
   /// A device, a pipe or a socket.
   bool is_special = false;
@@ -49,10 +56,13 @@ struct PathStatus {
 /// A policy throws this from a call that has done nothing and may soon succeed, as for EAGAIN.
 class TryAgain : public Error {
  public:
+  /// An error of kind `io` about `path`, with `cause` saying what is in the way.
   TryAgain(std::string const& path, std::string const& cause) : Error(ErrorKind::io, path, cause) {}
 };
 
-/// `read_at` may return fewer bytes than asked for; it returns 0 only at the end of the file.
+/// An open file that a storage policy returns. `size()` is its length in bytes. `read_at(offset,
+/// bytes)` returns how many it has read, which may be fewer than asked for, but is 0 only at the
+/// end of the file.
 template <class File>
 concept ReadableFile =
     std::movable<File> && requires(File file, std::int64_t offset, std::span<std::byte> bytes) {
@@ -60,7 +70,9 @@ concept ReadableFile =
       { file.read_at(offset, bytes) } -> std::convertible_to<std::size_t>;
     };
 
-/// `write_at` may write fewer bytes than asked for. `close` reports errors that come late.
+/// An open file that can be changed too. `write_at(offset, bytes)` returns how many it has written,
+/// which may be fewer than asked for. `truncate(size)` sets the length, `sync()` makes the contents
+/// durable, and `close()` reports errors that come late.
 template <class File>
 concept WritableFile = ReadableFile<File> &&
                        requires(File file, std::int64_t offset, std::span<std::byte const> bytes) {
@@ -70,7 +82,8 @@ concept WritableFile = ReadableFile<File> &&
                          file.close();
                        };
 
-/// A policy that readers can use.
+/// A storage policy that readers can use: it opens a file, says what a path leads to, and lists a
+/// folder.
 template <class S>
 concept ReadableStorage = std::copyable<S> && requires(S storage, std::string const& path) {
   { storage.open(path) } -> ReadableFile;
@@ -78,7 +91,9 @@ concept ReadableStorage = std::copyable<S> && requires(S storage, std::string co
   { storage.list(path) } -> std::same_as<std::vector<DirectoryEntry>>;
 };
 
-/// A policy that writers can use too.
+/// A storage policy that writers can use too. `make_directory` accepts a folder that exists, and
+/// `remove` takes a file or an empty folder. `lock` returns an object that holds the lock, and
+/// throws if another holds it.
 template <class S>
 concept Storage = ReadableStorage<S> && requires(S storage, std::string const& path) {
   { storage.open_for_writing(path, WriteMode::create) } -> WritableFile;

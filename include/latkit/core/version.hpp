@@ -5,7 +5,7 @@
 
 namespace latkit {
 
-/// A test keeps it equal to the build's.
+/// The library's version, as "major.minor.patch". A test keeps it equal to the build's.
 inline constexpr std::string_view version = "0.1.0";
 
 }  // namespace latkit

@@ -12,21 +12,31 @@
 
 namespace latkit {
 
-/// All ranks pass the same ones.
+/// How `covariant_shift` treats the edges and the components. All ranks pass the same options.
 struct CovariantShiftOptions {
-  /// Periodic, with any phase, or open.
+  /// What comes from beyond the edge: periodic, with any phase, or open.
   Boundary boundary = {};
   /// How many components lie between one colour and the next: 1 for vectors and for spinors with
   /// colour fastest, the number of colours for matrices, 4 for spinors with spin fastest.
   int colour_stride = 1;
+  /// How the shift's messages travel.
   PlanOptions plan = {};
+  /// How a GPU launches the kernel that applies the links.
   LaunchShape launch = {};
 };
 
-/// With `step` 1, out(x) = U_mu(x) in(x + mu); with -1, out(x) = U_mu(x - mu)^+ in(x - mu). The
-/// fields may hold one parity, and may have further axes after those of the links, as a domain-wall
-/// field has over `lattice.sub_lattice`. Collective; blocks for the messages, and queues the rest
-/// on `exec`. Throws, locally, as `cshift` does and if the fields do not fit the links.
+/// Shifts a field by one site, and carries it along the links. Collective; blocks for the messages,
+/// and queues the rest on `exec`. Throws, locally, as `cshift` does and if the fields do not fit
+/// the links.
+/// @param exec The execution space instance that runs the kernels.
+/// @param out The result. It must not alias the links.
+/// @param links The links U.
+/// @param in The field to shift. It and `out` may hold one parity each, and may have further axes
+///   after those of the links, as a domain-wall field has over `lattice.sub_lattice`.
+/// @param mu The axis to shift along.
+/// @param step With 1, out(x) = U_mu(x) in(x + mu); with -1, out(x) = U_mu(x - mu)^+ in(x - mu),
+///   where ^+ is the adjoint.
+/// @param options The boundary, and where the colours lie among the components.
 template <ExecutionSpace Exec, ComplexField Out, LinkField U, ComplexField In>
   requires(Out::axes >= U::axes && Reaches<Exec, typename U::memory_space>)
 void covariant_shift(Exec const& exec, Out const& out, U const& links, In const& in, int mu,

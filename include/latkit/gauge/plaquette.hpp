@@ -9,15 +9,23 @@
 
 namespace latkit {
 
-/// The mean of Re tr / colours over all plaquettes, which is 1 for unit links. Collective; blocks.
-/// Throws, locally, if the field has not the components of links or the lattice has no plaquette.
+/// The mean of Re tr / colours over all plaquettes, which is 1 for unit links. None crosses an open
+/// edge, and no bit depends on ranks or threads. Collective; blocks. Throws, locally, if the field
+/// has not the components of links or the lattice has no plaquette.
+/// @param exec The execution space instance that runs the kernels.
+/// @param links The gauge field.
+/// @param launch How a GPU launches the kernel.
 template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
 double plaquette(Exec const& exec, U const& links, LaunchShape const& launch = {}) {
   return detail::mean_plaquette(exec, links, false, launch);
 }
 
-/// The mean of Re tr / colours over all links. Collective, blocks and throws as `plaquette`.
+/// The mean of Re tr / colours over all links. No bit depends on ranks or threads. Collective;
+/// blocks. Throws, locally, if the field has not the components of links.
+/// @param exec The execution space instance that runs the kernels.
+/// @param links The gauge field.
+/// @param launch How a GPU launches the kernel.
 template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
 double link_trace(Exec const& exec, U const& links, LaunchShape const& launch = {}) {
@@ -30,8 +38,12 @@ double link_trace(Exec const& exec, U const& links, LaunchShape const& launch = 
          (static_cast<double>(links.lattice().volume()) * U::axes * U::colours);
 }
 
-/// `beta` times the sum over all plaquettes of 1 - Re tr / colours. Collective, blocks and throws
-/// as `plaquette`.
+/// The Wilson action: `beta` times the sum over all plaquettes of 1 - Re tr / colours. Collective,
+/// blocks and throws as `plaquette`.
+/// @param exec The execution space instance that runs the kernels.
+/// @param links The gauge field.
+/// @param beta The inverse coupling.
+/// @param launch How a GPU launches the kernel.
 template <ExecutionSpace Exec, LinkField U>
   requires Reaches<Exec, typename U::memory_space>
 double wilson_action(Exec const& exec, U const& links, double beta,

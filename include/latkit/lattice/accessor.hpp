@@ -12,17 +12,22 @@
 
 namespace latkit {
 
-/// Row i holds site i. Its members are local, and throw nothing.
+/// The site map in which row i holds site i. Its members are local, and throw nothing.
 struct SameOrder {
+  /// The row of `site`, which is that number itself.
   KOKKOS_FUNCTION std::int64_t operator()(std::int64_t site) const { return site; }
+  /// Always true; it lets kernels treat the rows as a plain array.
   KOKKOS_FUNCTION static bool is_identity() { return true; }
 };
 
-/// Rows that include `ghosts` more sites on both sides of each axis. Local. Making one throws if a
-/// width is negative or huge.
+/// The site map of an array that has ghosts: further sites on both sides of each axis, for copies
+/// of the neighbours' values. Its members are local, and only the constructor throws.
 template <int N>
 class PaddedOrder {
  public:
+  /// The rows of this rank's sites of `parity` on `lattice`, with `ghosts` more sites on both sides
+  /// of each axis. Throws unless each width is from 0 to 2^28, or if the lattice has no such
+  /// parity.
   PaddedOrder(Lattice<N> const& lattice, Parity parity, Coord<N> const& ghosts)
       : interior_(lattice.local_sites(parity)),
         padded_(lattice.local_sites(parity)),
@@ -41,13 +46,16 @@ class PaddedOrder {
     if (own.volume() > 0) padded_ = lattice.sites_in(box, parity);
   }
 
+  /// The row of the local site with number `site`.
   KOKKOS_FUNCTION std::int64_t operator()(std::int64_t site) const {
     return is_identity() ? site : padded_.index(interior_.point(site));
   }
+  /// Whether there are no ghosts, so that row i holds site i.
   KOKKOS_FUNCTION bool is_identity() const { return identity_ != 0; }
 
   /// The numbering of all rows. A ghost's coordinates run on past the edge of the lattice.
   KOKKOS_FUNCTION SiteIndexer<N> const& rows() const { return padded_; }
+  /// The ghost sites on each side of each axis.
   KOKKOS_FUNCTION Coord<N> const& ghosts() const { return ghosts_; }
 
  private:
@@ -58,12 +66,14 @@ class PaddedOrder {
   std::conditional_t<N % 2 == 0, std::int64_t, int> identity_;
 };
 
-/// Rows in the linear order of permuted axes: `order[0]` runs fastest. With {4, 0, 1, 2, 3} the
-/// fifth axis comes first, as in Grid and GPT. Local. Making one throws unless `order` is a
-/// permutation.
+/// The site map of an array whose axes are permuted. Its members are local, and only the
+/// constructor throws.
 template <int N>
 class AxisOrder {
  public:
+  /// The rows of this rank's sites of `parity` on `lattice`, with axis `order[0]` fastest.
+  /// With {4, 0, 1, 2, 3} the fifth axis comes first, as in the QCD libraries Grid and GPT. Throws
+  /// unless `order` is a permutation, or if the lattice has no such parity.
   AxisOrder(Lattice<N> const& lattice, Parity parity, Coord<N> const& order)
       : sites_(lattice.local_sites(parity)), order_(order) {
     detail::check_distinct_axes(order, N);
@@ -73,6 +83,7 @@ class AxisOrder {
              parity};
   }
 
+  /// The row of the local site with number `site`.
   KOKKOS_FUNCTION std::int64_t operator()(std::int64_t site) const {
     return rows_.index(select_axes(sites_.point(site), order_));
   }
@@ -87,11 +98,12 @@ class AxisOrder {
 /// throws nothing.
 template <class T, SiteMap Map = SameOrder>
 struct StridedAccessor {
-  T* data;
-  std::int64_t row_stride;
-  std::int64_t component_stride;
-  [[no_unique_address]] Map map;
+  T* data;                        ///< The first component of row 0.
+  std::int64_t row_stride;        ///< From one row to the next, in elements.
+  std::int64_t component_stride;  ///< From one component to the next, in elements.
+  [[no_unique_address]] Map map;  ///< Gives the row of each local site.
 
+  /// The element `component` of the local site with number `site`. Neither is checked.
   KOKKOS_FUNCTION T& operator()(std::int64_t site, int component) const {
     return data[map(site) * row_stride + component * component_stride];
   }

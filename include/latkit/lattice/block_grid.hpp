@@ -11,13 +11,15 @@ namespace latkit {
 template <int N>
 class BlockGrid {
  public:
-  /// Local, and the same on every rank. Throws unless `block` divides the lattice.
+  /// Tiles `fine` with blocks whose extents are `block`. Local, and the same on every rank. Throws
+  /// unless `block` divides the lattice.
   BlockGrid(Lattice<N> const& fine, Coord<N> const& block)
       : block_(block),
         fine_(fine),
         aligned_(align(fine, block)),
         coarse_(coarsen(aligned_, block)) {}
 
+  /// The extents of each block.
   Coord<N> const& block() const { return block_; }
 
   /// The lattice that the grid was made from.
@@ -29,10 +31,12 @@ class BlockGrid {
   /// One site for each block, without a checkerboard, on the ranks of `aligned()`.
   Lattice<N> const& coarse() const { return coarse_; }
 
+  /// Whether the boxes of `fine()` cut through blocks, so that `aligned()` differs from it.
   bool cuts_blocks() const { return !fine_.decomposition().respects(block_); }
+  /// The number of blocks that this rank has on `aligned()`.
   std::int64_t local_blocks() const { return coarse_.local_box().volume(); }
 
-  /// The sites of a parity in each block. Throws if blocks differ in that.
+  /// The number of sites of `parity` in each block. Throws if blocks differ in that.
   std::int64_t sites_per_block(Parity parity) const {
     std::int64_t const sites = fine_.sites_in({{}, block_}, parity).size();
     if (parity != Parity::all && 2 * sites != volume(block_)) {
@@ -42,7 +46,8 @@ class BlockGrid {
     return sites;
   }
 
-  /// The sites of this rank's block number `local_block`, in the order that a BlockBasis has them.
+  /// The sites of `parity` in this rank's block number `local_block`, in the order that a
+  /// BlockBasis has them. Throws if the lattice has no such parity.
   SiteIndexer<N> block_sites(std::int64_t local_block, Parity parity) const {
     return fine_.sites_in({coarse_.local_box().point(local_block) * block_, block_}, parity);
   }

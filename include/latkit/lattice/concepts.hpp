@@ -17,7 +17,7 @@ template <class A>
 concept Accessor = std::copy_constructible<A> &&
                    std::is_lvalue_reference_v<std::invoke_result_t<A const&, std::int64_t, int>>;
 
-/// What an accessor refers to.
+/// The type of the elements that an accessor refers to; const if it can only read.
 template <Accessor A>
 using ElementOf = std::remove_reference_t<std::invoke_result_t<A const&, std::int64_t, int>>;
 
@@ -27,7 +27,8 @@ concept SiteMap = std::copy_constructible<M> && requires(M const& map, std::int6
   { map(site) } -> std::convertible_to<std::int64_t>;
 };
 
-/// What latkit's algorithms need of a field.
+/// What latkit's algorithms need of a field. Besides the members below it has a constant `axes`.
+/// Field and WrappedField satisfy it, and so may a solver's own class.
 template <class F>
 concept FieldLike = std::copy_constructible<F> && requires(F const& field) {
   typename F::value_type;

@@ -21,28 +21,35 @@ class Decomposition {
 
   Decomposition() = default;
 
-  /// A rank's number is the sum of its grid coordinates times `rank_strides`.
+  /// Cuts the axes at `cuts`. A rank's number is the sum of its grid coordinates times
+  /// `rank_strides`. Neither is checked.
   Decomposition(Cuts cuts, Coord<N> const& rank_strides)
       : cuts_(std::move(cuts)), strides_(rank_strides) {
     for (int axis = 0; axis < N; ++axis) grid_[axis] = static_cast<int>(cuts_[axis].size()) - 1;
   }
 
+  /// Where each axis is cut.
   Cuts const& cuts() const { return cuts_; }
+  /// The number of ranks along each axis.
   Coord<N> const& rank_grid() const { return grid_; }
+  /// The difference between the numbers of neighbouring ranks, along each axis.
   Coord<N> const& rank_strides() const { return strides_; }
 
+  /// The coordinates of `rank` in the grid of ranks.
   Coord<N> position(int rank) const {
     Coord<N> result;
     for (int axis = 0; axis < N; ++axis) result[axis] = rank / strides_[axis] % grid_[axis];
     return result;
   }
 
+  /// The rank at `position` in the grid of ranks.
   int rank_at(Coord<N> const& position) const {
     int rank = 0;
     for (int axis = 0; axis < N; ++axis) rank += position[axis] * strides_[axis];
     return rank;
   }
 
+  /// The sites that `rank` owns, in global coordinates.
   Box<N> box(int rank) const {
     Coord<N> const at = position(rank);
     Box<N> result;
@@ -53,7 +60,7 @@ class Decomposition {
     return result;
   }
 
-  /// The rank that owns a point of the lattice.
+  /// The rank that owns `point`, which lies in the lattice.
   int owner(Coord<N> const& point) const { return rank_at(position_of(point)); }
 
   /// The ranks that own part of `region`, which lies in the lattice, in ascending order.

@@ -11,9 +11,10 @@
 
 namespace latkit {
 
-/// The sum, modulo 2^64, of the XXH3 hash of each site's bytes seeded with its global linear index.
-/// It is the same for every rank layout, memory layout and back end. Elements must have no padding.
-/// Collective; blocks. Throws on all ranks without memory for its buffer.
+/// A hash of the contents of `field` that is the same for every rank layout, memory layout and back
+/// end. It is the sum, modulo 2^64, of the XXH3 hash of each site's bytes seeded with its global
+/// linear index. Elements must have no padding, and are read on `exec`. Collective; blocks. Throws
+/// on all ranks without memory for its buffer.
 template <ExecutionSpace Exec, FieldLike F>
   requires Reaches<Exec, typename F::memory_space>
 std::uint64_t fingerprint(Exec const& exec, F const& field) {
@@ -41,8 +42,8 @@ std::uint64_t fingerprint(Exec const& exec, F const& field) {
   return field.lattice().comm().all_reduce(sum, MPI_SUM);
 }
 
-/// On the default instance of the field's own execution space, after all queued work. Collective;
-/// throws on all ranks without memory for its buffer.
+/// The fingerprint of `field`, on the default instance of its own execution space, after all queued
+/// work. Collective; blocks. Throws on all ranks without memory for its buffer.
 template <FieldLike F>
 std::uint64_t fingerprint(F const& field) {
   return fingerprint(typename F::memory_space::execution_space(), field);

@@ -24,15 +24,24 @@ namespace latkit {
 template <int N>
 class Lattice {
  public:
+  /// The number of axes.
   static constexpr int axes = N;
 
-  /// Collective; duplicates `comm`. Ranks are laid out with axis 0 fastest.
+  /// Shares a lattice among the ranks, which are laid out with axis 0 fastest. Collective; blocks.
+  /// @param comm The ranks; the lattice duplicates it.
+  /// @param extents The global number of sites along each axis, from 1 to `max_extent`.
+  /// @param options The checkerboard, the grid of ranks and the periodic axes.
   Lattice(MPI_Comm comm, Coord<N> const& extents, LatticeOptions<N> const& options = {})
       : Lattice(build(Communicator(comm), extents, options, std::nullopt)) {}
 
-  /// Collective. Takes the rank grid, rank order and periodicity from a solver's Cartesian
-  /// communicator, whose dimension i splits axis `split_axes[i]`. By default these are the
-  /// checkerboard's axes if there are as many, and otherwise the first axes.
+  /// A lattice with the rank grid, rank order and periodicity of a solver's Cartesian communicator.
+  /// Collective; blocks. Also throws if the communicator is not Cartesian.
+  /// @param cartesian The result of MPI_Cart_create; the lattice duplicates it.
+  /// @param extents The global number of sites along each axis.
+  /// @param options As for the constructor, but the communicator decides `ranks`, and `periodic` on
+  ///   the axes that it splits.
+  /// @param split_axes Dimension i of the communicator splits axis `split_axes[i]`. By default
+  ///   these are the checkerboard's axes if there are as many, and otherwise the first axes.
   static Lattice from_cartesian(MPI_Comm cartesian, Coord<N> const& extents,
                                 LatticeOptions<N> options = {}, std::vector<int> split_axes = {}) {
     Communicator const comm(cartesian);
@@ -41,19 +50,28 @@ class Lattice {
     return build(comm, extents, options, strides);
   }
 
+  /// The lattice's own duplicate of the communicator.
   Communicator const& comm() const { return state_->comm; }
+  /// The global number of sites along each axis.
   Coord<N> const& extents() const { return state_->extents; }
+  /// 1 on the axes that count towards a site's parity, and 0 on the others.
   Coord<N> const& checkerboard() const { return state_->checkerboard; }
+  /// 1 on the axes that wrap around, and 0 on the others.
   Coord<N> const& periodic() const { return state_->periodic; }
+  /// Which rank owns which box.
   Decomposition<N> const& decomposition() const { return state_->decomposition; }
+  /// The number of ranks along each axis.
   Coord<N> const& rank_grid() const { return decomposition().rank_grid(); }
+  /// The number of sites on all ranks, of both parities.
   std::int64_t volume() const { return latkit::volume(extents()); }
+  /// Whether sites have a parity.
   bool is_checkerboarded() const { return checkerboard() != Coord<N>{}; }
 
   /// This rank's box, in global coordinates.
   Box<N> const& local_box() const { return state_->local_box; }
 
-  /// The numbering of the sites in any box. Throws if the lattice has no such parity.
+  /// The numbering of the sites of `parity` in any `box`. Throws if the parity is even or odd and
+  /// the lattice has no checkerboard.
   SiteIndexer<N> sites_in(Box<N> const& box, Parity parity = Parity::all) const {
     if (parity != Parity::all && !is_checkerboarded()) {
       detail::fail_usage("lattice ", to_string(extents()), " has no checkerboard axes, so no ",
@@ -62,18 +80,19 @@ class Lattice {
     return {box, checkerboard(), parity};
   }
 
-  /// This rank's sites, numbered as fields number them.
+  /// This rank's sites of `parity`, numbered as fields number them. Throws as `sites_in` does.
   SiteIndexer<N> local_sites(Parity parity = Parity::all) const {
     return sites_in(local_box(), parity);
   }
 
+  /// The whole lattice's sites of `parity`, with axis 0 fastest. Throws as `sites_in` does.
   SiteIndexer<N> global_sites(Parity parity = Parity::all) const {
     return sites_in({{}, extents()}, parity);
   }
 
-  /// Collective. The lattice of the axes `kept`, in that order, cut as this one is. Ranks that
-  /// differ only along dropped axes each hold a copy of the same box, in communicators of their
-  /// own.
+  /// The lattice of the axes `kept`, in that order, cut as this one is. Ranks that differ only
+  /// along dropped axes each hold a copy of the same box, in communicators of their own.
+  /// Collective. Throws unless the axes are distinct ones of this lattice.
   template <int M>
   Lattice<M> sub_lattice(Coord<M> const& kept) const {
     comm().check_call("sub_lattice", [&] { return to_string(kept); });
@@ -95,7 +114,10 @@ class Lattice {
             select_axes(periodic(), kept), plan_cache().capacity()};
   }
 
-  /// Local. A lattice on the same ranks with other cuts; its extents are the last cut of each axis.
+  /// A lattice on the same ranks with other cuts. Local. Throws unless the grid of ranks has as
+  /// many ranks as the communicator.
+  /// @param other The new decomposition; the last cut of each axis is the new extent.
+  /// @param other_board The new checkerboard.
   Lattice with_decomposition(Decomposition<N> const& other, Coord<N> const& other_board) const {
     if (latkit::volume(other.rank_grid()) != comm().size()) {
       detail::fail_usage("the rank grid ", to_string(other.rank_grid()), " does not fit ",
@@ -104,7 +126,7 @@ class Lattice {
     return {comm(), other, other_board, periodic(), plan_cache().capacity()};
   }
 
-  /// Whether fields on the two have the same sites on the same ranks. Local.
+  /// Whether fields on `a` and `b` have the same sites on the same ranks. Local.
   friend bool operator==(Lattice const& a, Lattice const& b) {
     if (a.state_ == b.state_) return true;
     // After MPI_Finalize, only this rank's own place can be compared.
@@ -122,9 +144,11 @@ class Lattice {
     return same;
   }
 
-  /// For latkit's own one-line calls.
+  /// @cond
+  // The plans of the one-line calls, and what tells this lattice from an equal one in their keys.
   detail::PlanCache& plan_cache() const { return *state_->plans; }
   std::shared_ptr<void const> identity() const { return state_; }
+  /// @endcond
 
  private:
   template <int>

@@ -16,8 +16,12 @@ concept FloatingField =
 template <class F>
 using ScalarOf = std::conditional_t<ComplexField<F>, Kokkos::complex<double>, double>;
 
-/// out = a x + b y, computed in double; `out` may be `x` or `y`. Local; queued on `exec`. Throws if
-/// the fields differ in shape.
+/// Sets out = a x + b y, computed in double. Local; queued on `exec`. Throws if the fields differ
+/// in lattice, parity or components.
+/// @param exec The execution space instance that runs the kernels.
+/// @param out The result, which may be `x` or `y`. It must be complex if either of them is.
+/// @param a,b The factors of `x` and of `y`.
+/// @param x,y The fields to add, of any precision and layout.
 template <ExecutionSpace Exec, FloatingField<Exec> Out, FloatingField<Exec> X,
           FloatingField<Exec> Y>
   requires(ComplexField<Out> || !(ComplexField<X> || ComplexField<Y>))
@@ -31,9 +35,9 @@ void axpby(Exec const& exec, Out const& out, ScalarOf<Out> const& a, X const& x,
                            out.accessor(), x.accessor(), y.accessor(), a, b, out.components()});
 }
 
-/// Copies the sites that both fields have, into the precision of `out`; so it also takes one parity
-/// out of a field, or puts one in. Local; queued on `exec`. Throws if the lattices or components
-/// differ, or if the parities are opposite.
+/// Copies to `out`, in its precision, the sites of `in` that both fields have. So it also takes one
+/// parity out of a field, or puts one in. Local; queued on `exec`. Throws if the lattices or
+/// components differ, or if the parities are opposite.
 template <ExecutionSpace Exec, FloatingField<Exec> Out, FloatingField<Exec> In>
   requires(Out::axes == In::axes && (ComplexField<Out> || !ComplexField<In>))
 void assign(Exec const& exec, Out const& out, In const& in) {
@@ -51,8 +55,8 @@ void assign(Exec const& exec, Out const& out, In const& in) {
                            lattice.local_sites(in.parity()), out.components()});
 }
 
-/// Normal numbers with a mean of 0 and a mean square modulus of 1. They depend on the seed and the
-/// global site, not on ranks or threads. Local; queued on `exec`; throws nothing.
+/// Fills `field` with normal numbers with a mean of 0 and a mean square modulus of 1. They depend
+/// on `seed` and the global site, not on ranks or threads. Local; queued on `exec`; throws nothing.
 template <ExecutionSpace Exec, FloatingField<Exec> F>
 void set_gaussian(Exec const& exec, F const& field, std::uint64_t seed) {
   auto const sites = field.lattice().local_sites(field.parity());

@@ -9,7 +9,7 @@ namespace latkit {
 /// The longest that an axis may be.
 inline constexpr int max_extent = 1 << 29;
 
-/// All ranks pass the same ones.
+/// How a lattice is checkerboarded and shared among the ranks. All ranks pass the same options.
 template <int N>
 struct LatticeOptions {
   /// 1 on the axes whose coordinates count towards a site's parity. Their extents must be even.
@@ -17,12 +17,14 @@ struct LatticeOptions {
   /// Ranks along each axis. latkit chooses where an entry is 0, but leaves an axis outside the
   /// checkerboard, such as a fifth one, whole if it can.
   Coord<N> ranks = {};
-  /// Boxes are cut at multiples of this, such as a block size.
+  /// Boxes are cut at multiples of this, such as a block size. It must divide the extents.
   Coord<N> granularity = detail::ones<N>;
+  /// 1 on the axes that wrap around, and 0 on those with open ends.
   Coord<N> periodic = detail::ones<N>;
   /// For each axis where the caller wants them: the first coordinate of each part, then the extent.
   typename Decomposition<N>::Cuts cuts = {};
-  /// How many plans the one-line calls keep.
+  /// How many plans one-line calls such as `cshift` keep; the least recently used goes first. It
+  /// must not be negative.
   int cached_plans = 64;
   /// Each collective call on the lattice first compares its arguments across the ranks, and names
   /// any difference. The environment's LATKIT_CHECK=1 turns this on for every lattice.

@@ -16,8 +16,11 @@ template <class F>
 concept NumericField =
     ComplexField<F> || (FieldLike<F> && std::is_arithmetic_v<typename F::value_type>);
 
-/// The sum of conj(a) * b over all sites, in double; real if both fields are. Ghosts do not count.
-/// Collective; blocks. Throws, locally, if the fields differ in shape.
+/// The sum of conj(`a`) times `b` over all sites and components, computed in double on `exec`.
+/// Ghosts do not count, and the last bits may depend on the rank layout. Collective; blocks.
+/// Throws, locally, if the fields differ in lattice, parity or components.
+/// @return A double if both fields are real, and otherwise a Kokkos::complex of double; the same on
+///   all ranks.
 template <ExecutionSpace Exec, NumericField A, NumericField B>
   requires Reaches<Exec, typename A::memory_space> && Reaches<Exec, typename B::memory_space>
 auto inner_product(Exec const& exec, A const& a, B const& b) {
@@ -37,13 +40,15 @@ auto inner_product(Exec const& exec, A const& a, B const& b) {
   }
 }
 
-/// The squared 2-norm. Collective; blocks. Throws nothing.
+/// The squared 2-norm of `field`, computed on `exec` as by `inner_product`. Collective; blocks.
+/// Throws nothing.
 template <ExecutionSpace Exec, NumericField F>
 double norm2(Exec const& exec, F const& field) {
   return detail::widen(inner_product(exec, field, field)).real();
 }
 
-/// The 2-norm. Collective; blocks. Throws nothing.
+/// The 2-norm of `field`, computed on `exec` as by `inner_product`. Collective; blocks. Throws
+/// nothing.
 template <ExecutionSpace Exec, NumericField F>
 double norm(Exec const& exec, F const& field) {
   return std::sqrt(norm2(exec, field));

@@ -17,15 +17,16 @@
 
 namespace latkit {
 
-/// Each rank holds the selected sites of its box, in ascending order; their numbers in that order
-/// are the rows of a SelectedField. A selection never changes, and copies are shallow. Making one
-/// is collective, blocks, and throws on all ranks or on none.
+/// A fixed subset of a lattice's sites. Each rank holds the selected sites of its box, in ascending
+/// order; their numbers in that order are the rows of a SelectedField. Copies are shallow. Making
+/// one is collective, blocks, and throws on all ranks or on none. The other members are local.
 template <int N>
 class Selection {
  public:
+  /// The number of axes.
   static constexpr int axes = N;
 
-  /// The sites for which `predicate(global point)` is true. It is called on the host.
+  /// The sites of `lattice` for which `predicate(global point)` is true. It is called on the host.
   template <std::predicate<Coord<N>> Predicate>
   static Selection where(Lattice<N> const& lattice, Predicate const& predicate) {
     return {lattice, [&](Sites& sites) {
@@ -36,7 +37,8 @@ class Selection {
             }};
   }
 
-  /// The sites where a field of one component, of either or both parities, is not zero.
+  /// The sites where `mask`, of either or both parities, is not zero. It is read on `exec`. Throws
+  /// unless it has one component.
   template <ExecutionSpace Exec, FieldLike F>
     requires(F::axes == N) && std::is_arithmetic_v<typename F::value_type> &&
             Reaches<Exec, typename F::memory_space>
@@ -57,7 +59,8 @@ class Selection {
             }};
   }
 
-  /// The points that any rank lists, in any order and with repeats. Throws if one is outside.
+  /// The sites of `lattice` that any rank lists in `points`: global coordinates, in any order and
+  /// with repeats. Throws if one is outside.
   static Selection from_points(Lattice<N> const& lattice, std::span<Coord<N> const> points) {
     Communicator const& comm = lattice.comm();
     comm.check_call("Selection::from_points", [] { return ""; });
@@ -85,8 +88,9 @@ class Selection {
             }};
   }
 
-  /// `count` distinct random sites in each slice across `axis`, by default the last. They depend on
-  /// the extents, `count`, `seed` and `axis` alone. Throws if a slice has fewer sites.
+  /// `count` distinct random sites in each slice of `lattice` across `axis`, by default the last.
+  /// They depend on the extents, `count`, `seed` and `axis` alone. Throws if a slice has fewer
+  /// sites.
   static Selection random_per_slice(Lattice<N> const& lattice, std::int64_t count,
                                     std::uint64_t seed, int axis = N - 1) {
     lattice.comm().require_same(detail::digest(count, seed, axis), "a random selection");
@@ -110,31 +114,37 @@ class Selection {
             }};
   }
 
+  /// The lattice whose sites are selected.
   Lattice<N> const& lattice() const { return state_->lattice; }
 
   /// This rank's selected sites, numbered as by `Lattice::local_sites()`.
   std::vector<std::int64_t> const& local_sites() const { return state_->sites; }
+  /// The number of selected sites on this rank.
   std::int64_t local_size() const { return std::ssize(state_->sites); }
+  /// The number of selected sites on all ranks.
   std::int64_t global_size() const { return state_->global_size; }
 
-  /// The global coordinates of one of this rank's rows.
+  /// The global coordinates of this rank's `row`, from 0 to below `local_size()`.
   Coord<N> point(std::int64_t row) const { return lattice().local_box().point(state_->sites[row]); }
 
-  /// `local_sites()` in the memory of `exec`, uploaded on first use. Local.
+  /// `local_sites()` in the memory of `exec`. The first call uploads them, which blocks, and throws
+  /// without memory.
   template <ExecutionSpace Exec>
   Kokkos::View<std::int64_t const*, typename Exec::memory_space> sites_on(Exec const& exec) const {
     return state_->tables->template get<Kokkos::View<std::int64_t*, typename Exec::memory_space>>(
         0, {}, [&] { return detail::upload(exec, "latkit::Selection::sites", state_->sites); });
   }
 
-  /// Whether the two have the same sites on the same ranks. Local, and the same on all ranks.
+  /// Whether `a` and `b` have the same sites on the same ranks. Local, and the same on all ranks.
   friend bool operator==(Selection const& a, Selection const& b) {
     return a.state_->hash == b.state_->hash && a.lattice() == b.lattice();
   }
 
-  /// For latkit's own plans. The hash is the same on all ranks.
+  /// @cond
+  // For latkit's own plans. The hash is the same on all ranks.
   std::uint64_t hash() const { return state_->hash; }
   detail::PlanCache& plan_cache() const { return *state_->plans; }
+  /// @endcond
 
  private:
   using Sites = std::vector<std::int64_t>;

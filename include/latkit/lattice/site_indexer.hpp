@@ -12,9 +12,13 @@ namespace latkit {
 
 /// Which sites a field holds. A site's parity is that of the sum of its global coordinates on the
 /// lattice's checkerboard axes.
-enum class Parity { even, odd, all };
+enum class Parity {
+  even,  ///< those whose sum is even
+  odd,   ///< those whose sum is odd
+  all    ///< both; the only choice on a lattice without a checkerboard
+};
 
-/// Its name. Local; throws nothing.
+/// The name of `parity`, as its enumerator spells it. Local; throws nothing.
 constexpr std::string_view to_string(Parity parity) {
   constexpr std::array<std::string_view, 3> names{"even", "odd", "all"};
   return names[static_cast<std::size_t>(parity)];
@@ -28,13 +32,16 @@ class SiteIndexer {
  public:
   SiteIndexer() = default;
 
-  /// `checkerboard` is non-zero on the axes that count towards the parity.
+  /// Numbers the sites of `box` that have `parity`. `checkerboard` is non-zero on the axes that
+  /// count towards the parity.
   KOKKOS_FUNCTION SiteIndexer(Box<N> const& box, Coord<N> const& checkerboard, Parity parity)
       : box_(box), parity_(parity) {
     for (int axis = 0; axis < N; ++axis) axis_mask_ |= (checkerboard[axis] != 0 ? 1 : 0) << axis;
   }
 
+  /// The box whose sites are numbered.
   KOKKOS_FUNCTION Box<N> const& box() const { return box_; }
+  /// Which of its points are sites.
   KOKKOS_FUNCTION Parity parity() const { return parity_; }
 
   /// Whether `point` has the indexer's parity.
@@ -45,6 +52,7 @@ class SiteIndexer {
     return sum == static_cast<int>(parity_);
   }
 
+  /// The number of sites.
   KOKKOS_FUNCTION std::int64_t size() const {
     if (parity_ == Parity::all) return box_.volume();
     return count_slices(box_.origin, N - 1, box_.extents[N - 1]);
@@ -63,12 +71,13 @@ class SiteIndexer {
     return before;
   }
 
-  /// The inverse of `index`.
+  /// The coordinates of number `site`, from 0 to below `size()`: the inverse of `index`.
   KOKKOS_FUNCTION Coord<N> point(std::int64_t site) const {
     return point(site, [this](std::int64_t index) { return point_at(index, box_.extents); });
   }
 
-  /// For latkit's own use: the same, with another way to compute `point_at` in the box.
+  /// @cond
+  // The same, with another way to compute `point_at` in the box.
   template <std::invocable<std::int64_t> PointAt>
   KOKKOS_FORCEINLINE_FUNCTION Coord<N> point(std::int64_t site, PointAt const& unravel) const {
     if (parity_ == Parity::all || rows_are_paired()) {
@@ -93,6 +102,7 @@ class SiteIndexer {
     }
     return corner;
   }
+  /// @endcond
 
   /// The sites from `point` to the end of its slab: the part of the box that shares its coordinates
   /// from axis `axes` up. `site` is the index of `point`.

@@ -17,8 +17,10 @@ namespace latkit {
 /// Names an intermediate result of a chain, which exists only for the current block.
 template <class T, MemorySpace Memory = DefaultMemorySpace>
 struct ChainScratch {
-  /// For latkit's own use.
+  /// @cond
+  // For latkit's own use.
   std::shared_ptr<detail::ScratchMemory<Memory> const> memory;
+  /// @endcond
 };
 
 /// The sites that a stage works on: whole slices that follow each other in memory. Local. Members
@@ -26,27 +28,31 @@ struct ChainScratch {
 template <int N>
 class ChainBlock {
  public:
-  /// For latkit's own use.
+  /// @cond
+  // For latkit's own use.
   ChainBlock(Box<N> const& box, int inner_axes, void const* chain)
       : box_(box), inner_axes_(inner_axes), chain_(chain) {}
+  /// @endcond
 
+  /// The block's sites, in global coordinates.
   Box<N> const& box() const { return box_; }
 
+  /// The number of slices in the block.
   std::int64_t slices() const {
     std::int64_t count = 1;
     for (int axis = inner_axes_; axis < N; ++axis) count *= box_.extents[axis];
     return count;
   }
 
-  /// The block's part of a field, as an output. An input needs no restricting.
+  /// The block's part of `field`, as a Window to write to. An input needs no restricting.
   template <StencilOperand F>
     requires(F::axes == N)
   auto operator[](F const& field) const {
     return window(field).within(box_);
   }
 
-  /// Its slices, ghosts included, follow each other from `data()`; `component(c)` has the next
-  /// ones. Throws if another chain made it.
+  /// The Window of `scratch` for this block. Its slices, ghosts included, follow each other from
+  /// `data()`; `component(c)` has the next ones. Throws if another chain made it.
   template <class T, MemorySpace Memory>
   Window<T, N, Memory> operator[](ChainScratch<T, Memory> const& scratch) const {
     if (!scratch.memory || scratch.memory->chain != chain_) {
@@ -64,6 +70,7 @@ class ChainBlock {
   void const* chain_;
 };
 
+/// Kernels that run block by block, so that what one stage leaves for the next is still in cache.
 /// The first `inner_axes` axes make a slice, which no block cuts; the others are collapsed and cut
 /// into blocks. All stages run on one block before any runs on the next. So a stage may read its
 /// neighbours along outer axes only in fields that the chain does not write. Members are local and
@@ -71,14 +78,20 @@ class ChainBlock {
 template <int N, ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class Chain {
  public:
+  /// Where the intermediate results lie.
   using Memory = typename Exec::memory_space;
+  /// The sites that a stage is given.
   using Block = ChainBlock<N>;
-  /// It runs on the host and queues work on the instance. It must not communicate, since ranks may
-  /// have different numbers of blocks.
+
+  /// One step of the chain. It runs on the host and queues work on the instance. It must not
+  /// communicate, since ranks may have different numbers of blocks.
   using Stage = std::function<void(Exec const&, Block const&)>;
 
-  /// Local. Until it is tuned, a GPU has one block, and a CPU about 8192 sites for each thread in a
-  /// block. Throws unless `inner_axes` is from 0 to `N`.
+  /// A chain without stages. Until it is tuned, a GPU has one block, and a CPU about 8192 sites for
+  /// each thread in a block.
+  /// @param exec The execution space instance that the stages are given.
+  /// @param lattice This rank's box of it is cut into blocks.
+  /// @param inner_axes How many axes make a slice. Throws unless it is from 0 to `N`.
   Chain(Exec const& exec, Lattice<N> const& lattice, int inner_axes)
       : exec_(exec), lattice_(lattice), inner_axes_(inner_axes) {
     if (inner_axes < 0 || inner_axes > N) {
@@ -90,8 +103,13 @@ class Chain {
     usual_slices_ = block_slices_;
   }
 
-  /// Local. An intermediate result. A block finds in it what the last one left, or at first zeros.
-  /// Throws if it has no components, or ghosts on an outer axis.
+  /// Declares an intermediate result. A block finds in it what the last one left, or at first
+  /// zeros. Throws if it has no components, or ghosts on an outer axis.
+  /// @tparam T The type of an element.
+  /// @param label Names its memory, for profilers and error messages.
+  /// @param components The elements on each site.
+  /// @param ghosts Further sites on both sides of each inner axis.
+  /// @return What a stage passes to its block's `operator[]`.
   template <class T>
     requires std::is_trivially_destructible_v<T>
   ChainScratch<T, Memory> scratch(std::string const& label, int components = 1,
@@ -109,7 +127,8 @@ class Chain {
     return {scratch_.back()};
   }
 
-  /// Local. Appends a stage. Throws if a stage of the same name exists.
+  /// Appends `stage`, whose profiling region is called `name`, and returns this chain. Throws if
+  /// the function is empty, or a stage of that name exists.
   Chain& add(std::string const& name, Stage stage) {
     if (!stage || std::count(names_.begin(), names_.end(), name) > 0) {
       detail::fail_usage("Chain: the stage \"", name, "\" needs a function and a name of its own");
@@ -119,8 +138,8 @@ class Chain {
     return *this;
   }
 
-  /// Local. The stage needs slices as wide as the lattice, as an FFT does. Throws, alike on all
-  /// ranks, if the ranks cut an inner axis.
+  /// Like `add(name, stage)`, for a stage that needs slices as wide as the lattice, as an FFT does.
+  /// Also throws, alike on all ranks, if the ranks cut an inner axis.
   Chain& add_on_whole_slices(std::string const& name, Stage stage) {
     for (int axis = 0; axis < inner_axes_; ++axis) {
       if (lattice_.rank_grid()[axis] != 1) {
@@ -134,17 +153,17 @@ class Chain {
   /// The most slices in a block. Blocks are boxes, so some have fewer.
   std::int64_t block_slices() const { return block_slices_; }
 
-  /// On this rank.
+  /// The number of blocks on this rank.
   std::int64_t blocks() const { return tiling().size(); }
 
-  /// Local. Throws unless `slices` is positive.
+  /// Sets the most slices in a block. Throws unless `slices` is positive.
   void set_block_slices(std::int64_t slices) {
     if (slices < 1) detail::fail_usage("Chain: a block needs at least one slice");
     block_slices_ = std::min(slices, most_slices());
   }
 
-  /// Local. GENE's `nblocks`: the largest box gets at least so many blocks, if it has the slices.
-  /// Throws unless `count` is positive.
+  /// Sets the blocking as `nblocks` does in the plasma code GENE: the largest box gets at least
+  /// `count` blocks, if it has the slices. Throws unless `count` is positive.
   void set_blocks(std::int64_t count) {
     if (count < 1) detail::fail_usage("Chain: there must be at least one block");
     set_block_slices(std::max<std::int64_t>(1, most_slices() / count));
@@ -166,8 +185,8 @@ class Chain {
     return found;
   }
 
-  /// Local. Gives the scratch its size for the current blocking, which `run` otherwise does. Throws
-  /// if there is no memory.
+  /// Gives the scratch its size for the current blocking, which `run` otherwise does. Throws if
+  /// there is no memory.
   void allocate() {
     Box<N> const largest = tiling()[0];
     if (largest.volume() == 0) return;
@@ -204,9 +223,12 @@ class Chain {
     }
   }
 
-  /// Sets the fastest blocking. `written` lists the fields that the stages change; they keep their
-  /// values. A blocking whose output differs from that of the usual one is left out, with a
-  /// notice. Collective; blocks. Throws as `Tuner::choose` does.
+  /// Sets the fastest blocking among the `candidates()`. One whose output differs from that of the
+  /// usual one is left out, with a notice. Collective; blocks. Throws as `Tuner::choose` does.
+  /// @param tuner It measures, within its `max_seconds`, and remembers the result.
+  /// @param problem Names the job. The lattice, the grid of ranks and the stages' names are added
+  ///   to it.
+  /// @param written The fields that the stages change; they keep their values.
   Choice tune(Tuner& tuner, std::string const& problem, std::vector<TunedData> const& written) {
     std::int64_t const before = block_slices_;
     auto sizes = candidates();

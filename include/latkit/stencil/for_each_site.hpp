@@ -15,10 +15,16 @@ namespace latkit {
 template <class F, int N>
 concept SiteOperand = requires(F const& field) { detail::site_operand(field); } && F::axes == N;
 
-/// Calls the device functor for each of `out`'s sites in `part`, with one argument for each
-/// operand: a `Site` for a plain one, and `Neighbours` for one that `around` marks. Local; queued
-/// on `exec`. Throws, alike on all ranks, if an operand has another lattice or parity, if a reach
-/// exceeds the ghosts, or if a marked operand aliases a writable one.
+/// Calls a device functor for each of this rank's sites of an output. Local; queued on `exec`.
+/// Throws, alike on all ranks, if an operand has another lattice or parity, if a reach exceeds the
+/// ghosts, or if a marked operand aliases a writable one.
+/// @param exec The execution space instance that runs the kernels.
+/// @param part Which sites are visited. The interior is where no marked operand's reach meets a
+///   ghost.
+/// @param functor It gets one argument for each operand, `out` first: a Site for a plain one, and
+///   Neighbours for one that `around` marks.
+/// @param out The field or Window whose sites are visited.
+/// @param others Further operands. Ghosts are read as they are.
 template <ExecutionSpace Exec, class Functor, StencilOperand Out, SiteOperand<Out::axes>... Others>
 void for_each_site(Exec const& exec, Part part, Functor const& functor, Out const& out,
                    Others const&... others) {
@@ -30,7 +36,8 @@ void for_each_site(Exec const& exec, Part part, Functor const& functor, Out cons
                                     window(out), detail::site_operand(others)...);
 }
 
-/// The same for all of `out`'s sites. Local, and throws as that does.
+/// Calls `functor` for all sites of `out`, with the further operands `others`. Local and queued on
+/// `exec`, and throws, as the form with a Part.
 template <ExecutionSpace Exec, class Functor, StencilOperand Out, SiteOperand<Out::axes>... Others>
   requires(!std::same_as<Functor, Part>)
 void for_each_site(Exec const& exec, Functor const& functor, Out const& out,

@@ -14,7 +14,8 @@ namespace latkit {
 template <class T, int N>
 class Neighbours {
  public:
-  /// For latkit's own use.
+  /// @cond
+  // For latkit's own use.
   KOKKOS_FUNCTION Neighbours(T const* data, detail::WindowShape const& shape, bool halved,
                              Coord<N> const& point)
       : data_(data),
@@ -22,10 +23,12 @@ class Neighbours {
         halved_(halved),
         point_(point),
         position_(shape.addressing.position(point)) {}
+  /// @endcond
 
-  /// In global coordinates.
+  /// Where the site itself is, in global coordinates.
   KOKKOS_FUNCTION Coord<N> const& point() const { return point_; }
 
+  /// The site that lies `offset` away.
   KOKKOS_FORCEINLINE_FUNCTION Site<T const, N> at(Coord<N> const& offset) const {
     detail::Addressing const& addressing = shape_->addressing;
     KOKKOS_ASSERT(holds(point_ + offset));
@@ -34,18 +37,19 @@ class Neighbours {
             addressing.component_stride, point_ + offset};
   }
 
+  /// The element `component` of the site that lies `offset` away.
   KOKKOS_FORCEINLINE_FUNCTION T const& operator()(Coord<N> const& offset, int component = 0) const {
     return at(offset)[component];
   }
 
-  /// The site `distance` along one axis.
+  /// The site that lies `distance` away along `axis`.
   KOKKOS_FORCEINLINE_FUNCTION Site<T const, N> along(int axis, int distance) const {
     Coord<N> offset;
     for (int i = 0; i < N; ++i) offset[i] = i == axis ? distance : 0;
     return at(offset);
   }
 
-  /// A component of the site itself.
+  /// The element `component` of the site itself.
   KOKKOS_FORCEINLINE_FUNCTION T const& operator[](int component) const { return at({})[component]; }
 
  private:
@@ -61,18 +65,22 @@ class Neighbours {
   std::int64_t position_;
 };
 
-/// The result of `around`.
+/// A field that a functor reads around each site: the result of `around`.
 template <class T, int N, MemorySpace Memory>
 struct Around {
+  /// The number of axes.
   static constexpr int axes = N;
+  /// Where the field's elements lie.
   using memory_space = Memory;
 
+  /// What is read.
   Window<T const, N, Memory> field;
+  /// How many sites away it is read, at most, along each axis.
   Coord<N> reach;
 };
 
-/// Local. Marks a field as one that a functor reads up to `reach` sites away along each axis.
-/// Throws nothing.
+/// Marks `field` as one that a functor of `for_each_site` reads up to `reach` sites away along each
+/// axis. The field must outlive the result. Local; throws nothing.
 template <StencilOperand F>
 Around<std::remove_const_t<typename F::value_type>, F::axes, typename F::memory_space> around(
     F const& field, Coord<F::axes> const& reach) {

@@ -7,8 +7,8 @@
 
 namespace latkit {
 
-/// Offsets along one axis: `offsets_along<6>(2, {-2, -1, 1, 2})`. Throws if there is no such axis.
-/// Local.
+/// An offset for each of the `distances` along `axis`, as in `offsets_along<6>(2, {-2, -1, 1, 2})`.
+/// Local. Throws if there is no such axis.
 template <int N, std::size_t Count>
 constexpr std::array<Coord<N>, Count> offsets_along(int axis, int const (&distances)[Count]) {
   if (axis < 0 || axis >= N) detail::fail_usage("offsets_along: no axis ", axis, " among ", N);
@@ -17,7 +17,8 @@ constexpr std::array<Coord<N>, Count> offsets_along(int axis, int const (&distan
   return offsets;
 }
 
-/// The ghost widths that a range of offsets needs. Throws if no field could have them. Local.
+/// The ghost widths that a range of `offsets` needs: the largest distance along each axis. Local.
+/// Throws if one exceeds 2^28, which no field could have.
 template <std::ranges::range Offsets>
 constexpr std::ranges::range_value_t<Offsets> reach_of(Offsets const& offsets) {
   std::ranges::range_value_t<Offsets> reach;
@@ -32,8 +33,8 @@ constexpr std::ranges::range_value_t<Offsets> reach_of(Offsets const& offsets) {
   return reach;
 }
 
-/// Whether an offset moves along several axes, so that the halo needs its corners. Local; throws
-/// nothing.
+/// Whether one of the `offsets` moves along several axes, so that the halo needs its corners.
+/// Local; throws nothing.
 template <std::ranges::range Offsets>
 constexpr bool needs_corners(Offsets const& offsets) {
   for (auto const& offset : offsets) {

@@ -18,23 +18,32 @@ template <class T>
 concept StencilScalar =
     std::same_as<detail::RealPartOf<T>, float> || std::same_as<detail::RealPartOf<T>, double>;
 
-/// `Weight` is the type of the coefficients. With offsets in a std::array, `Points` is their number
-/// and the kernel is compiled for it. Copies are shallow. Construction is local, and throws unless
-/// there is one coefficient for each offset.
+/// A linear stencil: out(x) is the sum over s of weight_s(x) in(x + offset_s), for each component.
+/// Copies are shallow. Construction is local, and throws unless there are offsets and one
+/// coefficient for each.
+/// @tparam Weight The type of the coefficients.
+/// @tparam N The number of axes.
+/// @tparam Points The number of offsets, if the kernel is to be compiled for it. It is deduced from
+///   offsets in a std::array.
 template <StencilScalar Weight, int N, std::size_t Points = std::dynamic_extent>
 class Stencil {
  public:
   /// A std::array, std::vector or braced list of offsets.
   struct Offsets {
+    /// The offsets, in the order of their coefficients.
     std::vector<Coord<N>> list;
 
+    ///@{
+    /// Copies `offsets`.
     Offsets(std::initializer_list<Coord<N>> offsets) : list(offsets) {}
     Offsets(std::vector<Coord<N>> offsets) : list(std::move(offsets)) {}
     template <std::size_t Count>
     Offsets(std::array<Coord<N>, Count> const& offsets) : list(offsets.begin(), offsets.end()) {}
+    ///@}
   };
 
-  /// Constant coefficients. They are rounded to the precision of the fields.
+  /// A stencil with constant `weights`, one for each of the `offsets`. They are rounded to the
+  /// precision of the fields.
   Stencil(Offsets const& offsets, std::vector<Weight> const& weights) {
     auto const data = start(offsets, weights.size());
     for (Weight const& weight : weights) {
@@ -43,27 +52,36 @@ class Stencil {
     }
   }
 
-  /// Coefficient s is component s of a field, at the output's site. The stencil keeps a field
-  /// alive, though not a Window, and sees later changes to its values.
+  /// A stencil whose coefficients vary from site to site.
+  /// @param offsets The points that are read, relative to the one that is written.
+  /// @param coefficients Its component s, at the output's site, is the weight of offset s. The
+  ///   stencil keeps a field alive, though not a Window, and sees later changes to its values.
   template <StencilOperand F>
     requires(F::axes == N)
   Stencil(Offsets const& offsets, F const& coefficients) {
     adopt(offsets, window(coefficients), std::make_shared<F const>(coefficients));
   }
 
-  /// The same with a field that has only the axes `axes`, as from `sub_lattice(axes)`.
+  /// A stencil of these `offsets` whose `coefficients` vary only along `axes`: they are a field on
+  /// `sub_lattice(axes)`.
   template <StencilOperand F>
   Stencil(Offsets const& offsets, F const& coefficients, Coord<F::axes> const& axes) {
     adopt(offsets, broadcast<N>(coefficients, axes), std::make_shared<F const>(coefficients));
   }
 
-  /// The ghosts that the input needs.
+  /// The ghost widths that the input needs.
   Coord<N> reach() const { return detail::resized<N>(data_->reach); }
+  /// Whether an offset moves along several axes, so that the input's halo needs its corners.
   bool needs_corners() const { return latkit::needs_corners(data_->offsets); }
 
-  /// Reads the ghosts of `in` as they are. Local; queued on `exec`; allocates and uploads nothing.
-  /// Throws, alike on all ranks, if the stencil is wider than the ghosts, if `out` aliases what is
-  /// read, or if lattices, parities or components do not fit.
+  /// Applies the stencil. Local; queued on `exec`; allocates and uploads nothing. Throws, alike on
+  /// all ranks, if the stencil is wider than the ghosts, if `out` aliases what is read, or if
+  /// lattices, parities or components do not fit.
+  /// @param exec The execution space instance that runs the kernels.
+  /// @param out The result. Of a Window, only the sites in its `box()` are written.
+  /// @param in The input, of the same element type. Its ghosts are read as they are, so fill them
+  ///   first.
+  /// @param options Which sites are computed, whether the result is added to `out`, and the tiles.
   template <ExecutionSpace Exec, StencilOperand Out, StencilOperand In>
     requires(Out::axes == N && In::axes == N)
   void apply(Exec const& exec, Out const& out, In const& in,
@@ -119,6 +137,9 @@ class Stencil {
   std::shared_ptr<detail::StencilData const> data_;
 };
 
+///@{
+/// Deduces the weights' type and the axes from the arguments, and the number of offsets from a
+/// std::array of them.
 template <class Weight, int N, std::size_t Points>
 Stencil(std::array<Coord<N>, Points>, std::vector<Weight>) -> Stencil<Weight, N, Points>;
 template <class Weight, int N, std::size_t Points>
@@ -133,5 +154,6 @@ Stencil(std::array<Coord<N>, Points>, F, Coord<F::axes> = {})
 template <StencilOperand F, int N>
 Stencil(std::vector<Coord<N>>, F, Coord<F::axes> = {})
     -> Stencil<std::remove_const_t<typename F::value_type>, N>;
+///@}
 
 }  // namespace latkit

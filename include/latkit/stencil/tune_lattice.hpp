@@ -12,9 +12,14 @@ namespace latkit {
 template <int N>
 using StepMaker = std::function<std::function<void()>(Lattice<N> const&)>;
 
-/// The lattice on the tuner's ranks on which a step is fastest. Entries of `options.ranks` that are
-/// not 0 stay; of the grids that remain, the `max_grids` most promising are tried, with one step
-/// alive at a time. Collective; blocks. Throws as Lattice's constructor and `Tuner::choose` do.
+/// The lattice on the tuner's ranks whose grid of ranks makes a time step fastest. Collective;
+/// blocks. Throws as Lattice's constructor and `Tuner::choose` do.
+/// @param tuner It measures, within its `max_seconds`, and remembers the result.
+/// @param problem Names the job. The extents and the granularity are added to it.
+/// @param extents The global number of sites along each axis.
+/// @param options Those of the lattice. Entries of `ranks` that are not 0 stay.
+/// @param make_step Builds the step on each trial lattice. One step is alive at a time.
+/// @param max_grids How many of the most promising grids are tried; at least 1.
 template <int N>
 Lattice<N> tune_lattice(Tuner& tuner, std::string const& problem, Coord<N> const& extents,
                         std::type_identity_t<LatticeOptions<N>> const& options,

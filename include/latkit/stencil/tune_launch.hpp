@@ -16,9 +16,14 @@ enum class LaunchKind {
   stencil  ///< `row_threads` counts too
 };
 
-/// The fastest shape for `run`, which passes the one that it is given on to latkit's calls. On a
-/// CPU nothing is run, and the result is the default. Otherwise it is collective, and the other
-/// arguments and the errors are those of `Tuner::choose`.
+/// The fastest launch shape for a job. On a CPU nothing is run, and the result is the default.
+/// Otherwise it is collective, blocks, and throws as `Tuner::choose` does. The type of the first
+/// argument, an execution space instance, decides which.
+/// @param tuner It measures, within its `max_seconds`, and remembers the result.
+/// @param problem Names the job and all that its speed depends on.
+/// @param run Does the job once, and passes the shape that it is given on to latkit's calls.
+/// @param written All that `run` changes; it keeps its values.
+/// @param kind Which shapes are tried.
 template <ExecutionSpace Exec>
 LaunchShape tune_launch(Exec const& /*exec*/, Tuner& tuner, std::string const& problem,
                         std::function<void(LaunchShape const&)> const& run,

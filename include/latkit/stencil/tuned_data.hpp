@@ -12,19 +12,21 @@
 
 namespace latkit {
 
-/// A field with its ghosts, a Window or a View. It must outlive this object. Local. Making one
-/// throws nothing.
+/// Memory that the variants of a tuning run write: a field with its ghosts, a Window or a View. The
+/// memory must outlive this object. Making one is local, and throws nothing.
 class TunedData {
  public:
-  // Asking whether this class is an operand would ask whether it can be copied, and so on.
+  /// All the memory of `field`, which may be a Window.
   template <class F>
+  // Asking whether this class is an operand would ask whether it can be copied, and so on.
     requires(!std::same_as<F, TunedData> && StencilOperand<F>)
   TunedData(F const& field) {
     auto const whole = window(field).shape();
     describe<typename F::value_type, typename F::memory_space>(whole.memory, whole.memory_bytes);
   }
 
-  /// For a field with a site order or an accessor of its own, give the View under it.
+  /// All the memory of `view`. For a field with a site order or an accessor of its own, give the
+  /// View under it.
   template <class... Properties>
   TunedData(Kokkos::View<Properties...> const& view) {
     using View = Kokkos::View<Properties...>;
@@ -32,9 +34,10 @@ class TunedData {
         view.data(), view.span() * sizeof(typename View::value_type));
   }
 
+  /// @cond
+  // For latkit's own use. Copies are in host memory, since devices have little to spare.
   using Copy = Kokkos::View<unsigned char*, Kokkos::HostSpace>;
 
-  /// For latkit's own use. Copies are in host memory, since devices have little to spare.
   Copy allocate_copy() const { return detail::allocate<Copy>("latkit::Tuner::copy", bytes_); }
   void save(Copy const& copy) const { move_(copy.data(), true); }
   void restore(Copy const& copy) const { move_(copy.data(), false); }
@@ -45,6 +48,7 @@ class TunedData {
     if (real_bytes_ == sizeof(float)) return close<float>(a, b, tolerance.value_or(1e-4));
     return real_bytes_ == sizeof(double) && close<double>(a, b, tolerance.value_or(1e-10));
   }
+  /// @endcond
 
  private:
   template <class T, class Memory>

@@ -16,13 +16,15 @@
 
 namespace latkit {
 
-/// For a Tuner.
+/// How a Tuner measures, and where it keeps its results. All ranks pass the same `measure`, `race`
+/// and `max_seconds`.
 struct TunerOptions {
   /// Where results persist, such as `io::tuning_file(path)`. Without it they last as long as the
   /// tuner. Only rank 0's counts.
   std::shared_ptr<TuningCache const> cache = {};
   /// If false, a problem that is not in the cache gets its first variant, which is not stored.
   bool measure = true;
+  /// How often variants run, and how closely their outputs must agree.
   RaceOptions race = {};
   /// Bounds each tuning by the wall clock: no further run starts after so many seconds, which must
   /// be positive. The first variant always runs once, and a run is never interrupted. A tuning that
@@ -32,14 +34,22 @@ struct TunerOptions {
   std::optional<double> max_seconds = {};
 };
 
-/// The same on all ranks.
+/// The variant that a tuner chose. It is the same on all ranks.
 struct Choice {
-  enum class Source { measured, cached, untuned };
+  /// How a choice came about.
+  enum class Source {
+    measured,  ///< the variants were run in this call
+    cached,    ///< from the cache, or from an earlier call on this tuner
+    untuned    ///< the first variant: it is the only one, or `measure` is off
+  };
 
+  /// Its place in the list of variants.
   std::size_t index = 0;
+  /// Its `Variant::name`.
   std::string name;
-  /// Of one run, on the slowest rank; 0 if untuned.
+  /// The time of one run, on the slowest rank; 0 if untuned.
   double seconds = 0;
+  /// How it came about.
   Source source = Source::untuned;
 };
 
@@ -47,8 +57,11 @@ struct Choice {
 /// otherwise.
 class Tuner {
  public:
-  /// Collective; blocks. Variants must queue their work on `exec`, or wait for it themselves.
-  /// Throws on all ranks if their options differ or make no sense.
+  /// Makes a tuner for the ranks of a communicator. Collective; blocks. Throws on all ranks if
+  /// their options differ or make no sense.
+  /// @param exec Variants must queue their work on this instance, or wait for it themselves.
+  /// @param comm The ranks that run the variants together; the tuner duplicates it.
+  /// @param options The cache, and how long to measure.
   template <ExecutionSpace Exec>
   Tuner(Exec const& exec, MPI_Comm comm, TunerOptions options = {})
       : comm_(comm),
@@ -71,10 +84,14 @@ class Tuner {
     });
   }
 
-  /// The fastest variant whose output agrees with the first one's. `problem` names the job and all
-  /// that its speed depends on. `written` lists all that the variants change, which is put back
-  /// before each run and afterwards, from three copies in host memory. Collective; blocks. Throws
-  /// on all ranks if their arguments differ, if names repeat, or if the first variant throws.
+  /// The fastest variant whose output agrees with the first one's, of those that `max_seconds`
+  /// leaves time for. Collective; blocks. Throws on all ranks if their arguments differ, if names
+  /// repeat, or if the first variant throws.
+  /// @param problem Names the job and all that its speed depends on.
+  /// @param variants The ways to do it. The first is the reference, and the choice if nothing is
+  ///   measured.
+  /// @param written All that the variants change. It is put back before each run and afterwards,
+  ///   from three copies in host memory.
   Choice choose(std::string const& problem, std::vector<Variant> const& variants,
                 std::vector<TunedData> const& written) {
     Kokkos::Profiling::ScopedRegion const region("latkit::Tuner::choose");
@@ -100,9 +117,10 @@ class Tuner {
   }
 
   /// What the user should know but did not stop the tuner: a stale, damaged or unwritable cache,
-  /// and variants that were left out. The same on all ranks.
+  /// variants that were left out, and tunings that ran out of time. The same on all ranks.
   std::vector<std::string> const& notices() const { return notices_; }
 
+  /// The tuner's own duplicate of the communicator.
   Communicator const& comm() const { return comm_; }
 
  private:

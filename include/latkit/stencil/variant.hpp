@@ -10,9 +10,13 @@ namespace latkit {
 /// One way to do a job. All ranks call its functions together, so they may communicate; then they
 /// must throw on all ranks or on none.
 struct Variant {
+  /// Stands for it in the cache and in notices. It must not be empty, or that of another variant.
   std::string name;
+
+  /// Does the job once. This is what is timed.
   std::function<void()> run;
-  /// Not timed. It is called before `run` whenever another variant has run since.
+
+  /// Optional, and not timed. It is called before `run` whenever another variant has run since.
   std::function<void()> prepare = {};
 };
 
