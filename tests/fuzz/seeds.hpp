@@ -4,8 +4,8 @@
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/detail/npy.hpp>
 #include <latkit/io/detail/npy_layout.hpp>
+#include <latkit/io/fields/detail/part_grid.hpp>
 #include <latkit/io/fields/detail/record.hpp>
-#include <latkit/io/fields/part_grid.hpp>
 #include <latkit/io/storage/detail/qar_format.hpp>
 
 #include "support.hpp"

@@ -5,27 +5,12 @@
 #include <functional>
 #include <latkit/core/detail/roll_call.hpp>
 #include <latkit/core/detail/workers.hpp>
-#include <latkit/io/storage/detail/any_storage.hpp>
+#include <latkit/io/detail/background.hpp>
 #include <memory>
 #include <optional>
 #include <thread>
 
-namespace latkit {
-namespace detail {
-
-inline void check_background(AnyStorage const& storage, std::string const& path, int threads) {
-  if (threads < 1 || threads > 1024) fail(ErrorKind::usage, path, "threads must be from 1 to 1024");
-  int level = MPI_THREAD_SINGLE;
-  check_mpi(MPI_Query_thread(&level));
-  if (storage.uses_mpi() && level != MPI_THREAD_MULTIPLE) {
-    fail(ErrorKind::usage, path,
-         "this storage calls MPI, so using it in the background needs MPI_THREAD_MULTIPLE");
-  }
-}
-
-}  // namespace detail
-
-namespace io {
+namespace latkit::io {
 
 /// The background thread only moves this rank's bytes. All communication happens on the caller's
 /// thread, at the start and in `wait`, so the caller's MPI thread level is enough.
@@ -99,5 +84,4 @@ class [[nodiscard]] Pending {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

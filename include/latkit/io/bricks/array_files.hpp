@@ -2,148 +2,11 @@
 #pragma once
 
 #include <latkit/codec/bricks/trainer.hpp>
-#include <latkit/io/bricks/detail/buffered_values.hpp>
-#include <latkit/io/bricks/stream_file.hpp>
-#include <latkit/io/checksum.hpp>
-#include <latkit/io/detail/npy_layout.hpp>
+#include <latkit/io/bricks/detail/array_file.hpp>
+#include <latkit/io/bricks/options.hpp>
 #include <latkit/io/storage/posix.hpp>
 
-namespace latkit {
-namespace io {
-
-/// A .npy file, or bare little-endian numbers with x fastest.
-struct ArrayFile {
-  std::string path;
-  /// x first. A .npy file has its own, which these may confirm.
-  std::vector<std::int64_t> extents = {};
-  /// 4 or 8; by default what the path's ending says, .f32 or .f64.
-  int value_bytes = 0;
-};
-
-}  // namespace io
-
-namespace detail::bricks {
-
-inline bool has_ending(std::string const& path, std::string_view upper) {
-  return ascii_upper(path).ends_with(upper);
-}
-
-inline void refuse_npz(std::string const& path) {
-  if (has_ending(path, ".NPZ")) {
-    fail(ErrorKind::usage, path, "latkit neither reads nor writes .npz archives; use .npy");
-  }
-}
-
-inline int value_bytes_by_ending(std::string const& path) {
-  return has_ending(path, ".F32") ? 4 : has_ending(path, ".F64") ? 8 : 0;
-}
-
-inline void set_extents(ArrayShape& shape, std::string const& path,
-                        std::vector<int64_t> const& extents) {
-  if (extents.size() > most_array_axes ||
-      std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; })) {
-    fail(ErrorKind::usage, path, "an array has at most ", most_array_axes,
-         " extents, none of them negative");
-  }
-  shape.axes = std::max(1, static_cast<int>(extents.size()));
-  std::ranges::copy(extents, shape.extents.begin());
-  if (!shape.bytes())
-    fail(ErrorKind::usage, path, shape.text(), " would take more than 2^60 bytes");
-}
-
-inline ArrayShape shape_from_npy(io::ArrayFile const& array, NpyHeader header) {
-  std::string_view const type =
-      std::string_view(header.type).substr(header.type.find_first_of("<=") == 0 ? 1 : 0);
-  if (type != "f4" && type != "f8" && type != "c8" && type != "c16") {
-    fail(ErrorKind::usage, array.path, "holds ", quote(header.type),
-         ", not little-endian floats or doubles; convert it with NumPy's astype");
-  }
-  ArrayShape shape{.components = type[0] == 'c' ? 2 : 1,
-                   .value_bytes = type == "f4" || type == "c8" ? 4 : 8,
-                   .is_complex = type[0] == 'c',
-                   .is_fortran = header.fortran_order};
-  if (!header.fortran_order) std::ranges::reverse(header.shape);
-  ArrayShape given = shape;
-  set_extents(shape, array.path, header.shape);
-  set_extents(given, array.path, array.extents.empty() ? header.shape : array.extents);
-  if (array.value_bytes != 0) given.value_bytes = array.value_bytes;
-  if (given.extents != shape.extents || given.value_bytes != shape.value_bytes) {
-    fail(ErrorKind::usage, array.path, "holds ", shape.text(), ", not ", given.text());
-  }
-  return shape;
-}
-
-/// Collective. A checkpoint's damage must not end up in a stream under valid checksums.
-inline void check_npy_trailer(Ranks const& ranks, AnyFile& file, int64_t offset, int64_t bytes) {
-  uint32_t stated = 0;
-  uint32_t term = 0;
-  int64_t const end = share_start(bytes, ranks.rank() + 1, ranks.size());
-  ranks.collectively([&] {
-    stated = read_npy_trailer(file, offset + bytes).crc;
-    std::vector<std::byte> buffer(std::min<int64_t>(bytes, 256 << 10));
-    for (int64_t at = share_start(bytes, ranks.rank(), ranks.size()); at < end;
-         at += std::ssize(buffer)) {
-      auto const chunk = std::span(buffer).first(std::min(std::ssize(buffer), end - at));
-      file.read(offset + at, chunk);
-      term = extend_term(&io::Crc32::update, term, chunk);
-    }
-  });
-  term = ranks.reduce(extend_term_by_zeros(term, bytes - end), MPI_BXOR);
-  ranks.collectively([&] { require_npy_crc(file.path(), crc_from_terms(term, bytes), stated); });
-}
-
-/// Collective.
-inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer const& storage,
-                                          io::ArrayFile const& array) {
-  auto const file = open_on_all(ranks, storage, array.path);
-  ArrayShape shape;
-  int64_t offset = 0;
-  bool has_trailer = false;
-  ranks.collectively([&] {
-    int64_t const size = file->size();
-    refuse_npz(array.path);
-    if (has_ending(array.path, ".NPY")) {
-      NpyHeader const header = read_npy_header(*file);
-      shape = shape_from_npy(array, header);
-      offset = header.bytes;
-    } else {
-      shape.value_bytes =
-          array.value_bytes != 0 ? array.value_bytes : value_bytes_by_ending(array.path);
-      if (shape.value_bytes != 4 && shape.value_bytes != 8)
-        fail(ErrorKind::usage, array.path, "does not end in .f32, .f64 or .npy; give its type");
-      if (array.extents.empty())
-        fail(ErrorKind::usage, array.path, "does not record its extents; give its dims");
-      set_extents(shape, array.path, array.extents);
-    }
-    int64_t const end = offset + shape.bytes().value_or(0);
-    has_trailer = offset > 0 && size == end + int64_t{sizeof(NpyTrailer)};
-    if (size == end || has_trailer) return;
-    fail(offset > 0 ? ErrorKind::corrupt : ErrorKind::usage, array.path, "has ", size,
-         " bytes, but ", shape.text(), " take ", end);
-  });
-  if (ranks.reduce<int64_t>(has_trailer, MPI_MIN) != 0)
-    check_npy_trailer(ranks, *file, offset, shape.bytes().value_or(0));
-  return std::make_shared<FileValues>(shape, ranks, file, offset);
-}
-
-/// Empty for a raw file.
-inline std::string header_for(std::string const& path, ArrayShape const& shape) {
-  if (int const bytes = value_bytes_by_ending(path); bytes != 0 && bytes != shape.value_bytes) {
-    fail(ErrorKind::usage, path, "its ending does not suit ", shape.text());
-  }
-  refuse_npz(path);
-  if (!has_ending(path, ".NPY")) return {};
-  int const reals = shape.is_complex ? 2 : 1;
-  std::vector<int64_t> extents(shape.extents.begin(), shape.extents.begin() + shape.axes);
-  if (shape.components > reals) extents.insert(extents.begin(), shape.components / reals);
-  if (!shape.is_fortran) std::ranges::reverse(extents);
-  return npy_header(concat(shape.is_complex ? "<c" : "<f", reals * shape.value_bytes), extents,
-                    shape.is_fortran);
-}
-
-}  // namespace detail::bricks
-
-namespace io {
+namespace latkit::io {
 
 /// Like `save_bricks`. Collective; blocks. Also throws, on all ranks, if the file's size is not
 /// that of its extents, if it is a checkpoint that fails its CRC, or if a lossy stream would
@@ -202,5 +65,4 @@ void add_training_file(codec::BrickTrainer<Host>& trainer, ArrayFile const& arra
   trainer.add(detail::bricks::open_array({}, files, array), options, files);
 }
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

@@ -3,39 +3,18 @@
 #pragma once
 
 #include <latkit/codec/bricks.hpp>
-#include <latkit/io/bricks/detail/buffered_values.hpp>
-#include <latkit/io/bricks/stream_file.hpp>
+#include <latkit/io/bricks/detail/array_values.hpp>
+#include <latkit/io/bricks/detail/stream_file.hpp>
+#include <latkit/io/bricks/options.hpp>
 #include <latkit/io/storage/posix.hpp>
 
-namespace latkit {
-namespace io {
+namespace latkit::io {
 
 /// A View, or a distributed field, of float or double, real or complex.
 template <class A>
 concept BrickArray =
     codec::BrickView<A> ||
     (FieldLike<A> && detail::bricks::Compressible<std::remove_const_t<typename A::value_type>>);
-
-}  // namespace io
-
-namespace detail::bricks {
-
-template <ExecutionSpace Exec, io::BrickArray A>
-std::pair<Ranks, std::unique_ptr<Values>> ranks_and_values(Exec const& exec, A const& array,
-                                                           codec::IndexOrder order) {
-  static_assert(Reaches<Exec, typename A::memory_space>,
-                "latkit: the execution space cannot reach the array");
-  if constexpr (codec::BrickView<A>) {
-    return {Ranks(), values_of(array, order)};
-  } else {
-    require_same_boxes(array.lattice());
-    return {Ranks(array.lattice().comm()), std::make_unique<FieldValues<Exec, A>>(exec, array)};
-  }
-}
-
-}  // namespace detail::bricks
-
-namespace io {
 
 /// Writes the stream that `compress_bricks` gives; it does not depend on the ranks. A stop leaves
 /// the old file or the whole new one. Throws if the options make no sense or the storage fails.
@@ -129,5 +108,4 @@ BrickFile brick_file_kind(std::string const& path, S const& storage = S()) {
                                                                              : BrickFile::no;
 }
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

@@ -6,59 +6,12 @@
 // solver's.
 #pragma once
 
+#include <latkit/io/cevec/detail/background.hpp>
 #include <latkit/io/cevec/load.hpp>
 #include <latkit/io/cevec/save.hpp>
 #include <latkit/io/pending.hpp>
 
-namespace latkit {
-namespace detail::cevec {
-
-template <io::Checksum C, ExecutionSpace Exec, class Options>
-Context background_context(Exec const& exec, Communicator const& comm, AnyStorage const& storage,
-                           std::string const& path, Options const& options) {
-  comm.collectively([&] {
-    check_background(storage, path, options.threads);
-    if (options.io_ranks != 0)
-      fail(ErrorKind::usage, path,
-           "io_ranks is not for the background, whose threads cannot take turns");
-  });
-  exec.fence("latkit::cevec: the background thread does not wait for earlier work");
-  Context context = make_context<C>(exec, comm, options.buffer_bytes, options.transport);
-  context.workers = HostWorkers::separate(options.threads);
-  context.in_background = true;
-  return context;
-}
-
-inline io::Pending<Report> save_in_background(Communicator const& comm, Context const& context,
-                                              StoragePointer const& storage,
-                                              std::string const& path, SaveRequest const& request,
-                                              io::CevecSaveOptions const& options) {
-  auto const job = std::make_shared<PreparedSave>(comm, path, request, options);
-  auto const writer = std::make_shared<Writer>(comm, storage, path, job->files, options);
-  Mover* mover = nullptr;
-  try {
-    mover = &writer->begin(context, job->meter);
-  } catch (Error const& error) {
-    writer->abandon(error);
-  }
-  return {[job, writer, mover, pass = request.pass] {
-            pass(*mover, job->files);
-            writer->sync_data();
-          },
-          [job, writer, comm](std::optional<Error> const& failure) {
-            try {
-              comm.throw_if_any(failure);
-              return job->report(comm, writer->finish(job->eigenvalue_text));
-            } catch (Error const& error) {
-              writer->abandon(error);
-            }
-          },
-          std::make_unique<RollCall>(comm, path)};
-}
-
-}  // namespace detail::cevec
-
-namespace io {
+namespace latkit::io {
 
 /// `load_cevec` in the background; the handle's `wait` returns what that does. Collective. Throws
 /// on all ranks if the set cannot be opened, or does not fit.
@@ -106,5 +59,4 @@ Pending<Report> save_cevec_async(
                             path, system_request(exec, path, system), options);
 }
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

@@ -6,155 +6,12 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/containers.hpp>
-#include <latkit/io/cevec/detail/reader.hpp>
+#include <latkit/io/cevec/detail/loader.hpp>
+#include <latkit/io/cevec/info.hpp>
+#include <latkit/io/cevec/options.hpp>
 
-namespace latkit {
-namespace detail::cevec {
-
-template <class Chosen, ExecutionSpace Exec>
-using MemoryOr = typename std::conditional_t<std::is_void_v<Chosen>, Exec, Chosen>::memory_space;
-
-/// A set that has been checked against the caller's lattice and options. Its calls are collective.
-class Loader {
- public:
-  template <class Options>
-  Loader(Communicator comm, Context context, StoragePointer storage, std::string const& path,
-         Lattice<5> const& lattice, Options const& options)
-      : context_(std::move(context)),
-        meter_(options.progress),
-        set_(std::move(comm), std::move(storage), path),
-        nmax_(options.nmax),
-        verify_(options.verify),
-        keep_16bit_(options.keep_16bit),
-        grid_(agreed_grid(lattice)),
-        files_{set_.shape(), AxisMap(lattice, path).to_file(lattice.extents())} {
-    context_.legacy_order = options.legacy_order;
-    context_.io_ranks = options.io_ranks;
-    set_.comm().require_same(
-        digest(path, nmax_.value_or(-1), verify_, options.buffer_bytes, options.transport,
-               keep_16bit_, options.legacy_order, options.io_ranks),
-        "the path or options of a load");
-    set_.require_sound(options.io_ranks);
-  }
-
-  io::CevecInfo const& info() const { return set_.info(); }
-
-  template <MemorySpace BasisMemory, MemorySpace CoarseMemory>
-  io::CevecSystem<BasisMemory, CoarseMemory> allocate() const {
-    io::CevecShape const& shape = files_.shape;
-    int const packed = keep_16bit_ ? std::max(0, nbasis() - shape.fp32_vectors()) : 0;
-    try {
-      return {{"latkit::cevec::basis",
-               grid_,
-               nbasis(),
-               io::cevec_components,
-               Parity::odd,
-               {shape.kind, packed, shape.nbasis}},
-              {"latkit::cevec::coarse", grid_, neig(), shape.nbasis,
-               keep_16bit_ ? shape.record() : codec::Fp16Row()},
-              {}};
-    } catch (Error const& error) {
-      throw error.naming(info().path);
-    }
-  }
-
-  /// Makes `system` the destination.
-  template <ExecutionSpace Exec, class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
-  void aim_at(Exec const& exec, EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
-    prepare(system.grid(), system.basis.size(), system.coarse.size(), grid_.local_blocks(), [&] {
-      check_system(info().path, system);
-      check_packing(info().path, files_.shape, system);
-      if (system.coarse.width() != files_.shape.nbasis) {
-        fail(ErrorKind::usage, info().path, "its coarse vectors have ", files_.shape.nbasis,
-             " coefficients, not ", system.coarse.width());
-      }
-    });
-    request_.local_pass = [exec, system, files = files_](Mover& mover) {
-      move_system<Direction::load>(exec, mover, files, system);
-    };
-  }
-
-  template <ExecutionSpace Exec, FieldLike Fine, FieldLike Coarse>
-  void aim_at(Exec const& exec, BlockGrid<5> const& grid, std::span<Fine const> basis,
-              std::span<Coarse const> coarse) {
-    prepare(grid, std::ssize(basis), std::ssize(coarse), coarse_box({}, coarse).volume(), [&] {
-      check_vectors(info().path, grid, basis, coarse, files_.shape.nbasis);
-      if (any_two_overlap(basis) || any_two_overlap(coarse)) {
-        fail(ErrorKind::usage, info().path,
-             "one destination aliases another; copies of a Field share its memory");
-      }
-    });
-    require_same_coarse_boxes(set_.comm(), coarse);
-    request_.collective_pass = [=, this](Mover& mover) {
-      move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis, coarse);
-    };
-  }
-
-  Reading& start() {
-    return reading_.emplace(set_, context_, request_, first_method(set_, verify_), meter_);
-  }
-
-  /// After the reading has run.
-  Report finish(std::vector<double>& eigenvalues) {
-    Report report = conclude(set_, context_, request_, *reading_, meter_);
-    eigenvalues = info().eigenvalues;
-    return report;
-  }
-
-  Report run(std::vector<double>& eigenvalues) {
-    start().run();
-    return finish(eigenvalues);
-  }
-
- private:
-  BlockGrid<5> agreed_grid(Lattice<5> const& lattice) const {
-    set_.comm().require_same(digest(cuts_text(lattice.decomposition()), lattice.checkerboard()),
-                             "the lattice or its decomposition");
-    return set_.info().block_grid(lattice);
-  }
-
-  int nbasis() const { return first_basis_vectors(info(), nmax_); }
-  int neig() const { return first_vectors(info().path, nmax_, files_.shape.neig); }
-
-  void prepare(BlockGrid<5> const& grid, std::int64_t basis, std::int64_t coarse,
-               std::int64_t coarse_blocks, std::function<void()> const& check_more) {
-    set_.comm().collectively([&] {
-      if (grid.block() != grid_.block()) {
-        fail(ErrorKind::usage, info().path, "its blocks are ", to_string(grid_.block()), ", not ",
-             to_string(grid.block()));
-      }
-      bool const whole_basis = nmax_ || (files_.shape.kind == BasisKind::optimal && basis > 0);
-      if (basis > nbasis() || coarse > neig() || (whole_basis && basis != nbasis()) ||
-          (nmax_ && coarse != neig())) {
-        fail(ErrorKind::usage, info().path, "it gives ", nbasis(), " basis and ", neig(),
-             " coarse vectors, but the destination has ", basis, " and ", coarse);
-      }
-      check_more();
-    });
-    set_.comm().require_same(digest(basis, coarse), "the number of vectors to load");
-    request_.nbasis = basis_to_read(context_, files_.shape, static_cast<int>(basis));
-    request_.neig = static_cast<int>(coarse);
-    request_.local_bytes = local_bytes(files_.shape, grid_.local_blocks(), request_.nbasis,
-                                       coarse_blocks, request_.neig);
-  }
-
-  Context context_;
-  Meter meter_;
-  OpenSet set_;
-  std::optional<int> nmax_;
-  io::Verify verify_;
-  bool keep_16bit_;
-  BlockGrid<5> grid_;
-  FileGrid files_;
-  ReadRequest request_;
-  std::optional<Reading> reading_;
-};
-
-}  // namespace detail::cevec
-
-namespace io {
+namespace latkit::io {
 
 /// An EigenSystem, with the report of the load that made it.
 template <MemorySpace BasisMemory, MemorySpace CoarseMemory>
@@ -248,5 +105,4 @@ CevecMemory cevec_load_memory(CevecInfo const& info, Lattice<5> const& lattice,
           std::max(options.buffer_bytes, 4 * std::max(unit, record)) + lists};
 }
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

@@ -7,17 +7,11 @@
 #include <latkit/core/report.hpp>
 #include <latkit/eigen/block_basis.hpp>
 #include <latkit/io/buffer_bound.hpp>
+#include <latkit/io/verify_mode.hpp>
 #include <latkit/plan/transport.hpp>
 #include <optional>
 
 namespace latkit::io {
-
-/// How a load checks what it reads.
-enum class Verify {
-  automatic,  ///< by the side index where it is valid, otherwise by CRC
-  crc,        ///< by CRC, which reads every byte of the set even for a partial load
-  none        ///< only the sizes of the files
-};
 
 /// The template arguments say where `load_cevec` puts the basis and the coefficients; `void` is the
 /// memory of the execution space.
@@ -81,6 +75,34 @@ struct CevecScanOptions {
   ProgressCallback progress = {};
   /// `verify_cevec` also checks that each block's basis is orthonormal.
   bool deep = false;
+  /// As for a load.
+  bool legacy_order = false;
+};
+
+/// For `repartition_cevec`. All ranks pass the same ones.
+struct CevecRepartitionOptions {
+  /// The global lattice x, y, z, t, s, for sets that do not record it.
+  std::optional<Coord<5>> dims = {};
+  /// These and the rest are as for a save.
+  bool record_lattice = true;
+  bool write_index = true;
+  bool sync = true;
+  bool overwrite = true;
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  ProgressCallback progress = {};
+  CevecFolders folders = CevecFolders::gpt;
+};
+
+/// For `dump_cevec`. All ranks pass the same ones.
+struct CevecDumpOptions {
+  /// The global lattice x, y, z, t, s, for sets that do not record it.
+  std::optional<Coord<5>> dims = {};
+  std::optional<int> nmax = {};
+  Verify verify = Verify::automatic;
+  /// Replace arrays that exist.
+  bool overwrite = true;
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  ProgressCallback progress = {};
   /// As for a load.
   bool legacy_order = false;
 };

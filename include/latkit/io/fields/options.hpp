@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
+#include <latkit/core/report.hpp>
 #include <latkit/io/buffer_bound.hpp>
 #include <optional>
 #include <string>
@@ -53,6 +54,40 @@ struct FieldTailOptions {
   std::string save_to = {};
   /// They are not kept at all.
   bool drop = false;
+};
+
+/// For `check_fields`.
+struct FieldCheckOptions {
+  /// Every field, or only the last.
+  bool all = true;
+  ProgressCallback progress = {};
+};
+
+/// For `repair_fields`.
+struct FieldRepairOptions {
+  /// Also check every field's CRCs, and report those that fail. It changes nothing in what is cut.
+  bool all = false;
+  bool dry_run = false;
+  /// Go on where flushed bytes are missing, or where the tail may hold good fields.
+  bool force = false;
+  ProgressCallback progress = {};
+  FieldTailOptions tail = {};
+};
+
+/// For `dump_field`. All ranks pass the same ones.
+struct FieldDumpOptions {
+  bool overwrite = false;
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  ProgressCallback progress = {};
+};
+
+/// For `repartition_fields`. All ranks pass the same ones.
+struct FieldRepartitionOptions {
+  /// Replace a set at the destination, which may be the source.
+  bool overwrite = false;
+  bool sync = true;
+  std::int64_t buffer_bytes = default_buffer_bytes;
+  ProgressCallback progress = {};
 };
 
 }  // namespace latkit::io

@@ -1,7 +1,11 @@
 // Reading a field set, plain or packed in qar archives.
 #pragma once
 
-#include <latkit/io/fields/set_reader.hpp>
+#include <latkit/io/fields/detail/set_reader.hpp>
+#include <latkit/io/fields/names.hpp>
+#include <latkit/io/fields/options.hpp>
+#include <latkit/io/fields/results.hpp>
+#include <latkit/io/fields/storable.hpp>
 
 namespace latkit::io {
 

@@ -2,6 +2,9 @@
 #pragma once
 
 #include <latkit/io/fields/detail/set_writer.hpp>
+#include <latkit/io/fields/open_writers.hpp>
+#include <latkit/io/fields/options.hpp>
+#include <latkit/io/fields/storable.hpp>
 
 namespace latkit::io {
 

@@ -1,82 +1,11 @@
 // Rewriting a gauge file in another form, in bounded memory.
 #pragma once
 
+#include <latkit/io/gauge/detail/convert.hpp>
 #include <latkit/io/gauge/save.hpp>
 #include <latkit/io/gauge/verify.hpp>
 
-namespace latkit {
-namespace detail::gauge {
-
-inline bool survives(io::GaugeLayout const& layout, Link const& link) {
-  std::array<std::byte, sizeof(Link)> stored{};
-  encode_link(layout, link, stored.data());
-  return decode_link(layout, stored.data()) == link;
-}
-
-/// One pass checks and measures the links, as the new header needs that, and a second copies them.
-[[gnu::cold]] inline io::GaugeReport convert(Communicator const& comm, HostWorkers const& workers,
-                                             StoragePointer const& storage, CrcFunction crc,
-                                             std::string const& from, std::string const& to,
-                                             io::GaugeLoadOptions const& reading,
-                                             io::GaugeSaveOptions writing) {
-  Survey const found = survey(comm, storage, from, reading);
-  writing.metadata = found.info.metadata;
-  std::vector<std::string> lost = lost_metadata(writing.format, writing.metadata);
-  lost.insert(lost.end(), found.info.other_contents.begin(), found.info.other_contents.end());
-  auto const refuse_loss = [&](std::string const& what) {
-    fail(ErrorKind::usage, to, "is the input, and would lose ", what, "; choose another name");
-  };
-  bool in_place = false;
-  comm.on_root([&] {
-    in_place = is_same_place(*storage, storage->canonical(from), storage->canonical(to));
-    if (in_place && !lost.empty()) refuse_loss(comma_separated(lost));
-  });
-  comm.broadcast(in_place);
-
-  io::GaugeReport source;
-  io::GaugeLayout const& layout = source.info.layout;
-  std::unique_ptr<AnyFile> input;
-  auto const measure = [&] {
-    source = scan_links(comm, workers, crc, from, found, reading);
-    if (!source.ok()) throw Error(source.damage.front());
-    if (in_place && source.info.checksum && source.verified == Verified::no) {
-      refuse_loss("the checksum that shows it to be damaged");
-    }
-    comm.in_turns(reading.io_ranks, [&] { input = found.storage->open(from); });
-    // In 64 bits, a reader notices that the rows it rebuilds are not those rounded to 32.
-    if (writing.rows < layout.rows && writing.bits > layout.bits) {
-      Meter meter(reading.progress);
-      return LinkScan(comm, workers, *input, layout, crc, reading, meter).measure(true);
-    }
-    return LinkFindings{.plaquette = source.plaquette, .link_trace = source.link_trace};
-  };
-  auto const write = [&](AnyFile& output, io::GaugeLayout const& target, Meter& meter) {
-    bool const may_lose = in_place && (target.bits < layout.bits || target.rows < layout.rows);
-    auto const [read, written] =
-        LinkScan(comm, workers, *input, layout, crc, reading, meter)
-            .copy_to(output, target, [&](Link const& link, std::int64_t number) {
-              require_storable(target, link, number, layout.bits);
-              if (may_lose && !survives(target, link)) refuse_loss("digits of its links");
-            });
-    if (read != source.checksum) fail(ErrorKind::io, from, "changed while it was converted");
-    return written;
-  };
-  io::GaugeReport report =
-      write_file(comm, storage, {to, writing.sync, writing.overwrite, {from}, true}, writing,
-                 {found.info.layout.dims, measure, write});
-  report.verified = source.verified;
-  report.su3_deviation = source.su3_deviation;
-  report.notices.insert(report.notices.begin(), source.notices.begin(), source.notices.end());
-  if (!found.info.other_contents.empty()) {
-    report.notices.push_back(
-        concat(from, ": not converted: ", comma_separated(found.info.other_contents)));
-  }
-  return report;
-}
-
-}  // namespace detail::gauge
-
-namespace io {
+namespace latkit::io {
 
 /// Checks `source` as `load_gauge` does, and writes its links and metadata as `save_gauge` does,
 /// within `reading.buffer_bytes`. The metadata in `writing` is not used. A notice names whatever is
@@ -91,5 +20,4 @@ GaugeReport convert_gauge(Exec const& exec, MPI_Comm comm, std::string const& so
                                 reading, writing);
 }
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

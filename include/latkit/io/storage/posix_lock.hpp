@@ -2,46 +2,12 @@
 #pragma once
 
 #include <sys/file.h>
-#ifdef __linux__
-#include <mntent.h>
-#endif
 
-#include <array>
-#include <latkit/io/storage/detail/path.hpp>
+#include <latkit/io/storage/detail/mount_table.hpp>
 #include <latkit/io/storage/posix_file.hpp>
 #include <memory>
 
-namespace latkit {
-namespace detail {
-
-/// Whether what is mounted at the absolute `path` may keep locks on their machine. Lustre and NFS
-/// say so in their options. BeeGFS does it by default, and sshfs always.
-inline bool has_local_locks([[maybe_unused]] std::string const& path,
-                            [[maybe_unused]] char const* mount_table = "/proc/self/mounts") {
-  bool are_local = false;
-#ifdef __linux__
-  auto const close = [](FILE* opened) { endmntent(opened); };
-  std::unique_ptr<FILE, decltype(close)> const table(setmntent(mount_table, "r"), close);
-  std::array<char, 8192> text{};
-  mntent mount{};
-  std::size_t longest = 0;
-  while (table && getmntent_r(table.get(), &mount, text.data(), text.size()) != nullptr) {
-    std::string const folder = join_path(mount.mnt_dir, "");
-    if (!path.starts_with(folder) || folder.size() < longest) continue;
-    longest = folder.size();
-    std::string_view const type = mount.mnt_type;
-    are_local = type == "beegfs" || type == "fuse.sshfs" ||
-                std::ranges::any_of(
-                    std::array{"localflock", "nolock", "local_lock=all", "local_lock=posix"},
-                    [&](char const* option) { return hasmntopt(&mount, option) != nullptr; });
-  }
-#endif
-  return are_local;
-}
-
-}  // namespace detail
-
-namespace io {
+namespace latkit::io {
 
 /// Held until it is destroyed or its process dies. It removes its file on release. Local. Taking it
 /// throws if another holds it.
@@ -108,5 +74,4 @@ class PosixLock {
   bool is_effective_ = false;
 };
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

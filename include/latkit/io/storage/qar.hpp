@@ -2,23 +2,13 @@
 #pragma once
 
 #include <filesystem>
+#include <latkit/io/storage/detail/archive_names.hpp>
 #include <latkit/io/storage/detail/qar_format.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <map>
 #include <mutex>
 
-namespace latkit {
-namespace detail {
-
-/// The folder that `path` was packed from if it names an archive, and otherwise `path`.
-inline std::string without_qar_extension(AnyStorage const& storage, std::string const& path) {
-  bool const is_archive = path.ends_with(".qar") && storage.kind(path) == PathKind::file;
-  return is_archive ? path.substr(0, path.size() - 4) : path;
-}
-
-}  // namespace detail
-
-namespace io {
+namespace latkit::io {
 
 /// A range of a plain file. Its members are local, and throw an Error that names the path.
 class QarFile {
@@ -180,5 +170,4 @@ class QarStorage {
   std::shared_ptr<Archives> archives_ = std::make_shared<Archives>();
 };
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

@@ -1,22 +1,12 @@
 // A read-only storage policy that shows numbered zip archives as the folders that they hold.
 #pragma once
 
-#include <latkit/io/detail/text.hpp>
+#include <latkit/io/storage/detail/archive_names.hpp>
 #include <latkit/io/storage/detail/inflater.hpp>
 #include <latkit/io/storage/detail/zip_directory.hpp>
 #include <latkit/io/storage/posix.hpp>
 
-namespace latkit {
-namespace detail {
-
-/// As "07.zip". Longer numbers are dates and the like, and so the user's own archives.
-inline bool is_archive_name(std::string_view name) {
-  return name.size() <= 7 && name.ends_with(".zip") && is_digits(name.substr(0, name.size() - 4));
-}
-
-}  // namespace detail
-
-namespace io {
+namespace latkit::io {
 
 /// A plain file, or a member of an archive. Its members are local, and throw an Error that names
 /// the path.
@@ -154,5 +144,4 @@ class ZipStorage {
       std::make_shared<detail::zip::Checkpoints>();
 };
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

@@ -5,8 +5,8 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdint>
+#include <latkit/io/cevec/detail/file_layout.hpp>
 #include <latkit/io/cevec/detail/index_file.hpp>
-#include <latkit/io/cevec/shape.hpp>
 #include <span>
 
 namespace latkit::detail::cevec {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <latkit/io/cevec/shape.hpp>
+#include <latkit/io/cevec/detail/file_layout.hpp>
 #include <latkit/io/detail/text.hpp>
 #include <map>
 #include <optional>

@@ -3,7 +3,8 @@
 
 #include <cstring>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/fields/part_grid.hpp>
+#include <latkit/io/fields/detail/part_grid.hpp>
+#include <latkit/io/fields/names.hpp>
 #include <latkit/io/storage/detail/byte_window.hpp>
 #include <latkit/lattice/lattice.hpp>
 
@@ -120,24 +121,10 @@ inline Header read_header(ByteWindow& file, std::int64_t at,
   return header;
 }
 
-/// With control characters spelt out.
-inline std::string printable_name(std::string_view name) {
-  std::string shown;
-  for (char const letter : name) {
-    int const code = static_cast<unsigned char>(letter);
-    if (code < ' ' || code == 127) {
-      shown += concat(code < 16 ? "\\x0" : "\\x", format_number(code, 16));
-    } else {
-      shown += letter;
-    }
-  }
-  return shown;
-}
-
 /// A field's name for a message.
 inline std::string quote_name(std::string_view name) {
   constexpr std::size_t longest = 200;
-  return concat("\"", printable_name(name.substr(0, longest)),
+  return concat("\"", io::printable_name(name.substr(0, longest)),
                 name.size() > longest ? "...\"" : "\"");
 }
 

@@ -3,12 +3,13 @@
 
 #include <latkit/core/detail/roll_call.hpp>
 #include <latkit/core/hash.hpp>
+#include <latkit/io/detail/background.hpp>
 #include <latkit/io/fields/detail/appender.hpp>
 #include <latkit/io/fields/detail/recovery.hpp>
 #include <latkit/io/fields/detail/shuffler.hpp>
 #include <latkit/io/fields/detail/spanning_write.hpp>
 #include <latkit/io/fields/detail/staging.hpp>
-#include <latkit/io/fields/open_writers.hpp>
+#include <latkit/io/fields/detail/writer_note.hpp>
 #include <latkit/io/fields/options.hpp>
 #include <latkit/io/pending.hpp>
 

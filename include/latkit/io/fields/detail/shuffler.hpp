@@ -3,7 +3,7 @@
 #pragma once
 
 #include <latkit/core/detail/messages.hpp>
-#include <latkit/io/fields/rows.hpp>
+#include <latkit/io/fields/detail/rows.hpp>
 
 namespace latkit::detail::fieldset {
 

@@ -2,7 +2,7 @@
 // writes those itself, and only the terms of the CRCs change rank.
 #pragma once
 
-#include <latkit/io/fields/rows.hpp>
+#include <latkit/io/fields/detail/rows.hpp>
 
 namespace latkit::detail::fieldset {
 

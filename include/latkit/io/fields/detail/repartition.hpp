@@ -1,0 +1,143 @@
+// Copying every field of a set, tile by tile, into part files of another layout.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/core/hash.hpp>
+#include <latkit/io/fields/detail/creation.hpp>
+#include <latkit/io/fields/detail/set_reader.hpp>
+#include <latkit/io/fields/detail/tiles.hpp>
+
+namespace latkit::detail::fieldset {
+
+class Repartitioner {
+ public:
+  Repartitioner(Catalog const& source, NewSet& target, HostWorkers const& workers,
+                io::FieldRepartitionOptions const& options, Meter& meter)
+      : source_(source),
+        comm_(source.comm()),
+        output_(target),
+        target_(target.parts()),
+        workers_(workers),
+        options_(options),
+        meter_(meter),
+        reader_(part_reader(source)),
+        writer_(Direction::write, target.storage(), target_, source.crc_function()),
+        mark_(target_.files()) {}
+
+  /// Publishes the new set, and adds to the notices.
+  void run(std::vector<std::string>& notices) {
+    std::int64_t total = 0;
+    for (Record const& record : source_.records()) total += record.bytes;
+    meter_.expect(total);
+    for (std::int64_t number = 0; number < source_.contents().whole; ++number) copy_field(number);
+    comm_.collectively([&] { writer_.finish_writes(options_.sync); });
+    comm_.all_reduce(std::span(mark_.crcs), MPI_BXOR);
+    comm_.on_root([&] {
+      AnyStorage const& storage = *output_.storage();
+      index_.rewrite(storage, target_, options_.sync);
+      index_.write_table(storage, target_, options_.sync);
+      write_mark(storage, target_, mark_, options_.sync);
+    });
+    output_.commit(mark_.sizes, notices);
+  }
+
+ private:
+  void copy_field(std::int64_t number) {
+    StoredField field(source_, number, source_.location().share_of_files(), reader_);
+    FieldKey const& key = field.key();
+    SiteBits const whole = global_bits(field);
+    TiledPayloads copy(target_, key, whole, field.site_bytes(), mark_.sizes);
+    for_each_tile(field, whole, workers_, reader_, options_.buffer_bytes, meter_,
+                  [&](Tile const& tile) {
+                    copy.transfer(Direction::write, tile, workers_, writer_, meter_);
+                  });
+    copy.sum_terms(comm_);
+    Offsets const starts = mark_.sizes;
+    comm_.collectively([&] {
+      for (int file = 0; file < target_.files(); ++file) {
+        Payload& payload = copy.payload(file);
+        mark_.sizes[file] = payload.offset + payload.bytes;
+        if (file % comm_.size() != comm_.rank()) continue;
+        payload.add_bitset(source_.crc_function(), copy.bits(file));
+        mark_.crcs[file] = payload.crc();
+        AnyFile& part = writer_.file(file);
+        part.write(starts[file],
+                   bytes_in(format_header(key, target_.layout, payload.crc(), payload.bytes)));
+        part.write(payload.offset, copy.bits(file).bytes());
+      }
+    });
+    mark_.add(key);
+    if (comm_.is_root()) index_.add(key, starts, mark_.sizes);
+  }
+
+  Catalog const& source_;
+  Communicator const& comm_;
+  NewSet& output_;
+  PartGrid const& target_;
+  HostWorkers const& workers_;
+  io::FieldRepartitionOptions const& options_;
+  Meter& meter_;
+  PartIo reader_;
+  PartIo writer_;
+  FlushMark mark_;
+  IndexWriter index_;
+};
+
+/// Refuses what would not survive the copy. Returns the notices.
+inline std::vector<std::string> check_source(Catalog const& source, Coord<4> const& layout,
+                                             bool in_place) {
+  std::string const& folder = source.parts().folder;
+  if (!source.contents().problems.empty()) throw Error(source.contents().problems.front());
+  for (std::int64_t number = 0; number < source.contents().whole; ++number) {
+    Record const& record = source.records()[number];
+    if (!record.damage.empty()) throw source.damage_of(number, record.damaged_file, record.damage);
+    if (!divides(layout, record.key.dims)) {
+      fail(ErrorKind::usage, folder, "the layout ", to_string(layout),
+           " does not divide the lattice ", to_string(record.key.dims), " of field ",
+           quote_name(record.key.name));
+    }
+  }
+  std::vector<std::string> notices = source.contents().notices;
+  if (std::int64_t const torn = total_of(tail_bytes(source)); torn > 0) {
+    if (in_place) fail(ErrorKind::corrupt, folder, "has a torn tail; run `latkit repair` first");
+    notices.push_back(
+        concat(folder, ": ", torn, " bytes after the last whole field are not copied"));
+  }
+  return notices;
+}
+
+inline Report repartition(Communicator const& comm, StoragePointer const& storage, CrcFunction crc,
+                          HostWorkers const& workers, std::string const& from,
+                          std::string const& to, Coord<4> const& layout,
+                          io::FieldRepartitionOptions const& options) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::repartition_fields");
+  Meter meter(options.progress);
+  comm.require_same(digest(from, to, layout, options.overwrite, options.sync, options.buffer_bytes),
+                    "the paths or options of a repartition");
+  require_possible_layout(to, layout);
+  OutputRequest request{to, options.sync, options.overwrite, {}, true};
+  bool in_place = false;
+  comm.on_root([&] {
+    request.path = set_folder(*storage, to);
+    std::string const origin = set_folder(*storage, from);
+    in_place =
+        is_same_place(*storage, storage->canonical(request.path), storage->canonical(origin));
+    if (in_place) resolve_folder(*storage, origin, set_format, Unfinished::finish);
+    // The source's files may be links into the destination.
+    request.inputs = {origin, first_part(origin)};
+  });
+  comm.broadcast(in_place);
+  comm.broadcast(request.path);
+  Location const location(comm, storage, from);
+  // This locks the source too, if that is replaced, so it comes before the scan.
+  NewSet target(comm, storage, request, layout, SetPublication::Beside::nothing);
+  Catalog const source = open_to_read(location, crc, Scan::full);
+  std::vector<std::string> notices = check_source(source, layout, in_place);
+  Repartitioner(source, target, workers, options, meter).run(notices);
+  Report report = meter.finish(comm, Phase::read);
+  report.verified = Verified::crc;
+  report.notices = std::move(notices);
+  return report;
+}
+
+}  // namespace latkit::detail::fieldset

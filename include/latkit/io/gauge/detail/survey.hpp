@@ -1,0 +1,85 @@
+// Reading what a gauge file's header or records state, on rank 0 and for all ranks.
+#pragma once
+
+#include <latkit/core/hash.hpp>
+#include <latkit/io/gauge/detail/ildg.hpp>
+#include <latkit/io/gauge/detail/nersc.hpp>
+#include <latkit/io/storage/detail/pinned.hpp>
+
+namespace latkit::detail::gauge {
+
+struct Survey {
+  io::GaugeFileInfo info;
+  bool order_is_open = false;
+  std::vector<SummedRecord> others;
+  /// It keeps to the file that was surveyed.
+  StoragePointer storage = {};
+};
+
+enum class Container { none, nersc, lime };
+
+inline Container container_of(AnyFile& file) {
+  if (find_lime_start(file)) return Container::lime;
+  return starts_like_nersc(text_at(file, 0, 255)) ? Container::nersc : Container::none;
+}
+
+inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
+                           io::GaugeLoadOptions const& options) {
+  if (PathKind const kind = storage.kind(path); kind != PathKind::file) {
+    fail(ErrorKind::usage, path,
+         kind == PathKind::missing ? "does not exist" : "is a folder, not a gauge file");
+  }
+  require_file(storage, path);
+  for (int axis = 0; options.dims && axis < 4; ++axis) {
+    if ((*options.dims)[axis] < 1) fail(ErrorKind::usage, path, "the given dims must be positive");
+  }
+  auto const file = storage.open(path);
+  Container const container = container_of(*file);
+  if (container == Container::lime) {
+    LimeContents const contents(*file, options.configuration, options.dims);
+    return {contents.info, false, contents.others};
+  }
+  if (container == Container::none) {
+    fail(ErrorKind::usage, path,
+         "is not a gauge file: it has neither BEGIN_HEADER nor LIME's magic number at byte 0");
+  }
+  if (options.configuration != 0) {
+    fail(ErrorKind::usage, path, "has one gauge field, so no number ", options.configuration);
+  }
+  NerscHeader const header(*file);
+  return {header.info, header.order_is_open(), {}};
+}
+
+/// Collective. Rank 0 reads, and tells the others.
+[[gnu::cold]] inline Survey survey(Communicator const& comm, StoragePointer const& policy,
+                                   std::string const& path, io::GaugeLoadOptions const& options) {
+  comm.require_same(digest(path, options.dims.value_or(Coord<4>{}), options.configuration,
+                           options.require_checksum, options.require_plaquette, options.io_ranks),
+                    "a gauge file's path or options");
+  StoragePointer const storage = pin_file(Ranks(comm), policy, path);
+  Survey found;
+  io::GaugeFileInfo& info = found.info;
+  comm.on_root([&] {
+    found = survey_alone(*storage, path, options);
+    if (options.dims && *options.dims != info.layout.dims) {
+      fail(ErrorKind::usage, path, "holds the lattice ", to_string(info.layout.dims), ", not ",
+           to_string(*options.dims));
+    }
+  });
+  auto const share = [&](auto&... parts) { (comm.broadcast(parts), ...); };
+  io::GaugeMetadata& metadata = info.metadata;
+  share(info.layout, info.file_bytes, info.configurations, info.checksum, info.plaquette,
+        info.link_trace, info.other_contents, info.notices, metadata.file_text,
+        metadata.record_text, metadata.logical_name, metadata.date, found.order_is_open,
+        found.others);
+  for (auto* const pairs : {&metadata.entries, &metadata.records}) {
+    std::size_t count = pairs->size();
+    share(count);
+    pairs->resize(count);
+    for (auto& [key, value] : *pairs) share(key, value);
+  }
+  found.storage = storage;
+  return found;
+}
+
+}  // namespace latkit::detail::gauge
