@@ -272,7 +272,8 @@ class FaultyStorage {
       if (mode != ClusterMode::try_again) return false;
       constexpr std::array repeatable{open, read, write, kind, list};
       if (std::ranges::find(repeatable, operation) == repeatable.end()) return false;
-      return has_put_off = !has_put_off;
+      has_put_off = !has_put_off;
+      return has_put_off;
     }
 
     /// Throws the faults that do nothing, and returns the others.

@@ -33,7 +33,11 @@ class ZipFile {
     bytes = bytes.first(
         std::min({bytes.size(), static_cast<std::size_t>(left), detail::max_transfer_bytes}));
     if (bytes.empty()) return 0;
-    inflater_ ? inflater_->read(*file_, offset, bytes) : file_->read(offset_ + offset, bytes);
+    if (inflater_) {
+      inflater_->read(*file_, offset, bytes);
+    } else {
+      file_->read(offset_ + offset, bytes);
+    }
     return bytes.size();
   }
 

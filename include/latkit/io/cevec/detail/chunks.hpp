@@ -12,7 +12,7 @@
 namespace latkit::detail::cevec {
 
 /// The part of one unit that a chunk holds.
-struct Piece {
+struct ChunkPiece {
   /// Which of the caller's BlockRefs.
   std::int64_t ref;
   int vector;
@@ -38,7 +38,7 @@ struct Chunk {
   KOKKOS_FUNCTION std::int64_t piece_bytes() const { return items * row.bytes(); }
   KOKKOS_FUNCTION std::int64_t bytes() const { return pieces() * piece_bytes(); }
 
-  KOKKOS_FUNCTION Piece piece(std::int64_t i) const {
+  KOKKOS_FUNCTION ChunkPiece piece(std::int64_t i) const {
     std::int64_t const ref = is_coarse ? i % refs : i / vectors.count;
     std::int64_t const vector = is_coarse ? i / refs : i % vectors.count;
     return {first_ref + ref, vectors.first + static_cast<int>(vector), i * piece_bytes()};

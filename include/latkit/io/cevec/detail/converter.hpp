@@ -13,7 +13,7 @@ namespace latkit::detail::cevec {
 enum class Direction { load, save };
 
 /// Chunks in a slot of the pipeline, one after another.
-struct Batch {
+struct ChunkBatch {
   /// The slot has this much room for each chunk behind the data, for a kernel's description of it.
   static constexpr std::int64_t description_bytes = 256;
 
@@ -40,9 +40,9 @@ class Converter {
   /// If true, `launch` and `wait` take the place of `convert`.
   virtual bool uses_kernels() const { return false; }
   /// Queues a batch's transfer and conversion on its stream.
-  virtual void launch(Batch const& /*batch*/) {}
+  virtual void launch(ChunkBatch const& /*batch*/) {}
   /// Blocks until that is done.
-  virtual void wait(Batch const& /*batch*/) {}
+  virtual void wait(ChunkBatch const& /*batch*/) {}
 };
 
 /// The shares of a call's bound on working memory.

@@ -147,7 +147,7 @@ class DeviceCoder final : public Converter {
 
   bool uses_kernels() const override { return true; }
 
-  void launch(Batch const& batch) override {
+  void launch(ChunkBatch const& batch) override {
     if constexpr (!Items<Vectors>::stays_stored) {
       auto const suits = [](Chunk const& chunk) { return fp16::suits_scratch(chunk.row); };
       if (std::ranges::all_of(batch.chunks, suits)) return launch_form<true>(batch);
@@ -155,7 +155,7 @@ class DeviceCoder final : public Converter {
     launch_form<false>(batch);
   }
 
-  void wait(Batch const& batch) override {
+  void wait(ChunkBatch const& batch) override {
     device_.streams[batch.number].fence("latkit::cevec: the host takes over the slot");
     if constexpr (D == Direction::save) {
       int const vector = std::atomic_ref(failure_(0));
@@ -167,10 +167,10 @@ class DeviceCoder final : public Converter {
   using Memory = typename Exec::memory_space;
 
   template <bool InScratch>
-  void launch_form(Batch const& batch) {
+  void launch_form(ChunkBatch const& batch) {
     using Kernel = BatchKernel<D, Vectors, InScratch>;
     constexpr std::int64_t alignment = alignof(TiledChunk);
-    static_assert(sizeof(TiledChunk) + alignment <= Batch::description_bytes);
+    static_assert(sizeof(TiledChunk) + alignment <= ChunkBatch::description_bytes);
 
     // The chunks are described behind the data, so that a load needs one transfer.
     std::int64_t const table = divide_up(batch.bytes, alignment) * alignment;

@@ -25,7 +25,7 @@ class HostCoder final : public Converter {
   void convert(Chunk const& chunk, std::byte* data) const override {
     std::vector<float> scratch;
     for (std::int64_t i = 0; i < chunk.pieces(); ++i) {
-      Piece const piece = chunk.piece(i);
+      ChunkPiece const piece = chunk.piece(i);
       std::int64_t const slot = refs_[piece.ref].slot;
       if constexpr (Items<Vectors>::stays_stored) {
         copy_piece(items_, chunk, piece.vector, slot, data + piece.at, D == Direction::load,

@@ -12,7 +12,7 @@
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/io/cevec/detail/converter.hpp>
-#include <latkit/io/cevec/detail/tally.hpp>
+#include <latkit/io/cevec/detail/set_checksums.hpp>
 #include <latkit/io/storage/detail/any_storage.hpp>
 #include <memory>
 #include <vector>
@@ -24,13 +24,13 @@ class Mover {
   using PathOf = std::function<std::string(int file)>;
 
   Mover(Direction direction, Context context, StoragePointer storage, io::CevecShape const& shape,
-        PathOf path_of, Tally& tally, Meter& meter)
+        PathOf path_of, SetChecksums& checksums, Meter& meter)
       : direction_(direction),
         context_(std::move(context)),
         storage_(std::move(storage)),
         shape_(shape),
         path_of_(std::move(path_of)),
-        tally_(tally),
+        checksums_(checksums),
         meter_(meter) {
     std::int64_t const room = context_.budget.chunk_buffers();
     std::int64_t const smallest = min_chunk_bytes(shape);
@@ -39,8 +39,9 @@ class Mover {
     chunk_bytes_ = std::max(smallest, std::min(loading() ? read_bytes : encode_bytes, share));
     write_bytes_ =
         std::min<std::int64_t>(max_write_bytes, std::bit_floor<std::uint64_t>(share | 1));
-    pipeline_ = PipelineSize::within(context_.budget.staging(), smallest + Batch::description_bytes,
-                                     static_cast<int>(workers_.size()));
+    pipeline_ =
+        PipelineSize::within(context_.budget.staging(), smallest + ChunkBatch::description_bytes,
+                             static_cast<int>(workers_.size()));
   }
 
   Context const& context() const { return context_; }
@@ -70,7 +71,7 @@ class Mover {
     converter_ = converter;
     bool const staged = !storage_->concurrent() || uses_kernels() || context_.force_staging;
     std::int64_t const chunk_bytes =
-        staged ? pipeline_.slot_bytes - Batch::description_bytes : chunk_bytes_;
+        staged ? pipeline_.slot_bytes - ChunkBatch::description_bytes : chunk_bytes_;
     auto const max_chunks = static_cast<std::size_t>(
         std::max<std::int64_t>(1, context_.budget.table() / 2 / std::int64_t{sizeof(Chunk)}));
     std::vector<Chunk> chunks;
@@ -91,7 +92,7 @@ class Mover {
       });
       process();
       for (Worker& worker : workers_) {
-        tally_.flush(worker.streak);
+        checksums_.flush(worker.partial_crc);
         close(worker);
       }
       close(caller_);
@@ -110,6 +111,9 @@ class Mover {
   static constexpr std::int64_t max_write_bytes = 2 << 20;
   static constexpr std::int64_t encode_bytes = 128 << 10;
   static constexpr std::int64_t progress_step_bytes = 512 << 20;
+  /// A read from the page cache does better than this, in seconds and in bytes a second.
+  static constexpr double cached_read_latency = 20e-6;
+  static constexpr double cached_read_rate = 2e9;
 
   struct FileRange {
     int file = 0;
@@ -125,7 +129,7 @@ class Mover {
     Kokkos::View<std::byte*, Kokkos::HostSpace> buffer;
     std::unique_ptr<AnyFile> file;
     int file_number = -1;
-    Tally::Streak streak;
+    SetChecksums::PartialCrc partial_crc;
     PhaseTimes times;
     Stopwatch clock;
     /// The last read waited for a disk or a network.
@@ -165,7 +169,8 @@ class Mover {
     if (!loading()) return write(worker, range, data);
     open(worker, range.file).read(range.offset, std::span(data, range.bytes));
     double const seconds = worker.clock.lap(worker.times[Phase::read], range.bytes);
-    worker.starved = seconds > 20e-6 + 0.5e-9 * static_cast<double>(range.bytes);  // below 2 GB/s
+    worker.starved =
+        seconds > cached_read_latency + static_cast<double>(range.bytes) / cached_read_rate;
   }
 
   /// Lets a slow storage fetch the next chunks while this one is decoded. Where the data is cached
@@ -184,8 +189,8 @@ class Mover {
   }
 
   void checksum(Worker& worker, Chunk const& chunk, std::byte const* data) const {
-    if (!tally_.is_active()) return;
-    tally_.add(worker.streak, refs_, chunk, data);
+    if (!checksums_.is_active()) return;
+    checksums_.add(worker.partial_crc, refs_, chunk, data);
     worker.clock.lap(worker.times[Phase::checksum], chunk.bytes());
   }
 
@@ -252,22 +257,37 @@ class Mover {
     }
   }
 
+  /// Whether `chunk` follows what the worker has gathered, both in the file and in memory. `stored`
+  /// is its place in the caller's memory, or null if it must be encoded into the buffer.
+  static bool continues_gathered(Worker const& worker, Chunk const& chunk,
+                                 std::byte const* stored) {
+    FileRange const& gathered = worker.unwritten;
+    if (chunk.file != gathered.file || chunk.offset != gathered.offset + gathered.bytes)
+      return false;
+    if (worker.borrowed == nullptr) return stored == nullptr;
+    return stored == worker.borrowed + gathered.bytes;
+  }
+
+  /// Adds a chunk to the worker's unwritten range, and writes that in large aligned parts.
   void gather_chunk(Worker& worker, Chunk const& chunk) const {
     FileRange& gathered = worker.unwritten;
     std::byte const* const stored = converter_->as_stored(chunk);
-    if (chunk.file != gathered.file || chunk.offset != gathered.offset + gathered.bytes ||
-        stored != (worker.borrowed != nullptr ? worker.borrowed + gathered.bytes : nullptr)) {
+    // A chunk that does not continue the range ends it, and starts the next.
+    if (!continues_gathered(worker, chunk, stored)) {
       write_gathered(worker, gathered.bytes);
       gathered = {chunk.file, chunk.offset, 0};
       worker.borrowed = stored;
     }
+    // Bytes that are held as they are stored stay where they are. Others are encoded at the end.
     if (stored != nullptr) {
       checksum(worker, chunk, stored);
     } else {
       digest(worker, chunk, worker.buffer.data() + gathered.bytes);
     }
     gathered.bytes += chunk.bytes();
-    write_gathered(worker, gathered.bytes - (gathered.offset + gathered.bytes) % write_bytes_);
+    // What lies past the last aligned offset waits for the next chunk.
+    std::int64_t const unaligned_bytes = (gathered.offset + gathered.bytes) % write_bytes_;
+    write_gathered(worker, gathered.bytes - unaligned_bytes);
   }
 
   void move_fused(std::span<Chunk const> chunks) {
@@ -289,14 +309,14 @@ class Mover {
   }
 
   /// Fills slot after slot with as many chunks as fit.
-  std::vector<Batch> cut_into_batches(std::span<Chunk> chunks) {
+  std::vector<ChunkBatch> cut_into_batches(std::span<Chunk> chunks) {
     slots_.resize("latkit::cevec::staging", pipeline_.slots, pipeline_.slot_bytes);
-    std::vector<Batch> batches;
+    std::vector<ChunkBatch> batches;
     while (!chunks.empty()) {
-      Batch batch{std::ssize(batches), {}, slots_[std::ssize(batches)], 0};
+      ChunkBatch batch{std::ssize(batches), {}, slots_[std::ssize(batches)], 0};
       std::size_t count = 0;
       for (std::int64_t room = pipeline_.slot_bytes; count < chunks.size(); ++count) {
-        room -= chunks[count].bytes() + Batch::description_bytes;
+        room -= chunks[count].bytes() + ChunkBatch::description_bytes;
         if (room < 0) break;
         chunks[count].staged_at = batch.bytes;
         batch.bytes += chunks[count].bytes();
@@ -309,10 +329,11 @@ class Mover {
   }
 
   /// The stages that a batch passes. The other threads leave their times in `times`, by slot.
-  std::vector<PipelineStage> stages(std::span<Batch const> batches, std::span<PhaseTimes> times) {
+  std::vector<PipelineStage> stages(std::span<ChunkBatch const> batches,
+                                    std::span<PhaseTimes> times) {
     using Kind = PipelineStage::Kind;
     auto const on_workers = [=, this](std::int64_t number, int thread) {
-      Batch const& batch = batches[number];
+      ChunkBatch const& batch = batches[number];
       Worker& worker = workers_[thread];
       worker.clock = {};
       for (std::size_t i = 0; i < batch.chunks.size(); ++i) {
@@ -326,7 +347,7 @@ class Mover {
       times[number % times.size()] = std::exchange(worker.times, {});
     };
     auto const transfer_on_caller = [=, this](std::int64_t number, int /*thread*/) {
-      Batch const& batch = batches[number];
+      ChunkBatch const& batch = batches[number];
       caller_.clock = {};
       for (std::size_t i = 0; i < batch.chunks.size(); ++i) {
         transfer(caller_, range_of(batch.chunks[i]), batch.data + batch.chunks[i].staged_at);
@@ -355,7 +376,7 @@ class Mover {
   }
 
   void move_staged(std::span<Chunk> chunks) {
-    std::vector<Batch> const batches = cut_into_batches(chunks);
+    std::vector<ChunkBatch> const batches = cut_into_batches(chunks);
     PipelineSize size = pipeline_;
     // A rank that has one thread keeps to it, unless the caller must feed a device.
     if (size.workers == 1 && !uses_kernels()) size.workers = 0;
@@ -378,7 +399,7 @@ class Mover {
   StoragePointer storage_;
   io::CevecShape shape_;
   PathOf path_of_;
-  Tally& tally_;
+  SetChecksums& checksums_;
   Meter& meter_;
   std::vector<Worker> workers_;
   /// The calling thread's part in a pipeline.

@@ -3,7 +3,7 @@
 
 #include <cmath>
 #include <latkit/core/communicator.hpp>
-#include <latkit/io/cevec/detail/survey.hpp>
+#include <latkit/io/cevec/detail/folder_listing.hpp>
 #include <latkit/io/cevec/results.hpp>
 #include <latkit/io/storage/detail/pinned.hpp>
 #include <latkit/io/storage/qar.hpp>
@@ -112,9 +112,9 @@ class OpenSet {
   }
 
   /// Plain files come first, so that an old archive beside a set adds nothing to it.
-  Survey find_files(std::string const& path) {
+  FolderListing find_files(std::string const& path) {
     if (storage_->kind(info_.path) == PathKind::directory) {
-      Survey plain(*data_storage_, info_.path);
+      FolderListing plain(*data_storage_, info_.path);
       if (!plain.data.empty() && !plain.has_packed_folder) return plain;
     }
     choose_storage(true);
@@ -134,37 +134,37 @@ class OpenSet {
     info_.path = without_qar_extension(*policy_, info_.path);
     storage_ = pin(policy_, info_.path, first_file());
     choose_storage(names_archive);
-    Survey const survey = find_files(path);
-    if (!survey.found_a_set()) {
+    FolderListing const listing = find_files(path);
+    if (!listing.found_a_set()) {
       fail(ErrorKind::usage, path, "holds no eigenvector set: no metadata.txt and no data files");
     }
-    Metadata const metadata = read_metadata(survey);
+    Metadata const metadata = read_metadata(listing);
     info_.shape = metadata.shape;
     info_.dims = metadata.dims;
     info_.crcs = metadata.crcs;
-    place_files(survey);
-    read_eigenvalues(survey);
+    place_files(listing);
+    read_eigenvalues(listing);
     read_index(metadata);
     for (Error const& doubt : doubts_) info_.notices.emplace_back(doubt.what());
   }
 
-  Metadata read_metadata(Survey const& survey) {
+  Metadata read_metadata(FolderListing const& listing) {
     std::string const path = inside(metadata_name);
-    if (survey.has_metadata)
+    if (listing.has_metadata)
       return parse_metadata(path, data_storage_->read_file(path, max_text_bytes));
-    if (survey.meta_paths.empty()) fail(ErrorKind::corrupt, path, "is missing");
+    if (listing.meta_paths.empty()) fail(ErrorKind::corrupt, path, "is missing");
     info_.has_meta_files = true;
-    return read_meta_files(*data_storage_, info_.path, survey);
+    return read_meta_files(*data_storage_, info_.path, listing);
   }
 
-  void place_files(Survey const& survey) {
+  void place_files(FolderListing const& listing) {
     for (int file = 0; file < info_.files(); ++file) {
-      std::string const folder = survey.folder_of(file, info_.files());
+      std::string const folder = listing.folder_of(file, info_.files());
       if (folders_.empty() || folders_.back() != folder) folders_.push_back(folder);
       folder_of_.push_back(static_cast<int>(folders_.size()) - 1);
     }
-    auto const extra = survey.data.lower_bound(info_.files());
-    if (extra != survey.data.end() && !info_.dims) {
+    auto const extra = listing.data.lower_bound(info_.files());
+    if (extra != listing.data.end() && !info_.dims) {
       doubts_.emplace_back(
           ErrorKind::corrupt, inside(metadata_name),
           concat("has no crc32[] line for ", extra->second.front(), "/", data_name(extra->first),
@@ -179,12 +179,12 @@ class OpenSet {
     }
   }
 
-  void read_eigenvalues(Survey const& survey) {
+  void read_eigenvalues(FolderListing const& listing) {
     std::string const path = inside(eigenvalues_name);
     try {
       if (data_storage_->exists(path)) {
         info_.eigenvalues = parse_eigenvalues(path, data_storage_->read_file(path, max_text_bytes));
-      } else if (survey.meta_paths.empty()) {
+      } else if (listing.meta_paths.empty()) {
         fail(ErrorKind::corrupt, path, "is missing; for a set without eigenvalues it holds just 0");
       }
     } catch (Error const& error) {

@@ -46,13 +46,14 @@ inline void scan_blocks(Mover& mover, io::CevecShape const& shape, std::int64_t 
   }
 }
 
-inline Mover reading_mover(OpenSet const& set, Context const& context, Tally& tally, Meter& meter) {
+inline Mover reading_mover(OpenSet const& set, Context const& context, SetChecksums& checksums,
+                           Meter& meter) {
   return {Direction::load,
           context,
           set.data_storage(),
           set.shape(),
           [&set](int file) { return set.data_path(file); },
-          tally,
+          checksums,
           meter};
 }
 
@@ -64,9 +65,9 @@ inline std::optional<Error> crc_problem(OpenSet const& set, int file, std::uint3
                       ", but the metadata records ", format_crc(recorded)));
 }
 
-inline void require_crcs(OpenSet const& set, Tally const& tally) {
+inline void require_crcs(OpenSet const& set, SetChecksums const& checksums) {
   for (int file = 0; file < set.info().files(); ++file) {
-    if (auto const problem = crc_problem(set, file, tally.crcs()[file])) throw Error(*problem);
+    if (auto const problem = crc_problem(set, file, checksums.crcs()[file])) throw Error(*problem);
   }
 }
 
@@ -113,9 +114,9 @@ class Reading {
       : set_(set),
         request_(request),
         method_(method),
-        tally_(set.shape(), set.info().files(), method == Verified::crc ? context.crc : nullptr,
-               method == Verified::index),
-        mover_(reading_mover(set, context, tally_, meter)),
+        checksums_(set.shape(), set.info().files(), method == Verified::crc ? context.crc : nullptr,
+                   method == Verified::index),
+        mover_(reading_mover(set, context, checksums_, meter)),
         rest_(set.comm(), method == Verified::crc ? set.info().files() * set.shape().blocks() : 0) {
     std::int64_t bytes = request.local_bytes;
     for (VectorRange const& range : request.unwanted(set.shape()))
@@ -138,16 +139,16 @@ class Reading {
     set_.comm().in_turns(mover_.context().io_ranks, [this] { run_local(); });
   }
 
-  Tally const& finish() {
-    tally_.finish(set_.comm());
-    return tally_;
+  SetChecksums const& finish() {
+    checksums_.finish(set_.comm());
+    return checksums_;
   }
 
  private:
   OpenSet const& set_;
   ReadRequest const& request_;
   Verified method_;
-  Tally tally_;
+  SetChecksums checksums_;
   Mover mover_;
   BlockShare rest_;
 };
@@ -159,10 +160,12 @@ inline Verified first_method(OpenSet const& set, io::Verify verify) {
              : Verified::crc;
 }
 
-inline bool matches_index(OpenSet const& set, ReadRequest const& request, Tally const& tally) {
+inline bool matches_index(OpenSet const& set, ReadRequest const& request,
+                          SetChecksums const& checksums) {
   auto const ranges = request.wanted(set.shape());
   return std::all_of(ranges.begin(), ranges.end(), [&](VectorRange const& range) {
-    return std::equal(tally.hashes().begin() + range.first, tally.hashes().begin() + range.end(),
+    return std::equal(checksums.hashes().begin() + range.first,
+                      checksums.hashes().begin() + range.end(),
                       set.vector_hashes().begin() + range.first);
   });
 }
@@ -173,17 +176,17 @@ inline Report conclude(OpenSet const& set, Context const& context, ReadRequest c
                        Reading& first, Meter& meter) {
   std::vector<std::string> notices = set.info().notices;
   Verified verified = first.method();
-  Tally const* tally = &first.finish();
+  SetChecksums const* checksums = &first.finish();
   std::optional<Reading> second;
-  if (verified == Verified::index && !matches_index(set, request, *tally)) {
+  if (verified == Verified::index && !matches_index(set, request, *checksums)) {
     verified = Verified::crc;
     second.emplace(set, context, request, verified, meter).run();
-    tally = &second->finish();
+    checksums = &second->finish();
     notices.emplace_back(index_mismatch(set, false).what());
   }
   if (verified == Verified::crc) {
-    require_crcs(set, *tally);
-    if (has_placeholders(set, tally->crcs())) verified = Verified::no;
+    require_crcs(set, *checksums);
+    if (has_placeholders(set, checksums->crcs())) verified = Verified::no;
     if (second && verified == Verified::no) throw index_mismatch(set, true);
   }
   Report report = meter.finish(set.comm(), Phase::read);

@@ -22,7 +22,7 @@ class UnitCopier final : public Converter {
 
   void convert(Chunk const& chunk, std::byte* data) const override {
     for (std::int64_t i = 0; i < chunk.pieces(); ++i) {
-      Piece const piece = chunk.piece(i);
+      ChunkPiece const piece = chunk.piece(i);
       std::int64_t const unit = refs_[piece.ref].slot * range_.count + piece.vector - range_.first;
       std::byte* const held = buffer_ + unit * unit_bytes_ + chunk.first_item * chunk.row.bytes();
       std::byte* const stored = data + piece.at;
@@ -99,21 +99,21 @@ inline Report repartition(OpenSet const& set, Context const& context,
   Verified verified = Verified::no;
   auto const copy_all = [&](Mover& writer) {
     // The index is asked only about files that have no CRC.
-    Tally tally(from.shape, set.info().files(), context.crc,
-                set.info().index == io::IndexState::valid);
-    Mover reader = reading_mover(set, context, tally, meter);
+    SetChecksums checksums(from.shape, set.info().files(), context.crc,
+                           set.info().index == io::IndexState::valid);
+    Mover reader = reading_mover(set, context, checksums, meter);
     meter.expect(2 * share.size() * from.shape.block_bytes());
     comm.collectively([&] {
       for (Section const& section : sections(from.shape)) {
         copy_section(section, share, from, reader, to, writer);
       }
     });
-    tally.finish(comm);
-    require_crcs(set, tally);
+    checksums.finish(comm);
+    require_crcs(set, checksums);
     verified = Verified::crc;
-    if (has_placeholders(set, tally.crcs())) {
-      if (tally.hashes() != set.vector_hashes()) throw index_mismatch(set, true);
-      verified = tally.hashes().empty() ? Verified::no : Verified::index;
+    if (has_placeholders(set, checksums.crcs())) {
+      if (checksums.hashes() != set.vector_hashes()) throw index_mismatch(set, true);
+      verified = checksums.hashes().empty() ? Verified::no : Verified::index;
     }
   };
   for (std::string const& notice :

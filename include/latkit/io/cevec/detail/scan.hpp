@@ -10,8 +10,8 @@
 namespace latkit::detail::cevec {
 
 /// Every byte of the data files, checked.
-struct Scan {
-  Tally tally;
+struct ScanResult {
+  SetChecksums checksums;
   std::vector<Error> damage;
   bool placeholders = false;
   /// The set has a valid index whose hashes differ from the data's.
@@ -19,11 +19,12 @@ struct Scan {
 };
 
 /// Collective. Goes on after a damaged file, so that all are named.
-inline Scan scan_set(OpenSet const& set, Context const& context, bool keep_hashes, Meter& meter) {
+inline ScanResult scan_set(OpenSet const& set, Context const& context, bool keep_hashes,
+                           Meter& meter) {
   io::CevecShape const& shape = set.shape();
   int const files = set.info().files();
-  Scan scan{Tally(shape, files, context.crc, keep_hashes), {}};
-  Mover mover = reading_mover(set, context, scan.tally, meter);
+  ScanResult scan{SetChecksums(shape, files, context.crc, keep_hashes), {}};
+  Mover mover = reading_mover(set, context, scan.checksums, meter);
   BlockShare const share(set.comm(), files * shape.blocks());
   meter.expect(share.size() * shape.block_bytes());
   set.comm().collectively([&] {
@@ -39,7 +40,7 @@ inline Scan scan_set(OpenSet const& set, Context const& context, bool keep_hashe
       }
     }
   });
-  scan.tally.finish(set.comm());
+  scan.checksums.finish(set.comm());
   std::map<std::string, Error> unreadable;
   for (Error const& error : set.comm().all_gather(scan.damage))
     unreadable.try_emplace(error.path(), error);
@@ -47,13 +48,13 @@ inline Scan scan_set(OpenSet const& set, Context const& context, bool keep_hashe
   for (int file = 0; file < files; ++file) {
     if (auto const found = unreadable.find(set.data_path(file)); found != unreadable.end()) {
       scan.damage.push_back(found->second);
-    } else if (auto const problem = crc_problem(set, file, scan.tally.crcs()[file])) {
+    } else if (auto const problem = crc_problem(set, file, scan.checksums.crcs()[file])) {
       scan.damage.push_back(*problem);
     }
   }
-  scan.placeholders = has_placeholders(set, scan.tally.crcs());
+  scan.placeholders = has_placeholders(set, scan.checksums.crcs());
   scan.contradicts_index = set.info().index == io::IndexState::valid && scan.damage.empty() &&
-                           scan.tally.hashes() != set.vector_hashes();
+                           scan.checksums.hashes() != set.vector_hashes();
   return scan;
 }
 
@@ -71,7 +72,7 @@ inline io::CevecVerdict verify(OpenSet const& set, Context const& context,
   Meter meter(options.progress);
   require_same_options(set, options);
   bool const indexed = set.info().index == io::IndexState::valid;
-  Scan const scan = scan_set(set, context, indexed, meter);
+  ScanResult const scan = scan_set(set, context, indexed, meter);
   io::CevecVerdict verdict{set.info(), scan.damage, meter.finish(set.comm(), Phase::read)};
   verdict.report.verified = !scan.placeholders ? Verified::crc
                             : indexed          ? Verified::index
@@ -101,13 +102,13 @@ inline Report build_index(OpenSet const& set, Context const& context,
     }
     place.emplace(set.storage(), OutputRequest{join_path(set.info().path, index_name)});
   });
-  Scan const scan = scan_set(set, context, true, meter);
+  ScanResult const scan = scan_set(set, context, true, meter);
   if (!scan.damage.empty()) throw Error(scan.damage.front());
   if (scan.contradicts_index && scan.placeholders) throw index_mismatch(set, true);
   std::vector<std::string> notices;
   set.comm().on_root([&] {
     place->commit_contents(
-        format_index(set.metadata(), set.info().eigenvalues, scan.tally.hashes()));
+        format_index(set.metadata(), set.info().eigenvalues, scan.checksums.hashes()));
     notices = place->notices();
     place.reset();
     // The draft of latkit 0.1.

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <functional>
 #include <latkit/core/hash.hpp>
+#include <latkit/io/cevec/detail/folder_listing.hpp>
 #include <latkit/io/cevec/detail/mover.hpp>
-#include <latkit/io/cevec/detail/survey.hpp>
 #include <latkit/io/cevec/options.hpp>
 #include <latkit/io/storage/detail/output.hpp>
 #include <optional>
@@ -44,10 +44,10 @@ class Writer {
   Mover& begin(Context context, Meter& meter) {
     context.io_ranks = options_.io_ranks;
     create_files();
-    tally_.emplace(files_.shape, count_, context.crc, options_.write_index);
+    checksums_.emplace(files_.shape, count_, context.crc, options_.write_index);
     return mover_.emplace(
         Direction::save, context, output_->storage(), files_.shape,
-        [this](int file) { return data_path(file); }, *tally_, meter);
+        [this](int file) { return data_path(file); }, *checksums_, meter);
   }
 
   /// Local. Each rank syncs what it wrote, since other machines cannot flush its cache.
@@ -61,7 +61,7 @@ class Writer {
 
   /// Once each byte has been written and synced, over all ranks. Returns notices.
   std::vector<std::string> finish(std::string const& eigenvalue_text) {
-    tally_->finish(comm_);
+    checksums_->finish(comm_);
     Stopwatch clock;
     std::vector<std::string> notices;
     std::vector<std::string> remarks;
@@ -139,7 +139,7 @@ class Writer {
 
   /// On rank 0. Returns what the user should know of the set.
   std::vector<std::string> complete(std::string const& eigenvalue_text) const {
-    Tally const& tally = *tally_;
+    SetChecksums const& checksums = *checksums_;
     auto const put = [&](char const* name, std::string const& contents) {
       storage_->write_file(join_path(output_->draft(), name), contents, options_.sync);
     };
@@ -149,12 +149,13 @@ class Writer {
     if (options_.sync) {
       for_each_folder([&](std::string const& folder) { storage_->sync_directory(folder); });
     }
-    Metadata metadata{files_.shape, std::nullopt, tally.crcs()};
+    Metadata metadata{files_.shape, std::nullopt, checksums.crcs()};
     if (options_.record_lattice) metadata.dims = files_.dims;
     // The text rounds the values, and the index must match what a reader gets.
     auto const eigenvalues = parse_eigenvalues(path_, eigenvalue_text);
     put(eigenvalues_name, eigenvalue_text);
-    if (options_.write_index) put(index_name, format_index(metadata, eigenvalues, tally.hashes()));
+    if (options_.write_index)
+      put(index_name, format_index(metadata, eigenvalues, checksums.hashes()));
     put(metadata_name, format_metadata(metadata));
 
     return remarks_on(eigenvalues);
@@ -191,7 +192,7 @@ class Writer {
   int count_;
   io::CevecSaveOptions options_;
   std::optional<OutputSet> output_;
-  std::optional<Tally> tally_;
+  std::optional<SetChecksums> checksums_;
   std::optional<Mover> mover_;
 };
 

@@ -30,9 +30,9 @@ class RecordAppender {
     }
   }
 
-  void put(std::span<Piece const> pieces, HostWorkers const& workers, Meter& meter) {
-    std::vector<Piece> large;
-    for (Piece const& piece : pieces) {
+  void put(std::span<PayloadPiece const> pieces, HostWorkers const& workers, Meter& meter) {
+    std::vector<PayloadPiece> large;
+    for (PayloadPiece const& piece : pieces) {
       if (piece.bytes <= joined_bytes &&
           piece.bytes == payloads_[piece.payload].bytes - bitset_bytes(key_, layout_)) {
         Stopwatch clock;

@@ -37,7 +37,7 @@ struct Payload {
   }
 };
 
-struct Piece {
+struct PayloadPiece {
   std::size_t payload = 0;
   /// Within the payload.
   std::int64_t at = 0;
@@ -47,8 +47,9 @@ struct Piece {
 };
 
 /// Appends the pieces for `count` rows of a stream from `row` on, which are at `data`.
-inline void add_pieces(std::vector<Piece>& pieces, Stream const& stream, std::int64_t site_bytes,
-                       std::int64_t row, std::int64_t count, std::byte* data) {
+inline void add_pieces(std::vector<PayloadPiece>& pieces, Stream const& stream,
+                       std::int64_t site_bytes, std::int64_t row, std::int64_t count,
+                       std::byte* data) {
   auto const& firsts = stream.first_rows;
   for (std::int64_t const end = row + count; row < end;) {
     std::size_t const slot =
@@ -80,9 +81,9 @@ class PartIo {
   }
 
   void transfer(HostWorkers const& threads, std::span<Payload> payloads,
-                std::span<Piece const> pieces, Meter& meter) {
+                std::span<PayloadPiece const> pieces, Meter& meter) {
     std::int64_t total = 0;
-    for (Piece const& piece : pieces) {
+    for (PayloadPiece const& piece : pieces) {
       total += piece.bytes;
       if (writing()) unsynced_.insert(payloads[piece.payload].file);
     }
@@ -92,7 +93,7 @@ class PartIo {
     threads.run("latkit::fields::transfer", count, [&](int number) {
       std::int64_t first = share_start(total, number, count);
       std::int64_t end = share_start(total, number + 1, count);
-      for (Piece const& piece : pieces) {
+      for (PayloadPiece const& piece : pieces) {
         if (first < piece.bytes && end > 0) {
           transfer_part(workers_[number], payloads[piece.payload], piece,
                         std::max<std::int64_t>(first, 0), std::min(end, piece.bytes),
@@ -144,8 +145,8 @@ class PartIo {
 
   /// With `streaming`, chunks are read into cache and stored from there: reading in place would
   /// fetch each line once to overwrite it, and again for the CRC.
-  void transfer_part(Worker& worker, Payload& payload, Piece const& piece, std::int64_t first,
-                     std::int64_t end, bool streaming) {
+  void transfer_part(Worker& worker, Payload& payload, PayloadPiece const& piece,
+                     std::int64_t first, std::int64_t end, bool streaming) {
     AnyFile& part = open(worker, payload.file);
     std::int64_t const step = writing() ? write_bytes : read_bytes;
     bool const in_place = piece.data != nullptr && !streaming;

@@ -24,13 +24,14 @@ struct RowShape {
   std::int64_t site_bytes() const { return element_bytes * components / (as_float ? 2 : 1); }
 };
 
-class Rows {
+/// A field's rows behind virtual calls, so that the reader and the writer compile once.
+class AnyRows {
  public:
-  Rows(Placement where, RowShape const& form, HostWorkers threads)
+  AnyRows(Placement where, RowShape const& form, HostWorkers threads)
       : placement(std::move(where)), shape(form), workers(std::move(threads)) {}
-  Rows(Rows const&) = delete;
-  Rows& operator=(Rows const&) = delete;
-  virtual ~Rows() = default;
+  AnyRows(AnyRows const&) = delete;
+  AnyRows& operator=(AnyRows const&) = delete;
+  virtual ~AnyRows() = default;
 
   Placement placement;
   RowShape shape;
@@ -175,7 +176,7 @@ struct ClearRows {
 };
 
 template <Direction Way, ExecutionSpace Exec, Accessor A>
-class TypedRows final : public Rows {
+class TypedRows final : public AnyRows {
  public:
   using T = std::remove_const_t<ElementOf<A>>;
   static_assert(std::is_trivially_copyable_v<T>, "latkit: a stored element is trivially copyable");
@@ -184,8 +185,9 @@ class TypedRows final : public Rows {
 
   TypedRows(Exec const& exec, Placement where, A const& field, int components, Parity parity,
             bool as_float)
-      : Rows(std::move(where), {sizeof(T), components, parity, as_float, is_made_of_doubles<T>()},
-             HostWorkers(exec)),
+      : AnyRows(std::move(where),
+                {sizeof(T), components, parity, as_float, is_made_of_doubles<T>()},
+                HostWorkers(exec)),
         exec_(exec),
         field_(field) {
     on_device = !CpuForms<Exec>;

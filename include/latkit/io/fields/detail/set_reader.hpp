@@ -87,7 +87,7 @@ class SetReader {
     return selection_of(field, lattice);
   }
 
-  Report read(io::FieldId const& id, Rows const& rows) {
+  Report read(io::FieldId const& id, AnyRows const& rows) {
     Kokkos::Profiling::ScopedRegion const region("latkit::FieldReader::read");
     Meter meter;
     Placement placement = rows.placement;
@@ -101,7 +101,7 @@ class SetReader {
     Shuffler shuffler(Direction::read, comm(), *plan, rows, buffer_.get(), options_.buffer_bytes,
                       meter);
     if (fills_rest) rows.clear();
-    shuffler.run([&](std::span<Piece const> pieces) {
+    shuffler.run([&](std::span<PayloadPiece const> pieces) {
       io_.transfer(rows.workers, field.payloads(), pieces, meter);
     });
     field.require_crcs();

@@ -48,7 +48,7 @@ class SetWriter {
   std::vector<std::string> const& notices() const { return notices_; }
   bool is_open() const { return io_.has_value(); }
 
-  Report write(std::string const& name, Rows&& rows) {
+  Report write(std::string const& name, AnyRows&& rows) {
     Kokkos::Profiling::ScopedRegion const region("latkit::FieldWriter::write");
     Meter meter;
     require_usable();
@@ -261,7 +261,7 @@ class SetWriter {
     if (failure_) throw Error(*failure_);
   }
 
-  void check_field(std::string const& name, Rows const& rows) const {
+  void check_field(std::string const& name, AnyRows const& rows) const {
     if (std::ssize(name) > io::fields_max_name_bytes) {
       fail(ErrorKind::usage, parts_.folder, "the name ", quote_name(name), " has ", name.size(),
            " bytes, more than ", io::fields_max_name_bytes);
@@ -281,7 +281,7 @@ class SetWriter {
     return flag.data();
   }
 
-  void append_record(FieldKey const& key, Shuffle const& plan, Rows const& rows,
+  void append_record(FieldKey const& key, Shuffle const& plan, AnyRows const& rows,
                      std::vector<Payload> const& payloads, Meter& meter) {
     auto const record =
         std::make_shared<RecordAppender>(*io_, parts_.layout, key, plan.stream, payloads);
@@ -300,8 +300,12 @@ class SetWriter {
     Shuffler shuffler(Direction::write, comm_, plan, rows, buffer_.get(), options_.buffer_bytes,
                       meter);
     around([&] {
-      shuffler.run([&](std::span<Piece const> pieces) {
-        queue_ ? stage(record, pieces) : record->put(pieces, rows.workers, meter);
+      shuffler.run([&](std::span<PayloadPiece const> pieces) {
+        if (queue_) {
+          stage(record, pieces);
+        } else {
+          record->put(pieces, rows.workers, meter);
+        }
       });
     });
   }
@@ -325,12 +329,12 @@ class SetWriter {
     queue_->push(std::move(task));
   }
 
-  void stage(std::shared_ptr<RecordAppender> const& record, std::span<Piece const> pieces) {
+  void stage(std::shared_ptr<RecordAppender> const& record, std::span<PayloadPiece const> pieces) {
     constexpr std::int64_t task_bytes = 128;
     std::int64_t const step = queue_->max_task_bytes() - task_bytes;
-    for (Piece const& piece : pieces) {
+    for (PayloadPiece const& piece : pieces) {
       for (std::int64_t at = 0; at < piece.bytes; at += step) {
-        Piece staged{piece.payload, piece.at + at, std::min(step, piece.bytes - at)};
+        PayloadPiece staged{piece.payload, piece.at + at, std::min(step, piece.bytes - at)};
         staged.data = queue_->claim(staged.bytes + task_bytes);
         std::memcpy(staged.data, piece.data + at, staged.bytes);
         queue_->push([record, staged] {

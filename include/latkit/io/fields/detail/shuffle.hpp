@@ -1,6 +1,9 @@
 // The plan that maps a field's rows, on the ranks that hold them, to the streams of the ranks that
 // own the part files. Unlike a CopyPlan, whose site lists it shares, it is replayed one window of
 // the streams at a time, so that its buffers are bounded and stay in cache.
+//
+// A row is the stored bytes of one site. A rank's stream is the rows of the files that it owns,
+// file after file. A holder is a rank that has some of those rows in the caller's field.
 #pragma once
 
 #include <latkit/core/hash.hpp>
@@ -40,16 +43,23 @@ inline std::vector<int> choose_owners(Communicator const& comm, PartGrid const& 
   auto const most = static_cast<int>(divide_up(parts.files(), divide_up(comm.size(), stride)));
   std::vector<int> loads(comm.size());
   std::vector<int> owners(parts.files(), -1);
+  auto const offer = [&](int file, int rank) {
+    if (loads[rank] >= most) return;
+    owners[file] = rank;
+    ++loads[rank];
+  };
+  // Each file is first offered to the rank at or before the holder of its first site.
   for (int file = 0; file < parts.files(); ++file) {
-    int const near =
-        ranks[lattice.decomposition().owner(parts.box(lattice.extents(), file).origin)] / stride *
-        stride;
-    if (loads[near] < most) ++loads[owners[file] = near];
+    Coord<4> const first_site = parts.box(lattice.extents(), file).origin;
+    int const holder = ranks[lattice.decomposition().owner(first_site)];
+    offer(file, holder / stride * stride);
   }
+  // The rest go round the ranks that still have room.
   int next = 0;
-  for (int& owner : owners) {
-    for (; owner < 0; next = next + stride < comm.size() ? next + stride : 0) {
-      if (loads[next] < most) ++loads[owner = next];
+  for (int file = 0; file < parts.files(); ++file) {
+    while (owners[file] < 0) {
+      offer(file, next);
+      next = next + stride < comm.size() ? next + stride : 0;
     }
   }
   return owners;
@@ -64,7 +74,7 @@ inline std::vector<int> files_of(std::vector<int> const& owners, int rank) {
 }
 
 /// The rows that one rank holds of one rank's stream, in the stream's order.
-struct Link {
+struct PeerLink {
   int peer = 0;
   std::int64_t stream_rows = 0;
   /// The owner starts at the window with this row, so that not all turn to one holder at once.
@@ -96,8 +106,8 @@ struct Shuffle {
   std::shared_ptr<Stream const> stream;
   /// The rows in each file of the set.
   Offsets file_rows;
-  std::vector<Link> to_owners;
-  std::vector<Link> from_holders;
+  std::vector<PeerLink> to_owners;
+  std::vector<PeerLink> from_holders;
   std::int64_t opening_row = 0;
   /// The most owners that any rank has a link to.
   std::int64_t most_links = 0;
@@ -136,18 +146,22 @@ class ShuffleBuilder {
   /// Collective. `stored` is what a record to be read has; without it, the stream has just the
   /// placement's sites. Throws a usage error, without a path, for a site that is not stored.
   std::shared_ptr<Shuffle const> build(Stream const* stored) {
+    // Each holder tells the owners which sites of their files it has.
     ListsByRank lists;
     comm_.collectively([&] { lists = list_held_sites(); });
     lists = exchange_lists(comm_, lists);
+    // Each owner finds those sites in its stream, and answers with their rows.
     comm_.collectively([&] {
       plan_->stream = std::make_shared<Stream>(stored != nullptr ? *stored : stream_for(lists));
       for (auto const& [holder, sites] : lists) link_holder(holder, sites);
       lists = answers();
     });
     lists = exchange_lists(comm_, lists);
+    // Each holder now knows in which window an owner needs each of its rows.
     comm_.collectively([&] {
       for (auto const& [owner, answer] : lists) link_owner(owner, answer);
     });
+    // All ranks learn the sizes of the files, and the most messages that a round can have.
     plan_->file_rows.resize(parts_.files());
     Stream const& stream = *plan_->stream;
     for (std::size_t slot = 0; slot < stream.files.size(); ++slot) {
@@ -189,7 +203,8 @@ class ShuffleBuilder {
     if (placement_.selection) {
       std::int64_t row = 0;
       for (std::int64_t const site : placement_.selection->local_sites()) {
-        add(site, placement_.rows_are_sites ? site : row++, 1);
+        add(site, placement_.rows_are_sites ? site : row, 1);
+        ++row;
       }
     } else {
       for (std::int64_t site = 0; site < box.volume();) site += add(site, site, box.volume());
@@ -228,7 +243,7 @@ class ShuffleBuilder {
 
   void link_holder(int holder, std::vector<std::int64_t> const& sites) {
     Stream const& stream = *plan_->stream;
-    Link& link = plan_->from_holders.emplace_back(Link{holder});
+    PeerLink& link = plan_->from_holders.emplace_back(PeerLink{holder});
     for (std::size_t i = 0; i < sites.size(); i += 3) {
       std::size_t const slot = slot_of(stream.files, sites[i]);
       SiteBits const& bits = stream.bits[slot];
@@ -246,13 +261,14 @@ class ShuffleBuilder {
   /// For each holder: the stream's rows, the opening row, then (first row, length) pairs.
   ListsByRank answers() {
     auto const& links = plan_->from_holders;
-    auto const own = std::find_if(links.begin(), links.end(),
-                                  [this](Link const& link) { return link.peer == comm_.rank(); });
+    auto const own = std::find_if(links.begin(), links.end(), [this](PeerLink const& link) {
+      return link.peer == comm_.rank();
+    });
     plan_->opening_row = own != links.end()
                              ? own->runs.firsts[0]
                              : share_start(plan_->stream->rows(), comm_.rank(), comm_.size());
     ListsByRank lists;
-    for (Link const& link : links) {
+    for (PeerLink const& link : links) {
       auto& list = lists[link.peer] = {plan_->stream->rows(), plan_->opening_row};
       for (std::size_t i = 0; i < link.runs.firsts.size(); ++i) {
         list.insert(list.end(), {link.runs.firsts[i], run_of(link.runs, i).length});
@@ -262,7 +278,7 @@ class ShuffleBuilder {
   }
 
   void link_owner(int owner, std::vector<std::int64_t> const& answer) {
-    Link& link = plan_->to_owners.emplace_back(Link{owner, answer[0], answer[1]});
+    PeerLink& link = plan_->to_owners.emplace_back(PeerLink{owner, answer[0], answer[1]});
     for (std::size_t i = 2; i < answer.size(); i += 2) link.runs.add(Run{answer[i], answer[i + 1]});
     link.list_start = plan_->rows.size();
     for (SiteListBuilder const& rows : rows_by_owner_[owner]) {
@@ -272,23 +288,26 @@ class ShuffleBuilder {
 
   void list_spans() {
     auto const& links = plan_->to_owners;
-    auto const own = std::count_if(links.begin(), links.end(),
-                                   [this](Link const& link) { return link.peer < comm_.rank(); });
+    auto const own = std::count_if(links.begin(), links.end(), [this](PeerLink const& link) {
+      return link.peer < comm_.rank();
+    });
     for (std::size_t i = 0; i < links.size(); ++i) add_spans(links[(own + i) % links.size()]);
     std::array<std::int64_t, 2> sums{plan_->rows.size(), std::ssize(plan_->spans)};
     comm_.all_reduce(std::span<std::int64_t>(sums), MPI_SUM);
     plan_->mean_span_rows = sums[0] / std::max<std::int64_t>(1, sums[1]);
   }
 
-  void add_spans(Link const& link) {
+  void add_spans(PeerLink const& link) {
     auto const files = files_of(owners_, link.peer);
     auto file = files.begin();
     std::int64_t file_start = 0;
     std::int64_t position = link.list_start;
     for (std::size_t i = 0; i < link.runs.firsts.size(); ++i) {
       for (Run run = run_of(link.runs, i); run.length > 0;) {
-        while (run.first >= file_start + plan_->file_rows[*file])
-          file_start += plan_->file_rows[*file++];
+        while (run.first >= file_start + plan_->file_rows[*file]) {
+          file_start += plan_->file_rows[*file];
+          ++file;
+        }
         std::int64_t const rows =
             std::min(run.length, file_start + plan_->file_rows[*file] - run.first);
         plan_->spans.push_back({*file, run.first - file_start, rows, position});

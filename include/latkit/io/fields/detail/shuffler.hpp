@@ -10,10 +10,10 @@ namespace latkit::detail::fieldset {
 class Shuffler {
  public:
   /// Reads or writes pieces of this rank's files.
-  using Transfer = std::function<void(std::span<Piece const>)>;
+  using Transfer = std::function<void(std::span<PayloadPiece const>)>;
 
   /// Collective. `buffer` grows as needed, up to `buffer_bytes` or a few sites.
-  Shuffler(Direction direction, Communicator const& comm, Shuffle const& plan, Rows const& rows,
+  Shuffler(Direction direction, Communicator const& comm, Shuffle const& plan, AnyRows const& rows,
            RowBuffer& buffer, std::int64_t buffer_bytes, Meter& meter)
       : writing_(direction == Direction::write),
         comm_(comm),
@@ -44,7 +44,11 @@ class Shuffler {
   void run(Transfer const& transfer) {
     transfer_ = &transfer;
     rows_.wait();
-    is_direct() ? run_direct() : run_rounds();
+    if (is_direct()) {
+      run_direct();
+    } else {
+      run_rounds();
+    }
     comm_.throw_if_any(failure_);
   }
 
@@ -69,14 +73,14 @@ class Shuffler {
 
   /// A link's rows in one round, and where they lie.
   struct Message {
-    Link const* link;
+    PeerLink const* link;
     Interval positions;
     std::byte* data;
   };
 
   /// This rank holds its whole stream and nothing else, in long runs of stored bytes.
   bool is_direct() const {
-    auto const only_self = [this](std::vector<Link> const& links) {
+    auto const only_self = [this](std::vector<PeerLink> const& links) {
       return links.size() == 1 && links[0].peer == comm_.rank();
     };
     return rows_.direct != nullptr && only_self(plan_.to_owners) && only_self(plan_.from_holders) &&
@@ -105,12 +109,18 @@ class Shuffler {
 
   void run_rounds() {
     std::int64_t longest = plan_.stream->rows();
-    for (Link const& link : plan_.to_owners) longest = std::max(longest, link.stream_rows);
+    for (PeerLink const& link : plan_.to_owners) longest = std::max(longest, link.stream_rows);
     std::int64_t const rounds = divide_up(longest, window_rows_);
     clock_ = {};
     for (std::int64_t round = 0; round <= rounds; ++round) {
-      if (round < rounds) writing_ ? send_rows(round) : send_window(round);
-      if (round > 0) writing_ ? receive_window(round - 1) : receive_rows(round - 1);
+      // A round starts before the previous one ends, so its messages travel meanwhile.
+      if (writing_) {
+        if (round < rounds) send_rows(round);
+        if (round > 0) receive_window(round - 1);
+      } else {
+        if (round < rounds) send_window(round);
+        if (round > 0) receive_rows(round - 1);
+      }
     }
     for (Slot& slot : slots_) wait_for(slot.sends);
     clock_.lap(meter_.phases()[Phase::distribute], plan_.rows.size() * site_bytes_);
@@ -129,7 +139,7 @@ class Shuffler {
     return window_of(round, plan_.stream->rows(), plan_.opening_row);
   }
 
-  static Interval positions_in(Link const& link, Interval const& window) {
+  static Interval positions_in(PeerLink const& link, Interval const& window) {
     std::int64_t const first = link.rows_before(window.first);
     return {first, link.rows_before(window.first + window.count) - first};
   }
@@ -139,7 +149,7 @@ class Shuffler {
     Interval const window = own_window(round);
     std::vector<Message> messages;
     std::byte* next = slot_of(round).of_holders;
-    for (Link const& link : plan_.from_holders) {
+    for (PeerLink const& link : plan_.from_holders) {
       Interval const positions = positions_in(link, window);
       if (positions.count == 0) continue;
       messages.push_back(
@@ -153,7 +163,7 @@ class Shuffler {
   std::vector<Message> holder_side(std::int64_t round) {
     std::vector<Message> messages;
     std::byte* next = slot_of(round).of_owners;
-    for (Link const& link : plan_.to_owners) {
+    for (PeerLink const& link : plan_.to_owners) {
       Interval const positions =
           positions_in(link, window_of(round, link.stream_rows, link.opening_row));
       if (positions.count == 0) continue;
@@ -216,6 +226,8 @@ class Shuffler {
     transfer_pieces();
   }
 
+  /// Starts a round of a write: as a holder, this rank packs its rows and sends them to the owners.
+  /// The slot's last messages must have left before it is filled again.
   void send_rows(std::int64_t round) {
     Slot& slot = slot_of(round);
     post(Messages::Way::receive, owner_side(round), slot);
@@ -225,12 +237,15 @@ class Shuffler {
     post(Messages::Way::send, messages, slot);
   }
 
+  /// Ends it: as an owner, this rank puts what arrives in the stream's order, and writes it.
   void receive_window(std::int64_t round) {
     wait_for(slot_of(round).receives);
     sort_window(round);
     transfer_window(round);
   }
 
+  /// Starts a round of a read: as an owner, this rank reads a window and sends each holder its
+  /// rows.
   void send_window(std::int64_t round) {
     Slot& slot = slot_of(round);
     post(Messages::Way::receive, holder_side(round), slot);
@@ -240,6 +255,7 @@ class Shuffler {
     post(Messages::Way::send, owner_side(round), slot);
   }
 
+  /// Ends it: as a holder, this rank unpacks what arrives into the field.
   void receive_rows(std::int64_t round) {
     wait_for(slot_of(round).receives);
     move_rows(holder_side(round));
@@ -248,14 +264,14 @@ class Shuffler {
   bool writing_;
   Communicator const& comm_;
   Shuffle const& plan_;
-  Rows const& rows_;
+  AnyRows const& rows_;
   Meter& meter_;
   std::int64_t site_bytes_;
   int tag_;
   std::int64_t window_rows_ = 1;
   std::array<Slot, 2> slots_;
   Transfer const* transfer_ = nullptr;
-  std::vector<Piece> pieces_;
+  std::vector<PayloadPiece> pieces_;
   std::optional<Error> failure_;
   Stopwatch clock_;
 };

@@ -14,7 +14,7 @@ inline bool has_long_spans(Shuffle const& plan, std::int64_t site_bytes) {
 class SpanningWrite {
  public:
   /// Collective. `payloads` has an entry for every file of the set.
-  SpanningWrite(Communicator const& comm, Shuffle const& plan, Rows const& rows,
+  SpanningWrite(Communicator const& comm, Shuffle const& plan, AnyRows const& rows,
                 std::vector<Payload> payloads, RowBuffer& buffer, std::int64_t buffer_bytes)
       : comm_(comm),
         plan_(plan),
@@ -54,9 +54,9 @@ class SpanningWrite {
 
   void write_span(FileSpan const& span, PartIo& io, Meter& meter) {
     Payload const& payload = payloads_[span.file];
-    Piece piece{static_cast<std::size_t>(span.file),
-                payload.bytes - (plan_.file_rows[span.file] - span.first_row) * site_bytes_,
-                span.rows * site_bytes_, as_stored(span)};
+    PayloadPiece piece{static_cast<std::size_t>(span.file),
+                       payload.bytes - (plan_.file_rows[span.file] - span.first_row) * site_bytes_,
+                       span.rows * site_bytes_, as_stored(span)};
     if (piece.data != nullptr) return io.transfer(rows_.workers, payloads_, {&piece, 1}, meter);
     piece.data = buffer_.data();
     std::int64_t const end = piece.at + piece.bytes;
@@ -78,7 +78,7 @@ class SpanningWrite {
 
   Communicator const& comm_;
   Shuffle const& plan_;
-  Rows const& rows_;
+  AnyRows const& rows_;
   std::int64_t site_bytes_;
   std::vector<Payload> payloads_;
   RowBuffer& buffer_;

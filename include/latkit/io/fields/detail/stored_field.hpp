@@ -71,7 +71,7 @@ class StoredField {
   /// Collective. Reads every row, only to sum it.
   void read_unseen(HostWorkers const& workers, PartIo& io, Meter& meter) {
     catalog_->comm().collectively([&] {
-      std::vector<Piece> pieces;
+      std::vector<PayloadPiece> pieces;
       add_pieces(pieces, stream_, site_bytes_, 0, stream_.rows(), nullptr);
       io.transfer(workers, payloads_, pieces, meter);
     });

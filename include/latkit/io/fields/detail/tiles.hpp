@@ -50,7 +50,7 @@ class TiledPayloads {
     Coord<4> const low = tile.box.origin / extents;
     Box<4> const files{low,
                        (tile.box.origin + tile.box.extents - ones<4>) / extents - low + ones<4>};
-    std::vector<Piece> pieces;
+    std::vector<PayloadPiece> pieces;
     std::byte* next = scratch_.data();
     for (std::int64_t i = 0; i < files.volume(); ++i) {
       auto const file = static_cast<int>(linear_index(files.point(i), parts_.layout));
@@ -63,9 +63,9 @@ class TiledPayloads {
            (bits_[file].rows_before(site + common.volume()) - row) * site_bytes_, next});
       next += pieces.back().bytes;
     }
-    std::erase_if(pieces, [](Piece const& piece) { return piece.bytes == 0; });
+    std::erase_if(pieces, [](PayloadPiece const& piece) { return piece.bytes == 0; });
     if (direction == Direction::read) io.transfer(workers, payloads_, pieces, meter);
-    for (Piece const& piece : pieces) sort(direction, tile, piece);
+    for (PayloadPiece const& piece : pieces) sort(direction, tile, piece);
     if (direction == Direction::write) io.transfer(workers, payloads_, pieces, meter);
   }
 
@@ -80,7 +80,7 @@ class TiledPayloads {
 
  private:
   /// Copies between a file's piece and the tile, one line along x at a time.
-  void sort(Direction direction, Tile const& tile, Piece const& piece) const {
+  void sort(Direction direction, Tile const& tile, PayloadPiece const& piece) const {
     Box<4> const common = intersect(parts_.box(dims_, static_cast<int>(piece.payload)), tile.box);
     std::byte* stored = piece.data;
     for (std::int64_t line = 0; line < common.volume(); line += common.extents[0]) {

@@ -23,9 +23,9 @@ struct Member {
 using Directory = std::map<std::string, Member>;
 
 /// Little-endian fields of a piece of an archive. Reading past its end is damage.
-class Record {
+class RawFields {
  public:
-  Record(AnyFile& file, std::int64_t offset, std::int64_t bytes) : path_(file.path()) {
+  RawFields(AnyFile& file, std::int64_t offset, std::int64_t bytes) : path_(file.path()) {
     std::int64_t const size = file.size();
     if (offset < 0 || bytes < 0 || offset > size || bytes > size - offset)
       damaged("a record lies outside it");
@@ -61,12 +61,12 @@ class Record {
 };
 
 /// The central directory, which the end record locates; only a comment follows that.
-inline Record read_central_directory(AnyFile& file) {
+inline RawFields read_central_directory(AnyFile& file) {
   constexpr std::int64_t end_bytes = 22;
   constexpr std::int64_t locator_bytes = 20;
   std::int64_t const size = file.size();
   std::int64_t const length = std::min<std::int64_t>(size, locator_bytes + end_bytes + 65535);
-  Record const tail(file, size - length, length);
+  RawFields const tail(file, size - length, length);
   std::int64_t at = length - end_bytes;
   while (at >= 0 &&
          !(tail.has_signature(at, "PK\5\6") && at + end_bytes + tail.number(at + 20, 2) == length))
@@ -75,7 +75,7 @@ inline Record read_central_directory(AnyFile& file) {
   std::int64_t bytes = tail.number(at + 12, 4);
   std::int64_t offset = tail.number(at + 16, 4);
   if (at >= locator_bytes && tail.has_signature(at - locator_bytes, "PK\6\7")) {
-    Record const end64(file, tail.number(at - locator_bytes + 8, 8), 56);
+    RawFields const end64(file, tail.number(at - locator_bytes + 8, 8), 56);
     if (!end64.has_signature(0, "PK\6\6")) tail.damaged("its zip64 end record is missing");
     bytes = end64.number(40, 8);
     offset = end64.number(48, 8);
@@ -88,7 +88,7 @@ inline Record read_central_directory(AnyFile& file) {
 }
 
 inline Directory read_directory(AnyFile& file) {
-  Record const all = read_central_directory(file);
+  RawFields const all = read_central_directory(file);
   Directory members;
   for (std::int64_t at = 0; at < all.size();) {
     if (!all.has_signature(at, "PK\1\2")) all.damaged("its directory is garbled");
@@ -116,7 +116,7 @@ inline std::int64_t data_offset(AnyFile& file, std::string const& name, Member c
   if (member.encrypted || (member.method != 0 && member.method != 8)) {
     fail_unsupported(file.path(), name, " is encrypted, or neither stored nor deflated");
   }
-  Record const header(file, member.header_offset, 30);
+  RawFields const header(file, member.header_offset, 30);
   std::int64_t const offset =
       member.header_offset + 30 + header.number(26, 2) + header.number(28, 2);
   bool const sizes_fit = member.method == 0 ? member.bytes == member.stored_bytes

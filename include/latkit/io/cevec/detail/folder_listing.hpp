@@ -19,7 +19,7 @@ inline std::optional<int> file_number(std::string_view name, std::string_view ex
 }
 
 /// The numbered files in a set's numbered folders.
-struct Survey {
+struct FolderListing {
   bool has_metadata = false;
   /// A numbered folder exists only as a qar archive.
   bool has_packed_folder = false;
@@ -27,7 +27,7 @@ struct Survey {
   std::map<int, std::vector<std::string>> data;
   std::map<int, std::string> meta_paths;
 
-  Survey(AnyStorage const& storage, std::string const& root) {
+  FolderListing(AnyStorage const& storage, std::string const& root) {
     for (DirectoryEntry const& folder : storage.list(root)) {
       has_metadata |= folder.name == metadata_name;
       if (folder.name.ends_with(".qar")) {
@@ -90,9 +90,9 @@ inline bool is_set_entry(AnyStorage const& storage, std::string const& set,
 
 /// A file's name alone does not show that: notes may be called metadata.txt.
 inline bool holds_set(AnyStorage const& storage, std::string const& folder) {
-  Survey const survey(storage, folder);
-  if (!survey.data.empty() || !survey.meta_paths.empty()) return true;
-  if (!survey.has_metadata) return false;
+  FolderListing const listing(storage, folder);
+  if (!listing.data.empty() || !listing.meta_paths.empty()) return true;
+  if (!listing.has_metadata) return false;
   std::string const path = join_path(folder, metadata_name);
   auto const problem =
       error_of([&] { parse_metadata(path, storage.read_file(path, max_text_bytes)); });
@@ -104,19 +104,19 @@ inline constexpr SetFormat set_format{"an eigenvector set", metadata_name, holds
 
 /// eigen-comp writes no metadata.txt, but the same keys beside each data file.
 inline Metadata read_meta_files(AnyStorage const& storage, std::string const& root,
-                                Survey const& survey) {
-  int last = survey.meta_paths.rbegin()->first;
-  if (!survey.data.empty()) last = std::max(last, survey.data.rbegin()->first);
+                                FolderListing const& listing) {
+  int last = listing.meta_paths.rbegin()->first;
+  if (!listing.data.empty()) last = std::max(last, listing.data.rbegin()->first);
   Metadata result;
   for (int file = 0; file <= last; ++file) {
-    auto const found = survey.meta_paths.find(file);
-    if (found == survey.meta_paths.end()) {
+    auto const found = listing.meta_paths.find(file);
+    if (found == listing.meta_paths.end()) {
       fail(ErrorKind::corrupt, root, zero_padded(file, 10), ".meta is missing");
     }
     KeyFile const keys(found->second, storage.read_file(found->second, max_text_bytes));
     if (file == 0) result.shape = keys.shape();
     if (keys.shape() != result.shape) {
-      keys.reject("its geometry contradicts ", survey.meta_paths.begin()->second);
+      keys.reject("its geometry contradicts ", listing.meta_paths.begin()->second);
     }
     if (keys.value("index") != file) {
       keys.reject("index = ", keys.value("index"), " contradicts the file's name");

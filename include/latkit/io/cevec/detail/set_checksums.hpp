@@ -12,17 +12,17 @@
 
 namespace latkit::detail::cevec {
 
-class Tally {
+class SetChecksums {
  public:
   /// One thread's CRC so far in one file. Moving it on is far cheaper than moving it to the end.
-  struct Streak {
+  struct PartialCrc {
     int file = 0;
     std::int64_t end = 0;
     std::uint32_t term = 0;
   };
 
   /// Without `crc` it keeps no CRCs.
-  Tally(io::CevecShape const& shape, int files, CrcFunction crc, bool keep_hashes)
+  SetChecksums(io::CevecShape const& shape, int files, CrcFunction crc, bool keep_hashes)
       : crc_(crc),
         file_bytes_(shape.file_bytes()),
         blocks_(shape.blocks()),
@@ -32,25 +32,25 @@ class Tally {
 
   bool is_active() const { return !crcs_.empty() || !hashes_.empty(); }
 
-  void add(Streak& streak, std::span<BlockRef const> refs, Chunk const& chunk,
+  void add(PartialCrc& partial, std::span<BlockRef const> refs, Chunk const& chunk,
            std::byte const* data) {
     if (!crcs_.empty()) {
-      if (chunk.file != streak.file || chunk.offset < streak.end) flush(streak);
-      if (streak.term != 0 && chunk.offset > streak.end) {
-        streak.term = extend_term_by_zeros(streak.term, chunk.offset - streak.end);
+      if (chunk.file != partial.file || chunk.offset < partial.end) flush(partial);
+      if (partial.term != 0 && chunk.offset > partial.end) {
+        partial.term = extend_term_by_zeros(partial.term, chunk.offset - partial.end);
       }
-      streak = {chunk.file, chunk.offset + chunk.bytes(),
-                extend_term(crc_, streak.term, std::span(data, chunk.bytes()))};
+      partial = {chunk.file, chunk.offset + chunk.bytes(),
+                 extend_term(crc_, partial.term, std::span(data, chunk.bytes()))};
     }
     if (!hashes_.empty()) add_hashes(refs, chunk, data);
   }
 
-  void flush(Streak& streak) {
-    if (streak.term != 0) {
-      std::atomic_ref(crcs_[streak.file]) ^=
-          extend_term_by_zeros(streak.term, file_bytes_ - streak.end);
+  void flush(PartialCrc& partial) {
+    if (partial.term != 0) {
+      std::atomic_ref(crcs_[partial.file]) ^=
+          extend_term_by_zeros(partial.term, file_bytes_ - partial.end);
     }
-    streak = {};
+    partial = {};
   }
 
   /// Collective. Afterwards `crcs` and `hashes` are those of all that the ranks have added.
@@ -69,7 +69,7 @@ class Tally {
     std::int64_t const row_bytes = chunk.row.bytes();
     std::uint64_t sum = 0;
     for (std::int64_t i = 0; i < chunk.pieces(); ++i) {
-      Piece const piece = chunk.piece(i);
+      ChunkPiece const piece = chunk.piece(i);
       std::int64_t const block = chunk.file * blocks_ + refs[piece.ref].block;
       for (std::int64_t item = 0; item < chunk.items; item += piece_items) {
         std::int64_t const items = std::min(piece_items, chunk.items - item);
