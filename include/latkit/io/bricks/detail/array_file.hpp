@@ -67,7 +67,7 @@ inline void check_npy_trailer(Ranks const& ranks, AnyFile& file, int64_t offset,
     std::vector<std::byte> buffer(std::min<int64_t>(bytes, 256 << 10));
     for (int64_t at = share_start(bytes, ranks.rank(), ranks.size()); at < end;
          at += std::ssize(buffer)) {
-      auto const chunk = std::span(buffer).first(std::min(std::ssize(buffer), end - at));
+      auto const chunk = std::span(buffer).first(std::min<int64_t>(std::ssize(buffer), end - at));
       file.read(offset + at, chunk);
       term = extend_term(&io::Crc32::update, term, chunk);
     }

@@ -18,10 +18,11 @@ inline io::GaugeChecksum sum_record(Communicator const& comm, AnyStorage const& 
         share_start(record.sites, comm.rank() + 1, comm.size()) * record.site_bytes;
     std::vector<std::byte> buffer(std::min<std::int64_t>(end - at, 1 << 20));
     for (std::uint32_t of_site = 0; at < end;) {
-      auto bytes = std::span(buffer).first(std::min(std::ssize(buffer), end - at));
+      auto bytes = std::span(buffer).first(std::min<std::int64_t>(std::ssize(buffer), end - at));
       file->read(record.offset + at, bytes);
       while (!bytes.empty()) {
-        auto const count = std::min(std::ssize(bytes), record.site_bytes - at % record.site_bytes);
+        auto const count =
+            std::min<std::int64_t>(std::ssize(bytes), record.site_bytes - at % record.site_bytes);
         of_site = crc(of_site, bytes.first(count));
         bytes = bytes.subspan(count);
         at += count;

@@ -13,7 +13,8 @@ class PageCache {
   template <WritableFile File>
   std::size_t write(File& file, std::int64_t offset, std::span<std::byte const> bytes) {
     std::int64_t const start = offset / page_bytes * page_bytes;
-    auto const part = bytes.first(std::min(std::ssize(bytes), start + page_bytes - offset));
+    auto const part =
+        bytes.first(std::min<std::int64_t>(std::ssize(bytes), start + page_bytes - offset));
     if (std::ssize(part) == page_bytes && !pages_.contains(start))
       return file.write_at(offset, part);
     auto const [entry, is_new] = pages_.try_emplace(start, page_bytes);

@@ -108,8 +108,8 @@ class Inflater {
     if (!state_) state_ = std::make_unique<InflateState>();
     std::vector<std::byte> skipped(std::min<std::int64_t>(buffer_bytes, target - state_->position));
     while (state_->position < target) {
-      produce(archive,
-              std::span(skipped).first(std::min(std::ssize(skipped), target - state_->position)));
+      produce(archive, std::span(skipped).first(
+                           std::min<std::int64_t>(std::ssize(skipped), target - state_->position)));
     }
   }
 
