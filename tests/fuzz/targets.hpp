@@ -31,8 +31,8 @@ inline void eigenvalues(std::string const& input) {
 }
 
 inline io::FieldVerdict check_set(detail::StoragePointer const& storage) {
-  return detail::fieldset::check_set({Communicator(MPI_COMM_SELF), storage, "s"},
-                                     &io::Crc32::update, {}, {});
+  return detail::fieldset::verify_set({Communicator(MPI_COMM_SELF), storage, "s"},
+                                      &io::Crc32::update, {}, {});
 }
 
 /// geon-info.txt and up to four part files.

@@ -53,7 +53,7 @@ TEST_SUITE("cluster") {
       io::truncate_fields(MPI_COMM_WORLD, scratch / "fields", {"a"}, machine);
       io::repair_fields(Exec(), MPI_COMM_WORLD, scratch / "fields", {}, machine);
       io::index_fields(MPI_COMM_WORLD, scratch / "fields", machine);
-      CHECK(io::check_fields(Exec(), MPI_COMM_WORLD, scratch / "fields", {}, machine).ok());
+      CHECK(io::verify_fields(Exec(), MPI_COMM_WORLD, scratch / "fields", {}, machine).ok());
       return snapshot(scratch.path());
     };
     auto const expected = files_made(none);
@@ -120,7 +120,7 @@ TEST_SUITE("cluster") {
     Faulty const machine =
         world_rank() == 1 ? Faulty::on_cluster(io::ClusterMode::stale_names) : Faulty();
     auto const check = [&] {
-      return io::check_fields(Exec(), MPI_COMM_WORLD, scratch / "set", {}, machine);
+      return io::verify_fields(Exec(), MPI_COMM_WORLD, scratch / "set", {}, machine);
     };
     writer.write(scratch / "set", 0, Faulty(), {});
     CHECK(check().ok());

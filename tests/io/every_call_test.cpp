@@ -265,8 +265,8 @@ TEST_CASE("faults in the upkeep of field sets") {
   Sweep sweep;
   std::string const path = sweep.scratch / "set";
   io::FieldWriter(MPI_COMM_WORLD, path, {.layout = {{1, 1, 1, 2}}}).write("u", some.links);
-  sweep.run("check_fields", [&](Faulty const& s) {
-    return require_ok(io::check_fields(Exec(), MPI_COMM_WORLD, path, {}, s));
+  sweep.run("verify_fields", [&](Faulty const& s) {
+    return require_ok(io::verify_fields(Exec(), MPI_COMM_WORLD, path, {}, s));
   });
   sweep.file_by_file = true;
   sweep.run("dump_field", writing([&](Faulty const& s) {

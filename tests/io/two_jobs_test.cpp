@@ -61,7 +61,7 @@ class FieldJobs {
     if (!io::is_field_set(MPI_COMM_SELF, path_)) return;
     // Whatever has been left stands in nobody's way.
     io::FieldWriter(MPI_COMM_SELF, path_, {.append = true}, Faulty::on_cluster(mode_)).close();
-    CHECK(io::check_fields(Exec(), MPI_COMM_SELF, path_).ok());
+    CHECK(io::verify_fields(Exec(), MPI_COMM_SELF, path_).ok());
     check();
   }
 

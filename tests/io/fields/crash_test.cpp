@@ -149,7 +149,7 @@ TEST_SUITE("fields-crash") {
         io::FieldWriter(MPI_COMM_WORLD, path, {.append = true, .sync = false}, storage)
             .write("large", field);
         stopped = 0;
-        CHECK((stop > 0 && io::check_fields(Exec(), MPI_COMM_WORLD, path).good.size() == 2));
+        CHECK((stop > 0 && io::verify_fields(Exec(), MPI_COMM_WORLD, path).good.size() == 2));
       } catch (Error const&) {
         check_survivor(path, 1);
       }

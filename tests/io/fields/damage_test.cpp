@@ -46,7 +46,7 @@ struct EditedSet {
     return writer.notices();
   }
 
-  io::FieldVerdict verdict() const { return io::check_fields(Exec(), MPI_COMM_WORLD, path); }
+  io::FieldVerdict verdict() const { return io::verify_fields(Exec(), MPI_COMM_WORLD, path); }
 
   /// The field `bad` is refused, and all the others read.
   void check_only_damaged(std::size_t bad, bool keeps_name = true) const {
@@ -136,7 +136,10 @@ TEST_SUITE("fields-damage") {
       set.flip(1, set.start(1, bad) + 80);
       set.store();
       CHECK(set.verdict().damaged == Names{"alpha"});
-      CHECK(io::check_fields(Exec(), MPI_COMM_WORLD, set.path, {.all = false}).ok());
+      CHECK(io::verify_fields(Exec(), MPI_COMM_WORLD, set.path, {.all = false}).ok());
+      CHECK(io::check_fields(Exec(), MPI_COMM_WORLD, set.path).damaged == Names{"alpha"});
+      CHECK(io::check_fields(Exec(), MPI_COMM_WORLD, set.path, io::FieldCheckOptions{.all = false})
+                .ok());
       auto const cut = io::repair_fields(Exec(), MPI_COMM_WORLD, set.path, {.all = true});
       CHECK((cut.bytes == 0 && cut.damage.size() == 1));
       set.check_only_damaged(bad);

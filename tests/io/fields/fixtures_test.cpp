@@ -81,7 +81,7 @@ TEST_SUITE("fields-fixtures") {
       auto const expected = nlohmann::json::parse(read_all(folder + "/expected.json"));
       std::string const path = folder + "/" + expected["set"].get<std::string>();
       check_reads(path, expected, expected["names"]);
-      CHECK(io::check_fields(Exec(), MPI_COMM_WORLD, path).ok() ==
+      CHECK(io::verify_fields(Exec(), MPI_COMM_WORLD, path).ok() ==
             (expected["should_fail"].empty() && !expected.contains("sizes_after_repair")));
       if (expected["packed"]) {
         restore_files(scratch / "packed", files_below(folder));

@@ -166,7 +166,7 @@ TEST_SUITE("fields") {
     write_samples(writer, samples);
     writer.close();
     check_part_files(scratch / "mpi", {2, 1, 1, 1}, samples);
-    CHECK(io::check_fields<io::MpiIoStorage>(Exec(), MPI_COMM_WORLD, scratch / "mpi").ok());
+    CHECK(io::verify_fields<io::MpiIoStorage>(Exec(), MPI_COMM_WORLD, scratch / "mpi").ok());
 
     io::MemoryStorage const memory;
     Lattice<4> const alone(MPI_COMM_SELF, samples[0].dims);

@@ -1,6 +1,7 @@
 // Gauge files: other programs' files, round trips, and damaged files and storage.
 #include <common/scratch.hpp>
 #include <latkit/gauge/group.hpp>
+#include <latkit/io/gauge/convert.hpp>
 #include <latkit/io/gauge/save.hpp>
 #include <latkit/io/gauge/verify.hpp>
 #include <latkit/io/storage/faulty.hpp>
@@ -189,6 +190,36 @@ TEST_SUITE("gauge-files") {
     sample.refuses(replaced(bytes, "LINK_TRACE = 0.", "LINK_TRACE = 1."), corrupt, "link trace");
     check_error(ErrorKind::usage, {"absent", "does not exist"},
                 [&] { verify_file(sample.scratch / "absent"); });
+  }
+
+  TEST_CASE("`verify` waives a gauge file's checks, and `transport` reaches its plans") {
+    GaugeSample const sample({});
+    // The flip spoils the checksum, and the edit the stated link trace.
+    std::string const spoilt = replaced(sample.flipped(std::ssize(sample.bytes) - 1),
+                                        "LINK_TRACE = 0.", "LINK_TRACE = 1.");
+    on_root([&] { write_all(sample.path, spoilt); });
+    CHECK(verify_file(sample.path, {.verify = io::Verify::crc}).damage.size() == 2);
+    io::GaugeLoadOptions const waived{.verify = io::Verify::none};
+    for (auto const& report :
+         {verify_file(sample.path, waived),
+          io::convert_gauge(Exec(), MPI_COMM_WORLD, sample.path, sample.scratch / "copy",
+                            {.sync = false}, waived)}) {
+      CHECK(report.ok());
+      CHECK(report.verified == Verified::no);
+      CHECK(mentions(report.notices, "checksum"));
+      CHECK(mentions(report.notices, "stated link trace"));
+    }
+
+    // The results do not depend on the transport, so only the folded options can show it.
+    auto const check_transport = []<class Options>(Options options) {
+      options.plan = {Transport::direct, 300};
+      CHECK(detail::gauge::folded(options).plan.transport == Transport::direct);
+      options.transport = Transport::staged;
+      CHECK(detail::gauge::folded(options).plan.transport == Transport::staged);
+      CHECK(detail::gauge::folded(options).plan.max_message_bytes == 300);
+    };
+    check_transport(io::GaugeLoadOptions());
+    check_transport(io::GaugeSaveOptions());
   }
 
   TEST_CASE("damaged LIME files give one clear error on all ranks") {

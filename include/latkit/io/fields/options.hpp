@@ -57,11 +57,14 @@ struct FieldTailOptions {
 };
 
 /// For `check_fields`.
-struct FieldCheckOptions {
+struct FieldVerifyOptions {
   /// Every field, or only the last.
   bool all = true;
   ProgressCallback progress = {};
 };
+
+/// Another name for FieldVerifyOptions.
+using FieldCheckOptions = FieldVerifyOptions;
 
 /// For `repair_fields`.
 struct FieldRepairOptions {

@@ -78,10 +78,17 @@ std::vector<std::string> index_fields(MPI_Comm comm, std::string const& path,
 /// Checks headers, sizes and CRCs, and writes nothing. Damage is returned, not thrown, unless the
 /// set's layout is unknown or its files are mixed up. Collective.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
+FieldVerdict verify_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
+                           FieldVerifyOptions const& options = {}, S const& storage = S()) {
+  using namespace detail::fieldset;
+  return verify_set(locate(comm, path, storage), &C::update, detail::HostWorkers(exec), options);
+}
+
+/// Another name for `verify_fields(exec, comm, path, options, storage)`.
+template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 FieldVerdict check_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                           FieldCheckOptions const& options = {}, S const& storage = S()) {
-  using namespace detail::fieldset;
-  return check_set(locate(comm, path, storage), &C::update, detail::HostWorkers(exec), options);
+  return verify_fields<S, C>(exec, comm, path, options, storage);
 }
 
 /// Cuts a torn tail of any size, after copying it as `options.tail` says, and rebuilds the index.

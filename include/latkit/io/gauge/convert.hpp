@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/io/gauge/detail/convert.hpp>
+#include <latkit/io/gauge/detail/options.hpp>
 #include <latkit/io/gauge/save.hpp>
 #include <latkit/io/gauge/verify.hpp>
 
@@ -17,7 +18,7 @@ GaugeReport convert_gauge(Exec const& exec, MPI_Comm comm, std::string const& so
                           GaugeLoadOptions const& reading = {}, S const& storage = {}) {
   return detail::gauge::convert(Communicator(comm), detail::HostWorkers(exec),
                                 detail::erase_storage(storage), C::update, source, destination,
-                                reading, writing);
+                                detail::gauge::folded(reading), detail::gauge::folded(writing));
 }
 
 }  // namespace latkit::io

@@ -5,6 +5,7 @@
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/io/buffer_bound.hpp>
+#include <latkit/io/verify_mode.hpp>
 #include <latkit/plan/transport.hpp>
 #include <optional>
 #include <string>
@@ -100,6 +101,8 @@ struct GaugeLoadOptions {
   ProgressCallback progress = {};
   /// At most this many ranks use the storage at once; 0 is all.
   int io_ranks = 0;
+  Verify verify = Verify::automatic;
+  Transport transport = Transport::automatic;
 };
 
 /// All ranks pass the same options.
@@ -122,6 +125,7 @@ struct GaugeSaveOptions {
   ProgressCallback progress = {};
   /// At most this many ranks use the storage at once; 0 is all.
   int io_ranks = 0;
+  Transport transport = Transport::automatic;
 };
 
 /// The same on every rank. Its members are local, and throw nothing.

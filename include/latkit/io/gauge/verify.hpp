@@ -1,6 +1,7 @@
 // Checking everything that a gauge file states.
 #pragma once
 
+#include <latkit/io/gauge/detail/options.hpp>
 #include <latkit/io/gauge/detail/verify.hpp>
 #include <latkit/io/gauge/load.hpp>
 
@@ -13,21 +14,8 @@ template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace E
 GaugeReport verify_gauge(Exec const& exec, MPI_Comm comm, std::string const& path,
                          GaugeLoadOptions const& options = {}, S const& storage = {}) {
   namespace gauge = detail::gauge;
-  Communicator const ranks(comm);
-  auto const found = gauge::survey(ranks, detail::erase_storage(storage), path, options);
-  auto report =
-      gauge::scan_links(ranks, detail::HostWorkers(exec), C::update, path, found, options);
-  for (auto const& record : found.others) {
-    GaugeChecksum const sum =
-        gauge::sum_record(ranks, *found.storage, C::update, path, record, options.io_ranks);
-    if (sum == record.checksum) continue;
-    gauge::complain(
-        report, options.require_checksum, path,
-        detail::concat("the field at byte ", record.offset, " has the checksum ",
-                       gauge::checksum_text(GaugeFormat::scidac, sum), ", but the file states ",
-                       gauge::checksum_text(GaugeFormat::scidac, record.checksum)));
-  }
-  return report;
+  return gauge::verify(Communicator(comm), detail::HostWorkers(exec),
+                       detail::erase_storage(storage), C::update, path, gauge::folded(options));
 }
 
 }  // namespace latkit::io

@@ -51,10 +51,10 @@ inline io::FieldVerdict check_from(Catalog const& catalog, std::int64_t first,
   return verdict;
 }
 
-inline io::FieldVerdict check_set(Location const& location, CrcFunction crc,
-                                  HostWorkers const& workers,
-                                  io::FieldCheckOptions const& options) {
-  Kokkos::Profiling::ScopedRegion const region("latkit::check_fields");
+inline io::FieldVerdict verify_set(Location const& location, CrcFunction crc,
+                                   HostWorkers const& workers,
+                                   io::FieldVerifyOptions const& options) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::verify_fields");
   location.comm.require_same(digest(options.all), "the options of a check");
   if (auto missing = location.missing_files(); !missing.empty()) {
     return {.damage = std::move(missing)};

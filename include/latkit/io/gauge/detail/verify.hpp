@@ -46,4 +46,22 @@ inline io::GaugeReport scan_links(Communicator const& comm, HostWorkers const& w
                      });
 }
 
+/// Collective. Checks the links, and then the checksums of the file's other fields.
+inline io::GaugeReport verify(Communicator const& comm, HostWorkers const& workers,
+                              StoragePointer const& storage, CrcFunction crc,
+                              std::string const& path, io::GaugeLoadOptions const& options) {
+  auto const found = survey(comm, storage, path, options);
+  auto report = scan_links(comm, workers, crc, path, found, options);
+  for (auto const& record : found.others) {
+    io::GaugeChecksum const sum =
+        sum_record(comm, *found.storage, crc, path, record, options.io_ranks);
+    if (sum == record.checksum) continue;
+    complain(report, options.require_checksum, path,
+             concat("the field at byte ", record.offset, " has the checksum ",
+                    checksum_text(io::GaugeFormat::scidac, sum), ", but the file states ",
+                    checksum_text(io::GaugeFormat::scidac, record.checksum)));
+  }
+  return report;
+}
+
 }  // namespace latkit::detail::gauge
