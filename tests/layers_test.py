@@ -1,4 +1,7 @@
-"""Each folder of headers includes only those before it, and latkit.hpp reaches every header."""
+"""Each folder of headers includes only those before it, and latkit.hpp reaches every header.
+
+The command line and the examples, with the headers of tools/ that they include, use only the public API.
+"""
 import re
 import sys
 from pathlib import Path
@@ -27,5 +30,17 @@ problems += [
     for header in includes
     if header not in reached and not (root / header).read_text().startswith("// A released path")
 ]
+
+project = root.parents[1]
+clients = sorted(path for folder in ["tools/cli", "examples"] for path in (project / folder).rglob("*.[ch]pp"))
+for client in clients:
+    text = client.read_text()
+    common = {project / "tools" / name for name in re.findall(r'#\s*include\s*[<"](common/.*?)[>"]', text)}
+    clients += sorted(common.difference(clients))
+    problems += [
+        f"{client.relative_to(project)}:{number} uses latkit's internals"
+        for number, line in enumerate(text.splitlines(), 1)
+        if re.search(r"\bdetail\b", line.split("//")[0])
+    ]
 print("\n".join(problems) or f"{len(includes)} headers are in order")
 sys.exit(bool(problems))

@@ -37,13 +37,15 @@ io::FileSaveOptions saving_options(Arguments const& arguments) {
 
 std::string extents_text(std::span<std::int64_t const> extents) {
   std::string text;
-  for (std::int64_t const extent : extents) text += detail::concat(text.empty() ? "" : "x", extent);
+  for (std::int64_t const extent : extents) text += concat(text.empty() ? "" : "x", extent);
   return text;
 }
 
+std::string hash_text(std::uint64_t hash) {
+  return concat(std::hex, std::setfill('0'), std::setw(16), hash);
+}
+
 Outcome describe_stream(codec::BrickInfo const& info) {
-  using detail::concat;
-  using detail::bricks::hex_text;
   double const ratio = static_cast<double>(info.raw_bytes) / static_cast<double>(info.stream_bytes);
   double const bits = info.raw_bytes > 0 ? 8 * info.value_bytes / ratio : 0;
   std::string const type = info.value_bytes == 4 ? "f32" : "f64";
@@ -60,8 +62,8 @@ Outcome describe_stream(codec::BrickInfo const& info) {
       {"transform", info.transform},
       {"target", {{"kind", to_string(info.target.kind)}, {"value", info.target.value}}},
       {"fill", info.fill ? Json(*info.fill) : Json()},
-      {"model", info.model_hash ? Json(hex_text(*info.model_hash)) : Json()},
-      {"value_hash", hex_text(info.value_hash)},
+      {"model", info.model_hash ? Json(hash_text(*info.model_hash)) : Json()},
+      {"value_hash", hash_text(info.value_hash)},
       {"bytes", info.stream_bytes},
       {"header_bytes", info.header_bytes},
       {"index_bytes", info.index_bytes},
@@ -73,22 +75,21 @@ Outcome describe_stream(codec::BrickInfo const& info) {
       labelled("values",
                concat(extents_text(info.extents), " ", type,
                       info.components > 1 ? concat(", ", info.components, " components") : "")) +
-      labelled("target",
-               concat(to_string(info.target.kind), " ", detail::format_number(info.target.value))) +
-      (info.fill ? labelled("fill", detail::format_number(*info.fill)) : "") +
+      labelled("target", concat(to_string(info.target.kind), " ", exact_text(info.target.value))) +
+      (info.fill ? labelled("fill", exact_text(*info.fill)) : "") +
       labelled("bricks", concat(info.bricks, " of ", info.brick[0], "x", info.brick[1], "x",
                                 info.brick[2], ", ", info.transform, ", ", info.lanes, " lanes")) +
-      (info.model_hash ? labelled("model", hex_text(*info.model_hash)) : "") +
+      (info.model_hash ? labelled("model", hash_text(*info.model_hash)) : "") +
       labelled("size", concat(size_text(info.stream_bytes), ", ratio ", fixed(ratio, 2), ", ",
                               fixed(bits, 3), " bits a value")) +
-      labelled("value hash", hex_text(info.value_hash));
+      labelled("value hash", hash_text(info.value_hash));
   return outcome;
 }
 
 Outcome describe_work(codec::BrickReport const& report, std::string const& written) {
   Outcome outcome = describe_stream(report.info);
   add_report(outcome, report);
-  if (!written.empty()) outcome.text += detail::concat("wrote ", written, "\n");
+  if (!written.empty()) outcome.text += concat("wrote ", written, "\n");
   return outcome;
 }
 
@@ -108,8 +109,7 @@ codec::BrickOptions encoding_options(BrickArguments const& arguments,
   }
   if (arguments.model == "builtin") options.fit = codec::BrickFit::nothing;
   if (arguments.model == "fitted") options.fit = codec::BrickFit::taps_and_tables;
-  if (arguments.embed_model && !options.model)
-    detail::fail_usage("--embed-model needs --model FILE");
+  if (arguments.embed_model && !options.model) refuse("", "--embed-model needs --model FILE");
   return options;
 }
 
@@ -135,8 +135,8 @@ io::ArrayFile input_file(BrickArguments const& arguments, std::string const& pat
 
 Outcome compress_array(Arguments const& arguments, ProgressCallback const& progress) {
   auto const targets = targets_of(arguments.bricks);
-  if (targets.size() != 1) detail::fail_usage("give one of --psnr, --rel and --abs");
-  if (arguments.bricks.dims.size() > 1) detail::fail_usage("give --dims once");
+  if (targets.size() != 1) refuse("", "give one of --psnr, --rel and --abs");
+  if (arguments.bricks.dims.size() > 1) refuse("", "give --dims once");
   codec::BrickOptions options = encoding_options(arguments.bricks, targets[0]);
   options.progress = progress;
   return describe_work(io::compress_file(BrickHost(), MPI_COMM_WORLD,
@@ -146,7 +146,7 @@ Outcome compress_array(Arguments const& arguments, ProgressCallback const& progr
 }
 
 Outcome describe_model(codec::BrickModel const& model) {
-  std::string const hash = detail::bricks::hex_text(model.hash());
+  std::string const hash = hash_text(model.hash());
   return {{{"format", "brick-model"}, {"model", hash}},
           labelled("format", "brick model") + labelled("model", hash)};
 }
@@ -159,7 +159,7 @@ Outcome train_model(Arguments const& arguments) {
                codec::ErrorTarget::psnr(100), codec::ErrorTarget::relative(1e-3),
                codec::ErrorTarget::relative(1e-4)};
   if (own.dims.size() > 1 && own.dims.size() != arguments.names.size())
-    detail::fail_usage("give --dims once, or once for each field");
+    refuse("", "give --dims once, or once for each field");
   codec::BrickOptions options = encoding_options(own, targets[0]);
   Outcome outcome;
   Communicator(MPI_COMM_WORLD).on_root([&] {
@@ -167,8 +167,7 @@ Outcome train_model(Arguments const& arguments) {
     std::string const place = io::PosixStorage::canonical(arguments.path);
     if (io::PosixStorage::kind(place) != PathKind::missing &&
         io::brick_file_kind(place) != io::BrickFile::model) {
-      detail::fail(ErrorKind::usage, arguments.path,
-                   "exists and is not a model, so it is not replaced");
+      refuse(arguments.path, "exists and is not a model, so it is not replaced");
     }
     codec::BrickTrainer<BrickHost> trainer{BrickHost()};
     for (std::size_t i = 0; i < arguments.names.size(); ++i) {
@@ -183,7 +182,7 @@ Outcome train_model(Arguments const& arguments) {
     outcome.notices =
         io::save_brick_model(arguments.path, model, saving_options(arguments)).notices;
   });
-  outcome.text += detail::concat("wrote ", arguments.path, "\n");
+  outcome.text += concat("wrote ", arguments.path, "\n");
   return outcome;
 }
 
@@ -232,8 +231,7 @@ Outcome run_brick_command(Arguments const& arguments) {
   if (command == "train") return train_model(arguments);
   if (command == "compress") return compress_array(arguments, progress.callback());
   if (command != "info" && command != "verify" && command != "decompress") {
-    detail::fail(ErrorKind::usage, arguments.path, "is a brick stream or model, which \"", command,
-                 "\" does not take");
+    refuse(arguments.path, "is a brick stream or model, which \"", command, "\" does not take");
   }
   if (command != "decompress" && kind_of_brick_file(arguments.path) == io::BrickFile::model) {
     return describe_model(*on_every_rank<std::shared_ptr<codec::BrickModel const>>(

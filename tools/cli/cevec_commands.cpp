@@ -9,7 +9,6 @@
 namespace latkit::cli {
 namespace {
 
-using detail::concat;
 using Host = Kokkos::DefaultHostExecutionSpace;
 
 /// --dims, with the fifth extent from the set if it was left out.
@@ -26,9 +25,8 @@ Coord<5> required_dims(Arguments const& arguments) {
   auto const info = io::read_cevec_info(MPI_COMM_WORLD, arguments.path);
   auto const dims = given_dims(arguments);
   if (!dims && !info.dims) {
-    detail::fail(ErrorKind::usage, arguments.path,
-                 "the set does not record its global lattice, only ", info.files(), " files of ",
-                 to_string(info.shape.file_extents), "; give --dims X.Y.Z.T.S");
+    refuse(arguments.path, "the set does not record its global lattice, only ", info.files(),
+           " files of ", to_string(info.shape.file_extents), "; give --dims X.Y.Z.T.S");
   }
   return info.checked_dims(dims);
 }
@@ -59,8 +57,8 @@ Outcome show_info(Arguments const& arguments) {
                    {"index", to_string(info.index)}};
   std::string values = concat(info.eigenvalues.size());
   if (!info.eigenvalues.empty()) {
-    values += concat(", from ", detail::format_number(info.eigenvalues.front()), " to ",
-                     detail::format_number(info.eigenvalues.back()));
+    values += concat(", from ", exact_text(info.eigenvalues.front()), " to ",
+                     exact_text(info.eigenvalues.back()));
   }
   outcome.text = labelled("format", "compressed eigenvectors") +
                  labelled("lattice", dims ? to_string(*dims) : "not recorded; give --dims") +
@@ -89,9 +87,8 @@ Outcome verify_set(Arguments const& arguments, io::CevecScanOptions const& optio
   if (verdict.orthonormality_error) {
     outcome.facts["orthonormality_error"] = *verdict.orthonormality_error;
     outcome.facts["legacy_order"] = verdict.looks_like_legacy_order;
-    outcome.text +=
-        labelled("orthonormal", "to " + detail::format_number(*verdict.orthonormality_error,
-                                                              std::chars_format::scientific, 1));
+    outcome.text += labelled("orthonormal", concat("to ", std::scientific, std::setprecision(1),
+                                                   *verdict.orthonormality_error));
   }
   if (!verdict.ok()) {
     outcome.text += concat("DAMAGED: ", verdict.damage.size(), " of the set's files\n");

@@ -4,23 +4,24 @@
 #include <unistd.h>
 
 #include <common/session.hpp>
+#include <iomanip>
 #include <iostream>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
-#include <latkit/io/detail/text.hpp>
 
 #include "commands.hpp"
 #include "interruption.hpp"
+#include "messages.hpp"
 
 namespace latkit::cli {
 
 inline std::string fixed(double value, int decimals) {
-  return detail::format_number(value, std::chars_format::fixed, decimals);
+  return concat(std::fixed, std::setprecision(decimals), value);
 }
 
 inline std::string size_text(std::int64_t bytes) {
   constexpr std::array<char const*, 6> units{"kB", "MB", "GB", "TB", "PB", "EB"};
-  if (bytes < 1000) return detail::concat(bytes, " bytes");
+  if (bytes < 1000) return concat(bytes, " bytes");
   double value = static_cast<double>(bytes) / 1000;
   std::size_t unit = 0;
   for (; value >= 1000; ++unit) value /= 1000;
@@ -29,8 +30,7 @@ inline std::string size_text(std::int64_t bytes) {
 
 inline std::string labelled(std::string_view label, std::string const& value) {
   constexpr std::size_t width = 14;
-  return detail::concat(label, std::string(width - std::min(width - 1, label.size()), ' '), value,
-                        "\n");
+  return concat(label, std::string(width - std::min(width - 1, label.size()), ' '), value, "\n");
 }
 
 template <int N>

@@ -2,6 +2,7 @@
 #include <latkit/io/fields/dump.hpp>
 #include <latkit/io/fields/repartition.hpp>
 #include <latkit/io/fields/upkeep.hpp>
+#include <set>
 
 #include "commands.hpp"
 #include "display.hpp"
@@ -9,7 +10,6 @@
 namespace latkit::cli {
 namespace {
 
-using detail::concat;
 using Host = Kokkos::DefaultHostExecutionSpace;
 
 /// One a line, as they are stored; only a terminal gets control characters spelt out.
@@ -17,7 +17,7 @@ std::string name_lines(std::vector<std::string> const& names) {
   bool const terminal = isatty(STDOUT_FILENO) != 0;
   std::string text;
   for (std::string const& name : names) {
-    text += (terminal ? detail::fieldset::printable_name(name) : name) + "\n";
+    text += (terminal ? io::printable_name(name) : name) + "\n";
   }
   return text;
 }
@@ -72,9 +72,9 @@ Outcome show_field_set(Arguments const& arguments) {
   return outcome;
 }
 
-Outcome verify_fields(Arguments const& arguments, ProgressCallback const& progress) {
+Outcome verify_field_set(Arguments const& arguments, ProgressCallback const& progress) {
   auto const verdict =
-      io::check_fields(Host(), MPI_COMM_WORLD, arguments.path, {!arguments.last, progress});
+      io::verify_fields(Host(), MPI_COMM_WORLD, arguments.path, {!arguments.last, progress});
   Outcome outcome;
   outcome.facts = {{"good_fields", verdict.good.size()}, {"damaged_fields", verdict.damaged}};
   add_damage(outcome, verdict.damage);
@@ -106,7 +106,7 @@ Outcome truncate_to_names(Arguments const& arguments) {
     // Too many are refused below, for their number alone.
     names.resize(std::min<std::size_t>(*arguments.keep, names.size() + 1));
   } else if (names.empty()) {
-    detail::fail(ErrorKind::usage, arguments.path, "give the names to keep, or --keep N");
+    refuse(arguments.path, "give the names to keep, or --keep N");
   }
   return show_cut(io::truncate_fields(MPI_COMM_WORLD, arguments.path, names, InterruptibleStorage(),
                                       {arguments.save_to, arguments.drop_tail}),
@@ -115,7 +115,7 @@ Outcome truncate_to_names(Arguments const& arguments) {
 
 Outcome dump_one_field(Arguments const& arguments, ProgressCallback const& progress) {
   if (!arguments.field && !arguments.number) {
-    detail::fail(ErrorKind::usage, arguments.path, "is a field set; give --field NAME");
+    refuse(arguments.path, "is a field set; give --field NAME");
   }
   io::FieldId const id =
       arguments.field ? io::FieldId(*arguments.field) : io::FieldNumber{*arguments.number};
@@ -157,7 +157,7 @@ Outcome run_fields_command(Arguments const& arguments) {
   } else if (command == "info") {
     outcome = show_field_set(arguments);
   } else if (command == "verify") {
-    outcome = verify_fields(arguments, progress.callback());
+    outcome = verify_field_set(arguments, progress.callback());
   } else if (command == "index") {
     outcome.notices = io::index_fields(MPI_COMM_WORLD, arguments.path);
     outcome.text = concat("indexed ", arguments.path, "\n");

@@ -15,16 +15,15 @@ io::GaugeFileInfo gauge_info(std::string const& path, io::GaugeLoadOptions const
     return io::read_gauge_info(MPI_COMM_WORLD, path, options);
   } catch (Error const& error) {
     if (!error.cause().ends_with("give its dims")) throw;
-    detail::fail(ErrorKind::usage, path, "does not record its lattice; give --dims X.Y.Z.T");
+    refuse(path, "does not record its lattice; give --dims X.Y.Z.T");
   }
 }
 
 void describe_gauge(Outcome& outcome, io::GaugeReport const& report) {
-  using detail::concat;
   io::GaugeFileInfo const& info = report.info;
   io::GaugeLayout const& layout = info.layout;
   auto const sum_text = [&](io::GaugeChecksum const& sum) {
-    return detail::gauge::checksum_text(layout.format, sum);
+    return io::checksum_text(layout.format, sum);
   };
   Json& facts = outcome.facts;
   facts["format"] = to_string(layout.format);
@@ -49,8 +48,7 @@ void describe_gauge(Outcome& outcome, io::GaugeReport const& report) {
     facts[key] = value;
     facts["stated_" + key] = stated ? Json(stated->value) : Json();
     outcome.text +=
-        labelled(label, fixed(value, 12) +
-                            (stated ? ", stated " + detail::format_number(stated->value) : ""));
+        labelled(label, fixed(value, 12) + (stated ? ", stated " + exact_text(stated->value) : ""));
   };
   add_mean("plaquette", "plaquette", report.plaquette, info.plaquette);
   add_mean("link_trace", "link trace", report.link_trace, info.link_trace);
@@ -73,11 +71,11 @@ Outcome convert_gauge(Arguments const& arguments, io::GaugeLoadOptions const& re
   describe_gauge(outcome, saved);
   add_report(outcome, saved);
   if (info.configurations > 1 && !arguments.configuration) {
-    outcome.notices.push_back(detail::concat(arguments.path, ": only the first of its ",
-                                             info.configurations,
-                                             " gauge fields was converted; see --configuration"));
+    outcome.notices.push_back(concat(arguments.path, ": only the first of its ",
+                                     info.configurations,
+                                     " gauge fields was converted; see --configuration"));
   }
-  outcome.text += detail::concat("wrote ", arguments.output, "\n");
+  outcome.text += concat("wrote ", arguments.output, "\n");
   return outcome;
 }
 
@@ -88,17 +86,17 @@ bool is_gauge_file(std::string const& path) { return io::is_gauge_file(MPI_COMM_
 Outcome run_gauge_command(Arguments const& arguments) {
   std::string const& command = arguments.command;
   if (command != "info" && command != "verify" && command != "convert") {
-    detail::fail(ErrorKind::usage, arguments.path, "is a gauge file, which \"", command,
-                 "\" does not take");
+    refuse(arguments.path, "is a gauge file, which \"", command, "\" does not take");
   }
   ProgressLine progress;
-  io::GaugeLoadOptions options{.configuration = arguments.configuration.value_or(0),
-                               .require_checksum = !arguments.no_verify,
-                               .require_plaquette = !arguments.no_verify && !arguments.no_plaquette,
-                               .buffer_bytes = arguments.buffer_mib << 20,
-                               .progress = progress.callback()};
+  io::GaugeLoadOptions options{
+      .configuration = arguments.configuration.value_or(0),
+      .require_plaquette = !arguments.no_plaquette,
+      .buffer_bytes = arguments.buffer_mib << 20,
+      .progress = progress.callback(),
+      .verify = arguments.no_verify ? io::Verify::none : io::Verify::automatic};
   if (auto const& dims = arguments.dims; !dims.empty()) {
-    if (dims.size() != 4) detail::fail_usage("--dims: a gauge field has four extents");
+    if (dims.size() != 4) refuse("", "--dims: a gauge field has four extents");
     options.dims = Coord<4>{dims[0], dims[1], dims[2], dims[3]};
   }
   if (command == "convert") return convert_gauge(arguments, options);

@@ -6,6 +6,7 @@
 #include <common/extents.hpp>
 
 #include "commands.hpp"
+#include "messages.hpp"
 
 namespace latkit::cli {
 
@@ -13,22 +14,21 @@ namespace latkit::cli {
 inline std::vector<int> parse_extents(std::string const& option, std::string_view text) {
   std::vector<int> extents;
   for (std::string_view const part : tools::split_at(text, ".,xX")) {
-    extents.push_back(detail::parse_number<int>(part).value_or(0));
+    extents.push_back(tools::number_in<int>(part).value_or(0));
   }
   if (extents.size() < 4 || extents.size() > 5 ||
       *std::min_element(extents.begin(), extents.end()) < 1) {
-    throw CLI::ValidationError(option,
-                               detail::quote(text) + " is not four or five positive extents");
+    throw CLI::ValidationError(option, in_quotes(text) + " is not four or five positive extents");
   }
   return extents;
 }
 
 /// Decimal only: CLI11 would read "010" as octal.
 inline int parse_count(std::string const& option, std::string const& text, int smallest) {
-  int const count = detail::parse_number<int>(detail::trim(text)).value_or(-1);
+  int const count = tools::number_in<int>(text).value_or(-1);
   if (count < smallest) {
-    throw CLI::ValidationError(
-        option, detail::concat(detail::quote(text), " is not a whole number from ", smallest));
+    throw CLI::ValidationError(option,
+                               concat(in_quotes(text), " is not a whole number from ", smallest));
   }
   return count;
 }
@@ -112,10 +112,9 @@ inline void define_gauge_options(CLI::App& app, CLI::App* convert, Arguments& ar
 }
 
 inline double parse_real(std::string const& option, std::string const& text) {
-  auto const number = detail::parse_number<double>(detail::trim(text));
+  auto const number = tools::number_in<double>(text);
   if (!number)
-    throw CLI::ValidationError(option,
-                               detail::quote(text) + " is not a number such as 0.001 or 1e-3");
+    throw CLI::ValidationError(option, in_quotes(text) + " is not a number such as 0.001 or 1e-3");
   return *number;
 }
 
@@ -123,8 +122,8 @@ inline std::vector<std::int64_t> parse_sizes(std::string const& option, std::str
                                              std::size_t most) {
   auto const sizes = tools::parse_sizes(text);
   if (!sizes || sizes->size() > most) {
-    throw CLI::ValidationError(option, detail::concat(detail::quote(text), " is not 1 to ", most,
-                                                      " extents such as 64x64x32"));
+    throw CLI::ValidationError(
+        option, concat(in_quotes(text), " is not 1 to ", most, " extents such as 64x64x32"));
   }
   return *sizes;
 }
@@ -134,7 +133,7 @@ inline void parse_box(std::string const& text, BrickArguments& arguments) {
     auto const ends = tools::parse_sizes(part, ":");
     if (!ends || ends->size() != 2 || (*ends)[0] >= (*ends)[1]) {
       throw CLI::ValidationError(
-          "--box", detail::quote(part) + " is not a range FIRST:END with FIRST below END");
+          "--box", in_quotes(part) + " is not a range FIRST:END with FIRST below END");
     }
     arguments.box_origin.push_back((*ends)[0]);
     arguments.box_extents.push_back((*ends)[1] - (*ends)[0]);

@@ -27,7 +27,7 @@ inline void catch_signals() {
 
 inline void throw_if_interrupted() {
   if (int const number = caught_signal(); number != 0) {
-    detail::fail(ErrorKind::io, "", "stopped by signal ", number);
+    throw Error(ErrorKind::io, "", "stopped by signal " + std::to_string(number));
   }
 }
 

@@ -1,10 +1,11 @@
 // JSON that keeps names and paths apart even where they are not UTF-8.
 #pragma once
 
+#include <algorithm>
 #include <bit>
-#include <latkit/io/detail/text.hpp>
 
 #include "commands.hpp"
+#include "messages.hpp"
 
 namespace latkit::cli {
 
@@ -19,7 +20,7 @@ inline std::string json_string(std::string const& bytes) {
     auto const first = static_cast<unsigned char>(bytes[at]);
     std::string const character = bytes.substr(at, std::max(1, std::countl_one(first)));
     bool const is_valid = first < 0x80 || escaped(character) == character;
-    text += is_valid ? escaped(character) : "\\udc" + detail::format_number(int{first}, 16);
+    text += is_valid ? escaped(character) : concat("\\udc", std::hex, int{first});
     at += is_valid ? character.size() : 1;
   }
   return text + "\"";

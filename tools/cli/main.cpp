@@ -19,7 +19,7 @@ constexpr int exit_usage = 2;
 void refuse_options(Arguments const& arguments, std::string_view format,
                     std::vector<std::pair<std::string_view, bool>> const& options) {
   for (auto const& [name, given] : options) {
-    if (given) detail::fail(ErrorKind::usage, arguments.path, name, " is not for ", format);
+    if (given) refuse(arguments.path, name, " is not for ", format);
   }
 }
 
@@ -106,8 +106,8 @@ int run(int argc, char** argv) {
     return tools::world_rank() == 0 ? app.exit(request) : 0;
   } catch (CLI::ParseError const& error) {
     arguments.json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
-    print(arguments, failure({ErrorKind::usage, "", error.what()},
-                             detail::concat(error.what(), "; see --help")));
+    print(arguments,
+          failure({ErrorKind::usage, "", error.what()}, concat(error.what(), "; see --help")));
     return exit_usage;
   } catch (Error const& error) {
     print(arguments, failure(error, error.what()));

@@ -5,6 +5,7 @@
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/io/buffer_bound.hpp>
+#include <latkit/io/detail/text.hpp>
 #include <latkit/io/verify_mode.hpp>
 #include <latkit/plan/transport.hpp>
 #include <optional>
@@ -45,6 +46,17 @@ struct GaugeChecksum {
 
   bool operator==(GaugeChecksum const&) const = default;
 };
+
+/// `sum` as a file of this `format` states it: one word of eight hexadecimal digits for NERSC, and
+/// otherwise two. Local; throws nothing.
+inline std::string checksum_text(GaugeFormat format, GaugeChecksum const& sum) {
+  auto const word_text = [](std::uint32_t word) {
+    std::string const digits = detail::format_number(word, 16);
+    return std::string(8 - digits.size(), '0') + digits;
+  };
+  if (format == GaugeFormat::nersc) return word_text(sum.a);
+  return word_text(sum.a) + " " + word_text(sum.b);
+}
 
 /// A number as a header prints it.
 struct StatedValue {

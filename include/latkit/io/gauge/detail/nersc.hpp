@@ -242,7 +242,7 @@ class NerscHeader {
   add("LINK_TRACE", format_number(info.link_trace->value, std::chars_format::fixed, 13));
   add("PLAQUETTE", format_number(info.plaquette->value, std::chars_format::fixed, 13));
   for (int axis = 0; axis < 4; ++axis) add_unless_given(concat("BOUNDARY_", axis + 1), "PERIODIC");
-  add("CHECKSUM", hex_word(info.checksum->a));
+  add("CHECKSUM", checksum_text(io::GaugeFormat::nersc, *info.checksum));
   add("FLOATING_POINT", concat("IEEE", layout.bits, layout.big_endian ? "BIG" : "LITTLE"));
   add_unless_given("SEQUENCE_NUMBER", "0");
   for (auto const& [key, value] : entries) {

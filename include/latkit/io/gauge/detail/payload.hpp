@@ -155,18 +155,9 @@ class PayloadSum {
   io::GaugeChecksum sum_;
 };
 
-inline std::string hex_word(std::uint32_t word) {
-  std::string const digits = format_number(word, 16);
-  return std::string(8 - digits.size(), '0') + digits;
-}
-
 inline std::optional<std::uint32_t> parse_hex_word(std::string_view text) {
   if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
   return parse_number<std::uint32_t>(text, 16);
-}
-
-inline std::string checksum_text(io::GaugeFormat format, io::GaugeChecksum const& sum) {
-  return hex_word(sum.a) + (format == io::GaugeFormat::nersc ? "" : " " + hex_word(sum.b));
 }
 
 /// Nothing if it exceeds 2^60.
