@@ -15,7 +15,8 @@
 
 namespace latkit::io {
 
-/// `update` continues zlib's CRC-32, which starts at 0. Many threads call it at once.
+/// A checksum policy: `C::update(crc, bytes)` continues zlib's CRC-32, which starts at 0. Many
+/// threads call it at once.
 template <class C>
 concept Checksum = requires(std::uint32_t crc, std::span<std::byte const> bytes) {
   { C::update(crc, bytes) } -> std::same_as<std::uint32_t>;
@@ -23,6 +24,7 @@ concept Checksum = requires(std::uint32_t crc, std::span<std::byte const> bytes)
 
 /// CRC-32 by zlib. Local; throws nothing.
 struct ZlibCrc32 {
+  /// The CRC of what gave `crc`, followed by `bytes`.
   static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
     if (bytes.empty()) return crc;  // zlib takes a null pointer as a request to restart
     return static_cast<std::uint32_t>(
@@ -33,14 +35,17 @@ struct ZlibCrc32 {
 #ifdef LATKIT_HAVE_ISAL
 /// CRC-32 by ISA-L. Local; throws nothing.
 struct IsalCrc32 {
+  /// The CRC of what gave `crc`, followed by `bytes`.
   static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
     return crc32_gzip_refl(crc, reinterpret_cast<unsigned char const*>(bytes.data()), bytes.size());
   }
 };
 #endif
 
-/// The fastest that the build and the processor offer. Local; throws nothing.
+/// The default checksum policy: the fastest CRC-32 that the build and the processor offer. Local;
+/// throws nothing.
 struct Crc32 {
+  /// The CRC of what gave `crc`, followed by `bytes`.
   static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
 #ifdef LATKIT_HAVE_ISAL
     using Library = IsalCrc32;

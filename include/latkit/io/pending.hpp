@@ -12,17 +12,24 @@
 
 namespace latkit::io {
 
+/// A handle to I/O in the background, as the calls that end in `_async` return it.
+///
 /// The background thread only moves this rank's bytes. All communication happens on the caller's
-/// thread, at the start and in `wait`, so the caller's MPI thread level is enough.
+/// thread, at the start and in `wait`, so the caller's MPI thread level is enough, unless the
+/// storage policy itself calls MPI. Errors come late: `wait` throws them.
 ///
 /// Dropping the handle waits, and discards the result or the error. While an exception unwinds, it
 /// only lets the thread end, a save is not committed, and `wait` throws on the other ranks. Only
 /// `wait` is collective, or throws.
+/// @tparam Result what `wait` returns
 template <class Result>
 class [[nodiscard]] Pending {
  public:
-  /// `finish` is collective, and is given this rank's failure in `work`, if any. `roll_call` is for
-  /// latkit's own calls.
+  /// Starts a thread.
+  /// @param work what the thread runs
+  /// @param finish what `wait` runs afterwards; it is collective, and is given this rank's failure
+  ///     in `work`, if any
+  /// @param roll_call only for latkit's own calls
   Pending(std::function<void()> work, std::function<Result(std::optional<Error> const&)> finish,
           std::unique_ptr<detail::RollCall> roll_call = {})
       : roll_call_(std::move(roll_call)),
@@ -40,10 +47,11 @@ class [[nodiscard]] Pending {
     }
   }
 
-  /// Whether this rank's share is done. Local.
+  /// Whether this rank's share is done. Local; does not block.
   bool ready() const { return !state_ || state_->done; }
 
-  /// Collective; blocks. Throws the same Error on every rank. Call it once.
+  /// Waits for the thread, and finishes the call. Collective; blocks. Throws the same Error on
+  /// every rank. Call it once.
   Result wait() {
     if (!state_) detail::fail_usage("this handle has been waited on already");
     auto const state = std::move(state_);

@@ -7,8 +7,11 @@
 
 namespace latkit::io {
 
-/// Local. A file, which need not exist yet, for `TunerOptions::cache`. Each result is merged into
-/// it as soon as it is known. Throws nothing.
+/// A file for `TunerOptions::cache`. Each result is merged into it as soon as it is known, so
+/// several jobs may share it. Local; throws nothing.
+/// @tparam S the storage policy
+/// @param path the file, which need not exist yet
+/// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage>
 std::shared_ptr<TuningCache const> tuning_file(std::string const& path, S const& storage = S()) {
   return std::make_shared<detail::TuningFile const>(detail::erase_storage(storage), path);

@@ -3,11 +3,12 @@
 
 namespace latkit::io {
 
-/// How a load checks what it reads.
+/// How a load checks what it reads. Field sets and brick streams have no such option, and are
+/// always checked.
 enum class Verify {
-  automatic,  ///< by the side index where it is valid, otherwise by CRC
-  crc,        ///< by CRC, which reads every byte of the set even for a partial load
-  none        ///< only the sizes of the files
+  automatic,  ///< in the cheapest sound way: eigenvectors by their side index where it is valid
+  crc,        ///< by the format's own checksums, which reads every byte even for a partial load
+  none        ///< no checksum stops the load; the sizes of the files are still checked
 };
 
 }  // namespace latkit::io

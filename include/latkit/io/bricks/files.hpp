@@ -17,8 +17,15 @@ concept BrickArray =
     (FieldLike<A> && detail::bricks::Compressible<std::remove_const_t<typename A::value_type>>);
 
 /// Writes the stream that `compress_bricks` gives; it does not depend on the ranks. A stop leaves
-/// the old file or the whole new one. Throws if the options make no sense or the storage fails.
-/// Collective for a field, local for a View.
+/// the old file or the whole new one. Collective for a field, local for a View; blocks. Throws, on
+/// all ranks, if the options make no sense or the storage fails.
+/// @tparam S the storage policy
+/// @param exec the instance that the work is queued on
+/// @param path the stream to write
+/// @param array the values, in memory that `exec` can reach
+/// @param options the error target, and how to encode
+/// @param saving whether to sync, and to replace a file that exists
+/// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage, ExecutionSpace Exec, BrickArray A>
 codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A const& array,
                                codec::BrickOptions const& options,
@@ -30,9 +37,15 @@ codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A cons
                      request_for(path, saving), options);
 }
 
-/// Like `decompress_bricks`. It reads only the header, and the bricks that touch the box with their
-/// entries in the index. Collective for a field, local for a View. It also throws if the storage
-/// fails.
+/// Like `decompress_bricks`, for a stream in a file. It reads only the header, and the bricks that
+/// touch the box with their entries in the index. Collective for a field, local for a View; blocks.
+/// It also throws if the storage fails.
+/// @tparam S the storage policy
+/// @param exec the instance that the work is queued on
+/// @param path the stream to read
+/// @param array the destination, whose extents are those of the stream or of the box
+/// @param options the `origin` of the box, and the model if the stream names one
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, ExecutionSpace Exec, BrickArray A>
   requires(!std::is_const_v<typename A::value_type>)
 codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A const& array,
@@ -45,8 +58,11 @@ codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A cons
       .decode_into(engine, *values);
 }
 
-/// What the header says. Local. Throws unless the header is sound and the file is as long as its
-/// index says.
+/// What a stream's header says. Local. Throws unless the header is sound and the file is as long as
+/// its index says.
+/// @tparam S the storage policy
+/// @param path the stream
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 codec::BrickInfo read_brick_info(std::string const& path, S const& storage = S()) {
   auto stream = detail::bricks::open_stream({}, detail::erase_storage(storage), path, {});
@@ -54,9 +70,15 @@ codec::BrickInfo read_brick_info(std::string const& path, S const& storage = S()
   return stream.info();
 }
 
-/// Decodes every brick, and checks the checksums, the length and the hash of the values. Damage is
-/// in the report; it throws if the header is not sound, or the stream's model is not given.
-/// Collective.
+/// Decodes every brick, and checks the checksums, the length and the hash of the values.
+/// Collective; blocks. Damage is in the report; it throws if the header is not sound, or the
+/// stream's model is not given.
+/// @tparam S the storage policy
+/// @param exec the instance that the work is queued on
+/// @param comm the ranks that share the work; any number
+/// @param path the stream
+/// @param options the model, if the stream names one
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, ExecutionSpace Exec>
 codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string const& path,
                                  codec::BrickReadOptions const& options = {},
@@ -70,6 +92,11 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
 }
 
 /// Writes a model file; the report has only notices. Local. Throws if the storage fails.
+/// @tparam S the storage policy
+/// @param path the file to write
+/// @param model from `BrickTrainer::train`
+/// @param saving whether to sync, and to replace a file that exists
+/// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage>
 Report save_brick_model(std::string const& path, codec::BrickModel const& model,
                         FileSaveOptions const& saving = {}, S const& storage = S()) {
@@ -81,6 +108,10 @@ Report save_brick_model(std::string const& path, codec::BrickModel const& model,
 }
 
 /// Reads a model file. Local. Throws unless the file is a sound model.
+/// @tparam S the storage policy
+/// @param path what `save_brick_model` or `latkit train` wrote
+/// @param storage the policy's state, if it has any
+/// @return the model, as the option `model` takes it
 template <ReadableStorage S = PosixStorage>
 std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& path,
                                                           S const& storage = S()) {
@@ -93,9 +124,16 @@ std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& pat
 }
 
 /// The result of `brick_file_kind`.
-enum class BrickFile { no, stream, model };
+enum class BrickFile {
+  no,      ///< anything else, or no regular file
+  stream,  ///< a compressed array
+  model    ///< a pretrained model
+};
 
-/// What the file at `path` starts like. Throws if the storage fails. Local.
+/// What a file's first bytes say that it is. Local. Throws if the storage fails.
+/// @tparam S the storage policy
+/// @param path need not exist
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 BrickFile brick_file_kind(std::string const& path, S const& storage = S()) {
   auto const files = detail::erase_storage(storage);

@@ -13,8 +13,16 @@
 
 namespace latkit::io {
 
-/// `load_cevec` in the background; the handle's `wait` returns what that does. Collective. Throws
-/// on all ranks if the set cannot be opened, or does not fit.
+/// `load_cevec` in the background. Collective; returns once the set is open and the memory
+/// allocated. Throws on all ranks if the set cannot be opened, or does not fit. Later errors come
+/// from the handle's `wait`.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec the background threads wait for it, so on a GPU it should be another instance than
+///     the solver's
+/// @param path, lattice, storage as for `load_cevec`
+/// @param options `threads` threads do the work, and call `progress`; `io_ranks` must be 0
+/// @return a handle whose `wait` returns what `load_cevec` does
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec,
           class BasisSpace = void, class CoarseSpace = BasisSpace>
 Pending<LoadedCevec<detail::cevec::MemoryOr<BasisSpace, Exec>,
@@ -43,9 +51,16 @@ load_cevec_async(Exec const& exec, std::string const& path, Lattice<5> const& la
           std::make_unique<detail::RollCall>(comm, path)};
 }
 
-/// `save_cevec` in the background. The vectors may be read meanwhile, but not changed. The new set
-/// takes the old one's place in the handle's `wait`. Collective. Throws on all ranks if the set
-/// cannot be created.
+/// `save_cevec` in the background. Collective; returns once the new set has been created beside the
+/// old one. Throws on all ranks if that fails. Later errors come from the handle's `wait`.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec the background threads wait for it, so on a GPU it should be another instance than
+///     the solver's
+/// @param path, storage as for `save_cevec`
+/// @param system may be read meanwhile, but not changed
+/// @param options `threads` threads do the work, and call `progress`; `io_ranks` must be 0
+/// @return a handle whose `wait` puts the new set in the old one's place
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
           MemorySpace BasisMemory, MemorySpace CoarseMemory>
 Pending<Report> save_cevec_async(

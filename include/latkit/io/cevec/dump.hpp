@@ -10,6 +10,16 @@ namespace latkit::io {
 /// 12], coarse.npy as complex64 [vector, block, nbasis] and evals.npy. Sites and blocks are in
 /// global order, x fastest. They appear only once the set has been verified. Collective; blocks.
 /// Throws on all ranks if the set is damaged, or its lattice is unknown.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @tparam Output the storage policy of the new files
+/// @param exec its threads do the work if it is on the host, and otherwise the default host space's
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder, or its qar archive
+/// @param folder where the arrays go
+/// @param options the lattice, if the set lacks it, and how many vectors to write
+/// @param storage the policy's state, if it has any
+/// @param output the state of the new files' policy, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, Storage Output = PosixStorage,
           ExecutionSpace Exec>
 Report dump_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,

@@ -1,8 +1,4 @@
 // Loading compressed eigenvectors.
-//
-// These calls are collective over the lattice's ranks and block. They throw the same Error on every
-// rank; memory that was being filled then holds nothing usable. The lattice has five axes, with the
-// checkerboard on x, y, z and t and the fifth axis last or first.
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
@@ -16,12 +12,24 @@ namespace latkit::io {
 /// An EigenSystem, with the report of the load that made it.
 template <MemorySpace BasisMemory, MemorySpace CoarseMemory>
 struct LoadedCevec : CevecSystem<BasisMemory, CoarseMemory> {
+  /// The load's rates and notices, and how it was verified.
   Report report;
 };
 
 /// Loads a set into new memory. Where the lattice's boxes cut blocks, the result is on the
 /// decomposition `grid().aligned()`. Collective; blocks. Throws on all ranks if the set is damaged
 /// or does not fit.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec the instance that the work is queued on
+/// @param path the set's folder, or its qar archive
+/// @param lattice the global lattice and each rank's box. Its checkerboard is on x, y, z and t, and
+///     its fifth axis last or first. Where the set does not record the extents, wrong ones may go
+///     unnoticed.
+/// @param options how much to load, into which memory, and how to check it
+/// @param storage the policy's state, if it has any
+/// @return an EigenSystem with a `report`, in the memory of `exec` unless the type of `options`
+///     says otherwise
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec,
           class BasisSpace = void, class CoarseSpace = BasisSpace>
 LoadedCevec<detail::cevec::MemoryOr<BasisSpace, Exec>, detail::cevec::MemoryOr<CoarseSpace, Exec>>
@@ -39,7 +47,15 @@ load_cevec(Exec const& exec, std::string const& path, Lattice<5> const& lattice,
 }
 
 /// Loads the first vectors of a set into an EigenSystem, as many as that has. Collective; blocks.
-/// Throws on all ranks if the set is damaged or does not fit.
+/// Throws on all ranks if the set is damaged or does not fit; `system` then holds nothing usable.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec the instance that the work is queued on
+/// @param path the set's folder, or its qar archive
+/// @param system the destination, which has the set's blocks; it gets all the eigenvalues
+/// @param options as for `load_cevec`; `nmax`, if given, must select just the vectors that `system`
+///     has
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
           MemorySpace BasisMemory, MemorySpace CoarseMemory>
 Report load_cevec_into(Exec const& exec, std::string const& path,
@@ -57,10 +73,22 @@ Report load_cevec_into(Exec const& exec, std::string const& path,
   return report;
 }
 
-/// Loads the first vectors of a set into the caller's fields, one for each. `basis` is on the odd
-/// sites of `grid.fine()`, whose boxes may cut blocks. `coarse` is on any decomposition of the
-/// coarse lattice, with a component for each basis vector of the set. Collective; blocks. Throws on
-/// all ranks if the set is damaged or does not fit.
+/// Loads the first vectors of a set into the caller's fields, one for each. Collective; blocks.
+/// Throws on all ranks if the set is damaged or does not fit, or if two fields share memory; the
+/// fields then hold nothing usable.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec the instance that the work is queued on
+/// @param path the set's folder, or its qar archive
+/// @param grid the set's blocks, as `CevecInfo::block_grid` gives them
+/// @param basis fields of 12 components on the odd sites of `grid.fine()`, whose boxes may cut
+///     blocks
+/// @param coarse fields on any decomposition of the coarse lattice, with a component for each basis
+///     vector of the set
+/// @param eigenvalues is replaced by all of the set's
+/// @param options as for `load_cevec`; `nmax`, if given, must select just as many vectors as there
+///     are fields
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec,
           CevecFields Basis, CevecFields Coarse>
 Report load_cevec_into(Exec const& exec, std::string const& path, BlockGrid<5> const& grid,
@@ -77,16 +105,21 @@ Report load_cevec_into(Exec const& exec, std::string const& path, BlockGrid<5> c
 
 /// One rank's memory, in bytes. Its members are local, and throw nothing.
 struct CevecMemory {
+  /// For the basis vectors.
   std::int64_t basis = 0;
+  /// For the coarse vectors.
   std::int64_t coarse = 0;
   /// An upper bound on what is used only during the load.
   std::int64_t working = 0;
 
+  /// The most that is in use at once.
   std::int64_t total() const { return basis + coarse + working; }
 };
 
 /// What `load_cevec` will need on this rank. Local; it reads and allocates nothing. Throws if the
 /// lattice does not match the set.
+/// @param info from `read_cevec_info`
+/// @param lattice, options as they will be passed to the load
 template <class BasisSpace = void, class CoarseSpace = BasisSpace>
 CevecMemory cevec_load_memory(CevecInfo const& info, Lattice<5> const& lattice,
                               CevecLoadOptions<BasisSpace, CoarseSpace> const& options = {}) {

@@ -13,69 +13,90 @@
 
 namespace latkit::io {
 
-/// The template arguments say where `load_cevec` puts the basis and the coefficients; `void` is the
-/// memory of the execution space.
+/// For `load_cevec`, `load_cevec_into` and `load_cevec_async`. All ranks pass the same ones.
+/// @tparam BasisSpace where `load_cevec` puts the basis; `void` is the memory of the execution
+///     space
+/// @tparam CoarseSpace the same for the coarse vectors
 template <class BasisSpace = void, class CoarseSpace = BasisSpace>
 struct CevecLoadOptions {
   /// Only the first `nmax` basis vectors and coarse vectors. All eigenvalues are loaded, and
   /// all of an optimal basis.
   std::optional<int> nmax = {};
+  /// How the data is checked. `none` skips the checksums.
   Verify verify = Verify::automatic;
-  /// A bound on each rank's working memory, raised if it is below a few copies of one block's
-  /// share of one vector.
+  /// A bound on each rank's working memory, in bytes. It is raised if it is below a few copies of
+  /// one block's share of one vector.
   std::int64_t buffer_bytes = default_buffer_bytes;
-  /// `staged` goes through pinned buffers, as a GPU does, on any back end.
+  /// `staged` goes through pinned buffers, as a GPU does, on any back end. `direct` counts as
+  /// `automatic`.
   Transport transport = Transport::automatic;
+  /// Told of this rank's progress. If it throws on any rank, the call fails on all.
   ProgressCallback progress = {};
   /// Keep the 16-bit parts as they are stored. A destination that exists has its own form.
   bool keep_16bit = false;
   /// The set was written by GPT between April and September 2020, which permuted the 16-bit basis.
   bool legacy_order = false;
-  /// For a load in the background.
+  /// How many threads `load_cevec_async` starts on each rank, from 1 to 1024. The calls that block
+  /// ignore it, and use those of the execution space.
   int threads = 1;
-  /// At most this many ranks use the storage at once; 0 is all. Not for a call in the background.
+  /// All ranks use the storage, but in turns: at most this many at once. 0 is no limit. A call in
+  /// the background refuses any other value.
   int io_ranks = 0;
 };
 
 /// Whose rule puts the files into folders. They differ for more than 32 files, unless those are a
 /// multiple of 32; each program then opens only its own sets. latkit reads both.
-enum class CevecFolders { gpt, qlattice };
+enum class CevecFolders {
+  gpt,      ///< that of GPT, the Grid Python Toolkit
+  qlattice  ///< Qlattice's
+};
 
-/// For `save_cevec`.
+/// For `save_cevec` and `save_cevec_async`. All ranks pass the same ones.
 struct CevecSaveOptions {
   /// Files along x, y, z and t. By default one for each rank where the blocks allow.
   std::optional<Coord<4>> layout = {};
   /// How many basis vectors, and coefficients of them, keep 32 bits. By default all do. The number
   /// of the others must be a multiple of 5, and of 10 for GPT.
   std::optional<int> nsingle = {};
-  /// Append the gs[] keys. Without them metadata.txt is exactly GPT's.
+  /// Record the global lattice, in the gs[] keys. Without them metadata.txt is exactly GPT's.
   bool record_lattice = true;
+  /// Write the side index, with which a partial load is checked without reading the rest.
   bool write_index = true;
-  /// Without it a save still survives a killed job, but not a failed machine.
+  /// Wait until the output is on disk. Without it a save still survives a killed job, but not a
+  /// failed machine.
   bool sync = true;
-  /// Replace a set that exists.
+  /// Replace a set that exists, as is the default. Any other folder that is not empty is refused.
   bool overwrite = true;
+  /// A bound on each rank's working memory, in bytes.
   std::int64_t buffer_bytes = default_buffer_bytes;
+  /// As for a load.
   Transport transport = Transport::automatic;
+  /// Told of this rank's progress. If it throws on any rank, the call fails on all.
   ProgressCallback progress = {};
   /// What to record of a basis that is given as fields; a BlockBasis knows its own.
   BasisKind kind = BasisKind::leading;
-  /// For a save in the background.
+  /// How many threads `save_cevec_async` starts on each rank, from 1 to 1024. `save_cevec` ignores
+  /// it, and uses those of the execution space.
   int threads = 1;
-  /// At most this many ranks use the storage at once; 0 is all. Not for a call in the background.
+  /// All ranks use the storage, but in turns: at most this many at once. 0 is no limit. A call in
+  /// the background refuses any other value.
   int io_ranks = 0;
+  /// Which program must be able to open a set of more than 32 files.
   CevecFolders folders = CevecFolders::gpt;
 };
 
-/// For the calls that stream through a set without loading it.
+/// For `verify_cevec` and `index_cevec`, which stream through a set without loading it. All ranks
+/// pass the same ones.
 struct CevecScanOptions {
-  /// The global lattice x, y, z, t, s, for sets that do not record it.
+  /// The global lattice x, y, z, t, s. It is not needed, but is checked against the set if given.
   std::optional<Coord<5>> dims = {};
+  /// A bound on each rank's working memory, in bytes.
   std::int64_t buffer_bytes = default_buffer_bytes;
+  /// Told of this rank's progress. If it throws on any rank, the call fails on all.
   ProgressCallback progress = {};
   /// `verify_cevec` also checks that each block's basis is orthonormal.
   bool deep = false;
-  /// As for a load.
+  /// For `deep`: as `CevecLoadOptions::legacy_order`.
   bool legacy_order = false;
 };
 
@@ -83,13 +104,20 @@ struct CevecScanOptions {
 struct CevecRepartitionOptions {
   /// The global lattice x, y, z, t, s, for sets that do not record it.
   std::optional<Coord<5>> dims = {};
-  /// These and the rest are as for a save.
+  /// As `CevecSaveOptions::record_lattice`.
   bool record_lattice = true;
+  /// As `CevecSaveOptions::write_index`.
   bool write_index = true;
+  /// Wait until the output is on disk. Without it a save still survives a killed job, but not a
+  /// failed machine.
   bool sync = true;
+  /// Replace a set at the destination, as is the default.
   bool overwrite = true;
+  /// A bound on each rank's working memory, in bytes.
   std::int64_t buffer_bytes = default_buffer_bytes;
+  /// Told of this rank's progress. If it throws on any rank, the call fails on all.
   ProgressCallback progress = {};
+  /// As `CevecSaveOptions::folders`.
   CevecFolders folders = CevecFolders::gpt;
 };
 
@@ -97,13 +125,17 @@ struct CevecRepartitionOptions {
 struct CevecDumpOptions {
   /// The global lattice x, y, z, t, s, for sets that do not record it.
   std::optional<Coord<5>> dims = {};
+  /// As `CevecLoadOptions::nmax`.
   std::optional<int> nmax = {};
+  /// How the data is checked. `none` skips the checksums.
   Verify verify = Verify::automatic;
-  /// Replace arrays that exist.
+  /// Replace arrays that exist, as is the default.
   bool overwrite = true;
+  /// A bound on each rank's working memory, in bytes.
   std::int64_t buffer_bytes = default_buffer_bytes;
+  /// Told of this rank's progress. If it throws on any rank, the call fails on all.
   ProgressCallback progress = {};
-  /// As for a load.
+  /// As `CevecLoadOptions::legacy_order`.
   bool legacy_order = false;
 };
 

@@ -18,18 +18,24 @@ namespace latkit::io {
 struct CevecInfo {
   /// The set's folder.
   std::string path;
+  /// What each data file holds.
   CevecShape shape;
   /// The global lattice x, y, z, t, s, if the set records it or has only one file.
   std::optional<Coord<5>> dims;
   /// The CRC-32 of each data file; 0 where the writer left a placeholder.
   std::vector<std::uint32_t> crcs;
+  /// All that are stored. They need not be as many as the coarse vectors.
   std::vector<double> eigenvalues;
+  /// Whether the side index can be used.
   IndexState index = IndexState::absent;
   /// The metadata came from eigen-comp's .meta files.
   bool has_meta_files = false;
+  /// What the user should know, such as a stale index or a missing checksum.
   std::vector<std::string> notices;
 
+  /// The number of data files.
   int files() const { return static_cast<int>(crcs.size()); }
+  /// Their sizes together.
   std::int64_t total_bytes() const { return files() * shape.file_bytes(); }
 
   /// The global lattice: `given`, checked against the set, or else the recorded one. Throws if they
@@ -57,8 +63,8 @@ struct CevecInfo {
     return result;
   }
 
-  /// The set's blocks on the caller's lattice, whose fifth axis may be first or last. Local. Throws
-  /// if the lattice does not match the set.
+  /// The set's blocks on the caller's `lattice`, whose fifth axis may be first or last. Throws if
+  /// the lattice does not match the set.
   BlockGrid<5> block_grid(Lattice<5> const& lattice) const {
     detail::cevec::AxisMap const axes(lattice, path);
     checked_dims(axes.to_file(lattice.extents()));
@@ -68,16 +74,19 @@ struct CevecInfo {
 
 /// The result of `verify_cevec`. Its members are local, and throw nothing.
 struct CevecVerdict {
+  /// What the set's small files say.
   CevecInfo info;
   /// One entry for each damaged file.
   std::vector<Error> damage;
-  /// Its `verified` is `no` if a file has only a placeholder for a checksum, and no index helps.
+  /// Rates and notices. Its `verified` is `no` if a file has only a placeholder for a checksum, and
+  /// no index helps.
   Report report;
   /// From a deep check: the largest entry of (B^dagger B - 1) in any block's basis B.
   std::optional<double> orthonormality_error = {};
   /// From a deep check: the basis is orthonormal only in GPT's order of 2020.
   bool looks_like_legacy_order = false;
 
+  /// Whether no damage was found.
   bool ok() const { return damage.empty(); }
 };
 

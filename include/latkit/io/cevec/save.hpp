@@ -1,8 +1,4 @@
 // Saving compressed eigenvectors.
-//
-// These calls are collective over the lattice's ranks and block. They throw the same Error on every
-// rank. A save is atomic: whenever it fails or is killed, the path holds the old set or the whole
-// new one. It needs room for both.
 #pragma once
 
 #include <latkit/io/cevec/containers.hpp>
@@ -11,9 +7,18 @@
 
 namespace latkit::io {
 
-/// Saves an EigenSystem of 12 components on odd sites, with rank 0's eigenvalues. What it keeps in
-/// 16 bits is written unchanged. Collective; blocks. Throws on all ranks if the vectors or options
-/// do not suit the format, or the storage fails.
+/// Saves an EigenSystem. What it keeps in 16 bits is written unchanged. Collective; blocks. Throws
+/// on all ranks if the vectors or options do not suit the format, or the storage fails.
+///
+/// A save is atomic: whenever it fails or is killed, the path holds the old set or the whole new
+/// one. It needs room for both.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec the instance that the work is queued on
+/// @param path the set's folder; a set that is there is replaced unless `options.overwrite` is off
+/// @param system has 12 components on odd sites, and a whole basis; rank 0's eigenvalues are used
+/// @param options the layout of the files, and their precision
+/// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, class Real,
           MemorySpace BasisMemory, MemorySpace CoarseMemory>
 Report save_cevec(Exec const& exec, std::string const& path,
@@ -29,8 +34,19 @@ Report save_cevec(Exec const& exec, std::string const& path,
       detail::erase_storage(storage), path, request, options);
 }
 
-/// Saves the caller's fields, which are as `load_cevec_into` takes them. Collective; blocks. Throws
-/// on all ranks if the vectors or options do not suit the format, or the storage fails.
+/// Saves the caller's fields, atomically too. Collective; blocks. Throws on all ranks if the
+/// vectors or options do not suit the format, or the storage fails.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec the instance that the work is queued on
+/// @param path the set's folder; a set that is there is replaced unless `options.overwrite` is off
+/// @param grid the blocks, on a lattice whose boxes may cut them
+/// @param basis fields of 12 components on the odd sites of `grid.fine()`
+/// @param coarse fields on any decomposition of the coarse lattice, with a component for each field
+///     of `basis`
+/// @param eigenvalues only rank 0's are used
+/// @param options the layout of the files, and their precision
+/// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, CevecFields Basis,
           CevecFields Coarse>
 Report save_cevec(Exec const& exec, std::string const& path, BlockGrid<5> const& grid,

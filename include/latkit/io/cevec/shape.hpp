@@ -23,34 +23,49 @@ inline constexpr int cevec_max_eigenvectors = 1 << 20;
 /// The most sites of a block.
 inline constexpr std::int64_t cevec_max_block_volume = 1 << 24;
 
-/// What one data file holds. The functions need a shape that has passed `check`. They are local,
-/// and only `check` throws.
+/// What one data file holds. Coordinates are x, y, z, t, s.
+///
+/// A set stores its eigenvectors as a *basis* of vectors on the odd sites, cut into blocks, and for
+/// each eigenvector a *coarse vector*: its coefficients in each block's basis.
+///
+/// The functions need a shape that has passed `check`. They are local, and only `check` throws.
 struct CevecShape {
-  /// The file's part of the lattice.
+  /// The extents of the file's part of the lattice.
   Coord<5> file_extents;
+  /// The extents of a block, which divide `file_extents`.
   Coord<5> block;
+  /// The number of basis vectors, which GPT calls nkeep.
   int nbasis = 0;
-  /// As recorded: it may exceed `nbasis`.
+  /// How many of the first basis vectors, and of their coefficients, have 32 bits; the rest have
+  /// 16. As recorded: it may exceed `nbasis`.
   int nsingle = 0;
+  /// The number of coarse vectors.
   int neig = 0;
   /// Floats that share an exponent in a coarse vector.
   int group = 10;
+  /// Whether the first basis vectors are of use without the others.
   BasisKind kind = BasisKind::leading;
 
+  /// The basis vectors that are stored in 32 bits.
   int fp32_vectors() const { return std::min(nsingle, nbasis); }
+  /// Those in 16 bits.
   int fp16_vectors() const { return nbasis - fp32_vectors(); }
+  /// The file's blocks along each axis.
   Coord<5> file_blocks() const { return file_extents / block; }
+  /// All of the file's blocks.
   std::int64_t blocks() const { return volume(file_blocks()); }
+  /// The odd sites of a block.
   std::int64_t block_sites() const { return volume(block) / 2; }
 
-  /// One block's coefficients of one coarse vector.
+  /// How one block's coefficients of one coarse vector are stored.
   codec::Fp16Row record() const { return {2 * fp32_vectors(), 2 * fp16_vectors(), group}; }
 
-  /// One block's share of the basis and of all coarse vectors.
+  /// The bytes of one block's share of the basis and of all coarse vectors.
   std::int64_t block_bytes() const {
     return block_sites() * (96 * fp32_vectors() + 50 * fp16_vectors()) + neig * record().bytes();
   }
 
+  /// The size of a data file.
   std::int64_t file_bytes() const { return blocks() * block_bytes(); }
 
   /// Throws an Error of kind `error` that names `path` unless the format allows this shape.

@@ -7,7 +7,7 @@ namespace latkit::io {
 
 /// The most part files of a set.
 inline constexpr int fields_max_files = 1 << 20;
-/// The longest name of a field.
+/// The longest name of a field, in bytes.
 inline constexpr std::int64_t fields_max_name_bytes = 1 << 20;
 /// The most bytes of a site.
 inline constexpr std::int64_t fields_max_site_bytes = 1 << 30;

@@ -14,14 +14,15 @@ namespace latkit::io {
 /// A field's place in the set's list, counted from 0. It also reaches one that a later field of
 /// the same name hides.
 struct FieldNumber {
+  /// From 0 to one less than the length of the list.
   std::int64_t value = 0;
 };
 
-/// A name, which means the last field that has it, or a number.
+/// Which field to read: a name, which means the last field that has it, or a number.
 using FieldId = std::variant<std::string, FieldNumber>;
 
-/// Local. Each name that occurs more than once, in the order in which they first repeat. Throws
-/// nothing.
+/// Each name that occurs more than once in `names`, in the order in which they first repeat. Local;
+/// throws nothing.
 inline std::vector<std::string> repeated_names(std::vector<std::string> const& names) {
   std::unordered_map<std::string_view, std::int64_t> counts;
   std::vector<std::string> repeated;
@@ -31,7 +32,8 @@ inline std::vector<std::string> repeated_names(std::vector<std::string> const& n
   return repeated;
 }
 
-/// With control characters spelt out.
+/// `name`, which may be any bytes, with its control characters spelt out in hexadecimal, so that a
+/// terminal can show it. Local; throws nothing.
 inline std::string printable_name(std::string_view name) {
   std::string shown;
   for (char const letter : name) {

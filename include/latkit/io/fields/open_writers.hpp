@@ -14,8 +14,11 @@ inline std::vector<FieldWriterInfo> open_field_writers() {
   return {registry.writers.begin(), registry.writers.end()};
 }
 
-/// The writers, of any job, that have not closed a set at or below `folder`. Local; writes nothing.
-/// Throws if the folder cannot be listed.
+/// The writers, of any job, that have not closed their sets. Local; writes nothing. Throws if the
+/// folder cannot be listed.
+/// @tparam S the storage policy
+/// @param folder a set, or a folder that is searched to any depth without following links
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 std::vector<FieldWriterInfo> find_field_writers(std::string const& folder, S const& storage = S()) {
   using namespace detail::fieldset;

@@ -11,21 +11,30 @@ namespace latkit::io {
 
 /// A stored field of any kind, untyped.
 struct FieldBytes {
+  /// The field's lattice, with this rank's box.
   Lattice<4> lattice;
-  /// For a sparse field.
+  /// The stored sites, for a sparse field.
   std::optional<Selection<4>> selection;
   /// (row, byte), with a row for each of this rank's sites, or selected sites.
   Kokkos::View<unsigned char**, SiteMajor, Kokkos::HostSpace> data;
 };
 
+/// Reads the fields of a set, on any ranks and boxes, whatever wrote them.
+///
 /// Unless marked local, each call is collective, blocks, and throws the same Error on every rank.
 /// Every read checks all of the field's CRCs; if it throws, the target's contents are unspecified.
 /// It never reads from another set that has taken its path, and may outlive Kokkos and MPI.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 class FieldReader {
  public:
-  /// `path` is the set's folder, its geon-info.txt or its archive. Opening writes nothing. Damaged
-  /// fields and a torn tail do not stop it; a missing part file does.
+  /// Opens a set, and writes nothing. Damaged fields and a torn tail do not stop it; a missing part
+  /// file does.
+  /// @param comm the ranks that hold the fields to be filled
+  /// @param path the set's folder, its geon-info.txt or its qar archive
+  /// @param options the bound on memory, and how many ranks read
+  /// @param storage the policy's state, if it has any
   FieldReader(MPI_Comm comm, std::string const& path, FieldReaderOptions const& options = {},
               S const& storage = S())
       : set_(std::make_unique<detail::fieldset::SetReader>(
@@ -33,23 +42,32 @@ class FieldReader {
                                        options.io_ranks),
             &C::update, options)) {}
 
-  /// Fills a whole field, with zero bytes where a sparse one stores nothing; or a SelectedField,
-  /// whose sites must all be stored. Throws for an unknown name, another lattice or site size, or
-  /// damage.
+  /// Reads one field. Throws for an unknown name, another lattice or site size, or damage.
+  /// @param exec the instance that the work is queued on
+  /// @param id the field's name or number
+  /// @param field a whole field, which gets zero bytes where a sparse one stores nothing; or a
+  ///     SelectedField, whose sites must all be stored
+  /// @param form what it was written with
   template <ExecutionSpace Exec, StorableField F>
   Report read(Exec const& exec, FieldId const& id, F const& field, FieldForm form = {}) {
     using namespace detail::fieldset;
     return set_->read(id, rows_of<Direction::read>(exec, field, form.as_float));
   }
 
-  /// On the default instance of the field's own execution space.
+  /// Reads `id`, stored in this `form`, into `field`, on the default instance of its own execution
+  /// space.
   template <StorableField F>
   Report read(FieldId const& id, F const& field, FieldForm form = {}) {
     return read(typename F::memory_space::execution_space(), id, field, form);
   }
 
-  /// A new field on the stored selection, with `form.components` of `T`, or else as many as a site
-  /// holds.
+  /// Reads a field into a new one on the stored selection.
+  /// @tparam T the type of an element
+  /// @param exec the instance that the work is queued on, and whose memory holds the result
+  /// @param id the field's name or number
+  /// @param lattice has the stored extents, and gives each rank's box
+  /// @param form what it was written with, and the `components` of `T` on a site; by default as
+  ///     many as a site holds
   template <class T, ExecutionSpace Exec>
   SelectedField<T, 4, Exec> read_sparse(Exec const& exec, FieldId const& id,
                                         Lattice<4> const& lattice, FieldForm form = {}) {
@@ -70,7 +88,10 @@ class FieldReader {
     return field;
   }
 
-  /// The stored bytes, on the caller's lattice or on one that is made for them.
+  /// Reads a field whose type is not known, as its stored bytes.
+  /// @tparam Host the execution space whose default instance copies them
+  /// @param id the field's name or number
+  /// @param lattice gives each rank's box; by default one is made with the stored extents
   template <HostExecutionSpace Host = Kokkos::DefaultHostExecutionSpace>
   FieldBytes read_bytes(FieldId const& id, std::optional<Lattice<4>> const& lattice = {}) {
     using namespace detail::fieldset;
@@ -95,26 +116,30 @@ class FieldReader {
     return result;
   }
 
-  /// The sites that a field stores. It reads the whole field, since only the CRC confirms them.
+  /// The sites that the field `id` stores, on the boxes of `lattice`. It reads the whole field,
+  /// since only the CRC confirms them.
   Selection<4> read_selection(FieldId const& id, Lattice<4> const& lattice) {
     return set_->selection(id, lattice, true);
   }
 
-  /// From the field's headers, without checking its CRCs.
+  /// What the headers of the field `id` say, without checking its CRCs.
   FieldInfo info(FieldId const& id) { return set_->info(id); }
 
   /// Local. The names in stored order, with repeats and damaged fields, without a torn tail.
   std::vector<std::string> list() const { return set_->names().names(); }
-  /// Local, as are the rest.
+  /// Local. Whether `name` is in the list.
   bool contains(std::string const& name) const { return set_->names().contains(name); }
+  /// Local. Whether any name occurs more than once.
   bool has_duplicates() const { return set_->names().has_duplicates(); }
-  /// False for an unknown name.
+  /// Local. Whether the last field called `name` is sparse; false for an unknown name.
   bool is_sparse(std::string const& name) const {
     return contains(name) && set_->catalog().records()[*set_->names().find(name)].key.sparse;
   }
+  /// Local. The set's folder.
   std::string const& path() const { return set_->catalog().parts().folder; }
+  /// Local. The part files along x, y, z and t.
   Coord<4> const& layout() const { return set_->catalog().parts().layout; }
-  /// What opening found, such as a torn tail or a stale index.
+  /// Local. What opening found, such as a torn tail or a stale index.
   std::vector<std::string> notices() const { return set_->notices(); }
 
  private:

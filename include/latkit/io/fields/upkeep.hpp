@@ -10,8 +10,15 @@
 
 namespace latkit::io {
 
-/// Opens a reader for the mode "r", and a writer that creates for "w" or appends for "a".
-/// Collective, and throws as their constructors do.
+/// Opens a reader or a writer, as chosen at run time. Collective, and throws as their constructors
+/// do.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param comm the ranks that hold the fields
+/// @param path the set's folder
+/// @param mode "r" to read, "w" to create or "a" to append
+/// @param options `mode` overrides its `append`; a reader takes only `buffer_bytes` and `io_ranks`
+/// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage, Checksum C = Crc32>
 std::variant<FieldReader<S, C>, FieldWriter<S, C>> open_fields(MPI_Comm comm,
                                                                std::string const& path,
@@ -30,6 +37,10 @@ std::variant<FieldReader<S, C>, FieldWriter<S, C>> open_fields(MPI_Comm comm,
 
 /// Whether `path` leads to a field set, sound or not. Collective. Throws on all ranks if the
 /// storage fails.
+/// @tparam S the storage policy
+/// @param comm the ranks that call; rank 0 reads
+/// @param path need not exist
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 bool is_field_set(MPI_Comm comm, std::string const& path, S const& storage = S()) {
   using namespace detail::fieldset;
@@ -42,16 +53,26 @@ bool is_field_set(MPI_Comm comm, std::string const& path, S const& storage = S()
   return found;
 }
 
-/// What the headers and side files say. It writes nothing. Collective; blocks. Throws on all ranks
-/// if there is no field set that can be opened.
+/// What a set's headers and side files say. It writes nothing. Collective; blocks. Throws on all
+/// ranks if there is no field set that can be opened.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder, its geon-info.txt or its qar archive
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 FieldSetInfo read_field_set_info(MPI_Comm comm, std::string const& path, S const& storage = S()) {
   using namespace detail::fieldset;
   return describe_set(SetReader(locate(comm, path, storage), &C::update, {}));
 }
 
-/// As `FieldReader::list`. Collective; blocks. Throws on all ranks if there is no field set that
-/// can be opened.
+/// The names of a set's fields, as `FieldReader::list` gives them. Collective; blocks. Throws on
+/// all ranks if there is no field set that can be opened.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder, its geon-info.txt or its qar archive
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 std::vector<std::string> list_fields(MPI_Comm comm, std::string const& path,
                                      S const& storage = S()) {
@@ -60,14 +81,25 @@ std::vector<std::string> list_fields(MPI_Comm comm, std::string const& path,
 
 /// The names that occur more than once. Collective; blocks. Throws on all ranks if there is no
 /// field set that can be opened.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder, its geon-info.txt or its qar archive
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 std::vector<std::string> find_duplicate_fields(MPI_Comm comm, std::string const& path,
                                                S const& storage = S()) {
   return repeated_names(list_fields<S, C>(comm, path, storage));
 }
 
-/// Rebuilds index.qar from the headers of all part files. Returns any notices. Throws if a writer
-/// has the set. Collective.
+/// Rebuilds index.qar from the headers of all part files. Collective; blocks. Throws on all ranks
+/// if a writer has the set, or if flushed fields are lost.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder
+/// @param storage the policy's state, if it has any
+/// @return any notices
 template <Storage S = PosixStorage, Checksum C = Crc32>
 std::vector<std::string> index_fields(MPI_Comm comm, std::string const& path,
                                       S const& storage = S()) {
@@ -75,8 +107,15 @@ std::vector<std::string> index_fields(MPI_Comm comm, std::string const& path,
                                      path);
 }
 
-/// Checks headers, sizes and CRCs, and writes nothing. Damage is returned, not thrown, unless the
-/// set's layout is unknown or its files are mixed up. Collective.
+/// Checks headers, sizes and CRCs, and writes nothing. Collective; blocks. Damage is returned, not
+/// thrown, unless the set's layout is unknown or its files are mixed up.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec its threads do the work if it is on the host, and otherwise the default host space's
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder, its geon-info.txt or its qar archive
+/// @param options whether to check all fields, or only the last
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 FieldVerdict verify_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                            FieldVerifyOptions const& options = {}, S const& storage = S()) {
@@ -91,9 +130,16 @@ FieldVerdict check_fields(Exec const& exec, MPI_Comm comm, std::string const& pa
   return verify_fields<S, C>(exec, comm, path, options, storage);
 }
 
-/// Cuts a torn tail of any size, after copying it as `options.tail` says, and rebuilds the index.
-/// No field that passes its check is cut, nor a damaged one before it. Collective. Throws on all
-/// ranks if a writer has the set, or without `force` if flushed fields are lost.
+/// Cuts a torn tail of any size, and rebuilds the index. No field that passes its check is cut, nor
+/// a damaged one before it. Collective; blocks. Throws on all ranks if a writer has the set, or
+/// without `force` if flushed fields are lost.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec its threads do the work if it is on the host, and otherwise the default host space's
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder
+/// @param options its `tail` says where the bytes are copied before they are cut
+/// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 FieldCut repair_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                        FieldRepairOptions const& options = {}, S const& storage = S()) {
@@ -101,8 +147,15 @@ FieldCut repair_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                                       &C::update, detail::HostWorkers(exec), path, options);
 }
 
-/// Keeps the fields `keep`, and moves the rest as `tail` says. Throws, changing nothing,
-/// unless they are the first of the list and the last of them is sound. Collective.
+/// Keeps the first fields of a set, and moves the rest aside. Collective; blocks. Throws on all
+/// ranks, changing nothing, unless the last field to keep is sound.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param comm the ranks that share the work; any number
+/// @param path the set's folder
+/// @param keep the names to keep, which must be the first of the set's list, in order
+/// @param storage the policy's state, if it has any
+/// @param tail where the bytes go that are cut
 template <Storage S = PosixStorage, Checksum C = Crc32>
 FieldCut truncate_fields(MPI_Comm comm, std::string const& path,
                          std::vector<std::string> const& keep, S const& storage = S(),

@@ -8,10 +8,19 @@
 
 namespace latkit::io {
 
-/// Checks `source` as `load_gauge` does, and writes its links and metadata as `save_gauge` does,
-/// within `reading.buffer_bytes`. The metadata in `writing` is not used. A notice names whatever is
-/// left behind. The report describes the new file, but `verified` the old one. Collective; blocks.
-/// Throws on all ranks as those two do, or if `destination` is `source` and anything would be lost.
+/// Checks a gauge file as `load_gauge` does, and writes its links and metadata as `save_gauge`
+/// does. A notice names whatever is left behind. Collective; blocks. Throws on all ranks as those
+/// two do.
+/// @tparam S the storage policy
+/// @tparam C the checksum policy
+/// @param exec its threads do the work if it is on the host, and otherwise the default host space's
+/// @param comm the ranks that share the work; any number
+/// @param source a NERSC, ILDG or SciDAC file
+/// @param destination the new file; `source` itself is refused if anything would be lost
+/// @param writing the new file's format; its `metadata` is not used
+/// @param reading which checks must pass; its `buffer_bytes` bounds the memory of the whole call
+/// @param storage the policy's state, if it has any
+/// @return a report that describes the new file, except that `verified` is about the old one
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 GaugeReport convert_gauge(Exec const& exec, MPI_Comm comm, std::string const& source,
                           std::string const& destination, GaugeSaveOptions const& writing = {},

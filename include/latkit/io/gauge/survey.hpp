@@ -9,6 +9,10 @@ namespace latkit::io {
 
 /// Whether `path` is a file that starts as NERSC or LIME files do. Collective; blocks. Throws on
 /// all ranks if the storage fails.
+/// @tparam S the storage policy
+/// @param comm the ranks that call; rank 0 reads
+/// @param path need not exist
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 bool is_gauge_file(MPI_Comm comm, std::string const& path, S const& storage = {}) {
   Communicator const ranks(comm);
@@ -23,9 +27,14 @@ bool is_gauge_file(MPI_Comm comm, std::string const& path, S const& storage = {}
   return found;
 }
 
-/// What the file states, checked against its length. Collective; blocks. Throws on all ranks if it
-/// is no gauge file, is truncated, contradicts itself or `options.dims`, or needs those and lacks
-/// them.
+/// What a gauge file states, checked against its length. It does not check the links. Collective;
+/// blocks. Throws on all ranks if it is no gauge file, is truncated, contradicts itself or
+/// `options.dims`, or needs those and lacks them.
+/// @tparam S the storage policy
+/// @param comm the ranks that call; rank 0 reads
+/// @param path a NERSC, ILDG or SciDAC file
+/// @param options only `dims` and `configuration` affect the result
+/// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 GaugeFileInfo read_gauge_info(MPI_Comm comm, std::string const& path,
                               GaugeLoadOptions const& options = {}, S const& storage = {}) {

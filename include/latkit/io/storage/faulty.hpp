@@ -16,36 +16,40 @@ namespace latkit::io {
 
 /// The calls that a FaultyStorage sees.
 enum class StorageOperation {
-  open,
-  size,
-  read,
-  write,
-  truncate,
-  sync,
-  close,
-  kind,
-  list,
-  make_directory,
-  sync_directory,
-  rename,
-  exchange,
-  remove,
-  lock
+  open,            ///< `open` or `open_for_writing`
+  size,            ///< a file's `size`
+  read,            ///< a file's `read_at`
+  write,           ///< a file's `write_at`
+  truncate,        ///< a file's `truncate`
+  sync,            ///< a file's `sync`
+  close,           ///< a file's `close`
+  kind,            ///< looking a path up
+  list,            ///< listing a folder
+  make_directory,  ///< making a folder
+  sync_directory,  ///< syncing a folder
+  rename,          ///< renaming a file or folder
+  exchange,        ///< swapping two names
+  remove,          ///< removing a file or folder
+  lock             ///< taking a writer's lock
 };
 
 /// What a FaultyStorage's rule is asked about.
 struct StorageCall {
   /// Counted from 0 over all operations of the policy and its copies.
   std::int64_t number = 0;
+  /// Which call it is.
   StorageOperation operation = StorageOperation::open;
+  /// The file or folder; of two, the first.
   std::string path;
+  /// Where a read or write starts, or the new size for `truncate`.
   std::int64_t offset = 0;
+  /// How many bytes a read or write asks for.
   std::int64_t bytes = 0;
 };
 
 /// What a FaultyStorage does to a call.
 enum class Fault {
-  none,
+  none,       ///< the call is passed on
   error,      ///< the call fails and does nothing
   disk_full,  ///< the same, with the message of a full disk
   partial,    ///< a read or write moves only half of its bytes; an exchange is not supported
@@ -55,7 +59,7 @@ enum class Fault {
 
 /// How a FaultyStorage mimics a cluster's file system. It and its copies stand for one machine.
 enum class ClusterMode {
-  none,
+  none,             ///< it behaves as the inner policy does
   local_locks,      ///< a lock keeps out only this machine, and does not say so
   no_locks,         ///< a lock keeps out nobody, and says so
   page_write_back,  ///< unless a file is shared, a partly written page is later written whole
@@ -63,28 +67,31 @@ enum class ClusterMode {
   try_again         ///< every other open, read, write, look-up and listing throws TryAgain
 };
 
-/// Passes calls on to `Inner`, with the faults that a rule picks. Its members are local, and throw
-/// an Error that names the path.
+/// A storage policy for tests, which passes calls on with the faults that a rule picks. Its members
+/// are local, and throw an Error that names the path.
+/// @tparam Inner the policy that holds the files
 template <Storage Inner = PosixStorage>
 class FaultyStorage {
   struct Script;
 
  public:
-  /// Asked before each call, one at a time.
+  /// Picks the fault for a call. It is asked before each, one at a time.
   using Rule = std::function<Fault(StorageCall const&)>;
 
+  /// Passes calls on to `inner`, with the faults that `rule` picks; without a rule there are none.
   explicit FaultyStorage(Rule rule = {}, Inner inner = {}) : inner_(std::move(inner)) {
     script_->rule = std::move(rule);
   }
 
-  /// Injects `fault` into call `number` alone.
+  /// Passes calls on to `inner`, and injects `fault` into call `number` alone.
   static FaultyStorage at_call(std::int64_t number, Fault fault, Inner inner = {}) {
     return FaultyStorage(
         [=](StorageCall const& call) { return call.number == number ? fault : Fault::none; },
         std::move(inner));
   }
 
-  /// A new machine of a cluster.
+  /// A new machine of a cluster whose file system is `inner` and behaves as `mode` says. `rule` may
+  /// add faults.
   static FaultyStorage on_cluster(ClusterMode mode, Rule rule = {}, Inner inner = {}) {
     FaultyStorage storage(std::move(rule), inner);
     storage.script_->mode = mode;
@@ -93,23 +100,30 @@ class FaultyStorage {
     return storage;
   }
 
+  /// How many calls this policy, its copies and their files have numbered so far.
   std::int64_t calls() const {
     std::scoped_lock const guard(script_->mutex);
     return script_->calls;
   }
 
+  /// An open file, whose calls pass through the rule too.
   template <ReadableFile InnerFile>
   class File {
    public:
+    /// @cond
     File(InnerFile file, std::string path, std::shared_ptr<Script> script)
         : file_(std::move(file)), path_(std::move(path)), script_(std::move(script)) {}
+    /// @endcond
 
+    /// The size in bytes.
     std::int64_t size() {
       script_->enter(StorageOperation::size, path_);
       pages_.write_back(file_);
       return file_.size();
     }
 
+    /// Reads into `bytes` from `offset`. Returns how many it read: perhaps fewer, but 0 only at the
+    /// end.
     std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
       Fault const fault = script_->enter(StorageOperation::read, path_, offset, std::ssize(bytes));
       pages_.write_back(file_);
@@ -119,6 +133,7 @@ class FaultyStorage {
       return count;
     }
 
+    /// Writes `bytes` at `offset`. Returns how many it wrote, perhaps fewer.
     std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) {
       Fault const fault = script_->enter(StorageOperation::write, path_, offset, std::ssize(bytes));
       bool const cut = fault == Fault::partial || fault == Fault::crash;
@@ -130,24 +145,28 @@ class FaultyStorage {
       return count;
     }
 
+    /// As `PosixFile::share`. The rule is not asked.
     void share() {
       pages_.write_back(file_);
       is_shared_ = true;
       if constexpr (requires { file_.share(); }) file_.share();
     }
 
+    /// Sets the size to `bytes`.
     void truncate(std::int64_t bytes) {
       script_->enter(StorageOperation::truncate, path_, bytes);
       pages_.write_back(file_);
       file_.truncate(bytes);
     }
 
+    /// Syncs the inner file.
     void sync() {
       script_->enter(StorageOperation::sync, path_);
       pages_.write_back(file_);
       file_.sync();
     }
 
+    /// Closes the inner file.
     void close() {
       script_->enter(StorageOperation::close, path_);
       pages_.write_back(file_);
@@ -167,81 +186,102 @@ class FaultyStorage {
     bool is_shared_ = false;
   };
 
+  /// Holds a lock for as long as it lives.
   struct Lock {
+    /// @cond
     detail::AnyLock inner;
+    /// @endcond
 
+    /// False if it says that it does not keep out other machines.
     bool is_effective() const { return inner.is_effective; }
   };
 
+  /// Whether threads may use it at once, as the inner policy says.
   bool concurrent() const {
     if constexpr (requires { inner_.concurrent(); }) return inner_.concurrent();
     return false;
   }
 
+  /// Whether the inner policy calls MPI.
   bool uses_mpi() const {
     if constexpr (requires { inner_.uses_mpi(); }) return inner_.uses_mpi();
     return false;
   }
 
+  /// The inner policy's name for `path`, or else `path` itself. The rule is not asked.
   std::string canonical(std::string const& path) const {
     if constexpr (requires { inner_.canonical(path); }) return inner_.canonical(path);
     return path;
   }
 
-  // The rule is not asked about these three.
+  /// As `PosixStorage::identity` of `path`. The rule is not asked.
   std::uint64_t identity(std::string const& path) const { return erased_->identity(found(path)); }
+  /// As `PosixStorage::status` of `path`. The rule is not asked.
   PathStatus status(std::string const& path) const { return erased_->status(found(path)); }
+  /// Gives `to` the attributes of `from`, as PosixStorage does. The rule is not asked.
   bool copy_attributes(std::string const& from, std::string const& to) const {
     return erased_->copy_attributes(found(from), found(to));
   }
 
+  /// Opens `path` for reading.
   auto open(std::string const& path) const {
     script_->enter(StorageOperation::open, path);
     return File<decltype(inner_.open(path))>(inner_.open(found(path)), path, script_);
   }
 
+  /// Opens `path` for reading and writing; `mode` says whether as a new file.
   auto open_for_writing(std::string const& path, WriteMode mode) const {
     script_->enter(StorageOperation::open, path);
     return File<decltype(inner_.open_for_writing(path, mode))>(
         inner_.open_for_writing(found(path), mode), path, script_);
   }
 
+  /// What `path` leads to.
   PathKind kind(std::string const& path) const {
     script_->enter(StorageOperation::kind, path);
     return inner_.kind(found(path));
   }
 
+  /// The entries of the folder `path`.
   std::vector<DirectoryEntry> list(std::string const& path) const {
     script_->enter(StorageOperation::list, path);
     return inner_.list(found(path));
   }
 
+  /// Makes the folder `path` in one that exists. It is no error if it exists already.
   void make_directory(std::string const& path) const {
     script_->enter(StorageOperation::make_directory, path);
     inner_.make_directory(changed(path));
   }
 
+  /// Syncs the folder `path`.
   void sync_directory(std::string const& path) const {
     script_->enter(StorageOperation::sync_directory, path);
     inner_.sync_directory(found(path));
   }
 
+  /// Renames `from` as `to`, replacing a file or an empty folder there.
   void rename(std::string const& from, std::string const& to) const {
     script_->enter(StorageOperation::rename, from);
     inner_.rename(changed(from), changed(to));
   }
 
+  /// Swaps the names `a` and `b` in one step. Returns false where that is impossible, as on a
+  /// cluster.
   bool exchange(std::string const& a, std::string const& b) const {
     if (script_->enter(StorageOperation::exchange, a) == Fault::partial) return false;
     // Network file systems have no exchange.
     return script_->mode == ClusterMode::none && erased_->exchange(a, b);
   }
 
+  /// Removes the file or empty folder at `path`.
   void remove(std::string const& path) const {
     script_->enter(StorageOperation::remove, path);
     inner_.remove(changed(path));
   }
 
+  /// Takes the lock called `path`. Throws if another holds it, as far as the ClusterMode lets that
+  /// show.
   Lock lock(std::string const& path) const {
     script_->enter(StorageOperation::lock, path);
     if (script_->mode == ClusterMode::no_locks) return {{nullptr, false}};

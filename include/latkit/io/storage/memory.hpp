@@ -15,11 +15,13 @@ namespace latkit::io {
 /// A file of a MemoryStorage. Its members are local, and throw nothing.
 class MemoryFile {
  public:
+  /// The size in bytes.
   std::int64_t size() const {
     std::shared_lock const guard(data_->mutex);
     return std::ssize(data_->bytes);
   }
 
+  /// Reads into `bytes` from `offset`. Returns how many it read, which are fewer only at the end.
   std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
     std::shared_lock const guard(data_->mutex);
     if (offset >= std::ssize(data_->bytes)) return 0;
@@ -28,6 +30,7 @@ class MemoryFile {
     return count;
   }
 
+  /// Writes all `bytes` at `offset`, and returns their number.
   std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) const {
     std::unique_lock const guard(data_->mutex);
     data_->bytes.resize(std::max<std::size_t>(data_->bytes.size(), offset + bytes.size()));
@@ -35,12 +38,15 @@ class MemoryFile {
     return bytes.size();
   }
 
+  /// Sets the size to `bytes`.
   void truncate(std::int64_t bytes) const {
     std::unique_lock const guard(data_->mutex);
     data_->bytes.resize(bytes);
   }
 
+  /// Does nothing.
   void sync() const {}
+  /// Does nothing.
   void close() const {}
 
  private:
@@ -51,14 +57,15 @@ class MemoryFile {
   std::shared_ptr<Data> data_ = std::make_shared<Data>();
 };
 
-/// Copies share their files. Other processes do not see them, so a set is saved to it by one rank;
-/// several ranks can load from it if each has a copy. Its members are local, and throw an Error
-/// that names the path.
+/// A storage policy that keeps its files in memory. Copies share their files. Other processes do
+/// not see them, so a set is saved to it by one rank; several ranks can load from it if each has a
+/// copy. Its members are local, and throw an Error that names the path.
 class MemoryStorage {
  public:
+  /// Threads may use the policy at once.
   static bool concurrent() { return true; }
 
-  /// Without "." parts and doubled slashes. There is one root: "a" and "/a" are the same.
+  /// `path` without "." parts and doubled slashes. There is one root: "a" and "/a" are the same.
   static std::string canonical(std::string const& path) {
     std::string result;
     for (std::size_t start = 0; start < path.size();) {
@@ -70,10 +77,12 @@ class MemoryStorage {
     return result.empty() ? "/" : result;
   }
 
+  /// Opens `path` for reading.
   MemoryFile open(std::string const& path) const {
     return open_for_writing(path, WriteMode::existing);
   }
 
+  /// Opens `path` for reading and writing; `mode` says whether as a new file.
   MemoryFile open_for_writing(std::string const& path, WriteMode mode) const {
     std::scoped_lock const guard(tree_->mutex);
     if (mode == WriteMode::create && kind(path) != PathKind::directory) {
@@ -84,18 +93,22 @@ class MemoryStorage {
     return tree_->nodes[canonical(path)].file;
   }
 
+  /// What `path` leads to.
   PathKind kind(std::string const& path) const {
     std::scoped_lock const guard(tree_->mutex);
     auto const found = tree_->nodes.find(canonical(path));
     return found == tree_->nodes.end() ? PathKind::missing : found->second.kind;
   }
 
+  /// A number that stays with the file or folder at `path` when it is renamed; 0 if nothing is
+  /// there.
   std::uint64_t identity(std::string const& path) const {
     std::scoped_lock const guard(tree_->mutex);
     auto const found = tree_->nodes.find(canonical(path));
     return found == tree_->nodes.end() ? 0 : found->second.identity;
   }
 
+  /// The entries of the folder `path`.
   std::vector<DirectoryEntry> list(std::string const& path) const {
     std::scoped_lock const guard(tree_->mutex);
     require(path, PathKind::directory);
@@ -109,6 +122,7 @@ class MemoryStorage {
     return entries;
   }
 
+  /// Makes the folder `path` in one that exists. It is no error if it exists already.
   void make_directory(std::string const& path) const {
     std::scoped_lock const guard(tree_->mutex);
     require(detail::parent_path(path), PathKind::directory);
@@ -117,8 +131,10 @@ class MemoryStorage {
     require(path, PathKind::directory);
   }
 
+  /// Only checks that `path` is a folder.
   void sync_directory(std::string const& path) const { require(path, PathKind::directory); }
 
+  /// Renames `from` as `to`, replacing a file or an empty folder there.
   void rename(std::string const& from, std::string const& to) const {
     std::scoped_lock const guard(tree_->mutex);
     std::string const old_name = canonical(from);
@@ -141,6 +157,7 @@ class MemoryStorage {
     tree_->nodes.merge(moved);
   }
 
+  /// Removes the file or empty folder at `path`.
   void remove(std::string const& path) const {
     std::scoped_lock const guard(tree_->mutex);
     if (kind(path) != PathKind::file && (!list(path).empty() || canonical(path) == "/")) {
@@ -149,6 +166,7 @@ class MemoryStorage {
     tree_->nodes.erase(canonical(path));
   }
 
+  /// Takes the lock called `path`, for as long as the result lives. Throws if another holds it.
   std::shared_ptr<void const> lock(std::string const& path) const {
     std::scoped_lock const guard(tree_->mutex);
     auto& holder = tree_->locks[canonical(path)];

@@ -8,10 +8,11 @@
 
 namespace latkit::io {
 
-/// A file that one rank opens by itself. Its members are local, and throw an Error that names the
-/// path.
+/// A file of an MpiIoStorage, which one rank opens by itself. Its members are local, and throw an
+/// Error that names the path.
 class MpiFile {
  public:
+  /// Opens `path` with the `mode` of `MPI_File_open`.
   MpiFile(std::string path, int mode) : path_(std::move(path)) {
     // ROMIO takes what precedes a colon for the name of a file system driver.
     std::string name = detail::system_path(path_);
@@ -22,6 +23,7 @@ class MpiFile {
     check(MPI_File_set_errhandler(file_, MPI_ERRORS_RETURN), "open");
   }
 
+  /// Takes over the file of `other`.
   MpiFile(MpiFile&& other) noexcept
       : path_(std::move(other.path_)),
         file_(std::exchange(other.file_, MPI_FILE_NULL)),
@@ -38,12 +40,15 @@ class MpiFile {
     if (file_ != MPI_FILE_NULL && detail::mpi_is_active()) MPI_File_close(&file_);
   }
 
+  /// The size in bytes.
   std::int64_t size() const {
     MPI_Offset bytes = 0;
     check(MPI_File_get_size(file_, &bytes), "get the size");
     return bytes;
   }
 
+  /// Reads into `bytes` from `offset`. Returns how many it read: perhaps fewer, but 0 only at the
+  /// end.
   std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
     MPI_Status status;
     check(MPI_File_read_at(file_, offset, bytes.data(), limit(bytes.size()), MPI_BYTE, &status),
@@ -51,6 +56,7 @@ class MpiFile {
     return transferred(status);
   }
 
+  /// Writes `bytes` at `offset`. Returns how many it wrote, perhaps fewer.
   std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) const {
     MPI_Status status;
     check(MPI_File_write_at(file_, offset, bytes.data(), limit(bytes.size()), MPI_BYTE, &status),
@@ -61,12 +67,15 @@ class MpiFile {
   /// As `PosixFile::share`, whose lock counts for every descriptor of the file on this machine.
   void share() { sharing_.emplace(path_, O_RDWR).share(); }
 
+  /// Sets the size to `bytes`.
   void truncate(std::int64_t bytes) const {
     check(MPI_File_set_size(file_, bytes), "set the size");
   }
 
+  /// Returns once what was written is on disk.
   void sync() const { check(MPI_File_sync(file_), "sync"); }
 
+  /// Closes the file, and throws any error that came late. Closing again does nothing.
   void close() {
     if (file_ == MPI_FILE_NULL) return;
     MPI_File closing = std::exchange(file_, MPI_FILE_NULL);
@@ -95,16 +104,20 @@ class MpiFile {
   std::optional<PosixFile> sharing_;
 };
 
-/// MPI has no folders or renames, so those go through POSIX. Its members are local, and throw an
-/// Error that names the path.
+/// A storage policy that reads and writes through independent MPI-IO. MPI has no folders or
+/// renames, so those go through POSIX. Its members are local, and throw an Error that names the
+/// path.
 struct MpiIoStorage : PosixStorage {
   /// Only the calling thread uses it, whatever MPI's thread level: MPI-IO libraries share state
   /// between files.
   static bool concurrent() { return false; }
+  /// It calls MPI, so I/O in the background needs `MPI_THREAD_MULTIPLE`.
   static bool uses_mpi() { return true; }
 
+  /// Opens `path` for reading.
   static MpiFile open(std::string const& path) { return {path, MPI_MODE_RDONLY}; }
 
+  /// Opens `path` for reading and writing; `mode` says whether as a new file.
   static MpiFile open_for_writing(std::string const& path, WriteMode mode) {
     if (mode == WriteMode::existing) return {path, MPI_MODE_RDWR};
     MpiFile file(path, MPI_MODE_RDWR | MPI_MODE_CREATE);

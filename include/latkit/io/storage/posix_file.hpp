@@ -13,9 +13,10 @@
 
 namespace latkit::io {
 
-/// An open file. Its members are local, and throw an Error that names the path.
+/// An open file of a PosixStorage. Its members are local, and throw an Error that names the path.
 class PosixFile {
  public:
+  /// Opens `path` with the `flags` of POSIX's `open`.
   PosixFile(std::string path, int flags) : path_(std::move(path)) {
     // O_NONBLOCK keeps a named pipe from blocking the open. A lease, or a file that has been moved
     // to tape, must be waited for.
@@ -25,6 +26,7 @@ class PosixFile {
     fcntl(descriptor_, F_SETFL, flags);
   }
 
+  /// Takes over the file of `other`.
   PosixFile(PosixFile&& other) noexcept
       : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
 
@@ -38,8 +40,10 @@ class PosixFile {
     if (descriptor_ >= 0) ::close(descriptor_);
   }
 
+  /// The file descriptor, which stays this object's; -1 once it is closed.
   int descriptor() const { return descriptor_; }
 
+  /// The size in bytes. Throws unless it is a regular file.
   std::int64_t size() const {
     struct stat status{};
     if (fstat(descriptor_, &status) != 0) detail::fail_errno(path_, "get the size");
@@ -47,6 +51,8 @@ class PosixFile {
     return status.st_size;
   }
 
+  /// Reads into `bytes` from `offset`. Returns how many it read: perhaps fewer, but 0 only at the
+  /// end.
   std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
     auto const count = detail::uninterrupted(
         [&] { return pread(descriptor_, bytes.data(), bytes.size(), offset); });
@@ -54,13 +60,14 @@ class PosixFile {
     return static_cast<std::size_t>(count);
   }
 
-  /// Starts to bring a range into the page cache, and returns at once.
+  /// Starts to bring `bytes` bytes from `offset` into the page cache, and returns at once.
   void prefetch([[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t bytes) const {
 #ifdef POSIX_FADV_WILLNEED
     posix_fadvise(descriptor_, offset, bytes, POSIX_FADV_WILLNEED);
 #endif
   }
 
+  /// Writes `bytes` at `offset`. Returns how many it wrote, perhaps fewer.
   std::size_t write_at(std::int64_t offset, std::span<std::byte const> bytes) const {
     auto const count = detail::uninterrupted(
         [&] { return pwrite(descriptor_, bytes.data(), bytes.size(), offset); });
@@ -78,15 +85,18 @@ class PosixFile {
     }
   }
 
+  /// Sets the size to `bytes`.
   void truncate(std::int64_t bytes) const {
     if (detail::uninterrupted([&] { return ftruncate(descriptor_, bytes); }) != 0) {
       detail::fail_errno(path_, "set the size");
     }
   }
 
-  /// Sets space aside, so that a full disk shows at once and later writes are faster.
+  /// Sets space aside for the first `bytes` bytes, so that a full disk shows at once and later
+  /// writes are faster.
   void reserve(std::int64_t bytes) const { reserve_at(0, bytes); }
 
+  /// The same for `bytes` bytes from `offset`. The file may grow.
   void reserve_at([[maybe_unused]] std::int64_t offset, [[maybe_unused]] std::int64_t bytes) const {
 #ifdef __linux__
     // Not posix_fallocate, which writes to every block where the file system cannot do this.
@@ -97,6 +107,7 @@ class PosixFile {
 #endif
   }
 
+  /// Returns once what was written is on disk.
   void sync() const {
     // EINVAL: this file system has nothing to sync, as some have not for folders.
     if (detail::uninterrupted([&] { return fsync(descriptor_); }) != 0 && errno != EINVAL) {
@@ -104,6 +115,7 @@ class PosixFile {
     }
   }
 
+  /// Closes the file, and throws any error that came late. Closing again does nothing.
   void close() {
     if (descriptor_ >= 0 && ::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
       detail::fail_errno(path_, "close");

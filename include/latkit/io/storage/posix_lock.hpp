@@ -9,10 +9,12 @@
 
 namespace latkit::io {
 
-/// Held until it is destroyed or its process dies. It removes its file on release. Local. Taking it
-/// throws if another holds it.
+/// A writer's lock, held until it is destroyed or its process dies. It removes its file on release.
+/// Local.
 class PosixLock {
  public:
+  /// Locks the file `path`, which it creates if need be. Throws, without waiting, if another holds
+  /// it.
   explicit PosixLock(std::string const& path) {
     // The previous holder may remove the file between our open and our lock.
     do {

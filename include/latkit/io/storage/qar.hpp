@@ -10,22 +10,29 @@
 
 namespace latkit::io {
 
-/// A range of a plain file. Its members are local, and throw an Error that names the path.
+/// A file of a QarStorage: a plain one, or a member of an archive. Its members are local, and throw
+/// an Error that names the path.
 class QarFile {
  public:
+  /// @cond
   explicit QarFile(std::unique_ptr<detail::AnyFile> plain)
       : file_(std::move(plain)), bytes_(file_->size()) {}
   QarFile(std::unique_ptr<detail::AnyFile> volume, std::int64_t offset, std::int64_t bytes)
       : file_(std::move(volume)), offset_(offset), bytes_(bytes) {}
+  /// @endcond
 
+  /// The size in bytes.
   std::int64_t size() const { return bytes_; }
 
+  /// Reads into `bytes` from `offset`. Returns how many it read: perhaps fewer, but 0 only at the
+  /// end.
   std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
     bytes = bytes.first(std::clamp<std::int64_t>(bytes_ - offset, 0, std::ssize(bytes)));
     file_->read(offset_ + offset, bytes);
     return bytes.size();
   }
 
+  /// Starts to fetch `bytes` bytes from `offset`, if the inner policy can.
   void prefetch(std::int64_t offset, std::int64_t bytes) const {
     file_->prefetch(offset_ + offset, bytes);
   }
@@ -36,23 +43,30 @@ class QarFile {
   std::int64_t bytes_;
 };
 
-/// The member "b/c" of A.qar, or of its volumes A.qar.v1 and on, appears as A/b/c unless a plain
-/// file has that path. Archives may be nested. They must not change while the policy or a copy
-/// lives. Its members are local, and throw an Error that names the path.
+/// A read-only storage policy that shows Qlattice's qar archives as folders. The member "b/c" of
+/// A.qar, or of its volumes A.qar.v1 and on, appears as A/b/c unless a plain file has that path.
+/// Archives may be nested. They must not change while the policy or a copy lives. Its members are
+/// local, and throw an Error that names the path.
 class QarStorage {
  public:
+  /// Reads the archives through POSIX.
   QarStorage() : QarStorage(detail::erase_storage(PosixStorage())) {}
+  /// @cond
   explicit QarStorage(detail::StoragePointer inner) : inner_(std::move(inner)) {}
+  /// @endcond
 
-  /// Reads the archives through another policy.
+  /// Reads the archives through the policy `inner`.
   template <ReadableStorage Inner>
   static QarStorage over(Inner const& inner) {
     return QarStorage(detail::erase_storage(inner));
   }
 
+  /// Whether threads may use it at once, as the inner policy says.
   bool concurrent() const { return inner_->concurrent(); }
+  /// Whether the inner policy calls MPI.
   bool uses_mpi() const { return inner_->uses_mpi(); }
 
+  /// Opens `path` for reading.
   QarFile open(std::string const& path) const {
     if (auto const* const member = inner_->exists(path) ? nullptr : find_member(absolute(path))) {
       return {inner_->open(member->file), member->offset, member->bytes};
@@ -60,6 +74,7 @@ class QarStorage {
     return QarFile(inner_->open(path));
   }
 
+  /// What `path` leads to.
   PathKind kind(std::string const& path) const {
     PathKind const plain = inner_->kind(path);
     if (plain != PathKind::missing) return plain;
@@ -67,6 +82,7 @@ class QarStorage {
     return packed_entries(absolute(path), 1).empty() ? PathKind::missing : PathKind::directory;
   }
 
+  /// The entries of the folder `path`. An archive appears both as a file and as a folder.
   std::vector<DirectoryEntry> list(std::string const& path) const {
     auto kinds = packed_entries(absolute(path), std::numeric_limits<std::size_t>::max());
     if (kinds.empty() || inner_->exists(path)) {

@@ -8,10 +8,11 @@
 
 namespace latkit::io {
 
-/// A plain file, or a member of an archive. Its members are local, and throw an Error that names
-/// the path.
+/// A file of a ZipStorage: a plain one, or a member of an archive. Its members are local, and throw
+/// an Error that names the path.
 class ZipFile {
  public:
+  /// @cond
   explicit ZipFile(std::unique_ptr<detail::AnyFile> plain)
       : file_(std::move(plain)), bytes_(file_->size()) {}
 
@@ -25,9 +26,13 @@ class ZipFile {
     inflater_ = std::make_unique<detail::zip::Inflater>(path, offset_, member.stored_bytes,
                                                         member.bytes, checkpoints);
   }
+  /// @endcond
 
+  /// The size in bytes, when unpacked.
   std::int64_t size() const { return bytes_; }
 
+  /// Reads into `bytes` from `offset`. Returns how many it read: perhaps fewer, but 0 only at the
+  /// end.
   std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
     std::int64_t const left = std::max<std::int64_t>(0, size() - offset);
     bytes = bytes.first(
@@ -41,6 +46,8 @@ class ZipFile {
     return bytes.size();
   }
 
+  /// Starts to fetch `bytes` bytes from `offset`, if the inner policy can and they are not
+  /// deflated.
   void prefetch(std::int64_t offset, std::int64_t bytes) const {
     if (!inflater_) file_->prefetch(offset_ + offset, bytes);
   }
@@ -52,23 +59,30 @@ class ZipFile {
   std::unique_ptr<detail::zip::Inflater> inflater_;
 };
 
-/// The member "07/name" of SET/07.zip appears as SET/07/name, unless a plain file has that path.
-/// Members are stored or deflated. An archive must not change while the policy or a copy lives. Its
-/// members are local, and throw an Error that names the path.
+/// A read-only storage policy that shows numbered zip archives as folders. The member "07/name" of
+/// SET/07.zip appears as SET/07/name, unless a plain file has that path. Members are stored or
+/// deflated. An archive must not change while the policy or a copy lives. Its members are local,
+/// and throw an Error that names the path.
 class ZipStorage {
  public:
+  /// Reads the archives through POSIX.
   ZipStorage() : ZipStorage(detail::erase_storage(PosixStorage())) {}
+  /// @cond
   explicit ZipStorage(detail::StoragePointer inner) : inner_(std::move(inner)) {}
+  /// @endcond
 
-  /// Reads the archives through another policy.
+  /// Reads the archives through the policy `inner`.
   template <ReadableStorage Inner>
   static ZipStorage over(Inner const& inner) {
     return ZipStorage(detail::erase_storage(inner));
   }
 
+  /// Whether threads may use it at once, as the inner policy says.
   bool concurrent() const { return inner_->concurrent(); }
+  /// Whether the inner policy calls MPI.
   bool uses_mpi() const { return inner_->uses_mpi(); }
 
+  /// Opens `path` for reading.
   ZipFile open(std::string const& path) const {
     if (auto const* const member = inner_->exists(path) ? nullptr : find(path)) {
       return {inner_->open(detail::parent_path(path) + ".zip"), path, *member, checkpoints_};
@@ -76,6 +90,7 @@ class ZipStorage {
     return ZipFile(inner_->open(path));
   }
 
+  /// What `path` leads to.
   PathKind kind(std::string const& path) const {
     PathKind const plain = inner_->kind(path);
     if (plain != PathKind::missing) return plain;
@@ -83,6 +98,7 @@ class ZipStorage {
     return find(path) != nullptr ? PathKind::file : PathKind::missing;
   }
 
+  /// The entries of the folder `path`. An archive appears both as a file and as a folder.
   std::vector<DirectoryEntry> list(std::string const& path) const {
     bool const archived = has_archive(path);
     std::map<std::string, DirectoryEntry> entries;
