@@ -6,6 +6,7 @@
 #include <fstream>
 #include <latkit/codec/bricks/options.hpp>
 #include <latkit/core/detail/memory.hpp>
+#include <latkit/io/detail/text.hpp>
 #include <variant>
 
 #include "harness.hpp"

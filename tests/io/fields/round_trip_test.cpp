@@ -268,6 +268,10 @@ TEST_SUITE("fields") {
     CHECK(io::find_duplicate_fields(MPI_COMM_WORLD, scratch / "set") == Names{"a b"});
   }
 
+  TEST_CASE("a name is shown without its control characters") {
+    CHECK(io::printable_name("a b\n\x1b[K\x7f\xc3\xa9") == "a b\\x0a\\x1b[K\\x7f\xc3\xa9");
+  }
+
   TEST_CASE("wrong calls give one clear error, and change nothing") {
     tools::Scratch const scratch;
     std::string const path = scratch / "set";

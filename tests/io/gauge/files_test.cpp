@@ -192,6 +192,11 @@ TEST_SUITE("gauge-files") {
                 [&] { verify_file(sample.scratch / "absent"); });
   }
 
+  TEST_CASE("a checksum is shown as its format states it") {
+    CHECK(io::checksum_text(GaugeFormat::nersc, {0xBEEF, 1}) == "0000beef");
+    CHECK(io::checksum_text(GaugeFormat::ildg, {0xFEDCBA98, 1}) == "fedcba98 00000001");
+  }
+
   TEST_CASE("`verify` waives a gauge file's checks, and `transport` reaches its plans") {
     GaugeSample const sample({});
     // The flip spoils the checksum, and the edit the stated link trace.
