@@ -125,21 +125,21 @@ class FieldReader {
   /// What the headers of the field `id` say, without checking its CRCs.
   FieldInfo info(FieldId const& id) { return set_->info(id); }
 
-  /// Local. The names in stored order, with repeats and damaged fields, without a torn tail.
+  /// The names in stored order, with repeats and damaged fields, without a torn tail. Local.
   std::vector<std::string> list() const { return set_->names().names(); }
-  /// Local. Whether `name` is in the list.
+  /// Whether `name` is in the list. Local.
   bool contains(std::string const& name) const { return set_->names().contains(name); }
-  /// Local. Whether any name occurs more than once.
+  /// Whether any name occurs more than once. Local.
   bool has_duplicates() const { return set_->names().has_duplicates(); }
-  /// Local. Whether the last field called `name` is sparse; false for an unknown name.
+  /// Whether the last field called `name` is sparse; false for an unknown name. Local.
   bool is_sparse(std::string const& name) const {
     return contains(name) && set_->catalog().records()[*set_->names().find(name)].key.sparse;
   }
-  /// Local. The set's folder.
+  /// The set's folder. Local.
   std::string const& path() const { return set_->catalog().parts().folder; }
-  /// Local. The part files along x, y, z and t.
+  /// The part files along x, y, z and t. Local.
   Coord<4> const& layout() const { return set_->catalog().parts().layout; }
-  /// Local. What opening found, such as a torn tail or a stale index.
+  /// What opening found, such as a torn tail or a stale index. Local.
   std::vector<std::string> notices() const { return set_->notices(); }
 
  private:

@@ -69,17 +69,17 @@ class FieldWriter {
   /// Flushes, and frees the set even if that fails. Closing again does nothing.
   void close() { set_->close(); }
 
-  /// Local. The names in the order written, with repeats and those from before an append.
+  /// The names in the order written, with repeats and those from before an append. Local.
   std::vector<std::string> const& list() const { return set_->names().names(); }
-  /// Local. Whether `name` is in the list.
+  /// Whether `name` is in the list. Local.
   bool contains(std::string const& name) const { return set_->names().contains(name); }
-  /// Local. The set's folder.
+  /// The set's folder. Local.
   std::string const& path() const { return set_->parts().folder; }
-  /// Local. The part files along x, y, z and t.
+  /// The part files along x, y, z and t. Local.
   Coord<4> const& layout() const { return set_->parts().layout; }
-  /// Local. False after `close`.
+  /// False after `close`. Local.
   bool is_open() const { return set_->is_open(); }
-  /// Local. What opening found and did.
+  /// What opening found and did. Local.
   std::vector<std::string> const& notices() const { return set_->notices(); }
 
  private:
