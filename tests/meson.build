@@ -50,9 +50,11 @@ other_sources = files(
   'io/publication_test.cpp',
   'io/two_jobs_test.cpp',
   'io/fields/handles_test.cpp',
+  'released/released_test.cpp',
 )
 other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'fields-handles', 'scale',
-  'gauge-verdicts', 'gauge-conversions', 'careless', 'cluster', 'publication', 'two-jobs']
+  'gauge-verdicts', 'gauge-conversions', 'careless', 'cluster', 'publication', 'two-jobs',
+  'released']
 
 test_args = [golden_arg, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-D_GLIBCXX_ASSERTIONS', unity_args]
 test_program = {'dependencies': [own_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
@@ -178,6 +180,7 @@ endforeach
 
 python = find_program('python3')
 test('layers', python, args: files('layers_test.py'))
+test('released-headers', python, args: files('released/headers_test.py'))
 test('gpu-tools', python, args: [files('gpu_tools_test.py'), cpp.cmd_array()])
 
 lifetime = executable('lifetime', 'core/lifetime.cpp', dependencies: own_dep,
