@@ -2,33 +2,23 @@
 // blocks, and needs no MPI. io/bricks has files and distributed fields.
 #pragma once
 
+#include <latkit/codec/bricks/arrays.hpp>
 #include <latkit/codec/bricks/detail/decoder.hpp>
 #include <latkit/codec/bricks/detail/encoder.hpp>
+#include <latkit/codec/bricks/options.hpp>
 #include <latkit/codec/bricks/trainer.hpp>
 
-namespace latkit {
-namespace detail::bricks {
+namespace latkit::codec {
 
-inline std::vector<std::byte> compress_to_memory(Engine& engine, Values& values,
-                                                 codec::BrickOptions const& options,
-                                                 codec::BrickReport* report) {
-  std::vector<std::byte> stream;
-  Ranks const alone;
-  auto done = StreamEncoder(engine, alone, values, options)
-                  .encode([&](int64_t offset, std::span<uint8_t const> bytes) {
-                    stream.resize(std::max(stream.size(), offset + bytes.size()));
-                    std::memcpy(&stream[offset], bytes.data(), bytes.size());
-                  });
-  if (report != nullptr) *report = std::move(done);
-  return stream;
-}
-
-}  // namespace detail::bricks
-
-namespace codec {
-
-/// A stream whose bytes depend only on the values and the options. Throws if those make no sense,
-/// or if there is no memory. Local; blocks.
+/// Compresses a View to within an error target.
+///
+/// Throws if the options make no sense, or if there is no memory. Local; blocks.
+///
+/// @param exec The instance that does the work. It must reach the View.
+/// @param view The values; BrickOptions::order says which index runs along x.
+/// @param options The error target, and how to meet it.
+/// @param report Unless null, it receives the stream's header, sizes and timings.
+/// @return A stream whose bytes depend only on the values and the options.
 template <ExecutionSpace Exec, BrickView V>
   requires Reaches<Exec, typename V::memory_space>
 std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOptions const& options,
@@ -38,7 +28,8 @@ std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOpt
                                             options, report);
 }
 
-/// No stream of this View with these options is longer. Throws as `compress_bricks` does. Local.
+/// No stream of `view` with these `options` is longer. It reads no values. Throws as
+/// `compress_bricks` does. Local.
 template <BrickView V>
 std::int64_t max_brick_stream_bytes(V const& view, BrickOptions const& options) {
   auto header =
@@ -46,14 +37,22 @@ std::int64_t max_brick_stream_bytes(V const& view, BrickOptions const& options) 
   return header.most_bytes + header.first_brick() + header.most_brick_bytes();
 }
 
-/// What the header says. Local. Throws unless the stream starts with a sound header.
+/// What the header of `stream` says. Local. Throws unless the stream starts with a sound header,
+/// and is long enough for its index.
 inline BrickInfo read_brick_info(std::span<std::byte const> stream) {
   return detail::bricks::StreamDecoder({}, detail::bricks::StreamSource::of(stream), {}).info();
 }
 
-/// Fills `view` with the stream's values, or with the box at `options.origin`. Throws if it does
-/// not fit the stream, or if the header or a brick that it needs is damaged; its contents are then
-/// unspecified. Local; blocks.
+/// Fills `view` with the stream's values, or with the box at `options.origin`.
+///
+/// Throws if it does not fit the stream, or if the header or a brick that it needs is damaged;
+/// its contents are then unspecified. Local; blocks.
+///
+/// @param exec The instance that does the work. It must reach the View.
+/// @param view The output, of the type that was compressed. Its extents are those of the box.
+/// @param stream The whole stream, in host memory. Only bricks that touch the box are decoded.
+/// @param options The origin of the box, and the model if the stream names one.
+/// @return The stream's header, how much of it was read, and timings.
 template <ExecutionSpace Exec, BrickView V>
   requires(Reaches<Exec, typename V::memory_space> && !std::is_const_v<typename V::value_type>)
 BrickReport decompress_bricks(Exec const& exec, V const& view, std::span<std::byte const> stream,
@@ -64,5 +63,4 @@ BrickReport decompress_bricks(Exec const& exec, V const& view, std::span<std::by
       .decode_into(engine, *values_of(view, options.order));
 }
 
-}  // namespace codec
-}  // namespace latkit
+}  // namespace latkit::codec

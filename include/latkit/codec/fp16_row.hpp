@@ -19,11 +19,16 @@ struct Fp16Row {
   int coded = 0;   ///< floats in the 16-bit code; a multiple of `group`
   int group = 24;  ///< floats that share an exponent
 
+  /// The floats that a row decodes to.
   KOKKOS_FUNCTION constexpr int floats() const { return exact + coded; }
+  /// The groups of coded floats in a row.
   KOKKOS_FUNCTION constexpr int groups() const { return coded / group; }
+  /// The 16-bit words of a row: two for an exact float, one for a coded one, and one for the
+  /// exponent of each group.
   KOKKOS_FUNCTION constexpr std::int64_t words() const {
     return std::int64_t{2} * exact + coded + groups();
   }
+  /// The size of those words.
   KOKKOS_FUNCTION constexpr std::int64_t bytes() const { return 2 * words(); }
 
   bool operator==(Fp16Row const&) const = default;

@@ -15,7 +15,8 @@ enum class BasisKind {
   optimal   ///< each block's best basis for all eigenvectors: each of them needs all of it
 };
 
-/// Whether GPT's default build reads a set with this many basis vectors. Local; throws nothing.
+/// Whether the default build of GPT, the Grid Python Toolkit, reads a set with `nbasis` basis
+/// vectors, of which the first `nsingle` keep 32 bits. Local; throws nothing.
 constexpr bool gpt_reads_basis(int nbasis, int nsingle) {
   return (nbasis % 4 == 0 || nbasis % 10 == 0) &&
          (nbasis <= nsingle || (nbasis - nsingle) % 10 == 0);
@@ -23,6 +24,7 @@ constexpr bool gpt_reads_basis(int nbasis, int nsingle) {
 
 /// For making a BlockBasis.
 struct BasisOptions {
+  /// How the vectors will be made. It is recorded, and saved with them.
   BasisKind kind = BasisKind::leading;
   /// This many vectors, the last ones, stay in the 16-bit code. They need 12 complex floats a site.
   int packed = 0;
@@ -31,19 +33,36 @@ struct BasisOptions {
 };
 
 /// `size()` fine vectors on `grid().aligned()`, with each block's share of all of them contiguous.
+///
 /// Copies are shallow. They share scratch memory, so only one thread may compute with them at a
 /// time. Making one throws on all ranks for impossible sizes, or without memory. The other members
 /// are local.
+///
+/// @tparam T The element type; block algebra needs `Kokkos::complex` of float or double.
+/// @tparam N The number of axes.
+/// @tparam Memory Where the vectors lie. It may be the host's while a GPU computes with them.
 template <class T, int N, MemorySpace Memory = DefaultMemorySpace>
 class BlockBasis {
  public:
+  /// The number of axes of the lattice.
   static constexpr int axes = N;
+  /// The type of an element that is not in the 16-bit code.
   using value_type = T;
+  /// Where the elements lie.
   using memory_space = Memory;
+  /// What `view()` returns.
   using View = Kokkos::View<T***, Kokkos::LayoutRight, Memory>;
+  /// What `packed_view()` returns.
   using PackedView = Kokkos::View<std::uint16_t***, Kokkos::LayoutRight, Memory>;
 
-  /// Collective. The elements are not initialised.
+  /// Collective. The elements are not initialised; `set_vectors` or a load fills them.
+  ///
+  /// @param label Names the memory, for Kokkos's tools and in messages.
+  /// @param grid The fine lattice, and the blocks into which it is cut.
+  /// @param vectors How many there are, packed ones included; at least 0.
+  /// @param components The elements at each site; at least 1.
+  /// @param parity The sites on which the vectors live.
+  /// @param options The kind of basis, and how much of it stays in 16 bits.
   BlockBasis(std::string const& label, BlockGrid<N> const& grid, int vectors, int components,
              Parity parity = Parity::all, BasisOptions const& options = {})
       : grid_(grid),
@@ -74,21 +93,21 @@ class BlockBasis {
     });
   }
 
+  /// The fine lattice and its blocks.
   BlockGrid<N> const& grid() const { return grid_; }
+  /// The sites on which the vectors live.
   Parity parity() const { return parity_; }
+  /// The elements at each site.
   int components() const { return components_; }
+  /// How the vectors were made.
   BasisKind kind() const { return kind_; }
+  /// The number of vectors, packed ones included.
   int size() const { return view_.extent_int(1) + packed_size(); }
+  /// How many of them, the last ones, are kept in the 16-bit code.
   int packed_size() const { return packed_.extent_int(1); }
 
   /// The coefficients of a coarse vector in each block; more than `size()` after a partial load.
   int width() const { return width_; }
-
-  /// For a load into this basis: the kind and the size of the one that was stored.
-  void describe_set(BasisKind kind, int width) {
-    kind_ = kind;
-    width_ = std::max(size(), width);
-  }
 
   /// The elements of one vector in one block.
   std::int64_t block_dimension() const { return grid_.sites_per_block(parity_) * components_; }
@@ -98,11 +117,20 @@ class BlockBasis {
   /// `grid().block_sites`.
   View const& view() const { return view_; }
 
-  /// The others, with a group of 25 words for each site.
+  /// The packed vectors, indexed by (local block, packed vector, word). Each site is a group of 25
+  /// words: an exponent, then a word for each of its 24 floats.
   PackedView const& packed_view() const { return packed_; }
+
+  /// @cond
+  /// For a load into this basis: the kind and the size of the one that was stored.
+  void describe_set(BasisKind kind, int width) {
+    kind_ = kind;
+    width_ = std::max(size(), width);
+  }
 
   /// For latkit's own tables and buffers.
   detail::PlanCache& workspaces() const { return *workspaces_; }
+  /// @endcond
 
  private:
   BlockGrid<N> grid_;

@@ -2,273 +2,26 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <functional>
-#include <latkit/core/hash.hpp>
-#include <latkit/eigen/detail/optimal_basis.hpp>
-#include <latkit/lattice/reductions.hpp>
+#include <latkit/eigen/detail/compressor.hpp>
+#include <latkit/eigen/options.hpp>
+#include <latkit/eigen/reports.hpp>
+#include <latkit/eigen/vector_source.hpp>
 #include <span>
 
 namespace latkit {
 
-/// Vectors that need never all be in memory. None is read more than twice.
-template <class T, int N, ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
-struct VectorSource {
-  using Batch = std::span<Field<T, N, Exec> const>;
-
-  int count = 0;
-  int components = 1;
-  Parity parity = Parity::all;
-  /// Collective. Sets the fields of `batch`, which are on the block grid's fine lattice, to the
-  /// vectors from number `first` on.
-  std::function<void(int first, Batch batch)> read;
-};
-
-/// A source for vectors that are in memory. They must outlive it. Local. Throws if there are none.
-template <ExecutionSpace Exec, FieldRange Fields>
-auto source_of(Exec const& exec, Fields const& fields) {
-  using F = std::ranges::range_value_t<Fields>;
-  using Source = VectorSource<std::remove_const_t<typename F::value_type>, F::axes, Exec>;
-  std::span<F const> const all(fields);
-  if (all.empty()) detail::fail_usage("source_of: there are no vectors");
-  return Source{static_cast<int>(all.size()), all[0].components(), all[0].parity(),
-                [=](int first, typename Source::Batch batch) {
-                  redistribute(exec, batch, all.subspan(first, batch.size()));
-                }};
-}
-
-/// All ranks pass the same ones.
-struct CompressOptions {
-  int nbasis = 0;
-  BasisKind kind = BasisKind::leading;
-  /// What a save will be given. It only affects the reported size of the files.
-  std::optional<int> nsingle = {};
-  /// Vectors read at a time.
-  int batch = 16;
-  /// Directions that the search for an optimal basis keeps; by default twice `nbasis` and at least
-  /// 128. The result is exact if there are no more vectors than that. The search needs memory for
-  /// half as many again.
-  std::optional<int> search = {};
-  /// As in AlgebraOptions.
-  Transport transport = Transport::automatic;
-  LaunchShape launch = {};
-};
-
-/// The same on every rank. Its members are local, and throw nothing.
-struct CompressReport {
-  /// For each vector, the norm of what was lost over its own. Saving in 16 bits adds about 3e-5.
-  std::vector<double> errors;
-  /// Of the vectors as they came, of the result in memory, and of that saved with `nsingle`.
-  std::int64_t original_bytes = 0;
-  std::int64_t memory_bytes = 0;
-  std::int64_t file_bytes = 0;
-  /// Blocks in which the first `nbasis` vectors were linearly dependent; 0 for an optimal basis.
-  std::int64_t deficient_blocks = 0;
-
-  std::int64_t saved_bytes() const { return original_bytes - file_bytes; }
-  double max_error() const {
-    return errors.empty() ? 0 : *std::max_element(errors.begin(), errors.end());
-  }
-};
-
-/// An EigenSystem, with the report of its compression.
-template <class T, int N, MemorySpace Memory>
-struct Compressed : EigenSystem<T, N, Memory> {
-  CompressReport report;
-};
-
-namespace detail {
-
-template <ExecutionSpace Exec, Accessor A>
-double local_distance2(Exec const& exec, A const& a, A const& b, std::int64_t sites,
-                       int components) {
-  double total = 0;
-  Kokkos::parallel_reduce(
-      "latkit::compress::error", Range<Exec>(exec, 0, sites),
-      KOKKOS_LAMBDA(std::int64_t site, double& sum) {
-        for (int c = 0; c < components; ++c) {
-          host::Sum const difference = widen(a(site, c)) - widen(b(site, c));
-          sum += difference.real() * difference.real() + difference.imag() * difference.imag();
-        }
-      },
-      total);
-  return total;
-}
-
-template <class Real, ExecutionSpace Exec, class T, int N>
-class Compressor {
- public:
-  using Element = Kokkos::complex<Real>;
-  using Memory = typename Exec::memory_space;
-  using Batch = typename VectorSource<T, N, Exec>::Batch;
-
-  Compressor(Exec const& exec, BlockGrid<N> const& grid, VectorSource<T, N, Exec> const& source,
-             CompressOptions const& options)
-      : exec_(exec),
-        grid_(grid),
-        source_(source),
-        options_(options),
-        algebra_{.transport = options.transport, .launch = options.launch} {
-    comm().collectively([&] { check(); });
-    comm().require_same(digest(source.count, source.components, source.parity, options.nbasis,
-                               options.kind, options.batch, options.search.value_or(0)),
-                        "the source or options of a compression");
-    norms2_.resize(source.count);
-    for (int i = 0; i < std::min(options.batch, source.count); ++i) {
-      batch_.emplace_back("latkit::compress::batch", grid.fine(), source.components, source.parity);
-    }
-  }
-
-  /// Each vector's squared norm, once `run` is done.
-  std::vector<double> const& norms2() const { return norms2_; }
-
-  Compressed<Element, N, Memory> run() {
-    Compressed<Element, N, Memory> result{
-        {{"latkit::compress::basis",
-          grid_,
-          options_.nbasis,
-          source_.components,
-          source_.parity,
-          {.kind = options_.kind}},
-         {"latkit::compress::coarse", grid_, source_.count, options_.nbasis},
-         {}},
-        {}};
-    if (options_.kind == BasisKind::optimal) {
-      find_optimal_basis(result.basis);
-    } else {
-      for_each_batch(options_.nbasis, [&](int first, Batch batch) {
-        set_vectors(exec_, result.basis, first, batch, algebra_);
-      });
-    }
-    result.report.deficient_blocks = orthonormalize(exec_, result.basis, algebra_).deficient_blocks;
-    project_all(result);
-    count_bytes(result.report);
-    return result;
-  }
-
- private:
-  Communicator const& comm() const { return grid_.fine().comm(); }
-  std::int64_t dimension() const {
-    return grid_.sites_per_block(source_.parity) * source_.components;
-  }
-
-  void check() const {
-    if (!source_.read || source_.components < 1)
-      fail_usage("compress: the source has no reader or no components");
-    if (options_.nbasis > dimension()) {
-      fail_usage("compress: a basis of ", options_.nbasis,
-                 " vectors is larger than a block's dimension, ", dimension());
-    }
-    if (options_.nbasis < 1 || options_.nbasis > source_.count) {
-      fail_usage("compress: nbasis is ", options_.nbasis, ", not from 1 to the ", source_.count,
-                 " vectors of the source");
-    }
-    if (options_.batch < 1 || options_.nsingle.value_or(0) < 0 ||
-        options_.search.value_or(options_.nbasis) < options_.nbasis) {
-      fail_usage(
-          "compress: batch must be positive, nsingle not negative, and search at least nbasis");
-    }
-  }
-
-  void for_each_batch(int count, std::function<void(int, Batch)> const& use) {
-    for (int first = 0; first < count; first += static_cast<int>(batch_.size())) {
-      Batch const batch(batch_.data(), std::min<std::size_t>(batch_.size(), count - first));
-      exec_.fence("latkit::compress: the source may use any instance");
-      comm().collectively([&] { source_.read(first, batch); });
-      for (std::size_t r = 0; r < batch.size(); ++r) {
-        norms2_[first + r] = norm2(exec_, batch[r]);
-        if (!std::isfinite(norms2_[first + r]))
-          fail_usage("compress: vector ", first + r, " has NaN or infinity");
-      }
-      use(first, batch);
-    }
-  }
-
-  void find_optimal_basis(BlockBasis<Element, N, Memory> const& basis) {
-    std::int64_t const most = std::min<std::int64_t>(source_.count, dimension());
-    std::int64_t const keep =
-        std::min<std::int64_t>(most, options_.search.value_or(std::max(2 * options_.nbasis, 128)));
-    std::int64_t const capacity = std::min(most, keep + std::max(keep / 2, std::ssize(batch_)));
-    OptimalBasisSearch<Exec, Element, N> search(exec_, basis, static_cast<int>(keep),
-                                                static_cast<int>(capacity), algebra_);
-    for_each_batch(source_.count, [&](int, Batch batch) { search.add(batch); });
-    search.finish();
-  }
-
-  /// The errors come from promoting again: a difference of norms would lose the small ones.
-  void project_all(Compressed<Element, N, Memory>& result) {
-    decltype(batch_) restored;
-    while (restored.size() < batch_.size()) {
-      restored.emplace_back("latkit::compress::restored", grid_.fine(), source_.components,
-                            source_.parity);
-    }
-    std::vector<double>& errors = result.report.errors;
-    for_each_batch(source_.count, [&](int first, Batch batch) {
-      auto const coarse = result.coarse.fields(first, static_cast<int>(batch.size()));
-      project(exec_, coarse, result.basis, batch, algebra_);
-      promote(exec_, Batch(restored.data(), batch.size()), result.basis, coarse, algebra_);
-      for (std::size_t r = 0; r < batch.size(); ++r) {
-        errors.push_back(local_distance2(exec_, batch[r].accessor(), restored[r].accessor(),
-                                         batch[r].sites(), source_.components));
-      }
-    });
-    comm().all_reduce(std::span(errors), MPI_SUM);
-    for (std::size_t j = 0; j < errors.size(); ++j)
-      errors[j] = norms2_[j] > 0 ? std::sqrt(errors[j] / norms2_[j]) : 0;
-  }
-
-  void count_bytes(CompressReport& report) const {
-    std::int64_t const blocks = grid_.coarse().volume();
-    std::int64_t const sites = grid_.sites_per_block(source_.parity);
-    std::int64_t const exact =
-        std::min(options_.nbasis, options_.nsingle.value_or(options_.nbasis));
-    std::int64_t const coded = options_.nbasis - exact;
-    std::int64_t const elements = dimension() + source_.count;
-    report.original_bytes = source_.count * blocks * dimension() * std::int64_t{sizeof(T)};
-    report.memory_bytes = blocks * options_.nbasis * elements * std::int64_t{sizeof(Element)};
-    // A site shares one exponent word, and so do five coefficients.
-    report.file_bytes = blocks * ((8 * exact + 4 * coded) * elements + 2 * coded * sites +
-                                  2 * divide_up(coded, 5) * source_.count);
-  }
-
-  Exec exec_;
-  BlockGrid<N> grid_;
-  VectorSource<T, N, Exec> const& source_;
-  CompressOptions options_;
-  AlgebraOptions algebra_;
-  std::vector<Field<T, N, Exec>> batch_;
-  std::vector<double> norms2_;
-};
-
-/// For each vector and basis vector, the squared coefficient summed over all blocks. Collective.
-template <ExecutionSpace Exec, class T, int N, MemorySpace Memory>
-std::vector<double> coefficient_weights(Exec const& exec,
-                                        CoarseVectors<T, N, Memory> const& coarse) {
-  std::int64_t const width = coarse.width();
-  auto const weights =
-      allocate<Kokkos::View<double*, Memory>>("latkit::compress::weights", coarse.size() * width);
-  auto const view = coarse.view();
-  Kokkos::parallel_for(
-      "latkit::compress::weights", Range<Exec>(exec, 0, weights.size()),
-      KOKKOS_LAMBDA(std::int64_t n) {
-        double sum = 0;
-        for (std::size_t block = 0; block < view.extent(1); ++block) {
-          host::Sum const c = widen(view(n / width, block, n % width));
-          sum += c.real() * c.real() + c.imag() * c.imag();
-        }
-        weights(n) = sum;
-      });
-  std::vector<double> result(weights.size());
-  copy_between<Kokkos::HostSpace, Memory>(exec, result.data(), weights.data(), std::ssize(result));
-  exec.fence("latkit::compress: MPI sums the weights");
-  coarse.lattice().comm().all_reduce(std::span(result), MPI_SUM);
-  return result;
-}
-
-}  // namespace detail
-
-/// Builds a block basis of `options.nbasis` vectors in the precision `Real`, and the coefficients
-/// of all vectors in it. Collective; blocks. Throws on all ranks if the sizes make no sense, a
-/// value is not finite, or the source throws.
+/// Builds a block basis of `options.nbasis` vectors, and the coefficients of all vectors in it.
+///
+/// Collective; blocks. Throws on all ranks if the sizes make no sense, a value is not finite, or
+/// the source throws.
+///
+/// @tparam Real The precision of the result.
+/// @param exec The instance that does the work. The result lies in its memory space.
+/// @param grid The fine lattice, and the blocks into which it is cut.
+/// @param source The vectors; for BasisKind::leading, the most important first.
+/// @param eigenvalues Copied into the result as they are. There may be any number of them.
+/// @param options The size and kind of the basis. `nbasis` must be set.
+/// @return The compressed set, with each vector's error in its `report`.
 template <std::floating_point Real = float, ExecutionSpace Exec, class T, int N>
 Compressed<Kokkos::complex<Real>, N, typename Exec::memory_space> compress(
     Exec const& exec, BlockGrid<N> const& grid, VectorSource<T, N, Exec> const& source,
@@ -280,8 +33,18 @@ Compressed<Kokkos::complex<Real>, N, typename Exec::memory_space> compress(
 }
 
 /// The options with the smallest `nbasis` that GPT can read and that keeps each vector's relative
-/// error within `max_error`. It compresses once at `options.nbasis`, which is thus the largest size
-/// tried; 0 stands for all vectors. Collective; blocks. Throws if no size is enough.
+/// error within `max_error`.
+///
+/// Collective; blocks. Throws if no size is enough, and otherwise as `compress` does.
+///
+/// @tparam Real The precision in which the vectors will be compressed.
+/// @param exec The instance that does the work.
+/// @param grid The fine lattice, and the blocks into which it is cut.
+/// @param source The vectors, as for `compress`.
+/// @param max_error A positive bound on each of CompressReport::errors.
+/// @param options It compresses once with these, so their `nbasis` is the largest size tried; 0
+///   stands for all vectors.
+/// @return `options` with `nbasis` and `search` set, ready for `compress`.
 template <std::floating_point Real = float, ExecutionSpace Exec, class T, int N>
 CompressOptions smallest_basis(Exec const& exec, BlockGrid<N> const& grid,
                                VectorSource<T, N, Exec> const& source, double max_error,
@@ -295,11 +58,12 @@ CompressOptions smallest_basis(Exec const& exec, BlockGrid<N> const& grid,
         source.count, grid.sites_per_block(source.parity) * source.components));
   }
   // With the same search, a smaller basis is the start of this one.
-  options.search = options.search.value_or(std::max(2 * options.nbasis, 128));
+  options.search = detail::search_size(options);
   detail::Compressor<Real, Exec, T, N> compressor(exec, grid, source, options);
   auto const largest = compressor.run();
   auto const weights = detail::coefficient_weights(exec, largest.coarse);
   std::vector<double> errors = largest.report.errors;
+  // Dropping the last basis vector adds its weight to each squared error.
   int best = 0;
   for (int size = options.nbasis;
        size > 0 && *std::max_element(errors.begin(), errors.end()) <= max_error; --size) {

@@ -1,28 +1,13 @@
 // Using compressed eigenvectors without expanding them.
-//
-// These calls take fields as `project` does. They check their arguments locally, and after the
-// first call with as many fields they allocate nothing.
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <cmath>
-#include <latkit/codec/fp16.hpp>
-#include <latkit/eigen/detail/coarse_kernels.hpp>
-#include <latkit/eigen/detail/coarse_products.hpp>
+#include <concepts>
+#include <latkit/eigen/detail/deflation.hpp>
+#include <latkit/eigen/options.hpp>
 #include <latkit/eigen/project.hpp>
-#include <optional>
 
 namespace latkit {
-
-/// All ranks pass the same ones.
-struct DeflateOptions {
-  /// Use only the first eigenvectors. By default all are used.
-  std::optional<int> modes = {};
-  /// As in AlgebraOptions.
-  std::int64_t buffer_bytes = AlgebraOptions().buffer_bytes;
-  Transport transport = Transport::automatic;
-  LaunchShape launch = {};
-};
 
 /// Maps an eigenvalue to a real or complex weight.
 template <class F>
@@ -30,122 +15,20 @@ concept SpectralFunction = std::invocable<F const&, double> &&
                            (std::is_arithmetic_v<std::invoke_result_t<F const&, double>> ||
                             detail::is_complex<std::invoke_result_t<F const&, double>>);
 
-namespace detail {
-
-template <class T, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory>
-void check_modes(std::string_view caller, EigenSystem<T, N, BasisMemory, CoarseMemory> const& eigen,
-                 std::int64_t first, std::int64_t count) {
-  if (eigen.coarse.width() != eigen.basis.width() ||
-      eigen.coarse.lattice() != eigen.grid().coarse()) {
-    fail_usage(caller, ": the coarse vectors, with ", eigen.coarse.width(), " coefficients on ",
-               to_string(eigen.coarse.lattice().extents()), ", do not belong to the basis, with ",
-               eigen.basis.width(), " vectors on ", to_string(eigen.grid().coarse().extents()));
-  }
-  if (first < 0 || count < 0 || first + count > eigen.coarse.size()) {
-    fail_usage(caller, ": ", count, " eigenvectors from number ", first, " are not among the ",
-               eigen.coarse.size());
-  }
-}
-
-/// Sums the amplitudes over the ranks, and multiplies each by its mode's weight. One more
-/// number in that sum tells all ranks of a `failure` on any.
-template <ExecutionSpace Exec, class T, class Weight>
-void weigh_amplitudes(AlgebraWorkspace<Exec, T>& work, Communicator const& comm,
-                      ModeOperands<T> const& operands, Weight const& weight,
-                      std::optional<Error> const& failure) {
-  using Memory = typename Exec::memory_space;
-  std::int64_t const count = std::int64_t{operands.fields} * operands.modes;
-  host::Sum* const amplitudes = work.host_amplitudes.data();
-  copy_between<PinnedSpace, Memory>(*work.exec, amplitudes, operands.amplitudes, count);
-  work.exec->fence("latkit::deflate: MPI sums the amplitudes");
-  amplitudes[count] = failure ? 1 : 0;
-  comm.all_reduce(std::span(reinterpret_cast<double*>(amplitudes), 2 * count + 1), MPI_SUM);
-  if (amplitudes[count].real() > 0) comm.throw_if_any(failure);
-  for (int j = 0; j < operands.modes; ++j) {
-    host::Sum const factor = weight(j);
-    for (std::int64_t at = j; at < count; at += operands.modes) amplitudes[at] *= factor;
-  }
-  copy_between<Memory, PinnedSpace>(*work.exec, operands.amplitudes, amplitudes, count);
-}
-
-/// Puts the panel's vectors into the workspace's coefficients.
-template <ExecutionSpace Exec, class T>
-void copy_coarse(AlgebraWorkspace<Exec, T>& work, CoarsePanel<T> const& panel) {
-  using Memory = typename Exec::memory_space;
-  T* const to = work.coefficients.data() + panel.first * panel.length();
-  if (panel.is_packed()) {
-    fp16::decode_on(*work.exec, panel.row, reinterpret_cast<float*>(to), panel.data.packed,
-                    panel.count * panel.blocks, work.options.launch);
-  } else {
-    copy_between<Memory, Memory>(*work.exec, to, panel.data.plain, panel.count * panel.length());
-  }
-}
-
-template <ExecutionSpace Exec, class T, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
-          FieldLike Out, FieldLike In>
-void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const> out,
-                 EigenSystem<T, N, BasisMemory, CoarseMemory> const& eigen, std::span<In const> in,
-                 std::function<host::Sum(double)> const& function, DeflateOptions const& options) {
-  int const modes = options.modes.value_or(eigen.coarse.size());
-  check_algebra_call(caller, eigen.basis, in, "modes", modes);
-  check_modes(caller, eigen, 0, modes);
-  check_fine(caller, eigen.basis, in);
-  check_fine(caller, eigen.basis, out);
-  if (in.size() != out.size())
-    fail_usage(caller, ": ", out.size(), " results for ", in.size(), " sources");
-  if (std::ssize(eigen.eigenvalues) < modes) {
-    fail_usage(caller, ": there are ", eigen.eigenvalues.size(), " eigenvalues for ", modes,
-               " eigenvectors");
-  }
-  auto& work =
-      workspace_of(exec, eigen.basis, {options.buffer_bytes, options.transport, options.launch});
-  work.weights.resize(modes);
-  auto const failure = error_of([&] {
-    // A rank without sites cannot see an alias.
-    require_distinct_outputs(caller, out);
-    for (int j = 0; j < modes; ++j) {
-      work.weights[j] = function(eigen.eigenvalues[j]);
-      if (!std::isfinite(work.weights[j].real()) || !std::isfinite(work.weights[j].imag())) {
-        fail_usage(caller, ": eigenvalue ", j, eigen.eigenvalues[j] == 0 ? " is zero, and" : "",
-                   " gives a weight that is not finite");
-      }
-    }
-  });
-  if (in.empty()) return eigen.grid().fine().comm().throw_if_any(failure);
-
-  project_fields(work, eigen.basis, in);
-  std::int64_t const count = std::ssize(in) * modes;
-  reserve(work.amplitudes, "latkit::deflate::amplitudes", count);
-  reserve(work.host_amplitudes, "latkit::deflate::host_amplitudes", count + 1);
-  ModeOperands<T> const operands{work.coefficients.data(), work.amplitudes.data(),
-                                 static_cast<int>(in.size()), modes};
-  set_zero(exec, operands.amplitudes, count);
-  for_each_panel(work, eigen.coarse, 0, modes, [&](CoarsePanel<T> const& panel) {
-    if constexpr (CpuForms<Exec>) {
-      amplitudes_by_tile(work, panel, operands);
-    } else {
-      amplitudes_by_warp(work, panel, operands);
-    }
-  });
-  weigh_amplitudes(
-      work, eigen.grid().fine().comm(), operands, [&](int j) { return work.weights[j]; }, failure);
-  set_zero(exec, operands.coefficients,
-           std::ssize(in) * eigen.grid().local_blocks() * eigen.basis.width());
-  for_each_panel(work, eigen.coarse, 0, modes, [&](CoarsePanel<T> const& panel) {
-    if constexpr (CpuForms<Exec>) {
-      expand_by_tile(work, panel, operands);
-    } else {
-      expand_by_thread(work, panel, operands);
-    }
-  });
-  promote_fields(work, eigen.basis, out);
-}
-
-}  // namespace detail
-
-/// x = the sum over eigenvectors of v * function(eigenvalue) * (v^dagger b), computed in the coarse
-/// space. `x` may be `b`. Collective, with one reduction however many fields there are. Throws on
-/// all ranks if `function` throws on any, or gives a weight that is not finite.
+/// x = the sum over eigenvectors of v * function(eigenvalue) * (v^dagger b), computed in the
+/// coarse space.
+///
+/// Collective, with one reduction however many fields there are. It takes fields as `project`
+/// does, and throws, locally, if they do not fit the basis. Throws on all ranks if `function`
+/// throws on any, or gives a weight that is not finite. After the first call with as many fields
+/// it allocates nothing.
+///
+/// @param exec The result is ready for later work on this instance.
+/// @param x One output for each source. It may be `b`.
+/// @param eigen It needs an eigenvalue for each eigenvector that is used.
+/// @param b One source or several, with the basis's lattice, parity and components.
+/// @param function Called on the host, once for each eigenvalue that is used.
+/// @param options How many eigenvectors to use, and how to stream a set that `exec` cannot reach.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
           ComplexFields<N, Exec> Out, ComplexFields<N, Exec> In, SpectralFunction Function>
 void apply_spectral(Exec const& exec, Out const& x,
@@ -157,8 +40,15 @@ void apply_spectral(Exec const& exec, Out const& x,
       [&function](double value) { return detail::widen(function(value)); }, options);
 }
 
-/// `apply_spectral` with 1 / eigenvalue: the solution of A x = b within the low modes. Collective.
-/// Throws if the fields do not fit the basis, or an eigenvalue is zero.
+/// `apply_spectral` with 1 / eigenvalue: the solution of A x = b within the low modes.
+///
+/// Collective. Throws if the fields do not fit the basis, or an eigenvalue is zero.
+///
+/// @param exec The result is ready for later work on this instance.
+/// @param x One output for each source. It may be `b`.
+/// @param eigen It needs an eigenvalue for each eigenvector that is used.
+/// @param b One source or several, with the basis's lattice, parity and components.
+/// @param options How many eigenvectors to use, and how to stream a set that `exec` cannot reach.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
           ComplexFields<N, Exec> Out, ComplexFields<N, Exec> In>
 void deflate(Exec const& exec, Out const& x,
@@ -170,8 +60,16 @@ void deflate(Exec const& exec, Out const& x,
       [](double value) { return detail::host::Sum(1 / value); }, options);
 }
 
-/// Sets the fields to the eigenvectors from number `first` on. All ranks call it; throws, locally,
-/// if the fields do not fit the basis.
+/// Sets the fields to the eigenvectors from number `first` on.
+///
+/// All ranks call it; throws, locally, if the fields do not fit the basis, or there are too few
+/// eigenvectors. It communicates and allocates as `project` does.
+///
+/// @param exec The result is ready for later work on this instance.
+/// @param fine One output or several, with the basis's lattice, parity and components.
+/// @param eigen Its eigenvalues are not needed.
+/// @param first The number of the first eigenvector, from 0.
+/// @param options Buffer size, transport and launch shape.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
           ComplexFields<N, Exec> Fine>
 void reconstruct(Exec const& exec, Fine const& fine,

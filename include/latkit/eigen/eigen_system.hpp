@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <algorithm>
 #include <latkit/codec/fp16_row.hpp>
 #include <latkit/eigen/block_basis.hpp>
 #include <latkit/lattice/field.hpp>
@@ -11,21 +12,33 @@
 namespace latkit {
 
 /// Coarse vectors: for each block, `width()` coefficients of basis vectors. Copies are shallow.
+///
 /// Making them throws on all ranks for impossible sizes, or without memory. The other members are
 /// local; they throw for a vector that is absent or packed.
 template <class T, int N, MemorySpace Memory = DefaultMemorySpace>
 class CoarseVectors {
  public:
+  /// The number of axes of the lattice.
   static constexpr int axes = N;
+  /// The type of an element that is not in the 16-bit code.
   using value_type = T;
+  /// Where the elements lie.
   using memory_space = Memory;
+  /// What `view()` returns.
   using View = Kokkos::View<T***, Kokkos::LayoutRight, Memory>;
-
+  /// What `packed_view()` returns.
   using PackedView = Kokkos::View<std::uint16_t***, Kokkos::LayoutRight, Memory>;
+  /// One vector, as a field on `lattice()` with `width()` components.
   using Vector = WrappedField<N, Memory, StridedAccessor<T>>;
 
-  /// Collective. The elements are not initialised. If `packed_row` has coded floats, each block's
-  /// coefficients stay in that form.
+  /// Collective. The elements are not initialised.
+  ///
+  /// @param label Names the memory, for Kokkos's tools and in messages.
+  /// @param grid Each of its blocks is a site of the vectors.
+  /// @param vectors How many there are; at least 0.
+  /// @param width The coefficients of a vector in each block; at least 1.
+  /// @param packed_row If it has coded floats, each block's coefficients stay in that form. It must
+  ///   then hold `2 * width` floats, and T be `Kokkos::complex<float>`.
   CoarseVectors(std::string const& label, BlockGrid<N> const& grid, int vectors, int width,
                 codec::Fp16Row const& packed_row = {})
       : lattice_(grid.coarse()), row_(packed_row) {
@@ -50,18 +63,25 @@ class CoarseVectors {
     });
   }
 
+  /// The coarse lattice, which has a site for each block.
   Lattice<N> const& lattice() const { return lattice_; }
+  /// The number of vectors.
   int size() const { return view_.extent_int(0) + packed_.extent_int(0); }
+  /// The coefficients of a vector in each block.
   int width() const { return view_.extent_int(2); }
 
   /// Indexed by (vector, local block, basis vector); it has no vectors if they are packed.
   View const& view() const { return view_; }
 
+  /// Whether the vectors are kept in the 16-bit code. Either all are, or none.
   bool is_packed() const { return row_.coded != 0; }
+  /// The form of one block's coefficients, if they are packed.
   codec::Fp16Row const& packed_row() const { return row_; }
+  /// Indexed by (vector, local block, word of `packed_row()`); it has no vectors unless they are
+  /// packed.
   PackedView const& packed_view() const { return packed_; }
 
-  /// One vector as a field on the coarse lattice, in the same memory.
+  /// Number `vector`, from 0, as a field on the coarse lattice, in the same memory.
   Vector operator[](int vector) const {
     if (is_packed()) detail::fail_usage("coarse vectors that are kept in 16 bits are not fields");
     if (vector < 0 || vector >= size()) {
@@ -78,7 +98,8 @@ class CoarseVectors {
   /// `count` vectors from number `first` on, as fields.
   std::vector<Vector> fields(int first, int count) const {
     std::vector<Vector> result;
-    while (std::ssize(result) < count) result.push_back((*this)[first++]);
+    result.reserve(std::clamp(count, 0, size()));
+    for (int i = 0; i < count; ++i) result.push_back((*this)[first + i]);
     return result;
   }
 
@@ -89,17 +110,28 @@ class CoarseVectors {
   PackedView packed_;
 };
 
+/// Eigenvectors in compressed form, with their eigenvalues.
+///
 /// In each block, eigenvector j is the sum over i of coefficient i of `coarse[j]` times basis
 /// vector i. After a partial load the basis may have fewer vectors than `coarse.width()`. Its
 /// members are local, and throw nothing.
+///
+/// @tparam T The element type: `Kokkos::complex` of float or double.
+/// @tparam N The number of axes.
+/// @tparam BasisMemory Where the basis lies.
+/// @tparam CoarseMemory Where the coefficients lie.
 template <class T, int N, MemorySpace BasisMemory = DefaultMemorySpace,
           MemorySpace CoarseMemory = BasisMemory>
 struct EigenSystem {
+  /// The fine vectors that all eigenvectors share. Deflation takes them to be orthonormal in each
+  /// block.
   BlockBasis<T, N, BasisMemory> basis;
+  /// Each eigenvector's coefficients in the basis.
   CoarseVectors<T, N, CoarseMemory> coarse;
   /// The same on every rank. Their number need not be that of the coarse vectors.
   std::vector<double> eigenvalues;
 
+  /// The fine lattice and its blocks.
   BlockGrid<N> const& grid() const { return basis.grid(); }
 };
 

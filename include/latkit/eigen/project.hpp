@@ -1,191 +1,36 @@
 // Between fine fields and their coefficients in a block basis.
-//
-// Each call takes one field or a std::vector, std::array or std::span of them, in either precision,
-// and computes in the basis's. A batch reads the basis once for every 16 fields. All ranks call
-// them, but they communicate only if the caller's boxes cut blocks. The result is ready for later
-// work on `exec`. They throw, locally, if the operands do not fit the basis, and after the first
-// call with as many fields they allocate nothing.
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/eigen/detail/block_kernels.hpp>
-#include <latkit/eigen/detail/block_products.hpp>
+#include <latkit/eigen/detail/operand_checks.hpp>
+#include <latkit/eigen/detail/projection.hpp>
+#include <latkit/eigen/options.hpp>
 #include <latkit/plan/redistribute.hpp>
 
 namespace latkit {
 
-/// One complex field with N axes that `Exec` can reach, or a range of them.
+/// One complex field with N axes that `Exec` can reach, or a std::vector, std::array or std::span
+/// of them. The precision may be either.
 template <class F, int N, class Exec>
 concept ComplexFields =
     PlanOperands<F> && ComplexField<detail::OperandOf<F>> && (detail::OperandOf<F>::axes == N) &&
     Reaches<Exec, typename detail::OperandOf<F>::memory_space>;
 
-namespace detail {
-
-template <class T, int N, MemorySpace Memory, FieldLike F>
-void check_fine(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
-                std::span<F const> fields) {
-  BlockGrid<N> const& grid = basis.grid();
-  for (F const& field : fields) {
-    if (field.parity() != basis.parity() || field.components() != basis.components() ||
-        field.lattice() != fields[0].lattice() ||
-        (field.lattice() != grid.fine() && field.lattice() != grid.aligned())) {
-      fail_usage(caller, ": a field has ", describe(field), ", but the basis has ",
-                 basis.components(), " on ", to_string(basis.parity()), " sites of ",
-                 to_string(grid.fine().extents()), " over ranks ",
-                 to_string(grid.fine().rank_grid()), "; their boxes must be the same too");
-    }
-  }
-}
-
-/// For the checking mode. `number` is the call's first vector, or its number of modes.
-template <class T, int N, MemorySpace Memory, FieldLike F>
-void check_algebra_call(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
-                        std::span<F const> fields, std::string_view label = "", int number = 0) {
-  basis.grid().fine().comm().check_call(caller, [&] {
-    return concat(label.empty() ? "" : concat(label, " ", number, ", "), "a basis of ",
-                  basis.size(), " vectors, ", operands_text(fields));
-  });
-}
-
-template <class T, int N, MemorySpace Memory, FieldLike F>
-void check_coarse(std::string_view caller, BlockBasis<T, N, Memory> const& basis,
-                  std::span<F const> fields, std::size_t count) {
-  if (fields.size() != count)
-    fail_usage(caller, ": ", fields.size(), " coarse fields for ", count, " fine ones");
-  for (F const& field : fields) {
-    if (field.parity() != Parity::all || field.lattice() != basis.grid().coarse() ||
-        field.components() != fields[0].components() ||
-        (field.components() != basis.size() && field.components() != basis.width())) {
-      fail_usage(caller, ": a coarse field has ", describe(field), ", but needs ", basis.width(),
-                 " on all sites of the block grid's coarse lattice, ",
-                 to_string(basis.grid().coarse().extents()));
-    }
-  }
-}
-
-template <ExecutionSpace Exec, FieldLike F>
-AccessorTable<AccessorOf<F>> accessors_of(Exec const& exec,
-                                          AccessorStore<typename Exec::memory_space>& store,
-                                          std::span<F const> fields) {
-  return store.template table<AccessorOf<F>>(exec, fields.size(),
-                                             [&](std::size_t i) { return fields[i].accessor(); });
-}
-
-/// Calls `use(operands)` with the fields on whole blocks. `Out` says that it writes them.
-template <bool Out, ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F, class Use>
-void with_whole_blocks(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
-                       std::span<F const> fields, Use const& use) {
-  if (fields.empty()) return;
-  Exec const& exec = *work.exec;
-  BlockGrid<N> const& grid = basis.grid();
-  auto const run = [&](auto const aligned) {
-    using A = AccessorOf<typename decltype(aligned)::value_type>;
-    use(BlockOperands<T, A>{accessors_of(exec, Out ? work.outputs : work.inputs, aligned),
-                            static_cast<int>(aligned.size()), work.sites.data(),
-                            work.coefficients.data(), grid.local_blocks(), basis.width()});
-  };
-  if (fields[0].lattice() == grid.aligned()) return run(fields);
-  using Copy = Field<std::remove_const_t<typename F::value_type>, N, Exec>;
-  auto const copies = basis.workspaces().template get<std::shared_ptr<std::vector<Copy>>>(
-      0, nullptr, [] { return std::make_shared<std::vector<Copy>>(); });
-  while (copies->size() < fields.size()) {
-    copies->emplace_back("latkit::blocks::aligned", grid.aligned(), basis.components(),
-                         basis.parity());
-  }
-  std::span<Copy const> const aligned(copies->data(), fields.size());
-  if constexpr (!Out) redistribute(exec, aligned, fields);
-  run(aligned);
-  if constexpr (Out) redistribute(exec, fields, aligned);
-}
-
-template <ExecutionSpace Exec, class T, int N, MemorySpace Memory>
-void reserve_coefficients(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
-                          std::int64_t fields) {
-  reserve(work.coefficients, "latkit::blocks::coefficients",
-          fields * basis.grid().local_blocks() * basis.width());
-}
-
-/// Leaves the fields' coefficients in the workspace; those beyond the basis's size are zero.
-template <ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F>
-void project_fields(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
-                    std::span<F const> fields) {
-  reserve_coefficients(work, basis, std::ssize(fields));
-  with_whole_blocks<false>(work, basis, fields, [&](auto const& operands) {
-    for_each_panel(work, basis, false, [&](BasisPanel<T> const& panel) {
-      if constexpr (CpuForms<Exec>) {
-        project_by_tile(work, panel, operands);
-      } else {
-        project_by_warp(work, panel, operands);
-      }
-    });
-  });
-}
-
-/// Takes the fields' coefficients from the workspace.
-template <ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F>
-void promote_fields(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
-                    std::span<F const> fields) {
-  with_whole_blocks<true>(work, basis, fields, [&](auto const& operands) {
-    for_each_panel(work, basis, false, [&](BasisPanel<T> const& panel) {
-      if constexpr (CpuForms<Exec>) {
-        promote_by_tile(work, panel, operands);
-      } else {
-        promote_by_thread(work, panel, operands);
-      }
-    });
-  });
-}
-
-/// Copies coarse fields into the workspace's coefficients, or with `Out` those into the fields.
-template <bool Out, Accessor A, class T>
-struct ExchangeCoarse {
-  using Bounds = LightBounds;
-
-  AccessorTable<A> fields;
-  T* coefficients;
-  int width;
-  /// An item is `run` components of one block of one field.
-  int run;
-  Divisor<std::int64_t> runs;
-  Divisor<std::int64_t> blocks;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t item) const {
-    int const first = run * runs.split(item);
-    T* const row = coefficients + item * width;
-    int const block = blocks.split(item);
-    SiteRef<A> const site(fields[item], block);
-    for (int i = first; i < first + run; ++i) {
-      if constexpr (Out) {
-        convert_into(site[i], row[i]);
-      } else {
-        convert_into(row[i], site[i]);
-      }
-    }
-  }
-};
-
-template <bool Out, ExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F>
-void exchange_coarse(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
-                     std::span<F const> fields) {
-  if (fields.empty()) return;
-  reserve_coefficients(work, basis, std::ssize(fields));
-  std::int64_t const blocks = basis.grid().local_blocks();
-  int const components = fields[0].components();
-  int const run = CpuForms<Exec> ? components : 1;
-  for_each_item("latkit::blocks::exchange_coarse", *work.exec,
-                std::ssize(fields) * blocks * (components / run),
-                ExchangeCoarse<Out, AccessorOf<F>, T>{
-                    accessors_of(*work.exec, Out ? work.outputs : work.inputs, fields),
-                    work.coefficients.data(), basis.width(), run,
-                    Divisor<std::int64_t>(components / run), Divisor<std::int64_t>(blocks)});
-}
-
-}  // namespace detail
-
 /// In each block, coefficient i of `coarse` becomes the inner product of basis vector i with
-/// `fine`. `coarse` is on `basis.grid().coarse()`, with a component for each basis vector. All
-/// ranks call it; throws, locally, if the fields do not fit the basis.
+/// `fine`.
+///
+/// It takes one field or several, and computes in the basis's precision. A CPU reads the basis
+/// once for every 16 fields. All ranks call it, but they communicate only if the caller's boxes
+/// cut blocks. It throws, locally, if the fields do not fit the basis. After the first call with
+/// as many fields it allocates nothing.
+///
+/// @param exec The result is ready for later work on this instance.
+/// @param coarse One output for each fine field, on all sites of `basis.grid().coarse()`. It has
+///   `basis.size()` components, or `basis.width()`, of which the rest become zero.
+/// @param basis It may lie in memory that `exec` cannot reach, and is then streamed.
+/// @param fine On `basis.grid().fine()` or `basis.grid().aligned()`, with the basis's parity and
+///   components.
+/// @param options Buffer size, transport and launch shape.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Coarse,
           ComplexFields<N, Exec> Fine>
 void project(Exec const& exec, Coarse const& coarse,
@@ -203,7 +48,16 @@ void project(Exec const& exec, Coarse const& coarse,
 }
 
 /// In each block, `fine` becomes the sum of the basis vectors times the coefficients of `coarse`.
-/// All ranks call it; throws, locally, if the fields do not fit the basis.
+///
+/// All ranks call it; throws, locally, if the fields do not fit the basis. It batches,
+/// communicates and allocates as `project` does.
+///
+/// @param exec The result is ready for later work on this instance.
+/// @param fine One output for each coarse field, with the basis's lattice, parity and components.
+/// @param basis It may lie in memory that `exec` cannot reach, and is then streamed.
+/// @param coarse On all sites of `basis.grid().coarse()`, with `basis.size()` or `basis.width()`
+///   components.
+/// @param options Buffer size, transport and launch shape.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Fine,
           ComplexFields<N, Exec> Coarse>
 void promote(Exec const& exec, Fine const& fine,
@@ -220,8 +74,16 @@ void promote(Exec const& exec, Fine const& fine,
   detail::promote_fields(work, basis, fields);
 }
 
-/// Copies fine fields into the basis, as its vectors from `first` on. All ranks call it; throws,
-/// locally, if the fields do not fit the basis.
+/// Copies fine fields into the basis, as its vectors from `first` on.
+///
+/// All ranks call it; throws, locally, if the fields do not fit the basis. It communicates and
+/// allocates as `project` does.
+///
+/// @param exec The result is ready for later work on this instance.
+/// @param basis Only vectors that are not in the 16-bit code can be set.
+/// @param first The number of the first vector to set, from 0.
+/// @param fine One field or several, with the basis's lattice, parity and components.
+/// @param options Buffer size, transport and launch shape.
 template <ExecutionSpace Exec, class Real, int N, MemorySpace Memory, ComplexFields<N, Exec> Fine>
 void set_vectors(Exec const& exec, BlockBasis<Kokkos::complex<Real>, N, Memory> const& basis,
                  int first, Fine const& fine, AlgebraOptions const& options = {}) {

@@ -9,12 +9,22 @@
 
 namespace latkit::codec {
 
-/// The range is the largest value less the least. NaN, infinities and the fill value count towards
-/// neither it nor the PSNR. Its members are local, and throw nothing.
+/// How far decoded values may be from the originals. By default they are exact.
+///
+/// The range is the largest value less the least. NaN, infinities and the fill value count
+/// towards neither it nor the PSNR (peak signal-to-noise ratio). Its members are local, and throw
+/// nothing.
 struct ErrorTarget {
-  enum class Kind { absolute, relative, psnr };
+  /// The measures of error.
+  enum class Kind {
+    absolute,  ///< the largest error
+    relative,  ///< the largest error, over the range
+    psnr       ///< the least PSNR, in decibels
+  };
 
+  /// What `value` means.
   Kind kind = Kind::absolute;
+  /// Finite and not negative. An absolute or relative bound of 0 is lossless.
   double value = 0;
 
   /// No value is off by more than `bound`.
@@ -23,29 +33,42 @@ struct ErrorTarget {
   static constexpr ErrorTarget relative(double fraction) { return {Kind::relative, fraction}; }
   /// 20 log10(range / root mean square error) is at least `decibels`.
   static constexpr ErrorTarget psnr(double decibels) { return {Kind::psnr, decibels}; }
+  /// Every bit comes back.
   static constexpr ErrorTarget lossless() { return {}; }
 };
 
-/// Its name. Local; throws nothing.
+/// The name of `kind`, as in the source. Local; throws nothing.
 constexpr std::string_view to_string(ErrorTarget::Kind kind) {
   constexpr std::array<std::string_view, 3> names{"absolute", "relative", "psnr"};
   return names[static_cast<std::size_t>(kind)];
 }
 
-/// `best` takes larger bricks, and tries other transforms and steps.
-enum class BrickPreset { standard, best };
+/// How much time the encoder spends on a smaller stream.
+enum class BrickPreset {
+  standard,  ///< a wavelet on bricks of 32^3, with 16 lanes
+  best       ///< bricks of 64^3 with 8 lanes; it also tries other transforms and steps
+};
 
 /// What is fitted to the field, and carried in the stream where that saves bytes.
-enum class BrickFit { nothing, taps, taps_and_tables };
+enum class BrickFit {
+  nothing,         ///< the model is used as it is
+  taps,            ///< the weights that predict a sample from its neighbours
+  taps_and_tables  ///< those, and the entropy coder's probabilities
+};
 
-/// Which index of a View runs along x. Axes beyond x, y and z are a batch.
-enum class IndexOrder { last_is_x, first_is_x };
+/// Which index of a View runs along x, whatever its layout. Axes beyond x, y and z are a batch.
+enum class IndexOrder {
+  last_is_x,  ///< `view(z, y, x)`
+  first_is_x  ///< `view(x, y, z)`
+};
 
-/// All ranks pass the same ones.
+/// For encoding. All ranks pass the same ones.
 struct BrickOptions {
+  /// The error to stay within; by default none.
   ErrorTarget target = {};
+  /// It gives the defaults of `brick`, `lanes` and `fit`, and the transforms to try.
   BrickPreset preset = BrickPreset::standard;
-  /// A brick's extents, from 4 and with at most 2^21 values; zeros are the preset's.
+  /// A brick's extents, x first, from 4 and with at most 2^21 values; zeros are the preset's.
   Coord<3> brick = {};
   /// Interleaved entropy coders in a brick: 8, 16 or 32; 0 is the preset's.
   int lanes = 0;
@@ -57,9 +80,11 @@ struct BrickOptions {
   std::shared_ptr<BrickModel const> model = {};
   /// Put that model into the stream.
   bool embed_model = false;
+  /// Which index of a View runs along x.
   IndexOrder order = IndexOrder::last_is_x;
   /// On a CPU, use at most so many; 0 is all. It changes no result.
   int threads = 0;
+  /// Called after each batch of bricks is written, with the bytes of their values.
   ProgressCallback progress = {};
 };
 
@@ -68,52 +93,65 @@ struct BrickReadOptions {
   /// Where the target's first value lies, x first; the target's extents give the box. Without it
   /// they must be the stream's.
   std::vector<std::int64_t> origin = {};
-  /// For a stream that names one.
+  /// The pretrained model, for a stream that names one in BrickInfo::model_hash.
   std::shared_ptr<BrickModel const> model = {};
+  /// Which index of a View runs along x.
   IndexOrder order = IndexOrder::last_is_x;
   /// On a CPU, use at most so many; 0 is all. It changes no result.
   int threads = 0;
+  /// Called after each batch of bricks is read, with the bytes of stream.
   ProgressCallback progress = {};
 };
 
 /// What a stream's header says.
 struct BrickInfo {
+  /// The version of the brick format.
   int version = 0;
   /// 4 for float, 8 for double.
   int value_bytes = 0;
-  /// x first.
+  /// The array's extents, x first.
   std::vector<std::int64_t> extents;
   /// Values at each point; a complex number is two.
   int components = 1;
+  /// A brick's extents, x first. The last along an axis may be shorter or longer.
   Coord<3> brick;
+  /// How many bricks the stream has; each component has its own.
   std::int64_t bricks = 0;
+  /// Interleaved entropy coders in a brick: 8, 16 or 32.
   int lanes = 0;
   /// "wavelet", "interpolation", "dct-xy" and the like, or "lossless".
   std::string transform;
+  /// The error that the encoder was asked to stay within.
   ErrorTarget target;
+  /// The value that comes back exactly, if a finite one was given.
   std::optional<double> fill;
-  /// Of the pretrained model that decoding needs.
+  /// BrickModel::hash of the pretrained model that decoding needs, if any.
   std::optional<std::uint64_t> model_hash;
   /// The sum, modulo 2^64, of the XXH3 hash of each decoded brick, seeded with its number.
   std::uint64_t value_hash = 0;
+  /// The size of the whole stream.
   std::int64_t stream_bytes = 0;
+  /// The size of its header, with any changes to the model.
   std::int64_t header_bytes = 0;
+  /// The size of its index, which says where each brick ends.
   std::int64_t index_bytes = 0;
-  /// Of the values before compression.
+  /// The size of the values before compression.
   std::int64_t raw_bytes = 0;
 };
 
-/// The same on every rank. `total.bytes` is how much of the stream was read or written. Its members
-/// are local, and throw nothing.
+/// What a call of the brick codec did. The same on every rank. `total.bytes` is how much of the
+/// stream was read or written. Its members are local, and throw nothing.
 struct BrickReport : Report {
+  /// The stream's header.
   BrickInfo info;
-  /// How many were decoded or encoded.
+  /// How many bricks were decoded or encoded.
   std::int64_t bricks = 0;
   /// When encoding: about how many bytes went into corrections to the bound and exact values.
   std::int64_t outlier_bytes = 0;
-  /// Only `verify_bricks` returns any; other calls throw the first.
+  /// What is wrong with the stream. Only `verify_bricks` returns any; other calls throw the first.
   std::vector<Error> damage;
 
+  /// Whether no damage was found.
   bool ok() const { return damage.empty(); }
 };
 

@@ -5,29 +5,36 @@
 
 namespace latkit::codec {
 
+/// Trains a BrickModel for data like the caller's own.
+///
 /// It learns from a sample of each field's bricks, at the target that the field is added with.
 /// Everything here is local, and needs no MPI. Adding a field throws as `compress_bricks` does.
 template <ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class BrickTrainer {
  public:
+  /// It has no fields yet. `train` will work on `exec`.
   explicit BrickTrainer(Exec const& exec) : exec_(exec) {}
 
-  /// The View is read by `train`. Throws as `compress_bricks` does.
+  /// Adds a field to learn from. Throws as `compress_bricks` does.
+  ///
+  /// @param view It is not read until `train`. The trainer keeps a handle to it, and no copy.
+  /// @param options Those with which such fields will be compressed.
   template <BrickView V>
     requires Reaches<Exec, typename V::memory_space>
   void add(V const& view, BrickOptions const& options) {
     add(detail::bricks::values_of(view, options.order), options, std::make_shared<V const>(view));
   }
 
-  /// For latkit's own use.
+  /// @cond
   void add(std::shared_ptr<detail::bricks::Values> values, BrickOptions const& options,
            std::shared_ptr<void const> owner) {
     detail::bricks::start_header(values->shape, options);
     examples_.push_back({std::move(values), options, std::move(owner)});
   }
+  /// @endcond
 
-  /// What the fields say nothing about stays as in the built-in model, or with `from_scratch` in
-  /// one that knows no data. Blocks.
+  /// A model fitted to the fields added so far. What they say nothing about stays as in the
+  /// built-in model, or with `from_scratch` as in one that knows no data. Blocks.
   BrickModel train(bool from_scratch = false) const {
     using namespace detail::bricks;
     Model model = from_scratch ? blank_model() : Model::built_in();

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <latkit/eigen/inner_products.hpp>
+#include <latkit/eigen/detail/inner_products.hpp>
 
 namespace latkit::detail {
 

@@ -3,7 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <latkit/eigen/detail/row_readers.hpp>
-#include <latkit/eigen/workspace.hpp>
+#include <latkit/eigen/detail/workspace.hpp>
 
 namespace latkit::detail {
 

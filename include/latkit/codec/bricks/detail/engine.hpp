@@ -3,7 +3,7 @@
 
 #include <latkit/codec/bricks/detail/brick_decoder.hpp>
 #include <latkit/codec/bricks/detail/brick_encoder.hpp>
-#include <latkit/codec/bricks/model.hpp>
+#include <latkit/codec/bricks/detail/entropy_model.hpp>
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/report.hpp>

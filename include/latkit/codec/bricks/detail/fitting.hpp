@@ -1,9 +1,9 @@
 // From sums over bricks to taps and tables, in integers.
 #pragma once
 
+#include <latkit/codec/bricks/detail/entropy_model.hpp>
 #include <latkit/codec/bricks/detail/fixed_log.hpp>
 #include <latkit/codec/bricks/detail/moments.hpp>
-#include <latkit/codec/bricks/model.hpp>
 #include <numeric>
 
 namespace latkit::detail::bricks {

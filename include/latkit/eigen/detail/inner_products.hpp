@@ -10,7 +10,7 @@
 #include <latkit/core/detail/complex.hpp>
 #include <latkit/core/launch.hpp>
 #include <latkit/eigen/detail/row_readers.hpp>
-#include <latkit/eigen/workspace.hpp>
+#include <latkit/eigen/detail/workspace.hpp>
 
 namespace latkit::detail {
 

@@ -1,0 +1,111 @@
+// A model's tables and taps: their bytes in a stream, and their form for the kernels.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <latkit/codec/bricks/detail/brick_coder.hpp>
+#include <latkit/codec/bricks/detail/built_in_model.hpp>
+#include <vector>
+
+namespace latkit::detail::bricks {
+
+using Taps = std::array<std::int8_t, tap_count>;
+/// A byte for each token: 0 for one that must escape, else 16 steps for each doubling.
+using Weights = std::array<uint8_t, table_tokens>;
+using Slots = std::array<int, table_tokens>;
+
+inline int64_t weight_of(int byte) { return byte == 0 ? 0 : int64_t{16 + byte % 16} << byte / 16; }
+
+/// The escape always has a slot, and the first of the likeliest tokens takes up the rounding.
+inline Slots slots_of(Weights const& weights) {
+  int64_t total = 0;
+  for (int const byte : weights) total += weight_of(byte);
+  int64_t const scale = (int64_t{table_slots} << 32) / std::max<int64_t>(total, 1);
+  Slots slots{};
+  int left = table_slots;
+  for (int token = 0; token < table_tokens; ++token) {
+    if (weights[token] == 0 && token != escape_token) continue;
+    slots[token] =
+        std::max(1, static_cast<int>((weight_of(weights[token]) * scale + (1LL << 31)) >> 32));
+    left -= slots[token];
+  }
+  *std::max_element(slots.begin(), slots.end()) += left;
+  return slots;
+}
+
+struct Model {
+  std::array<Taps, tap_sets> taps{};
+  std::array<Weights, table_count> tables{};
+
+  bool operator==(Model const&) const = default;
+
+  /// Reads or writes how it differs from `base`. Before reading, it must equal `base`.
+  template <ByteStream Stream>
+  void transfer(Stream& stream, Model const& base) {
+    for_each_change(stream, taps, base.taps, 0, tap_sets, [&](Taps& set) {
+      for (std::int8_t& tap : set) stream.fixed(tap, 1);
+    });
+    for (int first = 0; first < table_count; first += tables_in_set) {
+      for_each_change(stream, tables, base.tables, first, tables_in_set, [&](Weights& weights) {
+        int used = escape_token;
+        while (used > 0 && weights[used - 1] == 0) --used;
+        stream.number(used, escape_token);
+        std::fill(weights.begin() + used, weights.end() - 1, 0);
+        for (int token = 0; token < used; ++token) stream.fixed(weights[token], 1);
+        stream.fixed(weights[escape_token], 1);
+      });
+    }
+  }
+
+  std::vector<uint8_t> bytes() const {
+    std::vector<uint8_t> result(most_bytes);
+    ByteWriter writer(result.data());
+    Model(*this).transfer(writer, {});
+    result.resize(writer.size());
+    return result;
+  }
+
+  static constexpr int most_bytes = 30 + tap_sets * tap_count + table_count * (table_tokens + 1);
+
+  static Model const& built_in() {
+    static Model const model = [] {
+      Model parsed;
+      ByteReader reader(built_in_model, sizeof(built_in_model));
+      parsed.transfer(reader, {});
+      return parsed;
+    }();
+    return model;
+  }
+
+  /// Taps are learnt on the wavelet, and do not carry over to another transform.
+  Model for_transform(int transform) const {
+    return transform == wavelet_transform ? *this : Model{{}, tables};
+  }
+
+  void prepare(KernelModel& kernel, bool for_decoding) const {
+    for (int set = 0; set < tap_sets; ++set) std::ranges::copy(taps[set], kernel.taps[set]);
+    for (int table = 0; table < table_count; ++table) {
+      Slots const slots = slots_of(tables[table]);
+      for (int token = 0, first = 0; token < table_tokens; first += slots[token++]) {
+        kernel.tables.ranges[table * table_pitch + token] =
+            first % table_slots | token << probability_bits | slots[token] << slots_shift;
+        if (for_decoding)
+          std::fill_n(&kernel.tables.tokens[table * table_slots + first], slots[token], token);
+      }
+    }
+  }
+
+ private:
+  template <class Stream, class Entries, class Visit>
+  static void for_each_change(Stream& stream, Entries& own, Entries const& base, int first,
+                              int count, Visit const& visit) {
+    uint64_t changed = 0;
+    for (int i = 0; i < count; ++i) changed |= uint64_t{own[first + i] != base[first + i]} << i;
+    stream.number(changed, (uint64_t{1} << count) - 1);
+    for (int i = 0; i < count; ++i) {
+      if ((changed >> i & 1) != 0) visit(own[first + i]);
+    }
+  }
+};
+
+}  // namespace latkit::detail::bricks
