@@ -25,8 +25,8 @@ class BrickModel {
   std::vector<std::byte> bytes() const {
     std::vector<std::uint8_t> all(magic.begin(), magic.end());
     for (std::uint8_t const byte : model_.bytes()) all.push_back(byte);
-    all.resize(all.size() + 8);
-    detail::bricks::ByteWriter(&all[all.size() - 8]).fixed(hash(), 8);
+    all.resize(all.size() + hash_bytes);
+    detail::bricks::ByteWriter(&all[all.size() - hash_bytes]).fixed(hash(), hash_bytes);
     auto const view = std::as_bytes(std::span(all));
     return {view.begin(), view.end()};
   }
@@ -40,7 +40,7 @@ class BrickModel {
     BrickModel result({});
     result.model_.transfer(reader, {});
     std::uint64_t stated = 0;
-    reader.fixed(stated, 8);
+    reader.fixed(stated, hash_bytes);
     if (!reader.good() || reader.left() != 0 || stated != result.hash()) {
       detail::fail(ErrorKind::corrupt, name, "the brick model is truncated or damaged");
     }
@@ -55,6 +55,7 @@ class BrickModel {
 
  private:
   static constexpr std::string_view magic = "LKBMODL1";
+  static constexpr int hash_bytes = detail::bricks::hash_bytes;
 
   detail::bricks::Model model_;
 };

@@ -7,14 +7,44 @@
 
 namespace latkit::detail::bricks {
 
+/// A prediction is a weighted sum of so many earlier neighbours. The weights are the taps.
 inline constexpr int tap_count = 7;
+/// A tap has so many fraction bits.
 inline constexpr int tap_bits = 6;
+/// A step, the distance between quantised values, has so many fraction bits.
+inline constexpr int step_bits = 4;
+/// A prediction moves towards zero by up to so many 32nds of a step. A small one is mostly the
+/// neighbours' error, and would carry it on into a flat region.
+inline constexpr int prediction_shrink_32nds = 11;
+
 /// An activity is a mean of the square roots of residuals, in steps, with so many fraction bits.
 /// The root keeps one large residual from raising the contexts far around it.
 inline constexpr int activity_bits = 10;
+
+/// A context is the logarithm of an activity plus 2 to this power, so that zero has context 0.
+inline constexpr int activity_offset_bits = 3;
+/// That logarithm counts eighths of an octave.
+inline constexpr int eighth_bits = 3;
+/// The context of an activity near one. Below it, where residuals are mostly 0 or 1, an activity is
+/// about their mean, and a context spans two eighths. Above, it is the root, and a context spans
+/// one.
+inline constexpr int unit_context = 28;
 inline constexpr int most_context = 83;
-/// A step has so many fraction bits.
-inline constexpr int step_bits = 4;
+
+/// After a band, the prior is half of itself plus the sum of four activities shifted by this: half
+/// of their mean. The lowest band is much larger than the others, and adds an eighth of the mean.
+inline constexpr int prior_gain_shift = 3;
+inline constexpr int lowest_band_gain_shift = 5;
+/// A level's first prior is so many sixteenths of the coarser level's last.
+inline constexpr int inherited_prior_16ths = 7;
+
+/// What the encoder adds to a magnitude before it rounds down, in 32nds of a step. Where zeros are
+/// likely, a one costs more bits than its smaller error is worth, so it adds the least.
+inline constexpr int least_rounding_32nds = 10;
+inline constexpr int most_rounding_32nds = 15;
+/// Each context above the first adds a step over the second, up to the most.
+inline constexpr int rounding_ramp_start = 10;
+inline constexpr int rounding_ramp_divisor = 128;
 
 struct Band {
   CellGrid grid;
@@ -56,22 +86,56 @@ KOKKOS_FORCEINLINE_FUNCTION void for_each_neighbour(W const& wave, int32_t const
 /// Roughly the square root of `high` * 2^`shift`, as an activity. Only three bits of `high` count.
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V rough_root(V const& high, V const& shift) {
-  V const bits = (high.float_bits() & (-1 << 21)) >> 1;
-  return (bits + ((shift + (127 + 2 * activity_bits)) << 22)).from_float_bits();
+  // Halving a float's bits halves its logarithm. Scaling and bias are added in half octaves.
+  V const bits = (high.float_bits() & (-1 << (float_fraction_bits - quarter_bits))) >> 1;
+  V const half_octaves = shift + (float_bias + 2 * activity_bits);
+  return (bits + (half_octaves << (float_fraction_bits - 1))).from_float_bits();
 }
 
 /// Four contexts for each doubling of the expected magnitude, from 1/128.
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V context_of(V const& activity) {
-  V const eighths = ((activity + 8).float_bits() >> 20) - (130 << 3);
-  return least(greatest(eighths >> 1, eighths - 28), most_context);
+  V const bits = (activity + (1 << activity_offset_bits)).float_bits();
+  V const eighths = (bits >> (float_fraction_bits - eighth_bits)) -
+                    ((float_bias + activity_offset_bits) << eighth_bits);
+  return least(greatest(eighths >> 1, eighths - unit_context), most_context);
 }
 
 /// The least activity with this context.
 KOKKOS_INLINE_FUNCTION int activity_of(int context) {
-  int const eighths = Kokkos::min(2 * context, context + 28);
-  return ((8 + eighths % 8) << eighths / 8) - 8;
+  static_assert(activity_offset_bits == eighth_bits, "the first octave must step by one");
+  constexpr int octave = 1 << eighth_bits;
+  int const eighths = Kokkos::min(2 * context, context + unit_context);
+  return ((octave + eighths % octave) << eighths / octave) - (1 << activity_offset_bits);
 }
+
+/// How activities spread through a band. Shifts stand for products, which take longer.
+struct BandActivity {
+  /// 9/32 of `near`, the sum of three neighbours' activities, and 5/32 of the prior.
+  template <simd::IntLanes V>
+  KOKKOS_FORCEINLINE_FUNCTION static V expected(V const& near, V const& prior) {
+    return ((near << 3) + near + (prior << 2) + prior) >> 5;
+  }
+  /// A cell's own is 3/4 of what it saw, and 1/4 of what it expected.
+  template <simd::IntLanes V>
+  KOKKOS_FORCEINLINE_FUNCTION static V updated(V const& before, V const& seen) {
+    return seen + ((before - seen) >> 2);
+  }
+};
+
+/// The same for a plane, whose prior is one number, and which adapts more slowly.
+struct PlaneActivity {
+  /// 5/16 of `near`, and 1/16 of the prior.
+  template <simd::IntLanes V>
+  KOKKOS_FORCEINLINE_FUNCTION static V expected(V const& near, V const& prior) {
+    return ((near << 2) + near + prior) >> 4;
+  }
+  /// 1/8 of what the cell saw, and 7/8 of what it expected.
+  template <simd::IntLanes V>
+  KOKKOS_FORCEINLINE_FUNCTION static V updated(V const& before, V const& seen) {
+    return before + ((seen - before) >> 3);
+  }
+};
 
 /// `code(cell, split, present, prediction)` gives a vector's residuals, in steps.
 template <bool Predicts, bool Encodes, Wave W, class Code>
@@ -81,8 +145,7 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
   int32_t taps[tap_count] = {};
   // NOLINTNEXTLINE(bugprone-signed-char-misuse): taps are signed numbers
   for (int i = 0; i < tap_count && Predicts; ++i) taps[i] = band.taps[i];
-  // A small prediction is mostly the neighbours' error, and would carry it on into a flat region.
-  int const noise = band.step * 11 / (32 << step_bits);
+  int const noise = band.step * prediction_shrink_32nds / (32 << step_bits);
   for (int cell = 0; cell < band.grid.cells; cell += wave.lanes()) {
     V const flags = wave.load(band.flags + cell);
     V const present = holds_sample(flags, band.number);
@@ -95,7 +158,7 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
     V const pair = left + up;
     V const near = pair + has(flags, flag::before + 2).select(any_back, pair >> 1);
     if constexpr (Predicts) {
-      V const expected = ((near << 3) + near + (prior << 2) + prior) >> 5;
+      V const expected = BandActivity::expected(near, prior);
       auto const predict = [&] {
         V sum = V::all(1 << (tap_bits - 1));
         for_each_neighbour(wave, band.values + cell, strides, flags,
@@ -109,18 +172,18 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
       if constexpr (Encodes) prediction = predict();
       auto const [residual, high] = code(cell, split, present, prediction);
       V const seen = rough_root(high, split.raw_bits - 1) & present;
-      wave.store(activity, seen + ((expected - seen) >> 2));
+      wave.store(activity, BandActivity::updated(expected, seen));
       if constexpr (!Encodes) prediction = predict();
       V const sign = residual >> 31;
       V const magnitude = with_sign(residual, sign);
       V const change = shift_unsigned(magnitude * band.step + (1 << (step_bits - 1)), step_bits);
       wave.store(band.values + cell, (prediction + with_sign(change, sign)) & present);
     } else {
-      V const expected = ((near << 2) + near + prior) >> 4;
+      V const expected = PlaneActivity::expected(near, prior);
       Split<V> const split(context_of(expected));
       auto const [residual, high] = code(cell, split, present, prior);
       V const seen = rough_root(high, split.raw_bits - 1) & present;
-      wave.store(activity, expected + ((seen - expected) >> 3));
+      wave.store(activity, PlaneActivity::updated(expected, seen));
       wave.store(band.values + cell, residual);
     }
     wave.sync();
@@ -141,20 +204,21 @@ LATKIT_FLAT_STAGE void decode_band(T const& team, Band const& band, CodingTables
   });
 }
 
-/// Appends the band to the tape, unless all its residuals are zero. Returns whether it did.
+/// Appends the band to `symbols`, unless all its residuals are zero. Returns whether it did.
 template <bool Predicts, Team T>
-LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, Tape& tape) {
+LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, SymbolBuffer& symbols) {
   bool any = false;
   team.in_lanes(band.grid.strides[0], [&](auto const wave) {
     using V = typename decltype(wave)::Ints;
     int32_t const* const values = band.values;
-    int32_t* const residuals = tape.residuals + tape.cells;
-    int32_t* const contexts = tape.contexts + tape.cells;
+    int32_t* const residuals = symbols.residuals + symbols.cells;
+    int32_t* const contexts = symbols.contexts + symbols.cells;
+    // A plane has no step; any whose inverse, 2^32 over it, fits 32 bits will do.
     int const step = Predicts ? band.step : 2;
     auto const inverse = static_cast<int32_t>(0xFFFFFFFFU / step + 1);
-    int const least_offset = band.rounds ? step / 2 : step * 5 / 16;
-    int const most_offset = band.rounds ? step / 2 : step * 15 / 32;
-    int const slope = step / 128;
+    int const least_offset = band.rounds ? step / 2 : step * least_rounding_32nds / 32;
+    int const most_offset = band.rounds ? step / 2 : step * most_rounding_32nds / 32;
+    int const slope = step / rounding_ramp_divisor;
     V bits = V::all(0);
     walk_band<Predicts, true>(
         wave, band, [&](int cell, Split<V> const& split, V const& present, V const& prediction) {
@@ -162,16 +226,17 @@ LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, Tape& tape
           V residual = wave.load(values + cell);
           if (Predicts) {
             residual = residual - prediction;
-            // Where zeros are likely, a one costs more bits than its smaller error is worth.
-            V const offset = least(greatest(context - 10, 0) * slope + least_offset, most_offset);
+            V const offset = least(
+                greatest(context - rounding_ramp_start, 0) * slope + least_offset, most_offset);
             residual = with_sign(multiply_high((absolute(residual) << step_bits) + offset, inverse),
                                  residual >> 31);
           }
           residual = residual & present;
           bits = bits | residual;
           wave.store(residuals + cell, residual);
-          wave.store(contexts + cell,
-                     present.select(context + (Predicts ? 0 : tables_in_set << 8), V::all(-1)));
+          wave.store(
+              contexts + cell,
+              present.select(context + (Predicts ? 0 : tables_in_set << context_bits), V::all(-1)));
           // The walk overwrites the value next, which another thread of the lane may not have read
           // yet.
           wave.sync();
@@ -179,7 +244,7 @@ LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, Tape& tape
         });
     any = wave.any(equals(bits, 0) ^ -1);
   });
-  if (any) tape.cells += band.grid.cells;
+  if (any) symbols.cells += band.grid.cells;
   return any;
 }
 
@@ -190,7 +255,7 @@ LATKIT_STAGE void update_prior(T const& team, Band const& band, bool is_coded, i
   int32_t const* const flags = band.flags;
   int32_t const* const activity = band.activity;
   Coord<3> const strides = band.grid.strides;
-  int const shift = band.number == 0 ? 5 : 3;
+  int const shift = band.number == 0 ? lowest_band_gain_shift : prior_gain_shift;
   team.each_vector(band.grid.cells, [=](auto wave, int cell) {
     auto kept = wave.load(prior + cell) >> 1;
     if (is_coded) {
@@ -198,7 +263,7 @@ LATKIT_STAGE void update_prior(T const& team, Band const& band, bool is_coded, i
       auto const own = wave.load(activity + cell);
       auto around = own;
       for (int axis = 0; axis < 3; ++axis) {
-        around = around + (bits << (31 - flag::after - axis))
+        around = around + as_sign(bits, flag::after + axis)
                               .select(wave.load(activity + cell + strides[axis]), own);
       }
       kept = kept + (around >> shift);

@@ -10,11 +10,21 @@ namespace latkit::detail::bricks {
 
 /// Taps are shared by the bands of one orientation on level 0, on level 1, or on all coarser ones.
 /// The first of each is the lowest band's. Bricks of three axes have sets of their own.
-inline constexpr int tap_sets = 3 * 8 + 3 * 4;
+inline constexpr int tap_levels = 3;
+inline constexpr int bands_per_flat_level = bands_per_level / 2;
+inline constexpr int solid_tap_sets = tap_levels * bands_per_level;
+inline constexpr int tap_sets = solid_tap_sets + tap_levels * bands_per_flat_level;
+
+/// Near the type's precision a brick's bound is tighter than the stream's, so its step is at most
+/// so many sixteenths of a correction. With interpolation, rounding to that step needs no
+/// corrections.
+inline constexpr int interpolation_step_limit = 16;
+inline constexpr int transform_step_limit = 20;
 
 KOKKOS_INLINE_FUNCTION int tap_set(bool solid, int level, int band) {
-  int const group = band == 0 ? 0 : Kokkos::min(level, 2);
-  return solid ? 8 * group + band : 24 + 4 * group + band;
+  int const group = band == 0 ? 0 : Kokkos::min(level, tap_levels - 1);
+  return solid ? bands_per_level * group + band
+               : solid_tap_sets + bands_per_flat_level * group + band;
 }
 
 /// A model as kernels use it.
@@ -72,7 +82,7 @@ class BrickCoder {
                    : Strided{arrays(level - 1).values, pyramid.levels[level - 1].strides};
     // Both halves of a row move at once, so that the array above passes through the cache once.
     bool const pairs = own.grid.splits(0) && (settings.cosine_axes() & 1) == 0;
-    for (int band = 0; band < 8; band += pairs ? 2 : 1) {
+    for (int band = 0; band < bands_per_level; band += pairs ? 2 : 1) {
       if (!own.grid.has_band(band)) continue;
       Strided spread = above;
       for (int axis = pairs ? 1 : 0; axis < 3; ++axis) {
@@ -95,20 +105,21 @@ class BrickCoder {
   LATKIT_STAGE int step_of(int level, int band) const {
     int64_t step = settings.step;
     if (header.shift == 0) {
-      // Near the type's precision a brick's bound is tighter than the stream's. With interpolation,
-      // rounding to this step meets it without corrections.
-      step = Kokkos::min<int64_t>(
-          step, (2 * header.half_width + 1) * (settings.interpolates() ? 16 : 20));
+      int const limit =
+          settings.interpolates() ? int{interpolation_step_limit} : int{transform_step_limit};
+      step = Kokkos::min<int64_t>(step, (2 * header.half_width + 1) * limit);
     }
-    step <<= 12;
+    // The wavelet is not orthonormal, so a band is scaled to give the same error as any other.
+    step <<= norm_bits;
     for (int axis = 0; axis < 3; ++axis) {
       int splits = 0;
       for (int i = 0; i <= level; ++i) splits += pyramid.levels[i].splits(axis) ? 1 : 0;
       if ((settings.wavelet_axes() >> axis & 1) != 0) {
-        step = step * inverse_norm(splits, (band >> axis & 1) != 0) >> 12;
+        step = step * inverse_norm(splits, (band >> axis & 1) != 0) >> norm_bits;
       }
     }
-    return Kokkos::max(1 << step_bits, static_cast<int>((step + 2048) >> 12));
+    return Kokkos::max(1 << step_bits,
+                       static_cast<int>((step + (1 << (norm_bits - 1))) >> norm_bits));
   }
 
   KOKKOS_FUNCTION int taps_of(int level, int band) const {
@@ -118,7 +129,8 @@ class BrickCoder {
   KOKKOS_FUNCTION int band_count() const {
     int count = 1;
     for (int level = 0; level < pyramid.count; ++level) {
-      for (int band = 1; band < 8; ++band) count += pyramid.levels[level].has_band(band) ? 1 : 0;
+      for (int band = 1; band < bands_per_level; ++band)
+        count += pyramid.levels[level].has_band(band) ? 1 : 0;
     }
     return count;
   }
@@ -133,7 +145,7 @@ class BrickCoder {
       int32_t* const prior = memory.priors[level % 2];
       fill_prior(prior, own.grid.cells, level == top ? header.starts[BrickHeader::planes] : 0);
       if (level < top) inherit_prior(level);
-      int last = 7;
+      int last = bands_per_level - 1;
       while (!own.grid.has_band(last)) --last;
       for (int number = level == top ? 0 : 1; number <= last; ++number) {
         if (!own.grid.has_band(number)) continue;
@@ -216,7 +228,7 @@ class BrickCoder {
   }
 
   /// Labels are differenced once along each axis.
-  static constexpr int label_orders = 0b010101;
+  static constexpr int label_orders = 1 | 1 << order_bits | 1 << 2 * order_bits;
 
   T const& team;
   Workspace const memory;
@@ -238,7 +250,7 @@ class BrickCoder {
     Strided const from{memory.priors[1 - level % 2], parent.strides};
     Coord<3> const shift{parent.split & 1, parent.split >> 1 & 1, parent.split >> 2};
     team.each(parent.whole, [=](int x, int y, int z) {
-      to(x, y, z) = from(x >> shift[0], y >> shift[1], z >> shift[2]) * 7 >> 4;
+      to(x, y, z) = from(x >> shift[0], y >> shift[1], z >> shift[2]) * inherited_prior_16ths >> 4;
     });
   }
 };

@@ -42,7 +42,11 @@ class BrickDecoder : BrickCoder<T> {
                 [=](int i) { values[i] = simd::load_unaligned<Bits>(bytes + i * sizeof(Bits)); });
     } else {
       if (!open_words(reader)) return false;
-      header.mode == BrickHeader::exact ? decode_exact<Bits>() : decode_lossy<Bits>();
+      if (header.mode == BrickHeader::exact) {
+        decode_exact<Bits>();
+      } else {
+        decode_lossy<Bits>();
+      }
       if (!words_are_used_up()) return false;
     }
     if (array == nullptr) return true;
@@ -54,12 +58,13 @@ class BrickDecoder : BrickCoder<T> {
 
   /// A brick without symbols has no states either.
   KOKKOS_FUNCTION bool open_words(ByteReader const& reader) {
-    int const state_bytes = reader.left() > 0 ? 4 * settings.lanes : 0;
+    int const state_bytes = reader.left() > 0 ? bytes_per_state * settings.lanes : 0;
     if (reader.left() < state_bytes) return false;
     words_ = {reader.at() + state_bytes, reader.at() + reader.left(), memory.states};
     team.each(settings.lanes, [&](int lane) {
       memory.states[lane] =
-          state_bytes > 0 ? simd::load_unaligned<int32_t>(reader.at() + 4 * lane) : lowest_state;
+          state_bytes > 0 ? simd::load_unaligned<int32_t>(reader.at() + bytes_per_state * lane)
+                          : lowest_state;
     });
     return true;
   }
@@ -81,7 +86,7 @@ class BrickDecoder : BrickCoder<T> {
   /// Each entry has a correction's sign and its distance from the last; zero repeats that one.
   LATKIT_STAGE void apply_corrections() {
     CellGrid const grid = list_grid(header.corrections, settings.lanes);
-    Strided const list = read_plane(1, grid);
+    Strided const list = read_plane(BrickHeader::list_plane, grid);
     team.each(1, [=, samples = memory.samples, width = 2 * header.half_width + 1,
                   count = header.corrections, end = shape.values](int) {
       int64_t at = -1;
@@ -107,7 +112,7 @@ class BrickDecoder : BrickCoder<T> {
     for (int plane = first_plane; plane <= last_plane; ++plane) {
       if (!header.has_plane(plane)) continue;
       Strided const digits = read_plane(plane, Base::pyramid.plane);
-      int const shift = 16 * (plane - first_plane);
+      int const shift = BrickHeader::digit_bits * (plane - first_plane);
       team.each(shape.size, [=](int x, int y, int z) {
         int64_t& sum = wide[x + y * own[1] + z * own[2]];
         sum = wrapping_add(sum, int64_t{digits(x, y, z)} << shift);
@@ -117,7 +122,7 @@ class BrickDecoder : BrickCoder<T> {
 
   template <ValueBits Bits>
   LATKIT_STAGE void decode_exact() {
-    read_digits(1, BrickHeader::planes - 1);
+    read_digits(BrickHeader::first_digit_plane, BrickHeader::planes - 1);
     undo_differences(team, shape.size, header.orders, memory.wide);
     auto* const values = static_cast<Bits*>(memory.decoded);
     int64_t const* const wide = memory.wide;
@@ -129,8 +134,8 @@ class BrickDecoder : BrickCoder<T> {
 
   template <ValueBits Bits>
   LATKIT_STAGE void decode_lossy() {
-    if (header.has_plane(0)) {
-      read_digits(0, 0);
+    if (header.has_plane(BrickHeader::label_plane)) {
+      read_digits(BrickHeader::label_plane, BrickHeader::label_plane);
       undo_differences(team, shape.size, Base::label_orders, memory.wide);
       team.each(shape.padded(), [labels = memory.labels, wide = memory.wide](int i) {
         labels[i] = static_cast<int32_t>(wide[i]);
@@ -138,7 +143,7 @@ class BrickDecoder : BrickCoder<T> {
     }
     read_bands();
     if (!this->template is_narrow<Bits>()) {
-      read_digits(1, BrickHeader::planes - 1);
+      read_digits(BrickHeader::first_digit_plane, BrickHeader::planes - 1);
     } else if (header.corrections > 0) {
       apply_corrections();
     }
@@ -149,7 +154,8 @@ class BrickDecoder : BrickCoder<T> {
   LATKIT_STAGE void read_bands() {
     int left = this->band_count();
     this->synthesise([&](Band const& band, auto const& /*guess*/) {
-      bool const coded = (header.zero_bands >> --left & 1) == 0;
+      --left;
+      bool const coded = (header.zero_bands >> left & 1) == 0;
       if (coded) {
         decode_band<true>(team, band, model.tables, words_);
       } else {

@@ -8,7 +8,7 @@ namespace latkit::detail::bricks {
 
 /// What a pass over the bricks does.
 enum class Task {
-  survey,   ///< find the range
+  range,    ///< find the least and the largest value
   moments,  ///< sum up for the taps
   tokens,   ///< count them for the tables
   measure,  ///< find the error
@@ -46,11 +46,13 @@ class BrickEncoder : BrickCoder<T> {
   KOKKOS_FUNCTION BrickResult run(Task task, int64_t number, BrickPlace const& place,
                                   void const* array, uint8_t* out) {
     this->start(place);
-    tape_ = {memory.residuals, memory.contexts, 0};
+    symbols_ = {memory.residuals, memory.contexts, 0};
     result_ = {};
-    settings.value_bytes == 4
-        ? run_as(task, number, place, static_cast<int32_t const*>(array), out)
-        : run_as(task, number, place, static_cast<int64_t const*>(array), out);
+    if (settings.value_bytes == 4) {
+      run_as(task, number, place, static_cast<int32_t const*>(array), out);
+    } else {
+      run_as(task, number, place, static_cast<int64_t const*>(array), out);
+    }
     return result_;
   }
 
@@ -61,14 +63,17 @@ class BrickEncoder : BrickCoder<T> {
     auto* const source = static_cast<Bits*>(memory.source);
     auto* const decoded = static_cast<Bits*>(memory.decoded);
     load(place, array);
-    bool const is_constant = survey(source);
-    if (task == Task::survey) return;
+    bool const is_constant = find_extremes(source);
+    if (task == Task::range) return;
     bool const is_lossy = !is_constant && choose_units<Bits>() && label_specials(source);
     if (is_lossy) {
       make_samples(source);
       analyse();
     }
-    if (task == Task::moments) return is_lossy ? add_all_moments(number) : void();
+    if (task == Task::moments) {
+      if (is_lossy) add_all_moments(number);
+      return;
+    }
     if (is_lossy && quantise(source)) {
       if (finish(task, out)) return;
     } else if (!is_constant) {
@@ -113,7 +118,7 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns whether all values have the same bits.
   template <ValueBits Bits>
-  LATKIT_STAGE bool survey(Bits const* source) {
+  LATKIT_STAGE bool find_extremes(Bits const* source) {
     using F = Format<Bits>;
     auto const extremes = [&](auto const& skips) {
       constexpr Bits none = ~F::magnitude_mask;
@@ -152,7 +157,10 @@ class BrickEncoder : BrickCoder<T> {
     Bits const largest =
         Kokkos::max<Bits>(lowest<Bits>() & F::magnitude_mask, highest<Bits>() & F::magnitude_mask);
     int const place = F::last_place(largest) - settings.unit + error_bits;
-    if (F::ceiling(largest) - settings.unit > 50 || place > 30 ||
+    // Values in units must stay below `most_centre`, and a last place must fit an int.
+    constexpr int most_value_bits = 50;
+    constexpr int most_place = 30;
+    if (F::ceiling(largest) - settings.unit > most_value_bits || place > most_place ||
         1 << Kokkos::max(place, 0) > settings.bound) {
       return false;
     }
@@ -184,14 +192,15 @@ class BrickEncoder : BrickCoder<T> {
       if (next < 0) break;
       if (header.special_count == BrickHeader::most_specials) return false;
       Bits const bits = source[next];
-      header.specials[header.special_count++] = bits;
+      header.specials[header.special_count] = bits;
+      ++header.special_count;
       team.each(count, [=, label = header.special_count](int i) {
         labels[i] = source[i] == bits ? label : labels[i];
       });
     }
     team.each(count, [=, wide = memory.wide](int i) { wide[i] = labels[i]; });
     for (int axis = 0; axis < 3; ++axis) take_differences(team, shape.size, axis, memory.wide);
-    write_digits(0, 0);
+    write_digits(BrickHeader::label_plane, BrickHeader::label_plane);
     return true;
   }
 
@@ -248,7 +257,7 @@ class BrickEncoder : BrickCoder<T> {
   LATKIT_STAGE void add_all_moments(int64_t number) const {
     for (int level = 0; level < pyramid.count; ++level) {
       LevelArrays const own = this->arrays(level);
-      for (int band = 7; band >= (level == pyramid.count - 1 ? 0 : 1); --band) {
+      for (int band = bands_per_level - 1; band >= (level == pyramid.count - 1 ? 0 : 1); --band) {
         if (!own.grid.has_band(band)) continue;
         if (settings.interpolates() && band > 0) add_interpolation(team, own, band, -1);
         add_moments(team,
@@ -272,21 +281,23 @@ class BrickEncoder : BrickCoder<T> {
                  : 0;
     });
     if (total == 0) return -1;
+    constexpr int exact_in_float = 1 << (float_fraction_bits + 1);
     int64_t const mean = divide_up(total << activity_bits, volume(grid.size) * step);
     auto const own =
-        simd::PlainInts<1>::all(static_cast<int32_t>(Kokkos::min<int64_t>(mean, 1 << 24)));
+        simd::PlainInts<1>::all(static_cast<int32_t>(Kokkos::min<int64_t>(mean, exact_in_float)));
     return context_of(least(own, rough_root(own, own.all(-activity_bits)))).lane[0];
   }
 
   LATKIT_STAGE void write_bands() {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
-    header.starts[BrickHeader::planes] =
-        Kokkos::max(0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values,
-                                this->step_of(top, 0) / 8));
+    // Prediction will remove part of each value, so their mean is measured in double steps.
+    int const double_step = this->step_of(top, 0) / (1 << (step_bits - 1));
+    header.starts[BrickHeader::planes] = Kokkos::max(
+        0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values, double_step));
     this->synthesise([&](Band const& band, auto const& guess) {
       guess(-1);
-      bool const coded = quantise_band<true>(team, band, tape_);
+      bool const coded = quantise_band<true>(team, band, symbols_);
       header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
       return coded;
     });
@@ -300,22 +311,23 @@ class BrickEncoder : BrickCoder<T> {
     header.starts[plane] = start;
     header.coded_planes |= 1 << plane;
     this->start_plane(band, plane);
-    quantise_band<false>(team, band, tape_);
+    quantise_band<false>(team, band, symbols_);
   }
 
   /// From `memory.wide`. Each digit is signed, so that small numbers need only the first.
   LATKIT_STAGE void write_digits(int first_plane, int last_plane) {
     Strided const digits = this->plane_cells();
     Coord<3> const own = dense_strides(shape.size);
+    constexpr int64_t half_digit = 1 << (BrickHeader::digit_bits - 1);
     int64_t carries = 0;
     for (int plane = first_plane; plane <= last_plane; ++plane) {
-      int const shift = 16 * (plane - first_plane);
+      int const shift = BrickHeader::digit_bits * (plane - first_plane);
       team.each(shape.size, [=, wide = memory.wide](int x, int y, int z) {
         digits(x, y, z) = static_cast<std::int16_t>(
             wrapping_add(wide[x + y * own[1] + z * own[2]], carries) >> shift);
       });
       write_plane(plane, pyramid.plane);
-      carries = wrapping_add(carries, int64_t{0x8000} << shift);
+      carries = wrapping_add(carries, half_digit << shift);
     }
   }
 
@@ -336,7 +348,7 @@ class BrickEncoder : BrickCoder<T> {
             Format<Bits>::to_units(source[i], unit) - centre - (int64_t{samples[i]} << shift);
         wide[i] = (error + (error < 0 ? -half : half)) / width;
       });
-      write_digits(1, BrickHeader::planes - 1);
+      write_digits(BrickHeader::first_digit_plane, BrickHeader::planes - 1);
       return true;
     }
     if (!settings.is_bounded) return true;
@@ -362,7 +374,8 @@ class BrickEncoder : BrickCoder<T> {
         int const sign = static_cast<int32_t>(error(i)) >> 31 | 1;
         do {
           if (listed == most) return most + 1;
-          entries[listed++] = (i - last) * sign;
+          entries[listed] = (i - last) * sign;
+          ++listed;
           samples[i] = static_cast<int32_t>(samples[i] + static_cast<uint32_t>(sign * width));
           last = i;
         } while (error(i) + half >= static_cast<uint32_t>(width));
@@ -375,7 +388,7 @@ class BrickEncoder : BrickCoder<T> {
     team.each(grid.size, [=, list = Strided{memory.values, grid.strides}](int x, int row, int) {
       list(x, row, 0) = row * grid.size[0] + x < count ? entries[row * grid.size[0] + x] : 0;
     });
-    write_plane(1, grid);
+    write_plane(BrickHeader::list_plane, grid);
     return true;
   }
 
@@ -384,25 +397,28 @@ class BrickEncoder : BrickCoder<T> {
   LATKIT_STAGE bool quantise(Bits const* source) {
     using F = Format<Bits>;
     write_bands();
-    band_cells_ = tape_.cells;
+    band_cells_ = symbols_.cells;
     if (!correct(source)) return false;
     this->template make_values<Bits>();
     auto const* const decoded = static_cast<Bits const*>(memory.decoded);
     int32_t* const errors = memory.targets;
     int const shift = error_bits - settings.unit;
+    // Errors saturate here, so that a brick's squares add up within 64 bits.
     constexpr int too_large = 1 << 19;
+    // Added before the cast, so that no error is understated, however its double was rounded.
+    constexpr double round_up = 1.5;
     if (this->template is_narrow<Bits>() && !has_specials()) {
       team.each(shape.values, [=, scale = power_of_two(shift)](int i) {
         double const error = Kokkos::abs(double{Kokkos::bit_cast<typename F::Real>(decoded[i])} -
                                          Kokkos::bit_cast<typename F::Real>(source[i])) *
                                  scale +
-                             1.5;
+                             round_up;
         errors[i] = static_cast<int32_t>(error < too_large ? error : too_large);
       });
     } else {
       team.each(shape.values, [=, is_special = IsSpecial<Bits>(settings)](int i) {
         double const error =
-            Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift)) + 1.5;
+            Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift)) + round_up;
         errors[i] =
             is_special(source[i]) ? 0 : static_cast<int32_t>(error < too_large ? error : too_large);
       });
@@ -432,10 +448,11 @@ class BrickEncoder : BrickCoder<T> {
   LATKIT_STAGE void make_exact(Bits const* source) {
     using F = Format<Bits>;
     header = {BrickHeader::exact};
-    tape_.cells = band_cells_ = 0;
+    symbols_.cells = 0;
+    band_cells_ = 0;
     result_.squares = 0;
     int64_t* const wide = memory.wide;
-    int const shift = header.shift = -team.template largest<int>(shape.values, [=](int i) {
+    int const shift = -team.template largest<int>(shape.values, [=](int i) {
       return -Kokkos::Experimental::countr_zero_builtin(
           static_cast<uint64_t>(source[i] | ~F::magnitude_mask));
     });
@@ -443,10 +460,12 @@ class BrickEncoder : BrickCoder<T> {
       int64_t const magnitude = (source[i] & F::magnitude_mask) >> shift;
       return source[i] < 0 ? ~magnitude : magnitude;
     };
-    int64_t const centre = header.centre = key(0);
+    int64_t const centre = key(0);
+    header.shift = shift;
+    header.centre = centre;
     team.each(shape.padded(), [=](int i) { wide[i] = wrapping_subtract(key(i), centre); });
     header.orders = take_best_differences(team, shape, wide);
-    write_digits(1, F::width / 16);
+    write_digits(BrickHeader::first_digit_plane, F::width / BrickHeader::digit_bits);
   }
 
   LATKIT_STAGE uint8_t* write_header(uint8_t* out) {
@@ -458,33 +477,33 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns false if the raw values are no larger.
   LATKIT_STAGE bool finish(Task task, uint8_t* out) {
-    if (task == Task::tokens) count_tokens(team, tape_, memory.sums);
+    if (task == Task::tokens) count_tokens(team, symbols_, memory.sums);
     if (task != Task::encode) return true;
     ByteWriter counter(nullptr);
     header.transfer(counter, settings.value_bytes);
-    int const state_bytes = tape_.cells > 0 ? 4 * settings.lanes : 0;
+    int const state_bytes = symbols_.cells > 0 ? bytes_per_state * settings.lanes : 0;
     int const room = shape.values * settings.value_bytes - counter.size() - state_bytes;
     if (room < 0) return false;
     team.each(settings.lanes, [states = memory.states](int lane) { states[lane] = lowest_state; });
     WordWriter writer{memory.words_end, memory.words_end - room, memory.states};
-    encode_tape(team, settings.lanes, tape_, band_cells_, model.tables, writer);
+    encode_symbols(team, settings.lanes, symbols_, band_cells_, model.tables, writer);
     result_.outlier_bytes = memory.words_end - writer.at;
-    encode_tape(team, settings.lanes, {tape_.residuals, tape_.contexts, band_cells_}, 0,
-                model.tables, writer);
+    encode_symbols(team, settings.lanes, {symbols_.residuals, symbols_.contexts, band_cells_}, 0,
+                   model.tables, writer);
     uint8_t const* const words = writer.at;
     auto const word_bytes = static_cast<int>(memory.words_end - words);
     if (word_bytes > room) return false;
     uint8_t* const body = write_header(out);
-    team.each(state_bytes / 4, [=, states = memory.states](int lane) {
-      simd::store_unaligned(body + 4 * lane, states[lane]);
+    team.each(state_bytes / bytes_per_state, [=, states = memory.states](int lane) {
+      simd::store_unaligned(body + bytes_per_state * lane, states[lane]);
     });
     team.each(word_bytes, [=](int i) { body[state_bytes + i] = words[i]; });
     result_.bytes = counter.size() + state_bytes + word_bytes;
     return true;
   }
 
-  Tape tape_{};
-  /// Where the corrections start on the tape.
+  SymbolBuffer symbols_{};
+  /// Where the corrections start among the symbols.
   int band_cells_ = 0;
   BrickResult result_;
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/detail/band.hpp>
+#include <latkit/codec/bricks/detail/planes.hpp>
 #include <latkit/codec/bricks/detail/values.hpp>
 
 namespace latkit::detail::bricks {
@@ -12,6 +13,10 @@ inline constexpr int wavelet_transform = 0;
 inline constexpr int interpolation_transform = 8;
 /// Errors and their bound count units with so many fraction bits.
 inline constexpr int error_bits = 6;
+/// A set of a brick's axes has a bit for each.
+inline constexpr int all_axes = 0b111;
+/// A hash is stored whole.
+inline constexpr int hash_bytes = 8;
 
 struct Settings {
   int value_bytes = 4;
@@ -30,13 +35,23 @@ struct Settings {
   int64_t fill = 0;
 
   KOKKOS_FUNCTION bool interpolates() const { return transform == interpolation_transform; }
-  KOKKOS_FUNCTION int cosine_axes() const { return transform & 7; }
-  KOKKOS_FUNCTION int wavelet_axes() const { return interpolates() ? 0 : 7 & ~transform; }
+  KOKKOS_FUNCTION int cosine_axes() const { return transform & all_axes; }
+  KOKKOS_FUNCTION int wavelet_axes() const { return interpolates() ? 0 : all_axes & ~transform; }
   /// The widest range of samples that leaves the transform room in 32 bits.
-  KOKKOS_FUNCTION int range_bits() const { return cosine_axes() != 0 ? 21 : 24; }
+  KOKKOS_FUNCTION int range_bits() const {
+    constexpr int with_cosine = 21;
+    constexpr int without = 24;
+    return cosine_axes() != 0 ? with_cosine : without;
+  }
 };
 
-/// Numbers take seven bits a byte, the lowest first.
+/// A number is a varint (LEB128): seven bits a byte, the lowest first. The top bit says that more
+/// bytes follow.
+inline constexpr int varint_bits = 7;
+inline constexpr unsigned varint_more = 1 << varint_bits;
+inline constexpr int most_varint_bytes = 10;
+
+/// It has the calls of ByteReader, so that one function describes a header in both directions.
 class ByteWriter {
  public:
   /// With null it only counts.
@@ -49,7 +64,7 @@ class ByteWriter {
   template <std::integral T>
   KOKKOS_FUNCTION void number(T const& value, uint64_t /*most*/) {
     auto rest = static_cast<uint64_t>(value);
-    for (; rest > 127; rest >>= 7) put(rest | 128);
+    for (; rest >= varint_more; rest >>= varint_bits) put(rest | varint_more);
     put(rest);
   }
   template <std::integral T>
@@ -83,12 +98,12 @@ class ByteReader {
   template <std::integral T>
   KOKKOS_FUNCTION void number(T& value, uint64_t most) {
     uint64_t bits = 0;
-    uint64_t byte = 128;
-    for (int shift = 0; shift < 64 && byte > 127; shift += 7) {
+    uint64_t byte = varint_more;
+    for (int shift = 0; shift < 64 && byte >= varint_more; shift += varint_bits) {
       byte = take();
-      bits |= (byte & 127) << shift;
+      bits |= (byte & (varint_more - 1)) << shift;
     }
-    require(byte < 128 && bits <= most);
+    require(byte < varint_more && bits <= most);
     value = static_cast<T>(good_ ? bits : 0);
   }
   /// `most` bounds the magnitude.
@@ -119,10 +134,30 @@ template <class T>
 concept ByteStream = std::same_as<T, ByteWriter> || std::same_as<T, ByteReader>;
 
 struct BrickHeader {
-  enum Mode { constant, raw, exact, lossy };
-  /// Plane 0 has the labels of special values, and the others have 16-bit digits.
-  static constexpr int planes = 5;
+  enum Mode {
+    constant,  ///< one value
+    raw,       ///< the values as they are
+    exact,     ///< differences of the values' bits
+    lossy      ///< the bands of a transform, and corrections
+  };
+  static constexpr int mode_bits = 2;
+
+  /// A plane is a whole brick of numbers that are coded as they are. The first has the labels of
+  /// special values, and the others the digits of 64-bit numbers, the lowest first.
+  static constexpr int label_plane = 0;
+  static constexpr int first_digit_plane = 1;
+  static constexpr int digit_bits = 16;
+  static constexpr int planes = first_digit_plane + 64 / digit_bits;
+  /// A narrow brick has a list of corrections in place of digits.
+  static constexpr int list_plane = first_digit_plane;
+
+  /// Special values are NaNs, infinities and the fill value. A lossy brick has at most so many
+  /// different ones.
   static constexpr int most_specials = 16;
+  /// Limits for a lossy brick, which keep a decoder's arithmetic within its types.
+  static constexpr uint64_t most_centre = uint64_t{1} << 51;
+  static constexpr int most_shift = 31;
+  static constexpr int most_half_width = 1 << 12;
 
   int mode = constant;
   /// A bit for each plane that is not all zeros.
@@ -133,11 +168,11 @@ struct BrickHeader {
   int64_t centre = 0;
   /// Low bits that the samples lack.
   int shift = 0;
-  /// In an exact brick, two bits for how often each axis is differenced.
+  /// In an exact brick, how often each axis is differenced.
   int orders = 0;
   /// A correction moves a value by twice this plus one units.
   int half_width = 0;
-  /// The length of a narrow brick's list of them, which takes the place of plane 1.
+  /// The length of a narrow brick's list of them.
   int corrections = 0;
   /// The last band that is coded has the lowest bit.
   uint64_t zero_bands = 0;
@@ -149,23 +184,23 @@ struct BrickHeader {
   /// Reads or writes it.
   template <ByteStream Stream>
   LATKIT_STAGE void transfer(Stream& stream, int value_bytes) {
-    int first = mode | coded_planes << 2;
-    stream.number(first, 127);
-    mode = first & 3;
-    coded_planes = first >> 2;
+    int first = mode | coded_planes << mode_bits;
+    stream.number(first, (1 << (mode_bits + planes)) - 1);
+    mode = first & ((1 << mode_bits) - 1);
+    coded_planes = first >> mode_bits;
     if (mode == constant) stream.fixed(centre, value_bytes);
     if (mode == constant || mode == raw) return;
-    stream.signed_number(centre, mode == exact ? ~uint64_t{0} : uint64_t{1} << 51);
-    stream.number(shift, mode == exact ? 8 * value_bytes - 1 : 31);
+    stream.signed_number(centre, mode == exact ? ~uint64_t{0} : uint64_t{most_centre});
+    stream.number(shift, mode == exact ? 8 * value_bytes - 1 : int{most_shift});
     for (int plane = 0; plane < planes; ++plane) {
       if (has_plane(plane)) stream.number(starts[plane], most_context);
     }
-    if (mode == exact) return stream.number(orders, 63);
+    if (mode == exact) return stream.number(orders, (1 << 3 * order_bits) - 1);
     stream.number(starts[planes], most_context);
-    stream.number(half_width, 1 << 12);
-    if (has_plane(1)) stream.number(corrections, INT32_MAX);
+    stream.number(half_width, most_half_width);
+    if (has_plane(list_plane)) stream.number(corrections, INT32_MAX);
     stream.number(zero_bands, ~uint64_t{0});
-    if (has_plane(0)) stream.number(special_count, most_specials);
+    if (has_plane(label_plane)) stream.number(special_count, most_specials);
     for (int i = 0; i < special_count; ++i) stream.fixed(specials[i], value_bytes);
   }
 };

@@ -11,18 +11,27 @@ namespace latkit::detail::bricks {
 
 /// Bits of a cell's flags. Those named for an axis are three: add the axis.
 namespace flag {
-inline constexpr int inside = 0;
+inline constexpr int inside = 0;      ///< the cell holds a sample of the lowest band
 inline constexpr int lacks_high = 1;  ///< an odd length has one more low sample than high ones
-inline constexpr int before = 4;
-inline constexpr int two_before = 7;
-inline constexpr int after = 10;
-inline constexpr int two_after = 13;
+inline constexpr int before = 4;      ///< there is a sample one place back
+inline constexpr int two_before = 7;  ///< and two places back
+inline constexpr int after = 10;      ///< there is a sample one place on
+inline constexpr int two_after = 13;  ///< and two places on
 }  // namespace flag
+
+/// A band's number has a bit for each axis along which it is the high half.
+inline constexpr int bands_per_level = 1 << 3;
+
+/// The flag in the sign bit, which is all that `select` reads.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V as_sign(V const& flags, int bit) {
+  return flags << (31 - bit);
+}
 
 /// All ones where the flag is set.
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V has(V const& flags, int bit) {
-  return (flags << (31 - bit)) >> 31;
+  return as_sign(flags, bit) >> 31;
 }
 
 /// The samples of a 3-D array, wherever they lie.
@@ -54,7 +63,13 @@ KOKKOS_FUNCTION void copy_samples(T const& team, Coord<3> const& size, Strided t
 template <bool Merges, Team T>
 KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided whole,
                                     Strided even, std::ptrdiff_t to_odd) {
-  auto const move = [](int32_t& spread, int32_t& cell) { Merges ? spread = cell : cell = spread; };
+  auto const move = [](int32_t& spread, int32_t& cell) {
+    if (Merges) {
+      spread = cell;
+    } else {
+      cell = spread;
+    }
+  };
   std::ptrdiff_t const spread_step = whole.strides[0];
   std::ptrdiff_t const cell_step = even.strides[0];
   int const width = size[0];
@@ -87,7 +102,11 @@ LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
   team.each({by_rows ? 1 : size[0], size[1], size[2]}, [=](int x, int y, int z) {
     Bits* const out = to + (x * to_strides[0] + y * to_strides[1] + z * to_strides[2]);
     Bits const* const in = from + (x * from_strides[0] + y * from_strides[1] + z * from_strides[2]);
-    by_rows ? memcpy(out, in, bytes) : memcpy(out, in, sizeof(Bits));
+    if (by_rows) {
+      memcpy(out, in, bytes);
+    } else {
+      memcpy(out, in, sizeof(Bits));
+    }
   });
 }
 
@@ -115,7 +134,6 @@ struct CellGrid {
   KOKKOS_FUNCTION bool splits(int axis) const { return (split >> axis & 1) != 0; }
   KOKKOS_FUNCTION int high_size(int axis) const { return splits(axis) ? whole[axis] / 2 : 0; }
 
-  /// A band has a bit for each axis along which it is the high half.
   KOKKOS_FUNCTION bool has_band(int band) const { return (band & ~split) == 0; }
 
   KOKKOS_FUNCTION Coord<3> band_size(int band) const {
@@ -183,6 +201,7 @@ struct BrickShape {
   }
 
   KOKKOS_FUNCTION int padded() const { return static_cast<int>(volume(size)); }
+  /// The longest list of corrections that a brick may have.
   KOKKOS_FUNCTION int most_corrections() const { return values / 2; }
 };
 
@@ -194,6 +213,7 @@ KOKKOS_INLINE_FUNCTION CellGrid list_grid(int count, int lanes) {
 /// The levels of a brick, the finest first, with the places of their arrays.
 struct Pyramid {
   static constexpr int most_levels = 8;
+  /// An axis with fewer samples is not split again.
   static constexpr int shortest_split = 5;
 
   struct Level : CellGrid {
@@ -212,7 +232,7 @@ struct Pyramid {
 
   KOKKOS_FUNCTION Pyramid(BrickShape const& shape, int lanes)
       : plane(shape.size, 0, shape.linked_axes, lanes) {
-    for (Coord<3> size = shape.size; count < most_levels; size = levels[count++].size) {
+    for (Coord<3> size = shape.size; count < most_levels; ++count) {
       int split = 0;
       for (int axis = 0; axis < shape.linked_axes; ++axis) {
         split |= int{size[axis] >= shortest_split} << axis;
@@ -221,6 +241,7 @@ struct Pyramid {
       levels[count] = {CellGrid(size, split, shape.linked_axes, lanes), flag_cells, value_cells};
       flag_cells += levels[count].cells;
       value_cells += (split + 1) * levels[count].cells;
+      size = levels[count].size;
     }
   }
 };

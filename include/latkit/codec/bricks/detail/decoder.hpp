@@ -192,6 +192,7 @@ class StreamDecoder {
     std::vector<int64_t> ends(count + 1);
     for (int64_t i = 1 - lead; i <= count; ++i) {
       entries.fixed(ends[i], width);
+      // A damaged entry must not overflow the sums that it enters.
       ends[i] &= 4 * max_size - 1;
     }
     return ends;
@@ -199,7 +200,10 @@ class StreamDecoder {
 
   void note_damage(Job const& job, std::string_view cause) {
     constexpr std::size_t most_listed = 100;
-    if (damage_.size() == most_listed) return static_cast<void>(++unlisted_);
+    if (damage_.size() == most_listed) {
+      ++unlisted_;
+      return;
+    }
     damage_.emplace_back(ErrorKind::corrupt, source_.name,
                          concat(header_.grid().describe(job.number), " ", cause));
   }
@@ -209,12 +213,14 @@ class StreamDecoder {
     int64_t const first_brick = header_.first_brick();
     std::vector<int64_t> starts(jobs.size());
     int64_t total = 0;
+    // Look up each run of consecutive bricks in the index.
     for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
       while (++end < jobs.size() && jobs[end].number == jobs[end - 1].number + 1) continue;
       auto const ends = read_ends(jobs[first].number, static_cast<int64_t>(end - first));
       for (std::size_t i = first; i < end; ++i) {
         Job& job = jobs[i];
-        int64_t const size = ends[i - first + 1] - (starts[i] = ends[i - first]);
+        starts[i] = ends[i - first];
+        int64_t const size = ends[i - first + 1] - starts[i];
         job.first_byte = total;
         if (size <= checksum_bytes ||
             size > volume(job.place.size) * header_.shape.value_bytes + 1 + checksum_bytes) {
@@ -222,11 +228,13 @@ class StreamDecoder {
         } else if (starts[i] + size > source_.size - first_brick) {
           note_damage(job, "lies past the end: the stream is truncated, or its index is damaged");
         } else {
-          total += job.bytes = size;
+          job.bytes = size;
+          total += size;
           end_ = std::max(end_, starts[i] + size);
         }
       }
     }
+    // Read each run that is contiguous in the stream, then check every brick.
     uint8_t* const bytes = engine.bytes(total);
     for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
       while (++end < jobs.size() && starts[end] == starts[end - 1] + jobs[end - 1].bytes) continue;

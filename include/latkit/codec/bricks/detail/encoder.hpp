@@ -9,6 +9,14 @@
 
 namespace latkit::detail::bricks {
 
+/// What a preset chooses where the options do not.
+struct PresetDefaults {
+  int edge;
+  int lanes;
+};
+inline constexpr PresetDefaults standard_defaults{.edge = 32, .lanes = 16};
+inline constexpr PresetDefaults best_defaults{.edge = 64, .lanes = 8};
+
 /// Throws unless the options make sense for the shape.
 inline StreamHeader start_header(ArrayShape const& shape, codec::BrickOptions const& options) {
   auto const target_bits = std::bit_cast<int64_t>(options.target.value);
@@ -16,15 +24,16 @@ inline StreamHeader start_header(ArrayShape const& shape, codec::BrickOptions co
     fail_usage("the error target must be finite and not negative");
   }
   if (!shape.bytes()) fail_usage("an array of ", shape.text(), " has more than 2^60 bytes");
-  bool const is_best = options.preset == codec::BrickPreset::best;
-  StreamHeader header{shape, choose_edges(shape, options.brick, is_best ? 64 : 32)};
+  PresetDefaults const preset =
+      options.preset == codec::BrickPreset::best ? best_defaults : standard_defaults;
+  StreamHeader header{shape, choose_edges(shape, options.brick, preset.edge)};
   if (!BrickGrid::allows(shape, header.edges)) {
     fail_usage("a brick needs edges from ", shortest_edge, " and at most ", most_brick_values,
                " values, not ", to_string(header.edges));
   }
   Settings& settings = header.settings;
   settings.value_bytes = shape.value_bytes;
-  settings.lanes = options.lanes != 0 ? options.lanes : is_best ? 8 : 16;
+  settings.lanes = options.lanes != 0 ? options.lanes : preset.lanes;
   if (settings.lanes != 8 && settings.lanes != 16 && settings.lanes != 32) {
     fail_usage("there are 8, 16 or 32 lanes, not ", options.lanes);
   }
@@ -65,10 +74,10 @@ class StreamEncoder {
     header_.model = base_;
     Magnitude const target = Magnitude::of(options_.target.value);
     if (settings.is_bounded && target.is_zero()) return false;
-    PassResult const all = passes_.over_all(Task::survey, settings, base_);
+    PassResult const all = passes_.over_all(Task::range, settings, base_);
     range_ = settings.value_bytes == 4
-                 ? FieldRange::from_keys<int32_t>(all.lowest, all.highest, all.ordinary)
-                 : FieldRange::from_keys<int64_t>(all.lowest, all.highest, all.ordinary);
+                 ? ValueRange::from_keys<int32_t>(all.lowest, all.highest, all.ordinary)
+                 : ValueRange::from_keys<int64_t>(all.lowest, all.highest, all.ordinary);
     if (range_.width.is_zero()) return false;
     if (settings.is_bounded) {
       bound_ = options_.target.kind == Kind::relative ? target * range_.width : target;
@@ -136,9 +145,12 @@ class StreamEncoder {
     if (!header.settings.is_bounded) {
       int64_t const over = result.log_error(header.settings.unit) - allowed_error();
       Magnitude const share = Magnitude::from_log(std::clamp(over, -20 * log_one, 8 * log_one));
-      cost += static_cast<int64_t>(std::ldexp(share.fraction, share.exponent + 16)) *
-                  result.ordinary * 3 / 4 >>
-              16;
+      // Half a bit a value halves the squared error, so near the target all of it is worth 1 / ln 4
+      // of a bit, or about 3/4.
+      constexpr int share_bits = 16;
+      auto const fixed_share =
+          static_cast<int64_t>(std::ldexp(share.fraction, share.exponent + share_bits));
+      cost += fixed_share * result.ordinary * 3 / 4 >> share_bits;
     }
     return cost;
   }
@@ -159,7 +171,7 @@ class StreamEncoder {
       return true;
     };
     Coord<3> const size = header_.grid().place(0, {}, {}, 0).size;
-    int const axes = size[2] > 1 ? 7 : size[1] > 1 ? 3 : 0;
+    int const axes = size[2] > 1 ? 0b111 : size[1] > 1 ? 0b011 : 0;
     for (int transform = 1; transform <= axes && passes_.workspace_size().longest <= longest_cosine;
          ++transform) {
       improves(transform, usual_ratio);
@@ -168,13 +180,14 @@ class StreamEncoder {
     int const transform = header_.settings.transform;
     for (int const change : {2, -2}) {
       for (int ratio = usual_ratio + change;
-           ratio >= 16 && ratio <= 64 && improves(transform, ratio);)
+           ratio >= usual_ratio / 2 && ratio <= 2 * usual_ratio && improves(transform, ratio);)
         ratio += change;
     }
     improves(interpolation_transform, usual_ratio);
   }
 
   std::optional<Magnitude> bound_for_psnr(bool on_all) {
+    // As a logarithm of the squared error.
     constexpr int64_t hundredth_decibel = 3483;
     auto const log =
         search_step(bound_.log(), range_.width.log() + 2 * log_one, allowed_error(),
@@ -250,7 +263,7 @@ class StreamEncoder {
   Passes passes_;
   Model base_;
   codec::BrickFit fit_;
-  FieldRange range_;
+  ValueRange range_;
   /// For a PSNR, half of the step.
   Magnitude bound_;
 };

@@ -40,7 +40,7 @@ class Engine {
   virtual void decode(void* array, PhaseTimes& times) = 0;
 };
 
-struct Batch {
+struct JobBatch {
   Settings settings;
   WorkspaceSize size;
   KernelModel const* model;
@@ -111,14 +111,14 @@ struct Batch {
 
 template <bool Encodes>
 struct SoloKernel {
-  Batch batch;
+  JobBatch batch;
 
   void operator()(int64_t worker) const { batch.work<Encodes>(Solo(), worker); }
 };
 
 template <bool Encodes, class Member>
 struct CrewKernel {
-  Batch batch;
+  JobBatch batch;
 
   KOKKOS_FUNCTION void operator()(Member const& member) const {
     batch.work<Encodes>(Crew<Member>(member), member.league_rank());
@@ -238,7 +238,7 @@ class EngineOn final : public Engine {
 
   Exec exec_;
   int threads_;
-  Batch batch_{};
+  JobBatch batch_{};
   int64_t workers_ = 0;
   int64_t byte_count_ = 0;
   Kokkos::View<uint8_t*, Memory> workspaces_;

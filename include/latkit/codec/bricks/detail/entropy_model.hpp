@@ -10,23 +10,30 @@
 namespace latkit::detail::bricks {
 
 using Taps = std::array<std::int8_t, tap_count>;
-/// A byte for each token: 0 for one that must escape, else 16 steps for each doubling.
+/// A byte for each token: 0 for one that must escape, else a tiny floating-point number.
 using Weights = std::array<uint8_t, table_tokens>;
 using Slots = std::array<int, table_tokens>;
 
-inline int64_t weight_of(int byte) { return byte == 0 ? 0 : int64_t{16 + byte % 16} << byte / 16; }
+/// The steps of a weight's byte in each doubling.
+inline constexpr int weight_steps = 16;
+
+inline int64_t weight_of(int byte) {
+  return byte == 0 ? 0 : int64_t{weight_steps + byte % weight_steps} << byte / weight_steps;
+}
 
 /// The escape always has a slot, and the first of the likeliest tokens takes up the rounding.
 inline Slots slots_of(Weights const& weights) {
   int64_t total = 0;
   for (int const byte : weights) total += weight_of(byte);
-  int64_t const scale = (int64_t{table_slots} << 32) / std::max<int64_t>(total, 1);
+  constexpr int scale_bits = 32;
+  constexpr int64_t half = int64_t{1} << (scale_bits - 1);
+  int64_t const scale = (int64_t{table_slots} << scale_bits) / std::max<int64_t>(total, 1);
   Slots slots{};
   int left = table_slots;
   for (int token = 0; token < table_tokens; ++token) {
     if (weights[token] == 0 && token != escape_token) continue;
     slots[token] =
-        std::max(1, static_cast<int>((weight_of(weights[token]) * scale + (1LL << 31)) >> 32));
+        std::max(1, static_cast<int>((weight_of(weights[token]) * scale + half) >> scale_bits));
     left -= slots[token];
   }
   *std::max_element(slots.begin(), slots.end()) += left;
@@ -65,7 +72,9 @@ struct Model {
     return result;
   }
 
-  static constexpr int most_bytes = 30 + tap_sets * tap_count + table_count * (table_tokens + 1);
+  /// Three masks of changes, as varints; the taps; and the tables, each with a count.
+  static constexpr int most_bytes =
+      3 * most_varint_bytes + tap_sets * tap_count + table_count * (table_tokens + 1);
 
   static Model const& built_in() {
     static Model const model = [] {
@@ -86,11 +95,12 @@ struct Model {
     for (int set = 0; set < tap_sets; ++set) std::ranges::copy(taps[set], kernel.taps[set]);
     for (int table = 0; table < table_count; ++table) {
       Slots const slots = slots_of(tables[table]);
-      for (int token = 0, first = 0; token < table_tokens; first += slots[token++]) {
+      for (int token = 0, first = 0; token < table_tokens; ++token) {
         kernel.tables.ranges[table * table_pitch + token] =
             first % table_slots | token << probability_bits | slots[token] << slots_shift;
         if (for_decoding)
           std::fill_n(&kernel.tables.tokens[table * table_slots + first], slots[token], token);
+        first += slots[token];
       }
     }
   }

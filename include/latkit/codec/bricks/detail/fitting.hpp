@@ -8,14 +8,14 @@
 
 namespace latkit::detail::bricks {
 
-/// The normal equations of one set of taps, scaled to 30 bits.
+/// The normal equations of one set of taps, scaled to `matrix_width` bits.
 class TapProblem {
  public:
   explicit TapProblem(int64_t const* moments) {
     int64_t largest = 1;
     for (int i = 0; i < feature_count; ++i)
       largest = std::max(largest, moments[moment_index(i, i)]);
-    int const excess = bit_length(largest) - 30;
+    int const excess = bit_length(largest) - matrix_width;
     for (int a = 0; a < feature_count; ++a) {
       for (int b = 0; b < feature_count; ++b) {
         int64_t const sum = moments[moment_index(a, b)];
@@ -27,12 +27,13 @@ class TapProblem {
   /// Each tap is rounded before the next is solved for, which then makes up for it.
   Taps solve() const {
     auto rows = matrix_;
-    for (int i = 0; i < tap_count; ++i) rows[i][i] += rows[i][i] / 1024 + (1 << 16);
+    for (int i = 0; i < tap_count; ++i) rows[i][i] += rows[i][i] / ridge_divisor + ridge_floor;
     for (int pivot = 0; pivot < tap_count; ++pivot) {
-      if (rows[pivot][pivot] < 1 << 14) return {};
+      if (rows[pivot][pivot] < least_pivot) return {};
       for (int row = pivot + 1; row < tap_count; ++row) {
-        int64_t const factor = (rows[row][pivot] << 20) / rows[pivot][pivot];
-        for (int i = pivot; i < feature_count; ++i) rows[row][i] -= factor * rows[pivot][i] >> 20;
+        int64_t const factor = (rows[row][pivot] << factor_bits) / rows[pivot][pivot];
+        for (int i = pivot; i < feature_count; ++i)
+          rows[row][i] -= factor * rows[pivot][i] >> factor_bits;
       }
     }
     Taps taps{};
@@ -40,7 +41,7 @@ class TapProblem {
       int64_t rest = rows[row][tap_count] << tap_bits;
       for (int i = row + 1; i < tap_count; ++i) rest -= rows[row][i] * taps[i];
       int64_t const rounded = (16 * rest / rows[row][row] + 8) >> 4;
-      taps[row] = static_cast<std::int8_t>(std::clamp<int64_t>(rounded, -127, 127));
+      taps[row] = static_cast<std::int8_t>(std::clamp<int64_t>(rounded, -INT8_MAX, INT8_MAX));
     }
     return taps;
   }
@@ -55,15 +56,25 @@ class TapProblem {
   }
 
  private:
+  static constexpr int matrix_width = 30;
+  /// Ridge regression: the diagonal grows by a share of itself and a constant.
+  static constexpr int ridge_divisor = 1024;
+  static constexpr int ridge_floor = 1 << 16;
+  /// Below this the equations count as singular.
+  static constexpr int least_pivot = 1 << 14;
+  /// The fraction bits of an elimination's factors.
+  static constexpr int factor_bits = 20;
+
   std::array<std::array<int64_t, feature_count>, feature_count> matrix_{};
 };
 
 /// Replaces the sets that save more than `price` bits for each of their bytes in the sample.
 inline void fit_taps(Model& model, std::vector<int64_t> const& sums, int64_t price) {
+  constexpr int least_samples_per_tap = 8;
   for (int set = 0; set < tap_sets; ++set) {
     int64_t const* const moments = &sums[set * moment_count];
     int64_t const samples = moments[moment_count - 1];
-    if (samples < 8 * tap_count) continue;
+    if (samples < least_samples_per_tap * tap_count) continue;
     TapProblem const problem(moments);
     Taps const taps = problem.solve();
     int64_t const saving =
@@ -72,34 +83,45 @@ inline void fit_taps(Model& model, std::vector<int64_t> const& sums, int64_t pri
   }
 }
 
+/// The inverse of `weight_of`, with the likeliest token at the start of the last doubling.
 inline Weights weights_for(int64_t const* counts) {
+  constexpr int last_doubling = UINT8_MAX / weight_steps;
   int64_t const total = std::accumulate(counts, counts + table_tokens, int64_t{0});
   int64_t const top = fixed_log(*std::max_element(counts, counts + table_tokens));
   Weights weights{};
   int64_t escapes = 0;
   for (int token = 0; token < table_tokens; ++token) {
-    // A token that would use little of its slot leaves it to the others.
+    // A token that would use under an eighth of its slot leaves it to the others.
     bool const is_rare = token < escape_token && counts[token] <= total / (8 * table_slots);
     int64_t const count = token < escape_token ? counts[token] : counts[token] + escapes;
     if (is_rare) escapes += count;
     if (is_rare || count == 0) continue;
-    int64_t const log = std::max(log_one, 15 * log_one + fixed_log(count) - top);
+    int64_t const log = std::max(log_one, last_doubling * log_one + fixed_log(count) - top);
     weights[token] = static_cast<uint8_t>(
-        log / log_one * 16 + (16 * fixed_power(log % log_one) + log_one / 2) / log_one - 16);
+        log / log_one * weight_steps +
+        (weight_steps * fixed_power(log % log_one) + log_one / 2) / log_one - weight_steps);
   }
   return weights;
 }
 
-/// In sixteenths of a bit, without the raw bits that all tables share.
+/// Costs count parts of a bit.
+inline constexpr int cost_per_bit = 16;
+
+/// Without the raw bits that all tables share.
 inline int64_t cost_of(Weights const& weights, int64_t const* counts) {
+  // About what an escape spends beyond its token.
+  constexpr int escape_bits = 7;
+  // From a logarithm to a cost, in two halves so that the product fits.
+  constexpr int half_shift = 8;
+  static_assert(log_one >> 2 * half_shift == cost_per_bit);
   Slots const slots = slots_of(weights);
   int64_t cost = 0;
   for (int token = 0; token < table_tokens; ++token) {
     if (counts[token] == 0) continue;
     bool const escapes = slots[token] == 0;
-    int64_t const bits = (probability_bits + (escapes ? 7 : 0)) * log_one -
+    int64_t const bits = (probability_bits + (escapes ? escape_bits : 0)) * log_one -
                          fixed_log(slots[escapes ? escape_token : token]);
-    cost += counts[token] * (bits >> 8) >> 8;
+    cost += counts[token] * (bits >> half_shift) >> half_shift;
   }
   return cost;
 }
@@ -109,13 +131,16 @@ inline Model blank_model() {
   Model model;
   for (int table = 0; table < table_count; ++table) {
     int const context = table % tables_in_set;
-    // In 1024ths; the last four tables see magnitudes without their lowest bit.
-    int64_t const mean = ((4 + context % 4) << (std::min(context / 4, 9) + 1)) - 7;
+    // With `activity_bits`; the last four tables see magnitudes without their lowest bit.
+    int const octave = std::min(context / per_octave, int{last_fine_octave});
+    int64_t const mean =
+        ((per_octave + context % per_octave) << (octave + 1)) - (1 << activity_offset_bits) + 1;
     std::array<int64_t, table_tokens> counts{};
     int64_t count = int64_t{1} << 40;
-    for (int magnitude = 0; magnitude < 256; ++magnitude, count = count * mean / (mean + 1024)) {
-      int const extra = std::max(0, bit_length(magnitude) - 3);
-      counts[4 * extra + (magnitude >> extra)] += count;
+    for (int magnitude = 0; magnitude < least_escaping; ++magnitude) {
+      int const extra = std::max(0, bit_length(magnitude) - 1 - quarter_bits);
+      counts[per_octave * extra + (magnitude >> extra)] += count;
+      count = count * mean / (mean + (1 << activity_bits));
     }
     model.tables[table] = weights_for(counts.data());
   }
@@ -125,15 +150,18 @@ inline Model blank_model() {
 /// Like `fit_taps`.
 inline void fit_tables(Model& model, std::vector<int64_t> const& sums, int64_t price) {
   for (int table = 0; table < table_count; ++table) {
-    // The old table counts as some samples, which keeps a token that the sample lacks.
+    // So many of the old table's slots count as a sample, which keeps a token that the sample
+    // lacks.
+    constexpr int slots_per_sample = 64;
     std::array<int64_t, table_tokens> counts{};
     int64_t const* const seen = &sums[table * table_pitch];
     Slots const old = slots_of(model.tables[table]);
     for (int token = 0; token < table_tokens; ++token)
-      counts[token] = 64 * seen[token] + old[token];
+      counts[token] = slots_per_sample * seen[token] + old[token];
     Weights const weights = weights_for(counts.data());
     int64_t const bytes = 2 + table_tokens - std::count(weights.begin(), weights.end(), 0);
-    if (cost_of(model.tables[table], seen) - cost_of(weights, seen) > 16 * price * bytes) {
+    if (cost_of(model.tables[table], seen) - cost_of(weights, seen) >
+        cost_per_bit * price * bytes) {
       model.tables[table] = weights;
     }
   }

@@ -6,8 +6,9 @@
 
 namespace latkit::detail::bricks {
 
-/// A logarithm to base 2 counts in units of the inverse of this.
-inline constexpr std::int64_t log_one = 1 << 20;
+/// A logarithm is to base 2, and has so many fraction bits.
+inline constexpr int log_bits = 20;
+inline constexpr std::int64_t log_one = 1 << log_bits;
 
 /// Of a positive number; at most two units too low.
 inline std::int64_t fixed_log(std::uint64_t value) {
@@ -22,9 +23,13 @@ inline std::int64_t fixed_log(std::uint64_t value) {
   return result;
 }
 
-/// 2^fraction in the same units, for a fraction below one: increasing, and right to 0.3%.
+/// 2^fraction in the same units, for a fraction below one: increasing, and right to 0.3%. It
+/// is a parabola through (0, 1) and (1, 2).
 inline std::int64_t fixed_power(std::int64_t fraction) {
-  return log_one + fraction * (688 * log_one + 360 * fraction) / (1048 * log_one);
+  constexpr int linear = 688;
+  constexpr int quadratic = 360;
+  return log_one +
+         fraction * (linear * log_one + quadratic * fraction) / ((linear + quadratic) * log_one);
 }
 
 }  // namespace latkit::detail::bricks

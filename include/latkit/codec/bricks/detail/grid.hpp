@@ -8,9 +8,12 @@
 
 namespace latkit::detail::bricks {
 
+/// Limits of the format.
 inline constexpr int most_array_axes = 8;
 inline constexpr int shortest_edge = 4;
 inline constexpr int most_brick_values = 1 << 21;
+/// A brick's axes with at least so many values come first in its own order.
+inline constexpr int long_edge = 16;
 
 /// One number for each axis, x first.
 using Sizes = std::array<int64_t, most_array_axes>;
@@ -80,7 +83,7 @@ class BrickGrid {
     // Lanes fill best if a brick's first axis is long, and flat bricks must look alike.
     auto const rank = [&](int axis) {
       int64_t const extent = std::min(shape.extents[axis], edges_[axis]);
-      return extent >= 16 ? 0 : extent > 1 ? 1 : 2;
+      return extent >= long_edge ? 0 : extent > 1 ? 1 : 2;
     };
     std::ranges::stable_sort(order_, {}, rank);
   }
@@ -112,10 +115,11 @@ class BrickGrid {
     int64_t number = index % shape_.components;
     int64_t stride = shape_.components;
     index /= shape_.components;
-    for (int axis = 0; axis < most_array_axes; stride *= counts_[axis++]) {
+    for (int axis = 0; axis < most_array_axes; ++axis) {
       auto const [first, count] = span_of(box, axis);
       number += (first + index % count) * stride;
       index /= count;
+      stride *= counts_[axis];
     }
     return number;
   }
@@ -123,8 +127,9 @@ class BrickGrid {
   Region region(int64_t number) const {
     Region result;
     number /= shape_.components;
-    for (int axis = 0; axis < most_array_axes; number /= counts_[axis++]) {
+    for (int axis = 0; axis < most_array_axes; ++axis) {
       int64_t const at = number % counts_[axis];
+      number /= counts_[axis];
       result.origin[axis] = at * edges_[axis];
       result.extents[axis] =
           at + 1 < counts_[axis] ? edges_[axis] : shape_.extents[axis] - at * edges_[axis];

@@ -6,6 +6,12 @@
 
 namespace latkit::detail::bricks {
 
+/// 2^32 over 5 and over 6, rounded up: `multiply_high` by one of them divides.
+inline constexpr int32_t one_fifth = 0x33333334;
+inline constexpr int32_t one_sixth = 0x2AAAAAAB;
+/// `inverse_norm` has so many fraction bits.
+inline constexpr int norm_bits = 12;
+
 /// The bands of one level, one after another.
 struct LevelArrays {
   CellGrid grid;
@@ -20,8 +26,9 @@ template <int Step, simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V lifted(V const& sum) {
   if (Step == 0) return sum + (sum >> 1);
   if (Step == 1) return (sum + 8) >> 4;
-  // The offset makes the sum positive, and has a fifth that is a whole number.
-  if (Step == 2) return sum - multiply_high(sum + (5 << 28 | 2), 0x33333334) + (1 << 28);
+  // Five of these make the sum positive, and come out of its fifth as one. The 2 rounds to nearest.
+  constexpr int offset = 1 << 28;
+  if (Step == 2) return sum - multiply_high(sum + (5 * offset + 2), one_fifth) + offset;
   return (sum - (sum >> 4)) >> 1;
 }
 
@@ -36,11 +43,11 @@ KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis
     auto const bits = wave.load(flags + cell);
     auto sum = wave.load((Step % 2 == 0 ? low : high) + cell);
     if (Step % 2 == 0) {
-      sum = sum + (bits << (31 - flag::after - axis)).select(wave.load(low + cell + stride), sum);
+      sum = sum + as_sign(bits, flag::after + axis).select(wave.load(low + cell + stride), sum);
     } else {
       auto const before = wave.load(high + cell - stride);
-      sum = (bits << (31 - flag::before - axis)).select(before, sum) +
-            (bits << (31 - flag::lacks_high - axis)).select(before, sum);
+      sum = as_sign(bits, flag::before + axis).select(before, sum) +
+            as_sign(bits, flag::lacks_high + axis).select(before, sum);
     }
     int32_t* const changed = (Step % 2 == 0 ? high : low) + cell;
     auto const change = lifted<Step>(sum);
@@ -54,7 +61,7 @@ template <bool Inverse, Team T>
 LATKIT_STAGE void lift(T const& team, LevelArrays const& level, int axes) {
   for (int turn = 0; turn < 3; ++turn) {
     int const axis = Inverse ? 2 - turn : turn;
-    for (int low = 0; low < 8 && (axes & level.grid.split & 1 << axis) != 0; ++low) {
+    for (int low = 0; low < bands_per_level && (axes & level.grid.split & 1 << axis) != 0; ++low) {
       if (!level.grid.has_band(low) || (low >> axis & 1) != 0) continue;
       lift_once<Inverse ? 3 : 0, Inverse>(team, level, axis, low);
       lift_once<Inverse ? 2 : 1, Inverse>(team, level, axis, low);
@@ -64,7 +71,7 @@ LATKIT_STAGE void lift(T const& team, LevelArrays const& level, int axes) {
   }
 }
 
-/// 2^12 over the norm of the function that one coefficient stands for along an axis, after `splits`
+/// One over the norm of the function that one coefficient stands for along an axis, after `splits`
 /// splits of which the last gave the high half, or the low one.
 KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
   constexpr int low_norms[] = {4096, 3624, 3118, 2724, 2400, 2119, 1873, 1655, 1463};
@@ -97,9 +104,11 @@ LATKIT_STAGE void add_interpolation(T const& team, LevelArrays const& level, int
       bend =
           bend + has_before.select(left_bend, right_bend) + has_far.select(right_bend, left_bend);
     }
+    // The cubic's weights, (-1, 9, 9, -1) / 16, are the mean of the two nearest samples less a
+    // sixteenth of their second differences. The sum over the axes is divided with rounding.
     auto const twice = middle - (bend >> 3);
     auto const guess = axes == 3
-                           ? with_sign(multiply_high(absolute(twice) + 3, 0x2AAAAAAB), twice >> 31)
+                           ? with_sign(multiply_high(absolute(twice) + 3, one_sixth), twice >> 31)
                            : (twice + axes) >> axes;
     wave.store(level.band(band) + cell, own + guess * sign);
   });

@@ -62,9 +62,12 @@ class Passes {
         values_(values),
         grid_(grid),
         size_(grid.workspace_size(lanes)) {
+    // The sample decides the taps, tables and transform, and so the bytes of a stream.
     constexpr int64_t sample_values = 1 << 20;
-    sampled_ = std::min(grid.size(),
-                        std::clamp<int64_t>(sample_values / std::max(1, size_.values), 8, 256));
+    constexpr int64_t fewest_bricks = 8;
+    constexpr int64_t most_bricks = 256;
+    sampled_ = std::min(grid.size(), std::clamp<int64_t>(sample_values / std::max(1, size_.values),
+                                                         fewest_bricks, most_bricks));
     if (grid.size() <= 2 * sampled_) sampled_ = grid.size();
   }
 

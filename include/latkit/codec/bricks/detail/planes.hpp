@@ -6,6 +6,14 @@
 
 namespace latkit::detail::bricks {
 
+/// "Orders" say how often each axis is differenced, in so many bits each, the first axis lowest.
+inline constexpr int order_bits = 2;
+inline constexpr int most_order = (1 << order_bits) - 1;
+
+KOKKOS_FORCEINLINE_FUNCTION int order_along(int orders, int axis) {
+  return orders >> order_bits * axis & most_order;
+}
+
 KOKKOS_FORCEINLINE_FUNCTION int64_t wrapping_add(int64_t a, int64_t b) {
   return static_cast<int64_t>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
 }
@@ -37,7 +45,7 @@ LATKIT_STAGE void take_differences(T const& team, Coord<3> const& size, int axis
 template <Team T>
 LATKIT_STAGE void undo_differences(T const& team, Coord<3> const& size, int orders, int64_t* wide) {
   for (int axis = 0; axis < 3; ++axis) {
-    for (int order = 0; order < (orders >> 2 * axis & 3); ++order) {
+    for (int order = 0; order < order_along(orders, axis); ++order) {
       for_each_line(team, size, axis, [=](int first, int stride, int length) {
         for (int i = first + stride; i < first + length * stride; i += stride) {
           wide[i] = wrapping_add(wide[i], wide[i - stride]);
@@ -54,9 +62,9 @@ LATKIT_STAGE int take_best_differences(T const& team, BrickShape const& shape, i
   int64_t bits = team.template sum<int64_t>(
       shape.padded(), [=](int i) { return bit_length(magnitude_of(wide[i])); });
   int orders = 0;
-  for (int order = 0; order < 3; ++order) {
+  for (int order = 0; order < most_order; ++order) {
     for (int axis = 0; axis < shape.linked_axes; ++axis) {
-      if ((orders >> 2 * axis & 3) < order) continue;
+      if (order_along(orders, axis) < order) continue;
       int const stride = dense_strides(size)[axis];
       int const period = stride * size[axis];
       int64_t const after = team.template sum<int64_t>(shape.padded(), [=](int i) {
@@ -66,7 +74,7 @@ LATKIT_STAGE int take_best_differences(T const& team, BrickShape const& shape, i
       if (after >= bits) continue;
       take_differences(team, size, axis, wide);
       bits = after;
-      orders += 1 << 2 * axis;
+      orders += 1 << order_bits * axis;
     }
   }
   return orders;

@@ -30,7 +30,7 @@ struct Magnitude {
 
   static Magnitude from_log(int64_t log) {
     return {static_cast<double>(fixed_power(log & (log_one - 1))),
-            static_cast<int>(log >> 20) - 20};
+            static_cast<int>(log >> log_bits) - log_bits};
   }
 
   bool is_zero() const { return fraction == 0; }
@@ -39,18 +39,20 @@ struct Magnitude {
   }
   /// A little too low.
   int64_t log() const {
-    return fixed_log(static_cast<uint64_t>(std::ldexp(fraction, 52))) + (exponent - 52) * log_one;
+    constexpr int bits = Format<int64_t>::fraction_bits;
+    return fixed_log(static_cast<uint64_t>(std::ldexp(fraction, bits))) +
+           (exponent - bits) * log_one;
   }
 };
 
 /// Of a field's ordinary values.
-struct FieldRange {
+struct ValueRange {
   Magnitude width;
   /// The exponent of the largest value's last place.
   int last_place = 0;
 
   template <ValueBits Bits>
-  static FieldRange from_keys(int64_t lowest, int64_t highest, int64_t count) {
+  static ValueRange from_keys(int64_t lowest, int64_t highest, int64_t count) {
     using F = Format<Bits>;
     if (count == 0) return {};
     Bits const low = F::key(static_cast<Bits>(lowest));
@@ -60,23 +62,31 @@ struct FieldRange {
   }
 };
 
-inline constexpr int usual_ratio = 32;
+/// A ratio is the step over the bound, with so many fraction bits. It is usually 2.
+inline constexpr int ratio_bits = 4;
+inline constexpr int usual_ratio = 2 << ratio_bits;
 
-/// The step is `ratio` sixteenths of the bound. Units are as fine as the range allows.
+/// Sets the unit, the bound and the step. Units are as fine as the range allows.
 inline void set_bound(Settings& settings, Magnitude const& bound, int ratio,
-                      FieldRange const& range) {
-  settings.unit = std::clamp(range.width.exponent + 1 - settings.range_bits(), bound.exponent - 7,
-                             bound.exponent - 3);
+                      ValueRange const& range) {
+  // The bound is from 2^3 up to 2^8 units.
+  constexpr int finest = 7;
+  constexpr int coarsest = 3;
+  settings.unit = std::clamp(range.width.exponent + 1 - settings.range_bits(),
+                             bound.exponent - finest, bound.exponent - coarsest);
   settings.bound =
       static_cast<int>(std::ldexp(bound.fraction, bound.exponent - settings.unit + error_bits));
-  settings.step = settings.bound * ratio >> (4 + error_bits - step_bits);
+  settings.step = settings.bound * ratio >> (ratio_bits + error_bits - step_bits);
 }
 
 /// The logarithm of the largest mean squared error that meets the target, with a margin for
 /// rounding.
-inline int64_t allowed_log_error(double psnr, FieldRange const& range) {
-  constexpr double per_decibel = 0.33219280948873623 * log_one;
-  return 2 * range.width.log() - static_cast<int64_t>(std::min(psnr, 1e4) * per_decibel) - 16;
+inline int64_t allowed_log_error(double psnr, ValueRange const& range) {
+  constexpr double per_decibel = 0.33219280948873623 * log_one;  // log2(10) / 10
+  constexpr double most_decibels = 1e4;
+  constexpr int margin = 16;
+  return 2 * range.width.log() - static_cast<int64_t>(std::min(psnr, most_decibels) * per_decibel) -
+         margin;
 }
 
 /// Finds a step whose error is at most `window` below the allowed one, by secants within a
@@ -84,26 +94,37 @@ inline int64_t allowed_log_error(double psnr, FieldRange const& range) {
 inline std::optional<int64_t> search_step(int64_t step, int64_t most, int64_t allowed,
                                           int64_t window,
                                           std::function<int64_t(int64_t)> const& error_at) {
+  constexpr int most_trials = 24;
+  // Every so many trials it bisects, in case the secants crawl.
+  constexpr int bisection_period = 4;
+  constexpr int64_t narrowest_bracket = log_one / 8192;
+  // Slopes count parts of this.
+  constexpr int one = 256;
   std::optional<int64_t> passes;
   std::optional<int64_t> fails;
   int64_t last_step = step;
   int64_t last_error = 0;
-  for (int trial = 0; trial < 24; ++trial) {
+  for (int trial = 0; trial < most_trials; ++trial) {
     int64_t const error = error_at(step);
-    (error <= allowed ? passes : fails) = step;
+    if (error <= allowed) {
+      passes = step;
+    } else {
+      fails = step;
+    }
     if (error <= allowed && (error >= allowed - window || step >= most)) break;
     // At high rates the error is in proportion to the square of the step.
-    int64_t const slope =
-        step == last_step
-            ? 2 * 256
-            : std::clamp<int64_t>((error - last_error) * 256 / (step - last_step), 64, 1024);
+    int64_t const slope = step == last_step
+                              ? 2 * one
+                              : std::clamp<int64_t>((error - last_error) * one / (step - last_step),
+                                                    one / 4, 4 * one);
     last_step = step;
     last_error = error;
-    step = std::min(most, step + std::clamp((allowed - window / 3 - error) * 256 / slope,
+    step = std::min(most, step + std::clamp((allowed - window / 3 - error) * one / slope,
                                             -4 * log_one, 2 * log_one));
     if (!passes || !fails) continue;
-    if (*fails - *passes < log_one / 8192) break;
-    if (step <= *passes || step >= *fails || trial % 4 == 3) step = (*passes + *fails) / 2;
+    if (*fails - *passes < narrowest_bracket) break;
+    if (step <= *passes || step >= *fails || (trial + 1) % bisection_period == 0)
+      step = (*passes + *fails) / 2;
   }
   return passes;
 }

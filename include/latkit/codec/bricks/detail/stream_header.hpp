@@ -10,7 +10,21 @@ namespace latkit::detail::bricks {
 
 inline constexpr std::string_view stream_magic = "LKBR";
 inline constexpr int stream_version = 1;
+/// A checksum is the low bytes of an XXH3 hash.
 inline constexpr int checksum_bytes = 4;
+
+/// The header's flags.
+namespace stream_flag {
+inline constexpr int is_double = 1 << 0;
+inline constexpr int has_fill = 1 << 1;
+inline constexpr int names_model = 1 << 2;
+inline constexpr int is_complex = 1 << 3;
+inline constexpr int is_fortran = 1 << 4;
+/// The error target's kind lies above them.
+inline constexpr int kind_shift = 5;
+inline constexpr int most =
+    ((static_cast<int>(codec::ErrorTarget::Kind::psnr) + 1) << kind_shift) - 1;
+}  // namespace stream_flag
 
 inline uint32_t checksum_of(uint8_t const* bytes, int64_t size, uint64_t seed) {
   return static_cast<uint32_t>(xxh3(std::as_bytes(std::span(bytes, size)), seed));
@@ -24,10 +38,18 @@ inline std::string hex_text(uint64_t value) {
 
 struct StreamHeader {
   /// The magic, the version and the header's length.
-  static constexpr int lead_bytes = 7;
+  static constexpr int version_at = static_cast<int>(stream_magic.size());
+  static constexpr int length_at = version_at + 1;
+  static constexpr int length_bytes = 2;
+  static constexpr int lead_bytes = length_at + length_bytes;
   /// The hash of the values and the checksum.
-  static constexpr int tail_bytes = 8 + checksum_bytes;
-  static constexpr int most_bytes = 160 + Model::most_bytes;
+  static constexpr int tail_bytes = hash_bytes + checksum_bytes;
+  /// Room for all but the changes to the model.
+  static constexpr int most_bytes_without_model = 160;
+  static constexpr int most_bytes = most_bytes_without_model + Model::most_bytes;
+  /// Limits on the magnitudes of `Settings::unit` and `Settings::step`.
+  static constexpr int most_unit = 4096;
+  static constexpr int most_step = 1 << 15;
 
   ArrayShape shape;
   Coord<3> edges;
@@ -61,10 +83,10 @@ struct StreamHeader {
     ByteWriter lead(out.data());
     for (char const letter : stream_magic) lead.fixed(letter, 1);
     lead.fixed(stream_version, 1);
-    lead.fixed(bytes, 2);
+    lead.fixed(bytes, length_bytes);
     seed = xxh3(std::as_bytes(std::span(out.data(), bytes - tail_bytes)));
     ByteWriter tail(&out[bytes - tail_bytes]);
-    tail.fixed(value_hash, 8);
+    tail.fixed(value_hash, hash_bytes);
     tail.fixed(checksum_of(out.data(), bytes - checksum_bytes, 0), checksum_bytes);
     out.resize(bytes);
     return out;
@@ -78,11 +100,11 @@ struct StreamHeader {
     }
     if (lead.size() < lead_bytes)
       fail(ErrorKind::corrupt, name, "is truncated: it ends in its header");
-    if (lead[4] != stream_version) {
-      fail_unsupported(name, "has version ", lead[4],
+    if (lead[version_at] != stream_version) {
+      fail_unsupported(name, "has version ", lead[version_at],
                        " of the brick format, which this latkit does not know");
     }
-    int64_t const length = lead[5] | lead[6] << 8;
+    int64_t const length = lead[length_at] | lead[length_at + 1] << 8;
     if (length < lead_bytes + tail_bytes || length > most_bytes)
       fail(ErrorKind::corrupt, name, "its header is damaged");
     return length;
@@ -95,7 +117,7 @@ struct StreamHeader {
     header.bytes = std::ssize(in);
     ByteReader tail(&in[in.size() - tail_bytes], tail_bytes);
     uint32_t checksum = 0;
-    tail.fixed(header.value_hash, 8);
+    tail.fixed(header.value_hash, hash_bytes);
     tail.fixed(checksum, checksum_bytes);
     if (checksum != checksum_of(in.data(), header.bytes - checksum_bytes, 0)) {
       fail(ErrorKind::corrupt, name, "its header is damaged");
@@ -138,36 +160,43 @@ struct StreamHeader {
   }
 
  private:
+  /// Reads or writes the fields between the lead and the model.
   template <ByteStream Stream>
   void transfer(Stream& stream) {
-    int flags = shape.value_bytes / 8 | int{settings.has_fill} << 1 |
-                int{model_hash.has_value()} << 2 | static_cast<int>(target.kind) << 5 |
-                int{shape.is_complex} << 3 | int{shape.is_fortran} << 4;
-    stream.number(flags, 95);
-    shape.is_complex = (flags & 8) != 0;
-    shape.is_fortran = (flags & 16) != 0;
-    settings.value_bytes = shape.value_bytes = (flags & 1) != 0 ? 8 : 4;
-    settings.has_fill = (flags & 2) != 0;
-    target.kind = static_cast<codec::ErrorTarget::Kind>(flags >> 5);
+    int flags = static_cast<int>(target.kind) << stream_flag::kind_shift;
+    if (shape.value_bytes == 8) flags |= stream_flag::is_double;
+    if (settings.has_fill) flags |= stream_flag::has_fill;
+    if (model_hash) flags |= stream_flag::names_model;
+    if (shape.is_complex) flags |= stream_flag::is_complex;
+    if (shape.is_fortran) flags |= stream_flag::is_fortran;
+    stream.number(flags, stream_flag::most);
+    shape.value_bytes = (flags & stream_flag::is_double) != 0 ? 8 : 4;
+    shape.is_complex = (flags & stream_flag::is_complex) != 0;
+    shape.is_fortran = (flags & stream_flag::is_fortran) != 0;
+    settings.value_bytes = shape.value_bytes;
+    settings.has_fill = (flags & stream_flag::has_fill) != 0;
+    target.kind = static_cast<codec::ErrorTarget::Kind>(flags >> stream_flag::kind_shift);
+
     stream.number(shape.axes, most_array_axes);
     for (int axis = 0; axis < shape.axes; ++axis) stream.number(shape.extents[axis], max_size);
     stream.number(shape.components, INT32_MAX);
     for (int& edge : edges.values) stream.number(edge, most_brick_values);
     stream.number(settings.lanes, most_lanes);
     stream.number(settings.transform, interpolation_transform);
-    stream.signed_number(settings.unit, 4096);
-    stream.number(settings.step, 1 << 15);
+    stream.signed_number(settings.unit, most_unit);
+    stream.number(settings.step, most_step);
     auto value = std::bit_cast<uint64_t>(target.value);
-    stream.fixed(value, 8);
+    stream.fixed(value, sizeof(value));
     target.value = std::bit_cast<double>(value);
     if (settings.has_fill) stream.fixed(settings.fill, shape.value_bytes);
-    if ((flags & 4) != 0) stream.fixed(model_hash.emplace(model_hash.value_or(0)), 8);
+    if ((flags & stream_flag::names_model) != 0)
+      stream.fixed(model_hash.emplace(model_hash.value_or(0)), hash_bytes);
   }
 
   bool makes_sense() const {
     return shape.axes >= 1 && shape.components >= 1 &&
            (!shape.is_complex || shape.components % 2 == 0) && shape.bytes() &&
-           BrickGrid::allows(shape, edges) && settings.lanes >= 8 &&
+           BrickGrid::allows(shape, edges) && settings.lanes >= fewest_lanes &&
            std::has_single_bit<unsigned>(settings.lanes) &&
            (settings.cosine_axes() == 0 ||
             grid().workspace_size(settings.lanes).longest <= longest_cosine);

@@ -1,26 +1,55 @@
 // Residuals as rANS tokens and raw bits, in lanes that share one stream of 16-bit words.
+//
+// A residual is folded to a number that is not negative. Its low bits are stored raw, and its high
+// part as a token from the table of its context. docs/brick-format.md has the formulas.
 #pragma once
 
 #include <latkit/codec/bricks/detail/team.hpp>
+#include <latkit/codec/bricks/detail/values.hpp>
 
 namespace latkit::detail::bricks {
 
+/// A table shares its slots among the tokens, in proportion to their probabilities.
 inline constexpr int probability_bits = 12;
 inline constexpr int table_slots = 1 << probability_bits;
-/// Tokens 0 to 7 are themselves; then come four for each octave up to 255; the last escapes.
+
+/// Tokens and contexts both cut each octave of magnitude into four.
+inline constexpr int quarter_bits = 2;
+inline constexpr int per_octave = 1 << quarter_bits;
+
+/// A high part below this is its own token. Each further octave has four.
+inline constexpr int direct_tokens = 8;
+/// A high part from here on gets the last token, which says that the residual follows in full.
+inline constexpr int least_escaping = 256;
 inline constexpr int escape_token = 28;
 inline constexpr int table_tokens = escape_token + 1;
-inline constexpr int table_pitch = 32;
-/// Four for each octave of the expected magnitude. Above 8, low bits are raw and the last four
-/// serve.
-inline constexpr int tables_in_set = 44;
+/// After an escape, so many bits give the residual's length.
+inline constexpr int escape_length_bits = 5;
+/// No high part counts for more towards later contexts.
+inline constexpr int most_high_part = 1 << 12;
+
+/// In memory, a table has room for every token of this many bits.
+inline constexpr int token_bits = 5;
+inline constexpr int table_pitch = 1 << token_bits;
+/// Where a token's number of slots starts in `CodingTables::ranges`.
+inline constexpr int slots_shift = probability_bits + token_bits;
+
+/// Up to this octave of contexts only the sign is raw. Each further one makes one more bit raw.
+inline constexpr int last_fine_octave = 9;
+/// The contexts of those further octaves share the four tables from this one on.
+inline constexpr int first_coarse_context = per_octave * (last_fine_octave + 1);
+inline constexpr int tables_in_set = first_coarse_context + per_octave;
 /// One set for the bands of a transform, and one for whole planes.
 inline constexpr int table_count = 2 * tables_in_set;
-inline constexpr int32_t lowest_state = 1 << 16;
+/// The bits that a context takes in `SymbolBuffer::contexts`.
+inline constexpr int context_bits = 8;
+
+/// A lane's state has two words. It takes in a word whenever it falls below `lowest_state`.
+inline constexpr int word_bits = 16;
+inline constexpr int32_t lowest_state = 1 << word_bits;
+inline constexpr int bytes_per_state = 4;
 /// What a decoder may read past its bytes, or an encoder write before its own.
 inline constexpr int stream_margin = 4 * 2 * most_lanes + 32;
-
-inline constexpr int slots_shift = probability_bits + 5;
 
 struct CodingTables {
   /// From the lowest bit: a token's first slot in 12 bits, the token in 5, and its number of slots.
@@ -40,14 +69,14 @@ struct Split {
 
   KOKKOS_FORCEINLINE_FUNCTION explicit Split(V const& own)
       : context(own),
-        table(least(context, (context & 3) + (tables_in_set - 4))),
-        raw_bits(greatest(context >> 2, 9) - 8),
-        lone_zero(shift_unsigned(context - (tables_in_set - 4), 31)) {}
+        table(least(context, (context & (per_octave - 1)) + first_coarse_context)),
+        raw_bits(greatest(context >> quarter_bits, last_fine_octave) - (last_fine_octave - 1)),
+        lone_zero(shift_unsigned(context - first_coarse_context, 31)) {}
 
-  /// From a tape's context, which has the first table of its set in the bits from 8 up.
-  KOKKOS_FORCEINLINE_FUNCTION static Split from_tape(V const& entry) {
-    Split split(entry & 255);
-    split.table = split.table + (entry >> 8);
+  /// From an entry of `SymbolBuffer::contexts`.
+  KOKKOS_FORCEINLINE_FUNCTION static Split from_buffered(V const& entry) {
+    Split split(entry & ((1 << context_bits) - 1));
+    split.table = split.table + (entry >> context_bits);
     return split;
   }
 
@@ -56,24 +85,27 @@ struct Split {
     return ((residual << 1) ^ (residual >> 31)) + lone_zero;
   }
 
-  /// Without the raw bits, and at most 2^12.
+  /// Without the raw bits, and at most `most_high_part`.
   KOKKOS_FORCEINLINE_FUNCTION V high_part(V const& folded) const {
-    return least(shift_unsigned(folded, raw_bits), 1 << 12);
+    return least(shift_unsigned(folded, raw_bits), most_high_part);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION V token_of(V const& folded) const {
-    V const high = least(high_part(folded), 256);
-    V const token = exceeds(high, 7).select((high.float_bits() >> 21) - 512, high);
-    return exceeds(extra_bits(token) + raw_bits, 16).select(V::all(escape_token), token);
+    V const high = least(high_part(folded), least_escaping);
+    // The logarithm in quarters of an octave, less one octave, continues the direct tokens.
+    V const quarters = high.float_bits() >> (float_fraction_bits - quarter_bits);
+    V const token =
+        exceeds(high, direct_tokens - 1).select(quarters - per_octave * (float_bias + 1), high);
+    return exceeds(extra_bits(token) + raw_bits, word_bits).select(V::all(escape_token), token);
   }
 
   /// The bits of the magnitude that the token leaves open.
   KOKKOS_FORCEINLINE_FUNCTION static V extra_bits(V const& token) {
-    return greatest((token >> 2) - 1, 0);
+    return greatest((token >> quarter_bits) - 1, 0);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION V bits_after(V const& token) const {
-    return least(extra_bits(token) + raw_bits - (equals(token, 0) & lone_zero), 16);
+    return least(extra_bits(token) + raw_bits - (equals(token, 0) & lone_zero), word_bits);
   }
 };
 
@@ -121,13 +153,13 @@ class SymbolDecoder {
     V const escapes = equals(token, escape_token) & present;
     V const raw = take(split.bits_after(token) & (present ^ escapes));
     V const extra = split.extra_bits(token);
-    V high = (token - (extra << 2)) << extra;
+    V high = (token - (extra << quarter_bits)) << extra;
     V folded = greatest((high << split.raw_bits) + raw - split.lone_zero, 0);
     if (wave_.any(escapes)) [[unlikely]] {
-      V const count = take(escapes & 5);
-      V const low = take(least(count, 16));
-      V const rest = take(greatest(count - 16, 0));
-      folded = escapes.select((low | rest << 16 | V::all(1) << count) - 1, folded);
+      V const count = take(escapes & escape_length_bits);
+      V const low = take(least(count, word_bits));
+      V const rest = take(greatest(count - word_bits, 0));
+      folded = escapes.select((low | rest << word_bits | V::all(1) << count) - 1, folded);
       high = escapes.select(split.high_part(folded + split.lone_zero), high);
     }
     // A damaged stream stays just past its end.
@@ -144,8 +176,8 @@ class SymbolDecoder {
 
  private:
   KOKKOS_FORCEINLINE_FUNCTION void refill() {
-    V const low = equals(shift_unsigned(state_, 16), 0);
-    state_ = low.select(state_ << 16 | wave_.take_words(low, at_), state_);
+    V const low = equals(shift_unsigned(state_, word_bits), 0);
+    state_ = low.select(state_ << word_bits | wave_.take_words(low, at_), state_);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION V take(V const& count) {
@@ -164,9 +196,9 @@ class SymbolDecoder {
 };
 
 /// All of a brick's cells in coding order, since rANS encodes backwards.
-struct Tape {
+struct SymbolBuffer {
   int32_t* residuals;
-  /// -1 where a cell holds no sample.
+  /// The context, and above it the first table of its set; -1 where a cell holds no sample.
   int32_t* contexts;
   int cells;
 };
@@ -189,7 +221,7 @@ class SymbolEncoder {
   KOKKOS_FORCEINLINE_FUNCTION void prepend(V const& context, V const& residual,
                                            int32_t const* ranges) {
     V const present = exceeds(context, -1);
-    auto const split = Split<V>::from_tape(greatest(context, 0));
+    auto const split = Split<V>::from_buffered(greatest(context, 0));
     V const folded = split.fold(residual);
     V token = split.token_of(folded);
     auto const find_range = [&] {
@@ -201,12 +233,14 @@ class SymbolEncoder {
     V const escapes = (equals(token, escape_token) | equals(range >> slots_shift, 0)) & present;
     if (wave_.any(escapes)) [[unlikely]] {
       V const whole = folded - split.lone_zero + 1;
-      V const top = shift_unsigned(whole, 16);
-      V const count =
-          (equals(top, 0).select(whole.float_bits(), top.float_bits() + (16 << 23)) >> 23) - 127;
-      put(top, greatest(count - 16, 0) & escapes);
-      put(whole, least(count, 16) & escapes);
-      put(count, escapes & 5);
+      V const top = shift_unsigned(whole, word_bits);
+      // The place of the leading bit, from whichever word has it: a float holds a word exactly.
+      V const as_float = equals(top, 0).select(
+          whole.float_bits(), top.float_bits() + (word_bits << float_fraction_bits));
+      V const count = (as_float >> float_fraction_bits) - float_bias;
+      put(top, greatest(count - word_bits, 0) & escapes);
+      put(whole, least(count, word_bits) & escapes);
+      put(count, escapes & escape_length_bits);
       token = escapes.select(V::all(escape_token), token);
       range = find_range();
     }
@@ -229,7 +263,7 @@ class SymbolEncoder {
  private:
   KOKKOS_FORCEINLINE_FUNCTION void spill(V const& full) {
     wave_.put_words(full, state_, at_);
-    state_ = full.select(shift_unsigned(state_, 16), state_);
+    state_ = full.select(shift_unsigned(state_, word_bits), state_);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void put(V const& bits, V const& count) {
@@ -242,16 +276,16 @@ class SymbolEncoder {
   V state_;
 };
 
-/// Prepends the tape from cell `first` on. It gives up once the words pass the writer's limit.
+/// Prepends the symbols from cell `first` on. It gives up once the words pass the writer's limit.
 template <Team T>
-LATKIT_FLAT_STAGE void encode_tape(T const& team, int lanes, Tape const tape, int first,
-                                   CodingTables const& tables, WordWriter& writer) {
+LATKIT_FLAT_STAGE void encode_symbols(T const& team, int lanes, SymbolBuffer const symbols,
+                                      int first, CodingTables const& tables, WordWriter& writer) {
   team.in_lanes(lanes, [&](auto const wave) {
     SymbolEncoder<std::remove_const_t<decltype(wave)>> encoder(wave, writer);
     uint8_t const* const limit = writer.limit;
-    for (int cell = tape.cells - wave.lanes(); cell >= first && encoder.at() >= limit;
+    for (int cell = symbols.cells - wave.lanes(); cell >= first && encoder.at() >= limit;
          cell -= wave.lanes()) {
-      encoder.prepend(wave.load(tape.contexts + cell), wave.load(tape.residuals + cell),
+      encoder.prepend(wave.load(symbols.contexts + cell), wave.load(symbols.residuals + cell),
                       tables.ranges);
     }
     encoder.leave(writer);
@@ -260,13 +294,13 @@ LATKIT_FLAT_STAGE void encode_tape(T const& team, int lanes, Tape const tape, in
 
 /// Adds to `counts`, which is laid out like `CodingTables::ranges`.
 template <Team T>
-LATKIT_STAGE void count_tokens(T const& team, Tape const& tape, int64_t* counts) {
+LATKIT_STAGE void count_tokens(T const& team, SymbolBuffer const& symbols, int64_t* counts) {
   using V = simd::PlainInts<1>;
   team.sync();
-  for (int cell = 0; cell < tape.cells && team.leads(); ++cell) {
-    if (tape.contexts[cell] < 0) continue;
-    auto const split = Split<V>::from_tape(V::load(tape.contexts + cell));
-    V const token = split.token_of(split.fold(V::load(tape.residuals + cell)));
+  for (int cell = 0; cell < symbols.cells && team.leads(); ++cell) {
+    if (symbols.contexts[cell] < 0) continue;
+    auto const split = Split<V>::from_buffered(V::load(symbols.contexts + cell));
+    V const token = split.token_of(split.fold(V::load(symbols.residuals + cell)));
     ++counts[split.table.lane[0] * table_pitch + token.lane[0]];
   }
   team.sync();

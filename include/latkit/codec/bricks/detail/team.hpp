@@ -29,6 +29,8 @@ using std::uint32_t;
 using std::uint64_t;
 using std::uint8_t;
 
+/// A stream has a power of two of interleaved entropy coders, its lanes, within these limits.
+inline constexpr int fewest_lanes = 8;
 inline constexpr int most_lanes = 32;
 
 /// The lanes that one thread holds, and how it exchanges words with the shared stream.

@@ -13,6 +13,11 @@ namespace latkit::detail::bricks {
 template <class T>
 concept ValueBits = std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t>;
 
+/// The layout of a float. Converting an integer to one gives a cheap logarithm: the exponent is its
+/// whole part, and the leading fraction bits are nearly the rest.
+inline constexpr int float_fraction_bits = 23;
+inline constexpr int float_bias = 127;
+
 KOKKOS_INLINE_FUNCTION int bit_length(std::uint64_t value) {
   return 64 - Kokkos::Experimental::countl_zero_builtin(value);
 }
@@ -94,7 +99,9 @@ struct Format {
 
   /// Whether plain arithmetic on so many units meets no subnormal that matters, and no overflow.
   KOKKOS_FUNCTION static bool is_plain(std::int64_t centre, int unit) {
-    return unit > 10 - bias && unit + bit_length(magnitude_of(centre) + (1ULL << 31)) < bias;
+    constexpr int subnormal_margin = 10;
+    return unit > subnormal_margin - bias &&
+           unit + bit_length(magnitude_of(centre) + (1ULL << 31)) < bias;
   }
 };
 

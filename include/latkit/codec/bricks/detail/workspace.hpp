@@ -67,7 +67,7 @@ struct Workspace {
     int64_t const own = size.values;
     int64_t const cosine =
         settings.cosine_axes() != 0 ? Kokkos::min(size.longest, int{longest_cosine}) : 0;
-    int64_t const tape =
+    int64_t const symbols =
         encodes ? size.value_cells + int64_t{BrickHeader::planes} * size.plane_cells : 0;
     int64_t const words = encodes ? own * settings.value_bytes + 2 * stream_margin : 0;
     sums = take<int64_t>(sum_count);
@@ -84,8 +84,8 @@ struct Workspace {
     for (int32_t*& prior : priors) prior = take<int32_t>(size.plane_cells);
     source = take<uint8_t>(encodes ? own * settings.value_bytes : 0);
     targets = take<int32_t>(encodes ? own : 0);
-    residuals = take<int32_t>(tape);
-    contexts = take<int32_t>(tape);
+    residuals = take<int32_t>(symbols);
+    contexts = take<int32_t>(symbols);
     take<uint8_t>(words);
     words_end = take<uint8_t>(stream_margin);
     wide_features = take<int32_t>(encodes ? (tap_count + 1) * fitted_cells : 0);
