@@ -464,6 +464,24 @@ TEST_SUITE("bricks") {
                       [&] { codec::BrickModel::from_bytes(file, "m"); });
   }
 
+  TEST_CASE("the hungriest vector of symbols reads no further than the margin") {
+    using V = detail::simd::PlainInts<bricks::most_lanes>;
+    // With no weights every token escapes, and a state of zero that meets zeros refills each time.
+    auto const model = std::make_unique<bricks::KernelModel>();
+    bricks::Model().prepare(*model, true);
+    std::vector<std::uint8_t> const zeros(4096);
+    std::array<std::int32_t, bricks::most_lanes> states{};
+    bricks::WordReader reader{zeros.data(), zeros.data() + zeros.size(), states.data()};
+    bricks::VectorWave<V> const wave{};
+    bricks::SymbolDecoder<bricks::VectorWave<V>> decoder(wave, reader, model->tables, 0);
+    decoder.next(bricks::Split<V>(V::all(0)), V::all(-1));
+    decoder.leave(reader);
+    std::int64_t const taken = reader.at - zeros.data();
+    CHECK(taken == 5 * 2 * bricks::most_lanes);
+    // It may start a byte past the end, and a vector load reaches 16 bytes further.
+    CHECK(1 + taken + 16 <= bricks::stream_margin);
+  }
+
   TEST_CASE("a table of one token, or of none, codes everything") {
     bricks::Model model;
     for (std::size_t table = 0; table < model.tables.size(); table += 2)

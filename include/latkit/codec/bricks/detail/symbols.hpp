@@ -48,8 +48,12 @@ inline constexpr int context_bits = 8;
 inline constexpr int word_bits = 16;
 inline constexpr int32_t lowest_state = 1 << word_bits;
 inline constexpr int bytes_per_state = 4;
-/// What a decoder may read past its bytes, or an encoder write before its own.
-inline constexpr int stream_margin = 4 * 2 * most_lanes + 32;
+/// The words that one symbol can take from a damaged stream: one after its token, one after its raw
+/// bits, and three in an escape.
+inline constexpr int most_refills = 5;
+/// What a decoder may read past its bytes, or an encoder write before its own: a vector of symbols,
+/// and room for a wide load or store.
+inline constexpr int stream_margin = most_refills * (word_bits / 8) * most_lanes + 32;
 
 struct CodingTables {
   /// From the lowest bit: a token's first slot in 12 bits, the token in 5, and its number of slots.
