@@ -57,8 +57,13 @@ configure() { # [PACKAGE...]
   echo "$root:$build" >"$build/dev-place"
 } >&2
 
+# Huge pages spare a compiler most of its page faults, which can be a third of its time.
+with_huge_pages() { # COMMAND...
+  GLIBC_TUNABLES=glibc.malloc.hugetlb=1 "$@"
+}
+
 compile() { # TARGET...
-  ninja -C "$build" -j "$jobs" "$@" >&2
+  with_huge_pages ninja -C "$build" -j "$jobs" "$@" >&2
 }
 
 dev_setup() {

@@ -40,7 +40,7 @@ check_docs() {
   python3 "$scripts/write_units.py" "$root" "$build" "$folder" >/dev/null || return
   python3 "$scripts/docs_code.py" "$root/README.md" "$root"/docs/*.md >"$folder/docs.cpp" || return
   mapfile -t flags < <(grep -v '^-W' "$folder/programs.flags")
-  "${CXX:-c++}" -std=c++20 -fopenmp -fsyntax-only "${flags[@]}" "$folder/docs.cpp"
+  with_huge_pages "${CXX:-c++}" -std=c++20 -fopenmp -fsyntax-only "${flags[@]}" "$folder/docs.cpp"
 }
 
 dev_headers() {

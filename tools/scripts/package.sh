@@ -2,7 +2,7 @@
 # The command that uses latkit as others do: installed, as a wrap, and from a release archive.
 
 run_consumer() { # FOLDER
-  ninja -C "$1"
+  with_huge_pages ninja -C "$1"
   on_ranks 2 1 "$1/consumer" "$1/field.npy"
 }
 
@@ -35,7 +35,7 @@ consume_with_archive() {
   tar -xf "$build"/meson-dist/*.tar.gz -C "$scratch/source" --strip-components=1
   share_kokkos "$build" "$scratch/archive"
   meson setup "$scratch/archive" "$scratch/source" -Doptimization=0 "-Dkokkos=${LATKIT_KOKKOS:-auto}"
-  ninja -C "$scratch/archive" examples/02_solver_memory
+  with_huge_pages ninja -C "$scratch/archive" examples/02_solver_memory
   on_ranks 2 1 "$scratch/archive/examples/02_solver_memory"
 }
 
