@@ -32,8 +32,8 @@ inline constexpr std::uintptr_t packed_lead = 1024;
 inline constexpr std::int64_t packed_tile_sites = tile_length<float> / site_floats;
 
 template <int Basis>
-[[gnu::noinline]] void packed_inner_products(Sum* sums, Words b, float const* x,
-                                             std::int64_t sites) {
+[[gnu::flatten, gnu::noinline]] void packed_inner_products(Sum* sums, Words b, float const* x,
+                                                           std::int64_t sites) {
   using P = simd::SitePack;
   constexpr int parts = site_floats / P::lanes;
   float const* const steps = step_table();
@@ -74,8 +74,9 @@ template <int Basis>
 }
 
 template <int Basis>
-[[gnu::noinline]] void add_packed_combination(float* y, Words b, Factor<float> const* factors,
-                                              std::int64_t sites) {
+[[gnu::flatten, gnu::noinline]] void add_packed_combination(float* y, Words b,
+                                                            Factor<float> const* factors,
+                                                            std::int64_t sites) {
   using P = simd::SitePack;
   constexpr int parts = site_floats / P::lanes;
   float const* const steps = step_table();

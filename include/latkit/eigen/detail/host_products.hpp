@@ -102,8 +102,9 @@ template <class P>
 }
 
 template <class P, int Basis, int Vectors, bool Streams = false, class Real = typename P::Real>
-[[gnu::noinline]] void inner_product_tile(Sums sums, Rows<Real const> b, Rows<Real const> x,
-                                          std::int64_t length, Ahead ahead) {
+[[gnu::flatten, gnu::noinline]] void inner_product_tile(Sums sums, Rows<Real const> b,
+                                                        Rows<Real const> x, std::int64_t length,
+                                                        Ahead ahead) {
   constexpr int line = std::max<int>(P::lanes, 64 / sizeof(Real));
   P by_real[Basis][Vectors] = {};
   P by_imaginary[Basis][Vectors] = {};
@@ -199,9 +200,10 @@ struct Factor {
 
 /// `factors` has `Vectors` entries for each basis vector.
 template <class P, int Vectors, class Real = typename P::Real>
-[[gnu::noinline]] void combination_tile(Rows<Real> y, Rows<Real const> b, int basis,
-                                        Factor<Real> const* factors, std::int64_t length,
-                                        bool accumulate, Ahead ahead) {
+[[gnu::flatten, gnu::noinline]] void combination_tile(Rows<Real> y, Rows<Real const> b, int basis,
+                                                      Factor<Real> const* factors,
+                                                      std::int64_t length, bool accumulate,
+                                                      Ahead ahead) {
   constexpr int span = 2 * P::lanes;
   std::int64_t k = 0;
   for (; k + span <= length; k += span) {
@@ -244,9 +246,10 @@ template <class P, int Vectors, class Real = typename P::Real>
 
 /// For one vector the factors stay in registers. Returns how many reals it has done.
 template <class P, int Basis, class Real = typename P::Real>
-[[gnu::noinline]] std::int64_t single_combination(Real* y, Rows<Real const> b,
-                                                  Factor<Real> const* factors, std::int64_t length,
-                                                  bool accumulate) {
+[[gnu::flatten, gnu::noinline]] std::int64_t single_combination(Real* y, Rows<Real const> b,
+                                                                Factor<Real> const* factors,
+                                                                std::int64_t length,
+                                                                bool accumulate) {
   constexpr int line = std::max<int>(P::lanes, 64 / sizeof(Real));
   P straight[Basis];
   P crossed[Basis];
