@@ -3,7 +3,7 @@
 #include <common/session.hpp>
 #include <cstdio>
 #include <iostream>
-#include <latkit/plan/transport.hpp>
+#include <latkit/plan/detail/transport_choice.hpp>
 #include <nlohmann/json.hpp>
 
 #include "harness.hpp"

@@ -14,6 +14,7 @@ device_sources = files(
   'stencil/tuning_test.cpp',
   'gauge/gauge_test.cpp',
   'io/npy_test.cpp',
+  'io/site_file_test.cpp',
   'io/bricks/files_test.cpp',
   'io/gauge/files_test.cpp',
   'eigen/algebra_test.cpp',
@@ -30,7 +31,7 @@ device_sources = files(
   'io/every_call_test.cpp',
 )
 device_suites = ['lattice', 'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
-  'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
+  'site-file',  'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call']
 

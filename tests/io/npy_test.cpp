@@ -131,6 +131,7 @@ TEST_SUITE("npy") {
     refused(std::string("\x93NUMPY\2\0\xFF\xFF\xFF\x7F", 12), ErrorKind::format, "limit of 65536");
     CHECK(has_labels(odd, 5));
     refused(flipped(good.size() - 30), ErrorKind::corrupt, "CRC");
+    CHECK(io::load_npy(Exec(), path, odd, {.verify = io::Verify::none}).verified == Verified::no);
     check_error(ErrorKind::usage, {"holds odd sites, but the field even"}, [&] {
       io::load_npy(Exec(), golden_npy("odd-v1"), Checkpoint("even", lattice, 1, Parity::even));
     });

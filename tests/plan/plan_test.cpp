@@ -82,9 +82,12 @@ TEST_SUITE("plan") {
   }
 
   TEST_CASE("a box plan's tables do not grow with the volume") {
-    Lattice<2> const rows(MPI_COMM_WORLD, {1 << 20, 1 << 20}, {.ranks = {1, 0}});
-    Lattice<2> const columns(MPI_COMM_WORLD, {1 << 20, 1 << 20}, {.ranks = {0, 1}});
-    CHECK(redistribution_plan(Exec(), columns, rows).table_bytes() < 1000);
+    auto const table_bytes = [](int extent) {
+      Lattice<2> const rows(MPI_COMM_WORLD, {extent, extent}, {.ranks = {1, 0}});
+      Lattice<2> const columns(MPI_COMM_WORLD, {extent, extent}, {.ranks = {0, 1}});
+      return redistribution_plan(Exec(), columns, rows).table_bytes();
+    };
+    CHECK(table_bytes(1 << 20) == table_bytes(8));
   }
 
   TEST_CASE("listed sites are gathered, scattered and copied") {

@@ -4,7 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <common/session.hpp>
 #include <functional>
-#include <latkit/plan/transport.hpp>
+#include <latkit/plan/detail/transport_choice.hpp>
 #include <string>
 #include <vector>
 

@@ -6,6 +6,8 @@
 #include <latkit/gauge/staple.hpp>
 #include <latkit/io/cevec/containers.hpp>
 #include <latkit/lattice/reductions.hpp>
+#include <latkit/plan/halo.hpp>
+#include <latkit/plan/shift.hpp>
 #include <latkit/stencil/stencil.hpp>
 #include <latkit/stencil/weighted_sum.hpp>
 
@@ -17,7 +19,7 @@ using Distribution = Field<Kokkos::complex<double>, 6>;
 
 void use_eigenvectors(io::CevecSystem<> const& eigen, Spinor const& x, detail::cevec::Mover& mover,
                       detail::cevec::FileGrid const& files) {
-  using detail::cevec::Direction;
+  using detail::Direction;
   detail::cevec::move_system<Direction::load>(Exec(), mover, files, eigen);
   detail::cevec::move_system<Direction::save>(Exec(), mover, files, eigen);
   deflate(Exec(), x, eigen, x);
@@ -36,6 +38,11 @@ void use_stencils(Stencil<double, 6, 13> const& fixed, Stencil<double, 6> const&
   fixed.apply(Exec(), out, in);
   any.apply(Exec(), out, in);
   weighted_sum(Exec(), moments, in, {0, 1, 2}, out);
+}
+
+void use_plans(Distribution const& out, Distribution const& in) {
+  cshift(Exec(), out, in, 0, 1);
+  exchange_halo(Exec(), in);
 }
 
 void use_links(GaugeField<> const& links, Field<Kokkos::complex<double>, 4> const& out) {

@@ -15,20 +15,28 @@ namespace latkit {
 /// A value beyond the edge is `phase` times the value at `point`.
 template <int N>
 struct BoundaryImage {
-  Coord<N> point;
-  Kokkos::complex<double> phase = 1.0;
+  Coord<N> point;                       ///< in global coordinates
+  Kokkos::complex<double> phase = 1.0;  ///< a complex one needs a complex field
 };
 
 /// The rule for both ends of one axis. A default one follows the lattice: it is periodic on a
 /// periodic axis, and otherwise open. Making one is local. Only `periodic` throws.
 class Boundary {
  public:
-  enum class Kind { lattice, periodic, open, kept, mapped };
+  /// Which function made it.
+  enum class Kind {
+    lattice,   ///< the default constructor
+    periodic,  ///< `periodic` or `antiperiodic`
+    open,      ///< `open`
+    kept,      ///< `kept`
+    mapped     ///< `mapped`
+  };
+  /// A map on points that are padded with zeros to `max_axes` axes.
   using Map = std::function<std::optional<BoundaryImage<max_axes>>(Coord<max_axes> const&)>;
 
   Boundary() = default;
 
-  /// f(x + extent) = phase * f(x). Throws if the phase is zero or not finite.
+  /// f(x + extent) = phase * f(x). Throws if `phase` is zero or not finite.
   static Boundary periodic(Kokkos::complex<double> const& phase = 1.0) {
     double const size = Kokkos::abs(phase);
     if (!std::isfinite(size) || size == 0) {
@@ -39,6 +47,7 @@ class Boundary {
     return result;
   }
 
+  /// f(x + extent) = -f(x), as for fermions along time.
   static Boundary antiperiodic() { return periodic(-1.0); }
 
   /// Zero beyond the edge.
@@ -68,11 +77,14 @@ class Boundary {
     return result;
   }
 
+  /// Which rule it is.
   Kind kind() const { return kind_; }
+  /// That of a periodic rule, and otherwise 1.
   Kokkos::complex<double> const& phase() const { return phase_; }
 
-  /// For latkit's own builders: the map, and the axes of the lattice that it is meant for.
+  /// The map of a rule that has one.
   Map const& map() const { return *map_; }
+  /// The axes of the lattice that the map is meant for, or 0.
   int map_axes() const { return map_axes_; }
 
   /// Equal on ranks that made the boundary alike. It cannot tell one map from another.

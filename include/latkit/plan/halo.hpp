@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <latkit/core/hash.hpp>
-#include <latkit/plan/patch_replay.hpp>
+#include <latkit/plan/detail/boundary_plan.hpp>
+#include <latkit/plan/replay.hpp>
 #include <memory>
 #include <optional>
 
@@ -22,46 +23,20 @@ concept GhostedField =
 template <class T>
 concept GhostedFields = FieldOrFields<T> && GhostedField<detail::OperandOf<T>>;
 
-/// All ranks pass the same ones.
+/// For a halo exchange. All ranks pass the same ones.
 template <int N>
 struct HaloOptions {
   /// How many layers of ghosts to fill on each axis; by default all.
   std::optional<Coord<N>> widths = {};
   /// Also fill the ghosts that lie outside the box on several axes. Otherwise they are left alone.
   bool corners = true;
+  /// The rule of each axis.
   std::array<Boundary, N> boundaries = {};
+  /// How the messages travel.
   PlanOptions plan = {};
 };
 
-namespace detail {
-
-template <GhostedField F>
-using RowAccessor = StridedAccessor<typename F::value_type>;
-
-inline std::vector<Patch> halo_patches(WideLattice const& lattice, Parity parity,
-                                       WideCoord const& ghosts, WideCoord const& widths,
-                                       bool corners, PatchFinder::Boundaries const& boundaries) {
-  PatchFinder finder(lattice, boundaries, ghosts, parity, parity);
-  WideBox inner = lattice.local_box();
-  if (inner.volume() == 0) return {};
-  for (int axis = 0; axis < lattice.axes; ++axis) {
-    WideBox slab = inner;
-    slab.extents[axis] = widths[axis];
-    for (int const start : {-widths[axis], inner.extents[axis]}) {
-      slab.origin[axis] = inner.origin[axis] + start;
-      finder.add(slab, {});
-    }
-    if (corners) {
-      inner.origin[axis] -= widths[axis];
-      inner.extents[axis] += 2 * widths[axis];
-    }
-  }
-  return finder.take();
-}
-
-}  // namespace detail
-
-/// Local. The ghost widths of a field. Throws nothing.
+/// The ghost widths of `field`. Local; throws nothing.
 template <GhostedField F>
 Coord<F::axes> ghosts_of(F const& field) {
   return field.accessor().map.ghosts();
@@ -73,8 +48,11 @@ Coord<F::axes> ghosts_of(F const& field) {
 template <ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class HaloPlan {
  public:
-  /// For fields of this lattice, parity and ghost widths. Collective; blocks. Throws on all ranks
-  /// if a width exceeds the ghosts, a boundary map fails, or the ranks' arguments differ.
+  /// Collective; blocks. Throws on all ranks if a width exceeds the ghosts, a boundary map fails,
+  /// or the ranks' arguments differ.
+  /// @param exec The instance that uploads the tables.
+  /// @param lattice, parity, ghosts The lattice, parity and ghost widths of the fields.
+  /// @param options Which ghosts are filled, and by what rules.
   template <int N>
   HaloPlan(Exec const& exec, Lattice<N> const& lattice, Parity parity,
            std::type_identity_t<Coord<N>> const& ghosts,
@@ -84,7 +62,7 @@ class HaloPlan {
         corners_(options.corners) {
     detail::PatchFinder::Boundaries boundaries;
     std::copy_n(options.boundaries.begin(), N, boundaries.begin());
-    plan_ = std::make_shared<detail::PatchPlan<Exec>>(
+    plan_ = detail::BoundaryPlan<Exec>::make(
         exec, "HaloPlan", lattice.comm(), detail::digest(parity, ghosts_, widths_, corners_),
         boundaries, options.plan, [&] {
           signature_ = detail::digest(detail::site_signature(lattice, parity),
@@ -100,42 +78,42 @@ class HaloPlan {
         });
   }
 
-  /// The same, for fields shaped like `field`.
+  /// The same, with `exec` and `options`, for fields shaped like `field`.
   template <GhostedField F>
   HaloPlan(Exec const& exec, F const& field, HaloOptions<F::axes> const& options = {})
       : HaloPlan(exec, field.lattice(), field.parity(), ghosts_of(field), options) {}
 
   /// How many layers of ghosts it fills along `axis`.
   int width(int axis) const { return axis >= 0 && axis < max_axes ? widths_[axis] : 0; }
+  /// Whether it fills the ghosts that lie outside the box on several axes.
   bool fills_corners() const { return corners_; }
 
   /// The path that messages take: direct or staged.
-  Transport transport() const { return plan_->messages.options.transport; }
+  Transport transport() const { return plan_->transport(); }
 
   /// The size of this rank's tables, which grows with the volume only under a boundary map.
   std::int64_t table_bytes() const { return plan_->table_bytes(); }
 
-  /// Local. Whether `begin` takes this field.
+  /// Local. Whether `begin` takes `field`.
   template <GhostedField F>
   bool fits(F const& field) const {
     return signature_ == detail::digest(detail::site_signature(field.lattice(), field.parity()),
                                         ghosts_of(field));
   }
 
-  /// Starts an exchange for one field, or for many in one message for each peer; they may differ in
-  /// components. All ranks call it, in the same order for one plan. It launches at most three
+  /// Starts an exchange for `fields`: one, or many in one message for each peer, which may differ
+  /// in components. All ranks call it, in the same order for one plan. It launches at most three
   /// kernels, and after the first allocates nothing. Work queued on `exec` before the wait may read
   /// and write the fields' own sites, but not their ghosts. Throws, locally, if a field does not
   /// fit the plan or cannot take a boundary's phase.
   template <GhostedFields Fields>
-  PendingExchange<Exec, detail::RowAccessor<detail::OperandOf<Fields>>> begin(
+  PendingExchange<Exec, StridedAccessor<typename detail::OperandOf<Fields>::value_type>> begin(
       Exec const& exec, Fields const& fields) const {
     using F = detail::OperandOf<Fields>;
-    using Rows = detail::RowAccessor<F>;
     static_assert(!std::is_const_v<typename F::value_type>,
                   "latkit::HaloPlan: the fields must be writable");
     Kokkos::Profiling::ScopedRegion const region("latkit::HaloPlan::begin");
-    plan_->messages.check_replay("HaloPlan", fields);
+    plan_->check_replay("HaloPlan", fields);
     auto const all = detail::operand_span(fields);
     for (F const& field : all) {
       if (!fits(field)) {
@@ -145,15 +123,14 @@ class HaloPlan {
       }
     }
     plan_->template require_scalable<typename F::value_type>("HaloPlan");
-    auto& workspace = plan_->messages.idle_workspace(exec);
-    auto const table = detail::patch_operands<Rows>(exec, workspace.incoming, all, [](F const& f) {
-      auto const sites = f.accessor();
-      return Rows{sites.data, sites.row_stride, sites.component_stride, {}};
-    });
-    return {plan_, workspace, {table, table, std::ssize(all), detail::count_components(all)}};
+    auto& replay = plan_->idle_replay(exec);
+    // The plan numbers all rows, ghosts included, so the fields' site maps do not apply.
+    auto const rows = replay.incoming.fields(
+        exec, all, [](F const& field) { return detail::unmapped(field.accessor()); });
+    return {plan_, replay, rows, rows};
   }
 
-  /// A whole exchange. The ghosts are ready for later work on `exec`.
+  /// A whole exchange for `fields`, as by `begin`. The ghosts are ready for later work on `exec`.
   template <GhostedFields Fields>
   void operator()(Exec const& exec, Fields const& fields) const {
     begin(exec, fields).wait();
@@ -164,11 +141,11 @@ class HaloPlan {
   detail::WideCoord widths_;
   bool corners_;
   std::uint64_t signature_ = 0;
-  std::shared_ptr<detail::PatchPlan<Exec>> plan_;
+  std::shared_ptr<detail::BoundaryPlan<Exec>> plan_;
 };
 
 /// The plan for fields shaped like `field`, from its lattice's cache. Collective; blocks and throws
-/// as HaloPlan's constructor does when the plan is not there.
+/// as HaloPlan's constructor does when the plan is not there, which then gets `exec` and `options`.
 template <ExecutionSpace Exec, GhostedField F>
 HaloPlan<Exec> cached_halo_plan(Exec const& exec, F const& field,
                                 HaloOptions<F::axes> const& options = {}) {
@@ -191,8 +168,10 @@ HaloPlan<Exec> cached_halo_plan(Exec const& exec, F const& field,
       key, {}, [&] { return HaloPlan<Exec>(exec, field, options); });
 }
 
-/// Fills the ghosts of a field, or of a range of fields, with a cached plan. Collective. They are
-/// ready for later work on `exec`. Throws as HaloPlan does.
+/// Fills ghosts, with a plan that the fields' lattice keeps. Collective. Throws as HaloPlan does.
+/// @param exec The instance on which it is queued. The ghosts are ready for later work there.
+/// @param fields A field, or a range of fields with one lattice, parity and ghost widths.
+/// @param options Which ghosts are filled, and by what rules.
 template <ExecutionSpace Exec, GhostedFields Fields>
 void exchange_halo(Exec const& exec, Fields const& fields,
                    HaloOptions<detail::OperandOf<Fields>::axes> const& options = {}) {

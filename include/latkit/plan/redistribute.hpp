@@ -7,8 +7,12 @@
 
 namespace latkit {
 
-/// Moves a whole field between two decompositions of one lattice. Collective; blocks. Throws on all
-/// ranks if the extents or the processes differ.
+/// A plan that moves a whole field between two decompositions of one lattice. Collective; blocks.
+/// Throws on all ranks if the extents or the processes differ.
+/// @param exec The instance that uploads the tables.
+/// @param to, from The lattices of the destination and of the source.
+/// @param parity That of both.
+/// @param options How the messages travel.
 template <ExecutionSpace Exec, int N>
 CopyPlan<Exec> redistribution_plan(Exec const& exec, Lattice<N> const& to, Lattice<N> const& from,
                                    Parity parity = Parity::all, PlanOptions const& options = {}) {
@@ -21,9 +25,10 @@ CopyPlan<Exec> redistribution_plan(Exec const& exec, Lattice<N> const& to, Latti
   return box_plan(exec, to, {}, from, {{}, from.extents()}, parity, options);
 }
 
-/// Copies a field, or a range of fields, to another decomposition, with a plan that the source's
-/// lattice keeps. Collective. The result is ready for later work on `exec`. Throws, locally, if the
-/// fields do not fit each other, or a destination aliases a source or another destination.
+/// Copies `from`, a field or a range of fields, to `to`, which has another decomposition. The
+/// source's lattice keeps the plan. Collective. The result is ready for later work on `exec`.
+/// Throws, locally, if the fields do not fit each other, or a destination aliases a source or
+/// another destination.
 template <ExecutionSpace Exec, PlanOperands To, PlanOperands From>
   requires FieldLike<detail::OperandOf<To>> && FieldLike<detail::OperandOf<From>>
 void redistribute(Exec const& exec, To const& to, From const& from) {

@@ -5,20 +5,24 @@
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/detail/overlap.hpp>
-#include <latkit/plan/patch_replay.hpp>
+#include <latkit/plan/detail/boundary_plan.hpp>
+#include <latkit/plan/replay.hpp>
 #include <memory>
 
 namespace latkit {
 
-/// All ranks pass the same ones.
+/// For a shift. All ranks pass the same ones.
 struct ShiftOptions {
   /// The rule of the axis that is shifted.
   Boundary boundary = {};
+  /// How the messages travel.
   PlanOptions plan = {};
 };
 
-/// Local. The parity of a field of `parity` after a shift: an odd one along a checkerboard axis
-/// changes it. Throws if there is no such axis.
+/// The parity of a field after a shift: an odd one along a checkerboard axis changes it. Local.
+/// Throws if there is no such axis.
+/// @param lattice, parity Those of the input.
+/// @param axis, distance The shift.
 template <int N>
 Parity shifted_parity(Lattice<N> const& lattice, Parity parity, int axis, int distance) {
   if (axis < 0 || axis >= N) {
@@ -35,14 +39,19 @@ Parity shifted_parity(Lattice<N> const& lattice, Parity parity, int axis, int di
 template <ExecutionSpace Exec = Kokkos::DefaultExecutionSpace>
 class ShiftPlan {
  public:
-  /// `parity` is the input's. Collective; blocks. Throws on all ranks if the lattice has no such
-  /// axis or parity, a boundary map fails, or the ranks' arguments differ.
+  /// Collective; blocks. Throws on all ranks if the lattice has no such axis or parity, a boundary
+  /// map fails, or the ranks' arguments differ.
+  /// @param exec The instance that uploads the tables.
+  /// @param lattice, parity Those of the input.
+  /// @param axis The axis that is shifted, from 0.
+  /// @param distance In sites, of either sign. It may exceed a box, or the lattice.
+  /// @param options The boundary's rule, and how the messages travel.
   template <int N>
   ShiftPlan(Exec const& exec, Lattice<N> const& lattice, int axis, int distance,
             Parity parity = Parity::all, ShiftOptions const& options = {}) {
     detail::PatchFinder::Boundaries boundaries;
     if (axis >= 0 && axis < N) boundaries[axis] = options.boundary;
-    plan_ = std::make_shared<detail::PatchPlan<Exec>>(
+    plan_ = detail::BoundaryPlan<Exec>::make(
         exec, "ShiftPlan", lattice.comm(), detail::digest(axis, distance, parity), boundaries,
         options.plan, [&] {
           lattice.local_sites(parity);  // throws if there is no such parity
@@ -62,16 +71,18 @@ class ShiftPlan {
   Parity output_parity() const { return out_parity_; }
 
   /// The path that messages take: direct or staged.
-  Transport transport() const { return plan_->messages.options.transport; }
+  Transport transport() const { return plan_->transport(); }
 
   /// The size of this rank's tables, which grows with the volume only under a boundary map.
   std::int64_t table_bytes() const { return plan_->table_bytes(); }
 
   /// Starts a shift of one field, or of many in one message for each peer. All ranks call it, in
   /// the same order for one plan. It launches at most three kernels, and after the first allocates
-  /// nothing. Work queued on `exec` afterwards may change `in`; `out` must live until the wait.
-  /// Throws, locally, if a field does not fit the plan or cannot take the boundary's phase, or if
-  /// an output aliases an input or another output.
+  /// nothing. Throws, locally, if a field does not fit the plan or cannot take the boundary's
+  /// phase, or if an output aliases an input or another output.
+  /// @param exec The instance on which the kernels are queued.
+  /// @param out The outputs, of `output_parity()`, which must live until the wait.
+  /// @param in As many inputs. Work queued on `exec` afterwards may change them.
   template <FieldOrFields Out, FieldOrFields In>
   PendingExchange<Exec, detail::OperandAccessor<Out>, detail::OperandAccessor<In>> begin(
       Exec const& exec, Out const& out, In const& in) const {
@@ -80,7 +91,7 @@ class ShiftPlan {
     static_assert(std::is_same_v<ElementOf<To>, std::remove_const_t<ElementOf<From>>>,
                   "latkit::ShiftPlan: the output must be writable and of the input's type");
     Kokkos::Profiling::ScopedRegion const region("latkit::ShiftPlan::begin");
-    plan_->messages.check_replay("ShiftPlan", in);
+    plan_->check_replay("ShiftPlan", in);
     auto const outputs = detail::operand_span(out);
     auto const inputs = detail::operand_span(in);
     if (outputs.size() != inputs.size()) {
@@ -92,16 +103,11 @@ class ShiftPlan {
     }
     detail::require_distinct_outputs("shift", outputs);
     plan_->template require_scalable<ElementOf<To>>("shift");
-    auto& workspace = plan_->messages.idle_workspace(exec);
-    auto const accessor = [](auto const& field) { return field.accessor(); };
-    return {plan_,
-            workspace,
-            {detail::patch_operands<To>(exec, workspace.incoming, outputs, accessor),
-             detail::patch_operands<From>(exec, workspace.outgoing, inputs, accessor),
-             std::ssize(inputs), detail::count_components(inputs)}};
+    auto& replay = plan_->idle_replay(exec);
+    return {plan_, replay, replay.incoming.fields(exec, out), replay.outgoing.fields(exec, in)};
   }
 
-  /// A whole shift. The result is ready for later work on `exec`.
+  /// A whole shift from `in` to `out`, as by `begin`. The result is ready for later work on `exec`.
   template <FieldOrFields Out, FieldOrFields In>
   void operator()(Exec const& exec, Out const& out, In const& in) const {
     begin(exec, out, in).wait();
@@ -125,12 +131,17 @@ class ShiftPlan {
   Parity out_parity_ = Parity::all;
   std::uint64_t in_signature_ = 0;
   std::uint64_t out_signature_ = 0;
-  std::shared_ptr<detail::PatchPlan<Exec>> plan_;
+  std::shared_ptr<detail::BoundaryPlan<Exec>> plan_;
 };
 
-/// out(x) = in(x + distance along axis) for a field or a range of fields, with a plan that the
-/// input's lattice keeps. Collective. The result is ready for later work on `exec`. Throws as
-/// ShiftPlan does.
+/// out(x) = in(x + distance along axis), with a plan that the input's lattice keeps. Collective.
+/// Throws as ShiftPlan does.
+/// @param exec The instance on which it is queued. The result is ready for later work there.
+/// @param out A field or a range of fields, of the parity that `shifted_parity` gives.
+/// @param in As many fields, of one lattice and parity.
+/// @param axis The axis that is shifted, from 0.
+/// @param distance In sites, of either sign.
+/// @param options The boundary's rule, and how the messages travel.
 template <ExecutionSpace Exec, FieldOrFields Out, FieldOrFields In>
 void cshift(Exec const& exec, Out const& out, In const& in, int axis, int distance,
             ShiftOptions const& options = {}) {

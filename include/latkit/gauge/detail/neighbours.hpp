@@ -9,7 +9,9 @@
 #include <latkit/core/hash.hpp>
 #include <latkit/gauge/detail/matrix.hpp>
 #include <latkit/gauge/links.hpp>
-#include <latkit/plan/patch_replay.hpp>
+#include <latkit/plan/boundary.hpp>
+#include <latkit/plan/detail/wide_lattice.hpp>
+#include <latkit/plan/replay.hpp>
 #include <limits>
 #include <memory>
 #include <vector>
@@ -116,7 +118,7 @@ struct NeighbourTable {
     if (own.contains(point)) return static_cast<std::int32_t>(own.index(point));
     Patch site;
     site.peer = lattice.decomposition.owner(point);
-    site.from.first = lattice.decomposition.box(static_cast<int>(site.peer)).index(point);
+    site.from.first = lattice.decomposition.box(site.peer).index(point);
     site.to.first = ++gathered;
     append_site(runs, site);
     return static_cast<std::int32_t>(own.volume() + gathered);
@@ -265,36 +267,26 @@ struct Neighbourhood {
 
   Kokkos::View<std::int32_t*, Memory> table;
   Kokkos::View<T**, DefaultLayout<Exec>, Memory> buffer;
-  std::shared_ptr<PatchPlan<Exec>> gather;
+  std::shared_ptr<Plan<Exec>> gather;
 
   /// Collective; blocks.
   Neighbourhood(Exec const& exec, WideLattice const& lattice, Reach const& reach, int components) {
-    PatchFinder::Boundaries const none;
-    gather = std::make_shared<PatchPlan<Exec>>(
-        exec, "gauge kernel", lattice.comm, digest(reach), none, PlanOptions(), [&] {
-          NeighbourTable const found(lattice, reach, CpuForms<Exec>);
-          table = upload(exec, "latkit::gauge::neighbours", found.entries);
-          buffer = allocate_zeroed<decltype(buffer)>("latkit::gauge::gathered_links",
-                                                     found.gathered + 1, components);
-          return fold_runs(found.runs);
-        });
+    agree_on_plan(lattice.comm, "gauge kernel", digest(reach), {});
+    auto const route = negotiate<Patch>(lattice.comm, {}, [&] {
+      NeighbourTable const found(lattice, reach, CpuForms<Exec>);
+      table = upload(exec, "latkit::gauge::neighbours", found.entries);
+      buffer = allocate_zeroed<decltype(buffer)>("latkit::gauge::gathered_links",
+                                                 found.gathered + 1, components);
+      return fold_runs(found.runs);
+    });
+    gather = std::make_shared<Plan<Exec>>(exec, lattice.comm, route, PlanOptions());
   }
 
   /// Collective. Blocks for the messages; the buffer is ready for later work on `exec`.
   template <FieldLike U>
   void fill(Exec const& exec, U const& links) const {
-    using Rows = StridedAccessor<T>;
     // This also waits for the kernels of another instance that read the buffer.
-    auto& workspace = gather->messages.idle_workspace(exec);
-    std::span<U const> const fields(&links, 1);
-    PendingExchange<Exec, Rows, AccessorOf<U>>(
-        gather, workspace,
-        {patch_operands<Rows>(exec, workspace.incoming, fields,
-                              [this](U const&) { return rows(); }),
-         patch_operands<AccessorOf<U>>(exec, workspace.outgoing, fields,
-                                       [](U const& field) { return field.accessor(); }),
-         1, links.components()})
-        .wait();
+    gather->run(gather->idle_replay(exec), buffer, links);
   }
 
   StridedAccessor<T> rows() const { return strided_accessor(buffer, SameOrder{}); }

@@ -59,8 +59,8 @@ Report save_cevec(Exec const& exec, std::string const& path, BlockGrid<5> const&
     check_vectors(path, grid, fine_fields, coarse_fields, static_cast<int>(fine_fields.size()));
   };
   auto const pass = [&](Mover& mover, FileGrid const& files) {
-    move_fields<Direction::save>(exec, grid.fine().comm(), mover, files, grid, fine_fields,
-                                 coarse_fields);
+    move_fields<detail::Direction::save>(exec, grid.fine().comm(), mover, files, grid, fine_fields,
+                                         coarse_fields);
   };
   require_same_coarse_boxes(grid.fine().comm(), coarse_fields);
   return save(make_context<C>(exec, grid.fine().comm(), options.buffer_bytes, options.transport),

@@ -51,7 +51,7 @@ class FieldReader {
   template <ExecutionSpace Exec, StorableField F>
   Report read(Exec const& exec, FieldId const& id, F const& field, FieldForm form = {}) {
     using namespace detail::fieldset;
-    return set_->read(id, rows_of<Direction::read>(exec, field, form.as_float));
+    return set_->read(id, rows_of<detail::Direction::load>(exec, field, form.as_float));
   }
 
   /// Reads `id`, stored in this `form`, into `field`, on the default instance of its own execution
@@ -109,7 +109,7 @@ class FieldReader {
           result.selection ? result.selection->local_size() : result.lattice.local_box().volume(),
           site_bytes);
     });
-    set_->read(id, TypedRows<Direction::read, Host, StridedAccessor<unsigned char>>(
+    set_->read(id, TypedRows<detail::Direction::load, Host, StridedAccessor<unsigned char>>(
                        Host(), {result.lattice, result.selection, !result.selection},
                        detail::strided_accessor(result.data, SameOrder{}), std::max(1, site_bytes),
                        Parity::all, false));

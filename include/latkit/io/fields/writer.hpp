@@ -44,7 +44,7 @@ class FieldWriter {
   template <ExecutionSpace Exec, StorableField F>
   Report write(Exec const& exec, std::string const& name, F const& field, FieldForm form = {}) {
     using namespace detail::fieldset;
-    return set_->write(name, rows_of<Direction::write>(exec, field, form.as_float));
+    return set_->write(name, rows_of<detail::Direction::save>(exec, field, form.as_float));
   }
 
   /// Appends `field` as `name` in this `form`, on the default instance of its own execution space.
@@ -60,7 +60,8 @@ class FieldWriter {
   Report write_selected(Exec const& exec, std::string const& name, F const& field,
                         Selection<4> const& selection, FieldForm form = {}) {
     using namespace detail::fieldset;
-    return set_->write(name, rows_of<Direction::write>(exec, field, form.as_float, selection));
+    return set_->write(name,
+                       rows_of<detail::Direction::save>(exec, field, form.as_float, selection));
   }
 
   /// Every field written so far is durable once this returns.

@@ -1,131 +1,27 @@
 // Loading NERSC, ILDG and SciDAC gauge files.
 #pragma once
 
-#include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/io/gauge/survey.hpp>
-#include <latkit/io/gauge/transfer.hpp>
+#include <latkit/io/gauge/detail/options.hpp>
+#include <latkit/io/gauge/detail/reading.hpp>
 
-namespace latkit {
-namespace detail::gauge {
-
-/// Books a failed check as damage, or as a notice if the caller waived it.
-inline void complain(io::GaugeReport& report, bool required, std::string const& path,
-                     std::string const& cause) {
-  if (required) {
-    report.damage.emplace_back(ErrorKind::corrupt, path, cause);
-  } else {
-    report.notices.push_back(concat(path, ": ", cause));
-  }
-}
-
-inline void check_stated(io::GaugeReport& report, std::string const& path, std::string_view name,
-                         std::optional<io::StatedValue> const& stated, double computed,
-                         int field_bits, bool required) {
-  if (!stated) return;
-  double const error = std::abs(stated->value - computed);
-  bool const is_double = report.info.layout.bits == 64 && field_bits == 64;
-  if (error <= std::max(stated->resolution, is_double ? 1e-10 : 1e-6)) return;
-  // A 64-bit file may keep the header of the 32-bit one that it was made from.
-  bool const is_near = error <= 1e-6;
-  // The plaquette of xlf-info has been wrong in sound files.
-  complain(
-      report, required && !is_near && report.info.layout.format == io::GaugeFormat::nersc, path,
-      concat("the stated ", name, " is ", format_number(stated->value), ", but the links give ",
-             format_number(computed), is_near ? ", equal only to 32-bit precision" : "",
-             report.verified == Verified::crc ? "; the checksum is right" : ""));
-}
-
-/// Collective. One pass over the links of an open file.
-using LinkReader = std::function<LinkFindings(AnyFile&, io::GaugeLayout const&, Meter&)>;
-
-/// Collective. Failed checks go into the report. `read` computes with `field_bits`.
-[[gnu::cold]] inline io::GaugeReport check_links(Communicator const& comm, std::string const& path,
-                                                 Survey const& found,
-                                                 io::GaugeLoadOptions const& options,
-                                                 int field_bits, LinkReader const& read) {
-  Meter meter(options.progress);
-  io::GaugeReport report;
-  io::GaugeFileInfo& info = report.info = found.info;
-  std::unique_ptr<AnyFile> file;
-  comm.in_turns(options.io_ranks, [&] { file = found.storage->open(path); });
-  LinkFindings links;
-  auto const fits = [&](bool other_order) {
-    info.layout.big_endian = found.info.layout.big_endian != other_order;
-    links = read(*file, info.layout, meter);
-    return !info.checksum || *info.checksum == links.checksum;
-  };
-  // The first links suggested an order, but the checksum decides.
-  bool const matches = fits(false) || (found.order_is_open && (fits(true) || fits(false)));
-  static_cast<Report&>(report) = meter.finish(comm, Phase::read);
-  report.notices = info.notices;
-  report.checksum = links.checksum;
-  report.plaquette = links.plaquette;
-  report.link_trace = links.link_trace;
-  report.su3_deviation = links.su3_deviation;
-  if (!info.checksum) {
-    report.notices.push_back(path + ": has no checksum, so its bytes were not verified");
-  } else if (matches) {
-    report.verified = Verified::crc;
-  } else {
-    complain(report, options.require_checksum, path,
-             concat("the links at byte ", info.layout.offset, " have the checksum ",
-                    checksum_text(info.layout.format, report.checksum), ", but the file states ",
-                    checksum_text(info.layout.format, *info.checksum)));
-  }
-  if (links.not_finite) {
-    complain(report, options.require_checksum, path,
-             link_text(info.layout.dims, *links.not_finite) + " is not finite");
-    return report;
-  }
-  // Fat and smeared links are legitimate. Rounding to 32 bits stays far below this.
-  if (links.su3_deviation > 1e-5) {
-    report.notices.push_back(concat(path, ": its links are not in SU(3); the worst deviation is ",
-                                    deviation_text(links.su3_deviation)));
-  }
-  check_stated(report, path, "plaquette", info.plaquette, report.plaquette, field_bits,
-               options.require_plaquette);
-  check_stated(report, path, "link trace", info.link_trace, report.link_trace, field_bits,
-               options.require_plaquette);
-  return report;
-}
-
-inline io::GaugeReport load(FieldPort const& port, StoragePointer const& storage, CrcFunction crc,
-                            std::string const& path, io::GaugeLoadOptions options) {
-  Kokkos::Profiling::ScopedRegion const region("latkit::load_gauge");
-  Communicator const& comm = port.lattice.comm();
-  comm.collectively([&] {
-    if (!options.dims || *options.dims == port.lattice.extents()) return;
-    fail(ErrorKind::usage, path, "the given dims ", to_string(*options.dims),
-         " are not the field's lattice ", to_string(port.lattice.extents()));
-  });
-  options.dims = port.lattice.extents();
-  auto const read = [&](AnyFile& file, io::GaugeLayout const& layout, Meter& meter) {
-    LinkFindings found = LinkTransfer(port, layout, crc, options.buffer_bytes, options.plan, meter)
-                             .run(Flow::to_field, file, options.io_ranks);
-    port.measure(found);
-    return found;
-  };
-  auto report =
-      check_links(comm, path, survey(comm, storage, path, options), options, port.bits, read);
-  if (!report.ok()) throw Error(report.damage.front());
-  return report;
-}
-
-}  // namespace detail::gauge
-
-namespace io {
+namespace latkit::io {
 
 /// Fills `links`, of either precision, from a file of any format, and checks the checksum, the
 /// plaquette and the link trace that it states. Collective; blocks. Throws on all ranks as
 /// `read_gauge_info` does, if the lattices differ, or if a check fails; `links` then holds whatever
 /// was read.
+/// @tparam S, C The storage and checksum policies.
+/// @param exec The instance that scatters and measures the links.
+/// @param path A NERSC, ILDG or SciDAC file, the same on all ranks.
+/// @param links What is filled, on any decomposition of the file's lattice.
+/// @param options Which configuration, the checks and the working memory.
+/// @param storage The policy's object, if it has a state.
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, Su3LinkField U>
 GaugeReport load_gauge(Exec const& exec, std::string const& path, U const& links,
                        GaugeLoadOptions const& options = {}, S const& storage = {}) {
   namespace gauge = detail::gauge;
-  return gauge::load(gauge::port_of<gauge::Flow::to_field>(exec, links),
-                     detail::erase_storage(storage), C::update, path, options);
+  return gauge::load(gauge::AnyLinkField::of<detail::Direction::load>(exec, links),
+                     detail::erase_storage(storage), C::update, path, gauge::folded(options));
 }
 
-}  // namespace io
-}  // namespace latkit
+}  // namespace latkit::io

@@ -27,8 +27,8 @@ struct AccessorTable {
 template <MemorySpace Memory>
 class AccessorStore {
  public:
-  /// `accessor_of(i)` gives accessor i. No kernel may still use a table of other fields from this
-  /// store, unless it was queued on `exec`.
+  /// `accessor_of(i)` gives accessor i, and is called once for each, in order. No kernel may still
+  /// use a table of other fields from this store, unless it was queued on `exec`.
   template <Accessor A, ExecutionSpace Exec, class Get>
   AccessorTable<A> table(Exec const& exec, std::size_t count, Get const& accessor_of) {
     AccessorTable<A> result;

@@ -1,10 +1,11 @@
-// Patches: rows at regular strides, the unit in which shifts and halos move.
+// Patches: rows at regular strides, the unit in which plans describe regular movement.
 #pragma once
 
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
+#include <limits>
 #include <tuple>
 #include <vector>
 
@@ -16,28 +17,51 @@ struct Strides {
   std::int64_t step[max_axes] = {1};
 };
 
+/// A boundary's factor.
+struct PatchPhase {
+  double real = 1;
+  double imag = 0;
+
+  KOKKOS_FUNCTION bool copies() const { return real == 1 && imag == 0; }
+  KOKKOS_FUNCTION bool clears() const { return real == 0 && imag == 0; }
+  bool operator==(PatchPhase const&) const = default;
+};
+
 /// `to` rows become `phase` times `from` rows; a phase of zero reads nothing. Axis 0 is a run of
 /// consecutive rows on both sides.
 struct Patch {
   Strides to;
   Strides from;
   std::int64_t extents[max_axes] = {1, 1, 1, 1, 1, 1};
-  double phase[2] = {1, 0};
-  /// The rank at the other end, and where its message lies among all, in sites.
-  std::int64_t peer = 0;
-  std::int64_t message_start = 0;
-  std::int64_t message_sites = 0;
+  PatchPhase phase;
+  /// The rank at the other end.
+  int peer = 0;
 
-  KOKKOS_FUNCTION std::int64_t sites() const {
+  std::int64_t sites() const {
     std::int64_t product = 1;
     for (std::int64_t const extent : extents) product *= extent;
     return product;
   }
-  KOKKOS_FUNCTION bool copies() const { return phase[0] == 1 && phase[1] == 0; }
-  KOKKOS_FUNCTION bool clears() const { return phase[0] == 0 && phase[1] == 0; }
+
+  /// How many of its sites have a `to` row below `row`. Those rows must ascend, as a box's do.
+  std::int64_t sites_before(std::int64_t row) const {
+    std::int64_t rows_left = row - to.first;
+    std::int64_t slice_sites = sites();
+    std::int64_t before = 0;
+    for (int axis = max_axes - 1; axis >= 0 && rows_left > 0; --axis) {
+      if (axis > 0 && extents[axis] == 1) continue;
+      slice_sites /= extents[axis];
+      std::int64_t const slices = std::min(rows_left / to.step[axis], extents[axis]);
+      before += slices * slice_sites;
+      if (slices == extents[axis]) break;
+      rows_left -= slices * to.step[axis];
+    }
+    return before;
+  }
 };
 
-/// The same rows in the same order, with as few and as long axes as possible.
+/// The same rows in the same order, with as few and as long axes as possible. Kernels divide by
+/// the extents, so these stay below 2^31.
 inline Patch collapsed(Patch const& patch) {
   Patch result = patch;
   std::fill(result.extents + 1, result.extents + max_axes, 1);
@@ -46,7 +70,8 @@ inline Patch collapsed(Patch const& patch) {
   for (int axis = 1, last = 0; axis < max_axes; ++axis) {
     if (patch.extents[axis] == 1) continue;
     if (patch.to.step[axis] != result.to.step[last] * result.extents[last] ||
-        patch.from.step[axis] != result.from.step[last] * result.extents[last]) {
+        patch.from.step[axis] != result.from.step[last] * result.extents[last] ||
+        result.extents[last] * patch.extents[axis] > std::numeric_limits<int>::max()) {
       ++last;
       result.to.step[last] = patch.to.step[axis];
       result.from.step[last] = patch.from.step[axis];
@@ -56,20 +81,11 @@ inline Patch collapsed(Patch const& patch) {
   return result;
 }
 
-/// The patch's sites, one after another from row `first` of a message.
-inline Strides message_rows(Patch const& patch, std::int64_t first) {
-  Strides rows{first};
-  for (int axis = 1; axis < max_axes; ++axis) {
-    rows.step[axis] = rows.step[axis - 1] * patch.extents[axis - 1];
-  }
-  return rows;
-}
-
 /// Adds a patch of one site to a list of runs.
 inline void append_site(std::vector<Patch>& runs, Patch const& site) {
   if (!runs.empty()) {
     Patch& last = runs.back();
-    if (last.peer == site.peer && std::equal(last.phase, last.phase + 2, site.phase) &&
+    if (last.peer == site.peer && last.phase == site.phase &&
         last.to.first + last.extents[0] == site.to.first &&
         last.from.first + last.extents[0] == site.from.first) {
       ++last.extents[0];
@@ -82,7 +98,7 @@ inline void append_site(std::vector<Patch>& runs, Patch const& site) {
 /// Joins single runs into patches wherever they repeat at regular strides.
 [[gnu::cold]] inline std::vector<Patch> fold_runs(std::vector<Patch> patches) {
   auto const key = [](Patch const& patch) {
-    return std::tie(patch.peer, patch.phase[0], patch.phase[1], patch.extents[0]);
+    return std::tie(patch.peer, patch.phase.real, patch.phase.imag, patch.extents[0]);
   };
   std::stable_sort(patches.begin(), patches.end(),
                    [&](Patch const& a, Patch const& b) { return key(a) < key(b); });

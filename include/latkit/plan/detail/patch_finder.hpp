@@ -1,52 +1,15 @@
-// Works out, on the host, which patches fill a box of a field from displaced sites of another.
+// Works out, on the host, which patches fill a box from displaced sites, across boundaries too.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstdlib>
-#include <latkit/lattice/lattice.hpp>
 #include <latkit/plan/boundary.hpp>
-#include <latkit/plan/detail/patch.hpp>
-#include <latkit/plan/detail/site_list.hpp>
+#include <latkit/plan/detail/box_patches.hpp>
 #include <vector>
 
 namespace latkit::detail {
-
-using WideCoord = Coord<max_axes>;
-using WideBox = Box<max_axes>;
-
-template <int N>
-WideCoord widen_coord(Coord<N> const& point, int rest = 0) {
-  auto wide = WideCoord::filled(rest);
-  for (int axis = 0; axis < N; ++axis) wide[axis] = point[axis];
-  return wide;
-}
-
-/// A lattice with further axes of extent 1, so that the code below is not a template.
-struct WideLattice {
-  Communicator comm;
-  int axes;
-  WideCoord extents;
-  WideCoord checkerboard;
-  WideCoord periodic;
-  Decomposition<max_axes> decomposition;
-
-  template <int N>
-  explicit WideLattice(Lattice<N> const& lattice)
-      : comm(lattice.comm()),
-        axes(N),
-        extents(widen_coord(lattice.extents(), 1)),
-        checkerboard(widen_coord(lattice.checkerboard())),
-        periodic(widen_coord(lattice.periodic(), 1)) {
-    Decomposition<max_axes>::Cuts cuts;
-    cuts.fill({0, 1});
-    std::copy_n(lattice.decomposition().cuts().begin(), N, cuts.begin());
-    decomposition = {cuts, widen_coord(lattice.decomposition().rank_strides(), 1)};
-  }
-
-  WideBox local_box() const { return decomposition.box(comm.rank()); }
-};
 
 inline Kokkos::complex<double> integer_power(Kokkos::complex<double> base, std::int64_t exponent) {
   if (exponent < 0) base = Kokkos::complex<double>(1.0) / base;
@@ -57,8 +20,7 @@ inline Kokkos::complex<double> integer_power(Kokkos::complex<double> base, std::
   return result;
 }
 
-/// Collects what this rank receives. Both fields number their rows with `ghosts`. Plans are built
-/// once, so their builders are marked cold, which makes them much quicker to compile.
+/// Collects what this rank receives. Both fields number their rows with `ghosts`.
 class PatchFinder {
  public:
   using Boundaries = std::array<Boundary, max_axes>;
@@ -212,8 +174,7 @@ class PatchFinder {
 
   Patch patch_from(Source const& source) const {
     Patch patch;
-    patch.phase[0] = source.phase.real();
-    patch.phase[1] = source.phase.imag();
+    patch.phase = {source.phase.real(), source.phase.imag()};
     patch.peer =
         source.is_zero() ? lattice_.comm.rank() : lattice_.decomposition.owner(source.point);
     return patch;
@@ -226,53 +187,24 @@ class PatchFinder {
     if (apply_plain_rules(far, source) >= 0) return add_site_by_site(piece, displacement);
     if (source.kept) return;
     Patch const blank = patch_from(source);
-    Rows const from_rows =
-        source.is_zero() ? to_rows_ : rows_of(static_cast<int>(blank.peer), from_parity_);
+    Rows const from_rows = source.is_zero() ? to_rows_ : rows_of(blank.peer, from_parity_);
     WideCoord const offset = source.is_zero() ? WideCoord{} : source.point - piece.origin;
-    // Rows of one parity lie at regular strides only among every second line, unless each line
-    // holds whole pairs of sites.
-    auto const has_pairs = [&](Rows const& rows, int first) {
-      return lattice_.checkerboard[0] != 0 && piece.extents[0] % 2 == 0 &&
-             rows.box().extents[0] % 2 == 0 && (first - rows.box().origin[0]) % 2 == 0;
-    };
-    auto step = WideCoord::filled(1);
-    if (from_parity_ != Parity::all && !(has_pairs(to_rows_, piece.origin[0]) &&
-                                         has_pairs(from_rows, piece.origin[0] + offset[0]))) {
-      for (int axis = 1; axis < max_axes; ++axis) step[axis] += lattice_.checkerboard[axis];
-    }
-    for (std::int64_t i = 0; i < volume(step); ++i) {
-      WideCoord const skip = point_at(i, step);
-      WideCoord const corner = piece.origin + skip;
-      Patch patch = blank;
-      patch.extents[0] = Rows({corner, widen_coord(Coord<1>{piece.extents[0]}, 1)},
-                              lattice_.checkerboard, to_rows_.parity())
-                             .size();
-      patch.to.first = to_rows_.index(corner);
-      patch.from.first = from_rows.index(corner + offset);
-      for (int axis = 1; axis < max_axes; ++axis) {
-        patch.extents[axis] = divide_up(piece.extents[axis] - skip[axis], step[axis]);
-        WideCoord next = corner;
-        next[axis] += step[axis];
-        patch.to.step[axis] = to_rows_.index(next) - patch.to.first;
-        patch.from.step[axis] = from_rows.index(next + offset) - patch.from.first;
-      }
-      if (patch.sites() > 0) patches_.push_back(patch);
-    }
+    BoxCopy{piece, offset, to_rows_, from_rows, lattice_.checkerboard}.append_to(patches_, blank);
   }
 
   [[gnu::cold]] void add_site_by_site(WideBox const& piece, WideCoord const& displacement) {
     Rows const sites(piece, lattice_.checkerboard, to_rows_.parity());
     Rows from_rows;
-    std::int64_t owner = -1;
+    int owner = -1;
     for (std::int64_t i = 0, count = sites.size(); i < count; ++i) {
       WideCoord const point = sites.point(i);
       Source const source = follow_maps(displaced(point, displacement));
       if (source.kept) continue;
       Patch run = patch_from(source);
       run.from.first = run.to.first = to_rows_.index(point);
-      if (!run.clears()) {
+      if (!run.phase.clears()) {
         if (std::exchange(owner, run.peer) != run.peer) {
-          from_rows = rows_of(static_cast<int>(owner), from_parity_);
+          from_rows = rows_of(owner, from_parity_);
         }
         if (!from_rows.selects(source.point)) {
           fail_usage("a boundary map fills ", shown(point), " from ", shown(source.point),
@@ -292,5 +224,28 @@ class PatchFinder {
   std::vector<Patch> patches_;
   std::vector<Patch> runs_;
 };
+
+/// The patches that fill `widths` layers of ghosts.
+[[gnu::cold]] inline std::vector<Patch> halo_patches(WideLattice const& lattice, Parity parity,
+                                                     WideCoord const& ghosts,
+                                                     WideCoord const& widths, bool corners,
+                                                     PatchFinder::Boundaries const& boundaries) {
+  PatchFinder finder(lattice, boundaries, ghosts, parity, parity);
+  WideBox inner = lattice.local_box();
+  if (inner.volume() == 0) return {};
+  for (int axis = 0; axis < lattice.axes; ++axis) {
+    WideBox slab = inner;
+    slab.extents[axis] = widths[axis];
+    for (int const start : {-widths[axis], inner.extents[axis]}) {
+      slab.origin[axis] = inner.origin[axis] + start;
+      finder.add(slab, {});
+    }
+    if (corners) {
+      inner.origin[axis] -= widths[axis];
+      inner.extents[axis] += 2 * widths[axis];
+    }
+  }
+  return finder.take();
+}
 
 }  // namespace latkit::detail

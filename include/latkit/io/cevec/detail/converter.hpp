@@ -6,11 +6,10 @@
 #include <latkit/core/detail/workers.hpp>
 #include <latkit/io/cevec/detail/chunks.hpp>
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/detail/direction.hpp>
 #include <span>
 
 namespace latkit::detail::cevec {
-
-enum class Direction { load, save };
 
 /// Chunks in a slot of the pipeline, one after another.
 struct ChunkBatch {

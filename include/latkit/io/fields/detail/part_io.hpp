@@ -6,6 +6,7 @@
 #include <latkit/core/detail/workers.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/detail/direction.hpp>
 #include <latkit/io/fields/detail/record.hpp>
 #include <latkit/io/fields/detail/site_bits.hpp>
 #include <latkit/io/storage/posix_file.hpp>
@@ -13,8 +14,6 @@
 #include <set>
 
 namespace latkit::detail::fieldset {
-
-enum class Direction { read, write };
 
 /// One record's payload in one file.
 struct Payload {
@@ -127,7 +126,7 @@ class PartIo {
     PhaseTimes times;
   };
 
-  bool writing() const { return direction_ == Direction::write; }
+  bool writing() const { return direction_ == Direction::save; }
 
   AnyFile& open(Worker& worker, int number) {
     if (auto const found = worker.files.find(number); found != worker.files.end()) {

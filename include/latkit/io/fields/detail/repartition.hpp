@@ -21,7 +21,7 @@ class Repartitioner {
         options_(options),
         meter_(meter),
         reader_(part_reader(source)),
-        writer_(Direction::write, target.storage(), target_, source.crc_function()),
+        writer_(Direction::save, target.storage(), target_, source.crc_function()),
         mark_(target_.files()) {}
 
   /// Publishes the new set, and adds to the notices.
@@ -47,10 +47,9 @@ class Repartitioner {
     FieldKey const& key = field.key();
     SiteBits const whole = global_bits(field);
     TiledPayloads copy(target_, key, whole, field.site_bytes(), mark_.sizes);
-    for_each_tile(field, whole, workers_, reader_, options_.buffer_bytes, meter_,
-                  [&](Tile const& tile) {
-                    copy.transfer(Direction::write, tile, workers_, writer_, meter_);
-                  });
+    for_each_tile(
+        field, whole, workers_, reader_, options_.buffer_bytes, meter_,
+        [&](Tile const& tile) { copy.transfer(Direction::save, tile, workers_, writer_, meter_); });
     copy.sum_terms(comm_);
     Offsets const starts = mark_.sizes;
     comm_.collectively([&] {

@@ -121,7 +121,7 @@ struct MoveRows {
       for (int c = 0; c < components; ++c, stored += sizeof(T) / (as_float ? 2 : 1)) {
         if (as_float) {
           convert(&site[c], 1, stored);
-        } else if constexpr (Way == Direction::write) {
+        } else if constexpr (Way == Direction::save) {
           memcpy(stored, static_cast<void const*>(&site[c]), sizeof(T));
         } else {
           memcpy(static_cast<void*>(&site[c]), stored, sizeof(T));
@@ -133,7 +133,7 @@ struct MoveRows {
   KOKKOS_FUNCTION void move_elements(ElementOf<A>* held, std::int64_t count,
                                      std::byte* stored) const {
     if (as_float) return convert(held, count, stored);
-    if constexpr (Way == Direction::write) {
+    if constexpr (Way == Direction::save) {
       memcpy(stored, static_cast<void const*>(held), count * sizeof(T));
     } else {
 #ifdef LATKIT_DEVICE_PASS
@@ -151,7 +151,7 @@ struct MoveRows {
     constexpr double rounds_to_infinity = 0x1.ffffffp127;
     std::int64_t too_large = 0;
     for (std::int64_t i = 0; i < count * std::int64_t{sizeof(T) / 8}; ++i) {
-      if constexpr (Way == Direction::write) {
+      if constexpr (Way == Direction::save) {
         auto const value = simd::load_unaligned<double>(wide + 8 * i);
         simd::store_unaligned(stored + 4 * i, static_cast<float>(value));
         double const size = Kokkos::abs(value);
@@ -180,7 +180,7 @@ class TypedRows final : public AnyRows {
  public:
   using T = std::remove_const_t<ElementOf<A>>;
   static_assert(std::is_trivially_copyable_v<T>, "latkit: a stored element is trivially copyable");
-  static_assert(Way == Direction::write || !std::is_const_v<ElementOf<A>>,
+  static_assert(Way == Direction::save || !std::is_const_v<ElementOf<A>>,
                 "latkit: a field that is read into must be writable");
 
   TypedRows(Exec const& exec, Placement where, A const& field, int components, Parity parity,
@@ -199,7 +199,7 @@ class TypedRows final : public AnyRows {
   void move(Shuffle const& plan, std::int64_t first, std::int64_t count,
             std::byte* buffer) const override {
     std::int64_t const step = on_device ? 1 : divide_up(64 << 10, shape.site_bytes());
-    bool const streaming = Way == Direction::read && !on_device &&
+    bool const streaming = Way == Direction::load && !on_device &&
                            plan.rows.size() * shape.site_bytes() > simd::streaming_threshold_bytes;
     Kokkos::parallel_for(
         "latkit::fields::rows", Range<Exec>(exec_, 0, divide_up(count, step)),
@@ -208,7 +208,7 @@ class TypedRows final : public AnyRows {
   }
 
   void clear() const override {
-    if constexpr (Way == Direction::read) {
+    if constexpr (Way == Direction::load) {
       Kokkos::parallel_for("latkit::fields::clear",
                            Range<Exec>(exec_, 0, placement.lattice.local_box().volume()),
                            ClearRows<A>{field_, shape.components});

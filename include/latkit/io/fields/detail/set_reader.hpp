@@ -98,7 +98,7 @@ class SetReader {
     bool const fills_rest = field.key().sparse && !placement.selection;
     if (fills_rest) placement.selection = selection_of(field, placement.lattice);
     auto const plan = plan_for(field, placement);
-    Shuffler shuffler(Direction::read, comm(), *plan, rows, buffer_.get(), options_.buffer_bytes,
+    Shuffler shuffler(Direction::load, comm(), *plan, rows, buffer_.get(), options_.buffer_bytes,
                       meter);
     if (fills_rest) rows.clear();
     shuffler.run([&](std::span<PayloadPiece const> pieces) {

@@ -176,7 +176,7 @@ class SetWriter {
     files_ = std::move(files);
     written_ = parts;
     own_crcs_.resize(parts.files());
-    io_.emplace(Direction::write, files_, written_, crc_);
+    io_.emplace(Direction::save, files_, written_, crc_);
   }
 
   /// Returns false if there is nothing to publish, or if every write has been refused.
@@ -297,7 +297,7 @@ class SetWriter {
       SpanningWrite spans(comm_, plan, rows, payloads, buffer_.get(), options_.buffer_bytes);
       return around([&] { record->take_terms(spans.run(*io_, meter)); });
     }
-    Shuffler shuffler(Direction::write, comm_, plan, rows, buffer_.get(), options_.buffer_bytes,
+    Shuffler shuffler(Direction::save, comm_, plan, rows, buffer_.get(), options_.buffer_bytes,
                       meter);
     around([&] {
       shuffler.run([&](std::span<PayloadPiece const> pieces) {

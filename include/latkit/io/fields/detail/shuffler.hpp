@@ -15,7 +15,7 @@ class Shuffler {
   /// Collective. `buffer` grows as needed, up to `buffer_bytes` or a few sites.
   Shuffler(Direction direction, Communicator const& comm, Shuffle const& plan, AnyRows const& rows,
            RowBuffer& buffer, std::int64_t buffer_bytes, Meter& meter)
-      : writing_(direction == Direction::write),
+      : writing_(direction == Direction::save),
         comm_(comm),
         plan_(plan),
         rows_(rows),

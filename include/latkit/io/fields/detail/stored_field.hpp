@@ -9,7 +9,7 @@
 namespace latkit::detail::fieldset {
 
 inline PartIo part_reader(Catalog const& catalog) {
-  return {Direction::read, catalog.location().files, catalog.parts(), catalog.crc_function()};
+  return {Direction::load, catalog.location().files, catalog.parts(), catalog.crc_function()};
 }
 
 class StoredField {

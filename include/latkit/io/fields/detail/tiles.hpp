@@ -64,9 +64,9 @@ class TiledPayloads {
       next += pieces.back().bytes;
     }
     std::erase_if(pieces, [](PayloadPiece const& piece) { return piece.bytes == 0; });
-    if (direction == Direction::read) io.transfer(workers, payloads_, pieces, meter);
+    if (direction == Direction::load) io.transfer(workers, payloads_, pieces, meter);
     for (PayloadPiece const& piece : pieces) sort(direction, tile, piece);
-    if (direction == Direction::write) io.transfer(workers, payloads_, pieces, meter);
+    if (direction == Direction::save) io.transfer(workers, payloads_, pieces, meter);
   }
 
   /// Collective. Afterwards each rank has the terms of all ranks' tiles.
@@ -88,7 +88,7 @@ class TiledPayloads {
       std::int64_t const row = whole_.rows_before(site);
       std::int64_t const bytes = (whole_.rows_before(site + common.extents[0]) - row) * site_bytes_;
       std::byte* const sorted = tile.rows.data() + (row - tile.first_row) * site_bytes_;
-      bool const reading = direction == Direction::read;
+      bool const reading = direction == Direction::load;
       std::memcpy(reading ? sorted : stored, reading ? stored : sorted, bytes);
       stored += bytes;
     }
@@ -144,7 +144,7 @@ inline void for_each_tile(StoredField& field, SiteBits const& whole, HostWorkers
           whole.rows_before(tile.first_site + tile.box.volume()) - tile.first_row;
       if (rows == 0) continue;
       tile.rows = std::span(buffer).first(rows * site_bytes);
-      source->transfer(Direction::read, tile, workers, io, meter);
+      source->transfer(Direction::load, tile, workers, io, meter);
       visit(tile);
       meter.advance(std::ssize(tile.rows) * comm.size());
     }

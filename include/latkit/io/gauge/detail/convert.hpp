@@ -2,7 +2,7 @@
 #pragma once
 
 #include <latkit/io/gauge/detail/verify.hpp>
-#include <latkit/io/gauge/save.hpp>
+#include <latkit/io/gauge/detail/writing.hpp>
 
 namespace latkit::detail::gauge {
 

@@ -1,8 +1,8 @@
 // Checking a gauge file's links and other records without a field to hold them.
 #pragma once
 
+#include <latkit/io/gauge/detail/reading.hpp>
 #include <latkit/io/gauge/detail/scan.hpp>
-#include <latkit/io/gauge/load.hpp>
 
 namespace latkit::detail::gauge {
 

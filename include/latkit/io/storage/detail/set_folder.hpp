@@ -54,7 +54,7 @@ class SetFolder {
     PathKind const kind = storage_.kind(path_);
     if (kind == PathKind::file || storage_.exists(join_path(path_, format_.last_name))) return {};
     bool const is_missing = kind == PathKind::missing;
-    Sibling const released{beside().name("new", ""), "new", "", PathKind::directory};
+    Sibling released{beside().name("new", ""), "new", "", PathKind::directory};
     if (is_missing && storage_.kind(released.path) == PathKind::directory && is_paired(released)) {
       return released;
     }
