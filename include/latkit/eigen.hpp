@@ -1,0 +1,12 @@
+// Compressed eigenvectors in memory: block algebra, deflation and compression.
+#pragma once
+
+#include <latkit/eigen/block_basis.hpp>
+#include <latkit/eigen/compress.hpp>
+#include <latkit/eigen/deflate.hpp>
+#include <latkit/eigen/eigen_system.hpp>
+#include <latkit/eigen/options.hpp>
+#include <latkit/eigen/orthonormalize.hpp>
+#include <latkit/eigen/project.hpp>
+#include <latkit/eigen/reports.hpp>
+#include <latkit/eigen/vector_source.hpp>
