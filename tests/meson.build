@@ -31,7 +31,7 @@ device_sources = files(
   'io/every_call_test.cpp',
 )
 device_suites = ['lattice', 'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
-  'site-file',  'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
+  'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call']
 
@@ -75,7 +75,7 @@ endforeach
 # The suite 'gpu' runs the GPU forms: on a GPU, or else on teams of CPU threads.
 gpu_tests = executable('latkit-gpu-tests', device_sources, on_gpu ? 'codec/bricks_test.cpp' : [],
   cpp_args: [test_args, on_gpu ? [] : '-DLATKIT_GPU_FORMS'],
-  override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '13')], kwargs: test_program)
+  override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '14')], kwargs: test_program)
 
 codec_suites = on_gpu ? ['codec', 'bricks'] : ['codec']
 threads_by_ranks = on_gpu ? {'1': '2', '2': '2'} : {'1': '3', '2': '2', '3': '1', '4': '1'}
@@ -115,7 +115,7 @@ endif
 
 # The rest runs the CPU forms.
 latkit_tests = executable('latkit-tests', device_sources, other_sources, cpp_args: test_args,
-  override_options: test_options + ['unity_size=18'], kwargs: test_program)
+  override_options: test_options + ['unity_size=15'], kwargs: test_program)
 
 foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz', 'large']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
