@@ -44,7 +44,8 @@ TEST_SUITE("cluster") {
             .write(name, links);
         io::index_cevec(Exec(), MPI_COMM_WORLD, scratch / "cevec", {}, machine);
         on_root([&] {
-          Notices notices = io::save_brick_model(scratch / "model", *model, {}, machine).notices;
+          Notices notices;
+          io::save_brick_model(scratch / "model", *model, notices, {}, machine);
           io::tuning_file(scratch / "cache", machine)
               ->store({name, "h", "v", "1", "a", 1}, notices);
           CHECK(notices.size() == (mode == no_locks ? 2 : 0));
@@ -87,10 +88,13 @@ TEST_SUITE("cluster") {
     CHECK(stale.open(path).size() == 2);
 
     Faulty const machine = Faulty::on_cluster(local_locks);
-    auto const held = machine.lock(scratch / "lock");
-    CHECK(Faulty::on_cluster(local_locks).lock(scratch / "lock").is_effective());
-    check_local_error(ErrorKind::io, {"another writer"}, [&] { machine.lock(scratch / "lock"); });
-    CHECK(!Faulty::on_cluster(no_locks).lock(scratch / "lock").is_effective());
+    auto const lock_on = [&](Faulty const& storage) {
+      return detail::erase_storage(storage)->lock(scratch / "lock");
+    };
+    auto const held = lock_on(machine);
+    CHECK(lock_on(Faulty::on_cluster(local_locks)).is_effective);
+    check_local_error(ErrorKind::io, {"another writer"}, [&] { lock_on(machine); });
+    CHECK(!lock_on(Faulty::on_cluster(no_locks)).is_effective);
     CHECK_THROWS_AS(Faulty::on_cluster(try_again).open(path), TryAgain);
   }
 

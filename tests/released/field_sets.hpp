@@ -174,7 +174,7 @@ static_assert(requires(Exec const exec, MPI_Comm comm, string const path, String
   {
     io::truncate_fields<OwnStorage, OwnChecksum>(comm, path, keep, storage)
   } -> same_as<io::FieldCut>;
-  io::index_fields(comm, path);
+  { io::index_fields(comm, path) } -> same_as<void>;
   io::index_fields<OwnStorage, OwnChecksum>(comm, path, storage);
 });
 

@@ -83,7 +83,7 @@ static_assert(requires(string const path, codec::BrickModel const model,
   { io::read_brick_info<OwnReadableStorage>(path, readable) } -> same_as<codec::BrickInfo>;
   { io::brick_file_kind(path) } -> same_as<io::BrickFile>;
   { io::brick_file_kind<OwnReadableStorage>(path, readable) } -> same_as<io::BrickFile>;
-  io::save_brick_model(path, model);
+  { io::save_brick_model(path, model) } -> same_as<void>;
   io::save_brick_model<OwnStorage>(path, model, saving, storage);
   { io::load_brick_model(path) } -> same_as<SharedModel>;
   { io::load_brick_model<OwnReadableStorage>(path, readable) } -> same_as<SharedModel>;

@@ -22,16 +22,6 @@ namespace {
 Lattice4 small_lattice() { return {MPI_COMM_WORLD, {4, 4, 4, 8}, {.checkerboard = {1, 1, 1, 1}}}; }
 
 TEST_SUITE("released") {
-  // Checked at run time, so that a difference does not stop the other tests from building.
-  TEST_CASE("return types of index_fields, save_brick_model and FaultyStorage::lock") {
-    using Indexed = decltype(io::index_fields(MPI_COMM_WORLD, "path"));
-    using Saved = decltype(io::save_brick_model("path", std::declval<codec::BrickModel>()));
-    using FaultyLock = decltype(std::declval<Faulty>().lock("path"));
-    CHECK(std::is_void_v<Indexed>);
-    CHECK(std::is_void_v<Saved>);
-    CHECK((same_as<FaultyLock, io::PosixLock>));
-  }
-
   // headers.txt has the default arguments of functions that run kernels or plans.
   TEST_CASE("default arguments of core") {
     std::array<std::byte, 3> const bytes{};

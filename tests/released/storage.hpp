@@ -175,7 +175,7 @@ static_assert(requires(Faulty const storage, Faulty::Rule const rule, io::PosixS
   { storage.rename(path, path) } -> same_as<void>;
   { storage.exchange(path, path) } -> same_as<bool>;
   { storage.remove(path) } -> same_as<void>;
-  { storage.lock(path) } -> std::movable;
+  { storage.lock(path) } -> same_as<io::PosixLock>;
 });
 
 static_assert(requires(FaultyFile file, Bytes buffer, ConstBytes bytes) {

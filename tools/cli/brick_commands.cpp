@@ -179,8 +179,7 @@ Outcome train_model(Arguments const& arguments) {
     codec::BrickModel const model = trainer.train();
     outcome = describe_model(model);
     catch_signals();
-    outcome.notices =
-        io::save_brick_model(arguments.path, model, saving_options(arguments)).notices;
+    io::save_brick_model(arguments.path, model, outcome.notices, saving_options(arguments));
   });
   outcome.text += concat("wrote ", arguments.path, "\n");
   return outcome;

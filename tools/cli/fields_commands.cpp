@@ -159,7 +159,7 @@ Outcome run_fields_command(Arguments const& arguments) {
   } else if (command == "verify") {
     outcome = verify_field_set(arguments, progress.callback());
   } else if (command == "index") {
-    outcome.notices = io::index_fields(MPI_COMM_WORLD, arguments.path);
+    io::index_fields(MPI_COMM_WORLD, arguments.path, outcome.notices);
     outcome.text = concat("indexed ", arguments.path, "\n");
   } else if (command == "repair") {
     outcome = show_cut(

@@ -91,20 +91,30 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
   return stream.finish(true, true);
 }
 
-/// Writes a model file; the report has only notices. Local. Throws if the storage fails.
+/// Writes a model file. Local. Throws if the storage fails.
 /// @tparam S the storage policy
 /// @param path the file to write
 /// @param model from `BrickTrainer::train`
+/// @param notices is set to what the user should be told
 /// @param saving whether to sync, and to replace a file that exists
 /// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage>
-Report save_brick_model(std::string const& path, codec::BrickModel const& model,
-                        FileSaveOptions const& saving = {}, S const& storage = S()) {
+void save_brick_model(std::string const& path, codec::BrickModel const& model,
+                      std::vector<std::string>& notices, FileSaveOptions const& saving = {},
+                      S const& storage = S()) {
   detail::FilePublication place(detail::erase_storage(storage),
                                 detail::bricks::request_for(path, saving));
   auto const bytes = model.bytes();
   place.commit_contents({reinterpret_cast<char const*>(bytes.data()), bytes.size()});
-  return {.notices = place.notices()};
+  notices = place.notices();
+}
+
+/// The same as `save_brick_model(path, model, notices, saving, storage)`, without the notices.
+template <Storage S = PosixStorage>
+void save_brick_model(std::string const& path, codec::BrickModel const& model,
+                      FileSaveOptions const& saving = {}, S const& storage = S()) {
+  std::vector<std::string> notices;
+  save_brick_model(path, model, notices, saving, storage);
 }
 
 /// Reads a model file. Local. Throws unless the file is a sound model.

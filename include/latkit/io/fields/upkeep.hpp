@@ -98,13 +98,20 @@ std::vector<std::string> find_duplicate_fields(MPI_Comm comm, std::string const&
 /// @tparam C the checksum policy
 /// @param comm the ranks that share the work; any number
 /// @param path the set's folder
+/// @param notices is set to what the user should be told
 /// @param storage the policy's state, if it has any
-/// @return any notices
 template <Storage S = PosixStorage, Checksum C = Crc32>
-std::vector<std::string> index_fields(MPI_Comm comm, std::string const& path,
-                                      S const& storage = S()) {
-  return detail::fieldset::index_set(Communicator(comm), detail::erase_storage(storage), &C::update,
-                                     path);
+void index_fields(MPI_Comm comm, std::string const& path, std::vector<std::string>& notices,
+                  S const& storage = S()) {
+  notices = detail::fieldset::index_set(Communicator(comm), detail::erase_storage(storage),
+                                        &C::update, path);
+}
+
+/// The same as `index_fields(comm, path, notices, storage)`, without the notices.
+template <Storage S = PosixStorage, Checksum C = Crc32>
+void index_fields(MPI_Comm comm, std::string const& path, S const& storage = S()) {
+  std::vector<std::string> notices;
+  index_fields<S, C>(comm, path, notices, storage);
 }
 
 /// Checks headers, sizes and CRCs, and writes nothing. Collective; blocks. Damage is returned, not

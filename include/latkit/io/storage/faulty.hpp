@@ -186,16 +186,6 @@ class FaultyStorage {
     bool is_shared_ = false;
   };
 
-  /// Holds a lock for as long as it lives.
-  struct Lock {
-    /// @cond
-    detail::AnyLock inner;
-    /// @endcond
-
-    /// False if it says that it does not keep out other machines.
-    bool is_effective() const { return inner.is_effective; }
-  };
-
   /// Whether threads may use it at once, as the inner policy says.
   bool concurrent() const {
     if constexpr (requires { inner_.concurrent(); }) return inner_.concurrent();
@@ -280,14 +270,22 @@ class FaultyStorage {
     inner_.remove(changed(path));
   }
 
-  /// Takes the lock called `path`. Throws if another holds it, as far as the ClusterMode lets that
-  /// show.
-  Lock lock(std::string const& path) const {
+  /// Takes the inner policy's lock called `path`. Throws if another holds it. Only the locks that
+  /// latkit's writers take follow the ClusterMode.
+  auto lock(std::string const& path) const {
     script_->enter(StorageOperation::lock, path);
-    if (script_->mode == ClusterMode::no_locks) return {{nullptr, false}};
-    if (script_->mode != ClusterMode::local_locks) return {erased_->lock(found(path))};
-    return {{std::const_pointer_cast<void>(script_->local_locks.lock(path))}};
+    return inner_.lock(found(path));
   }
+
+  /// @cond
+  /// The writers' lock, since the inner policy's type of lock cannot stand for a mimic's.
+  detail::AnyLock erased_lock(std::string const& path) const {
+    script_->enter(StorageOperation::lock, path);
+    if (script_->mode == ClusterMode::no_locks) return {nullptr, false};
+    if (script_->mode != ClusterMode::local_locks) return erased_->lock(found(path));
+    return {std::const_pointer_cast<void>(script_->local_locks.lock(path))};
+  }
+  /// @endcond
 
  private:
   std::string found(std::string const& path) const {

@@ -143,6 +143,12 @@ struct AnyLock {
   bool is_effective = true;
 };
 
+/// A policy of latkit's own that makes its AnyLock itself. A subclass does not count, since it may
+/// have a `lock` of its own.
+template <class S>
+concept HasErasedLock =
+    std::same_as<decltype(&S::erased_lock), AnyLock (S::*)(std::string const&) const>;
+
 /// The writing operations throw for a policy that can only read.
 class AnyStorage {
  public:
@@ -320,11 +326,15 @@ class WritingModel final : public ReadingModel<S> {
     naming_path(path, [&] { this->policy().remove(path); });
   }
   AnyLock lock(std::string const& path) const override {
-    auto held = naming_path(path, [&] { return this->policy().lock(path); });
-    AnyLock result;
-    if constexpr (requires { held.is_effective(); }) result.is_effective = held.is_effective();
-    result.held = std::make_shared<decltype(held)>(std::move(held));
-    return result;
+    if constexpr (HasErasedLock<S>) {
+      return naming_path(path, [&] { return this->policy().erased_lock(path); });
+    } else {
+      auto held = naming_path(path, [&] { return this->policy().lock(path); });
+      AnyLock result;
+      if constexpr (requires { held.is_effective(); }) result.is_effective = held.is_effective();
+      result.held = std::make_shared<decltype(held)>(std::move(held));
+      return result;
+    }
   }
   bool copy_attributes([[maybe_unused]] std::string const& from,
                        [[maybe_unused]] std::string const& to) const override {
