@@ -65,39 +65,57 @@ struct SumStaples {
   KOKKOS_FORCEINLINE_FUNCTION Held sum_at(std::int64_t x, int mu) const {
     Held sum{};
     if constexpr (Reader::on_host) {
-      for (int other = 0; other < N - 1; ++other) {
-        sum.add(upper_staple<InPlace>(x, mu, other));
-        sum.add(lower_staple<InPlace>(x, mu, other));
+      // A CPU is faster when it has the addresses before it needs them.
+      auto const here = links.template at<InPlace>(x);
+      auto const ahead = neighbour<InPlace>(x, Reach::up(mu));
+      for (std::int64_t other = 0; other < N - 1; ++other) {
+        std::int64_t const nu = Reach::other_axis(mu, other);
+        auto const above = neighbour<InPlace>(x, Reach::up(nu));
+        auto const below = neighbour<InPlace>(x, Reach::down(N, nu));
+        auto const corner = neighbour<InPlace>(x, Reach::up_down(N, mu, other));
+        sum.add(upper_staple(here, above, ahead, mu, nu));
+        sum.add(lower_staple(below, corner, mu, nu));
       }
     } else {
       // A loop for each kind, so that a GPU's registers hold the addresses of only one.
       LATKIT_NO_UNROLL
-      for (int other = 0; other < N - 1; ++other) sum.add(upper_staple<InPlace>(x, mu, other));
+      for (int other = 0; other < N - 1; ++other) {
+        std::int64_t const nu = Reach::other_axis(mu, other);
+        auto const here = links.template at<InPlace>(x);
+        auto const above = neighbour<InPlace>(x, Reach::up(nu));
+        auto const ahead = neighbour<InPlace>(x, Reach::up(mu));
+        sum.add(upper_staple(here, above, ahead, mu, nu));
+      }
       LATKIT_NO_UNROLL
-      for (int other = 0; other < N - 1; ++other) sum.add(lower_staple<InPlace>(x, mu, other));
+      for (int other = 0; other < N - 1; ++other) {
+        std::int64_t const nu = Reach::other_axis(mu, other);
+        auto const below = neighbour<InPlace>(x, Reach::down(N, nu));
+        auto const corner = neighbour<InPlace>(x, Reach::up_down(N, mu, other));
+        sum.add(lower_staple(below, corner, mu, nu));
+      }
     }
     return sum;
   }
 
   template <bool InPlace>
-  KOKKOS_FORCEINLINE_FUNCTION Held upper_staple(std::int64_t x, int mu, int other) const {
+  KOKKOS_FORCEINLINE_FUNCTION auto neighbour(std::int64_t x, std::int64_t column) const {
+    return links.template at<InPlace>(links.neighbour(x, column));
+  }
+
+  template <class Site>
+  KOKKOS_FORCEINLINE_FUNCTION Held upper_staple(Site const& here, Site const& above,
+                                                Site const& ahead, std::int64_t mu,
+                                                std::int64_t nu) const {
     Scratch scratch[3];
-    std::int64_t const nu = Reach::other_axis(mu, other);
-    auto const here = links.template at<InPlace>(x);
-    auto const above = links.template at<InPlace>(links.neighbour(x, Reach::up(nu)));
-    auto const ahead = links.template at<InPlace>(links.neighbour(x, Reach::up(mu)));
     return Held::adjoint_of(links.link(here, nu, scratch[0]))
         .after_adjoint(links.link(above, mu, scratch[1]))
         .after(links.link(ahead, nu, scratch[2]));
   }
 
-  template <bool InPlace>
-  KOKKOS_FORCEINLINE_FUNCTION Held lower_staple(std::int64_t x, int mu, int other) const {
+  template <class Site>
+  KOKKOS_FORCEINLINE_FUNCTION Held lower_staple(Site const& below, Site const& corner,
+                                                std::int64_t mu, std::int64_t nu) const {
     Scratch scratch[3];
-    std::int64_t const nu = Reach::other_axis(mu, other);
-    auto const below = links.template at<InPlace>(links.neighbour(x, Reach::down(N, nu)));
-    auto const corner =
-        links.template at<InPlace>(links.neighbour(x, Reach::up_down(N, mu, other)));
     return Held::of(links.link(below, nu, scratch[0]))
         .after_adjoint(links.link(below, mu, scratch[1]))
         .after_adjoint(links.link(corner, nu, scratch[2]));
