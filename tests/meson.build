@@ -68,6 +68,8 @@ rank_env = {}
 foreach ranks : [1, 2, 3, 4]
   env = mpi_env
   env.set('OMP_NUM_THREADS', ranks == 1 ? '2' : '1')
+  # A spinning thread would keep its core from the other ranks and tests.
+  env.set('OMP_WAIT_POLICY', 'passive')
   env.set('LATKIT_FIXTURES', fixtures)
   rank_env += {ranks.to_string(): env}
 endforeach
@@ -82,7 +84,6 @@ threads_by_ranks = on_gpu ? {'1': '2', '2': '2'} : {'1': '3', '2': '2', '3': '1'
 foreach ranks, threads : threads_by_ranks
   env = rank_env[ranks]
   env.set('OMP_NUM_THREADS', threads)
-  env.set('OMP_WAIT_POLICY', 'passive')
   # Messages are staged on the other rank counts.
   if ranks == '3'
     env.set('LATKIT_TRANSPORT', 'direct')

@@ -23,7 +23,8 @@ dev_test() {
   configure python3-numpy
   # With arguments, Meson builds just what the chosen tests need.
   [ $# != 0 ] || { compile meson-test-prereq && set -- --no-rebuild; }
-  MESON_TESTTHREADS=1 meson test -C "$build" --print-errorlogs "$@"
+  # Many tests wait for a launcher or a disk, so a second one has a core to run on.
+  MESON_TESTTHREADS=${MESON_TESTTHREADS:-2} meson test -C "$build" --print-errorlogs "$@"
 }
 
 dev_test_with() { # sanitizers|mpich|minimal [MESON TEST ARGS]
@@ -38,7 +39,8 @@ dev_test_with() { # sanitizers|mpich|minimal [MESON TEST ARGS]
     minimal) use_other_build "$1" -Dauto_features=disabled ;;
     *) usage_error "test-with takes sanitizers, mpich or minimal" ;;
   esac
-  dev_test --timeout-multiplier 10 "${@:2}"
+  # MPICH never yields a core, and the sanitizers need the memory.
+  MESON_TESTTHREADS=1 dev_test --timeout-multiplier 10 "${@:2}"
 }
 
 dev_gpu_coverage() {
