@@ -184,6 +184,12 @@ struct LinkReader {
     }
   }
 
+  /// The neighbour of `site` in a `column` of the table, for `link`.
+  template <bool InPlace>
+  KOKKOS_FORCEINLINE_FUNCTION auto at_neighbour(std::int64_t site, std::int64_t column) const {
+    return at<InPlace>(neighbour(site, column));
+  }
+
   /// One component of what `at` gave.
   KOKKOS_FORCEINLINE_FUNCTION static T const& element(StridedSite const& site, int component) {
     return site[component];

@@ -40,13 +40,13 @@ struct SumPlaquettes {
     auto const here = links.template at<InPlace>(x);
     LATKIT_NO_UNROLL
     for (std::int64_t mu = 1; mu < N; ++mu) {
-      auto const ahead = links.template at<InPlace>(links.neighbour(x, Reach::up(mu)));
+      auto const ahead = links.template at_neighbour<InPlace>(x, Reach::up(mu));
       // A CPU keeps this link at hand. A GPU has no registers for it, and reads it in rows.
       [[maybe_unused]] double const* along = nullptr;
       if constexpr (Reader::on_host) along = links.link(here, mu, scratch[0]);
       LATKIT_NO_UNROLL
       for (std::int64_t nu = 0; nu < mu; ++nu) {
-        auto const above = links.template at<InPlace>(links.neighbour(x, Reach::up(nu)));
+        auto const above = links.template at_neighbour<InPlace>(x, Reach::up(nu));
         Held const right = Held::of(links.link(ahead, nu, scratch[1]));
         Held const top = Held::of(links.link(above, mu, scratch[2]));
         if constexpr (Reader::on_host) {

@@ -67,12 +67,12 @@ struct SumStaples {
     if constexpr (Reader::on_host) {
       // A CPU is faster when it has the addresses before it needs them.
       auto const here = links.template at<InPlace>(x);
-      auto const ahead = neighbour<InPlace>(x, Reach::up(mu));
+      auto const ahead = links.template at_neighbour<InPlace>(x, Reach::up(mu));
       for (std::int64_t other = 0; other < N - 1; ++other) {
         std::int64_t const nu = Reach::other_axis(mu, other);
-        auto const above = neighbour<InPlace>(x, Reach::up(nu));
-        auto const below = neighbour<InPlace>(x, Reach::down(N, nu));
-        auto const corner = neighbour<InPlace>(x, Reach::up_down(N, mu, other));
+        auto const above = links.template at_neighbour<InPlace>(x, Reach::up(nu));
+        auto const below = links.template at_neighbour<InPlace>(x, Reach::down(N, nu));
+        auto const corner = links.template at_neighbour<InPlace>(x, Reach::up_down(N, mu, other));
         sum.add(upper_staple(here, above, ahead, mu, nu));
         sum.add(lower_staple(below, corner, mu, nu));
       }
@@ -82,24 +82,19 @@ struct SumStaples {
       for (int other = 0; other < N - 1; ++other) {
         std::int64_t const nu = Reach::other_axis(mu, other);
         auto const here = links.template at<InPlace>(x);
-        auto const above = neighbour<InPlace>(x, Reach::up(nu));
-        auto const ahead = neighbour<InPlace>(x, Reach::up(mu));
+        auto const above = links.template at_neighbour<InPlace>(x, Reach::up(nu));
+        auto const ahead = links.template at_neighbour<InPlace>(x, Reach::up(mu));
         sum.add(upper_staple(here, above, ahead, mu, nu));
       }
       LATKIT_NO_UNROLL
       for (int other = 0; other < N - 1; ++other) {
         std::int64_t const nu = Reach::other_axis(mu, other);
-        auto const below = neighbour<InPlace>(x, Reach::down(N, nu));
-        auto const corner = neighbour<InPlace>(x, Reach::up_down(N, mu, other));
+        auto const below = links.template at_neighbour<InPlace>(x, Reach::down(N, nu));
+        auto const corner = links.template at_neighbour<InPlace>(x, Reach::up_down(N, mu, other));
         sum.add(lower_staple(below, corner, mu, nu));
       }
     }
     return sum;
-  }
-
-  template <bool InPlace>
-  KOKKOS_FORCEINLINE_FUNCTION auto neighbour(std::int64_t x, std::int64_t column) const {
-    return links.template at<InPlace>(links.neighbour(x, column));
   }
 
   template <class Site>
