@@ -23,7 +23,8 @@ class SummedDoubles {
     Communicator const& comm = field.lattice().comm();
     detail::OutputFiles output(detail::Ranks(comm), storage_);
     auto const file = output.add({path_, false, true});
-    std::uint64_t const sum = transfer<detail::Direction::save>(field, *file);
+    std::uint64_t const sum =
+        transfer<detail::Direction::save>(field, detail::NumberedFiles::output(*storage_, file));
     comm.on_root([&] { file->write(data_bytes(field), std::as_bytes(std::span(&sum, 1))); });
     std::vector<std::string> notices;
     output.commit({data_bytes(field) + 8}, notices);
@@ -32,13 +33,12 @@ class SummedDoubles {
   /// Returns whether the sum is right.
   template <FieldLike F>
   bool load(F const& field) {
-    std::unique_ptr<detail::AnyFile> file;
     std::uint64_t stated = 0;
     field.lattice().comm().collectively([&] {
-      file = storage_->open(path_);
-      file->read(data_bytes(field), std::as_writable_bytes(std::span(&stated, 1)));
+      storage_->open(path_)->read(data_bytes(field), std::as_writable_bytes(std::span(&stated, 1)));
     });
-    return transfer<detail::Direction::load>(field, *file) == stated;
+    return transfer<detail::Direction::load>(
+               field, detail::NumberedFiles::input(storage_, path_)) == stated;
   }
 
  private:
@@ -48,7 +48,7 @@ class SummedDoubles {
   }
 
   template <detail::Direction Way, FieldLike F>
-  std::uint64_t transfer(F const& field, detail::AnyFile& file) {
+  std::uint64_t transfer(F const& field, detail::NumberedFiles const& file) {
     constexpr bool loading = Way == detail::Direction::load;
     std::atomic<std::uint64_t> sum = 0;
     auto const convert = [&](detail::SiteChunk const& chunk, int /*thread*/) {
@@ -62,9 +62,9 @@ class SummedDoubles {
       }
     };
     detail::Meter meter;
-    detail::transfer_sites<Way>(
-        Exec(), field, {file, 0, *storage_, path_},
-        {std::int64_t{8} * field.components(), true, Phase::decode, convert}, options_, meter);
+    detail::transfer_sites<Way>(Exec(), field, {file, 0},
+                                {std::int64_t{8} * field.components(), {}, convert}, options_,
+                                meter);
     return field.lattice().comm().all_reduce(sum.load(), MPI_SUM);
   }
 
@@ -73,12 +73,13 @@ class SummedDoubles {
   detail::TransferOptions options_;
 };
 
-/// Who reads. Each read of more than a sum waits until `wanted` of them have been under way at
-/// once.
+/// Who reads. Each read of more than a sum is slow, and those of threads other than the caller's
+/// wait until `wanted` have been under way at once.
 struct ReadWatch {
   std::mutex mutex;
   std::condition_variable changed;
   std::set<std::thread::id> threads;
+  std::thread::id caller = std::this_thread::get_id();
   int wanted = 1;
   int under_way = 0;
   int most = 0;
@@ -88,10 +89,10 @@ struct ReadWatch {
     threads.insert(std::this_thread::get_id());
     most = std::max(most, ++under_way);
     changed.notify_all();
-    // The limit only turns a hang into a failure.
-    if (!changed.wait_for(lock, std::chrono::seconds(60), [this] { return most >= wanted; })) {
-      wanted = 1;
-    }
+    // The long limit only turns a hang into a failure.
+    bool const is_caller = std::this_thread::get_id() == caller;
+    changed.wait_for(lock, std::chrono::milliseconds(is_caller ? 1 : 60'000),
+                     [&] { return !is_caller && most >= wanted; });
     --under_way;
   }
 };
@@ -148,21 +149,33 @@ TEST_SUITE("site-file") {
     }
   }
 
-  TEST_CASE("reads overlap whatever the host's threads, but only if the policy allows it") {
+  TEST_CASE("slow reads overlap with one host thread, but only if the policy allows it") {
     tools::Scratch const scratch;
-    Lattice<2> const lattice(MPI_COMM_WORLD, {16, 48}, {.ranks = {0, 1}});
-    Field<double, 2> const field("field", lattice, 2);
-    assign_labels(field);
-    SummedDoubles(detail::erase_storage(io::PosixStorage()), scratch / "f", 2048).save(field);
+    std::string const path = scratch / "f";
+    std::string contents(64 << 10, '\0');
+    Random random(3);
+    for (char& byte : contents) byte = static_cast<char>(random.between(0, 127));
+    Communicator(MPI_COMM_WORLD).on_root([&] {
+      detail::erase_storage(io::PosixStorage())->write_file(path, contents, false);
+    });
     for (bool const is_concurrent : {true, false}) {
       ReadWatch watch;
-      watch.wanted = is_concurrent ? 4 : 1;
-      Field<double, 2> const loaded("loaded", lattice, 2);
-      WatchedStorage const storage{{}, &watch, is_concurrent};
-      CHECK(SummedDoubles(detail::erase_storage(storage), scratch / "f", 2048).load(loaded));
-      CHECK(has_labels(loaded));
-      CHECK(watch.most == (is_concurrent ? 4 : 1));
-      CHECK((watch.threads == std::set{std::this_thread::get_id()}) == !is_concurrent);
+      watch.wanted = 16;
+      auto const storage = detail::erase_storage(WatchedStorage{{}, &watch, is_concurrent});
+      detail::FilePipeline files(detail::Direction::load,
+                                 detail::NumberedFiles::input(storage, path), {{}, 48 << 20});
+      std::vector<detail::FileRange> ranges;
+      for (std::int64_t at = 0; at < std::ssize(contents); at += 128)
+        ranges.push_back({0, at, 128});
+      std::string loaded(contents.size(), '\0');
+      auto const copy = [&](std::size_t i, std::span<std::byte> stored, int /*thread*/) {
+        std::memcpy(&loaded[ranges[i].offset], stored.data(), stored.size());
+      };
+      detail::Meter meter;
+      files.run(ranges, {.codec = copy}, meter);
+      CHECK(loaded == contents);
+      CHECK(files.is_slow());
+      CHECK((is_concurrent ? watch.most >= 16 : watch.threads == std::set{watch.caller}));
     }
   }
 

@@ -120,6 +120,13 @@ class WorkQueue {
     return std::nullopt;
   }
 
+  /// While no worker takes any.
+  std::int64_t remaining() const {
+    std::int64_t items = 0;
+    for (Share const& share : shares_) items += std::max<std::int64_t>(0, share.end - share.next);
+    return items;
+  }
+
   /// Nothing more is handed out.
   void cancel() {
     for (Share& share : shares_) share.next = share.end;

@@ -3,9 +3,12 @@
 
 #include <zlib.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
+#include <vector>
 
 namespace latkit::detail {
 
@@ -27,5 +30,45 @@ inline std::uint32_t extend_term_by_zeros(std::uint32_t term, std::int64_t zeros
 inline std::uint32_t crc_from_terms(std::uint32_t terms, std::int64_t file_bytes) {
   return ~(terms ^ extend_term_by_zeros(0xFFFFFFFF, file_bytes));
 }
+
+/// Sums the terms of some files of the same length, from pieces that threads add in any order.
+class CrcTerms {
+ public:
+  CrcTerms(CrcFunction crc, int files, std::int64_t file_bytes, int threads)
+      : crc_(crc), file_bytes_(file_bytes), terms_(files), partial_(threads) {}
+
+  void add(int file, std::int64_t offset, std::span<std::byte const> bytes, int thread) {
+    PartialTerm& partial = partial_[thread];
+    if (file != partial.file || offset < partial.end) flush(partial);
+    if (partial.term != 0 && offset > partial.end)
+      partial.term = extend_term_by_zeros(partial.term, offset - partial.end);
+    partial = {file, offset + std::ssize(bytes), extend_term(crc_, partial.term, bytes)};
+  }
+
+  /// Once the threads have finished. The ranks' terms combine by XOR.
+  std::vector<std::uint32_t> const& terms() {
+    for (PartialTerm& partial : partial_) flush(partial);
+    return terms_;
+  }
+
+ private:
+  /// One thread's term so far. Moving it on is far cheaper than moving it to the file's end.
+  struct alignas(64) PartialTerm {
+    int file = 0;
+    std::int64_t end = 0;
+    std::uint32_t term = 0;
+  };
+
+  void flush(PartialTerm& partial) {
+    PartialTerm const done = std::exchange(partial, {});
+    if (done.term == 0) return;
+    std::atomic_ref(terms_[done.file]) ^= extend_term_by_zeros(done.term, file_bytes_ - done.end);
+  }
+
+  CrcFunction crc_;
+  std::int64_t file_bytes_;
+  std::vector<std::uint32_t> terms_;
+  std::vector<PartialTerm> partial_;
+};
 
 }  // namespace latkit::detail

@@ -6,7 +6,6 @@
 #include <latkit/io/detail/transfer_sites.hpp>
 #include <latkit/io/npy_options.hpp>
 #include <latkit/io/storage/detail/output.hpp>
-#include <numeric>
 
 namespace latkit::detail {
 
@@ -46,7 +45,8 @@ class NpyFile {
     std::int64_t const end = std::ssize(header) + layout_.data_bytes();
     OutputFiles output(Ranks(comm()), storage_, options_.io_ranks);
     auto const file = output.add({path_, options_.sync, options_.overwrite}, end);
-    std::uint32_t const crc = transfer(*file, std::ssize(header), options_.checksum);
+    std::uint32_t const crc =
+        transfer({NumberedFiles::output(*storage_, file), std::ssize(header)}, options_.checksum);
     NpyTrailer const trailer = layout_.trailer(crc);
     auto const tail = std::as_bytes(std::span(&trailer, options_.checksum ? 1 : 0));
     comm().on_root([&] {
@@ -61,14 +61,13 @@ class NpyFile {
   }
 
   Report load() {
-    std::unique_ptr<AnyFile> file;
     std::int64_t start = 0;
     std::int64_t stated = -1;
     bool may_be_transposed = false;
     storage_ = pin_file(Ranks(comm()), storage_, path_);
     comm().on_root([&] {
       require_file(*storage_, path_);
-      file = storage_->open(path_);
+      auto const file = storage_->open(path_);
       NpyHeader const header = read_npy_header(*file);
       layout_.check(path_, header);
       start = header.bytes;
@@ -79,10 +78,7 @@ class NpyFile {
     comm().broadcast(stated);
     comm().broadcast(may_be_transposed);
     bool const verifies = options_.checksum && options_.verify != io::Verify::none && stated >= 0;
-    comm().in_turns(options_.io_ranks, [&] {
-      if (!file) file = storage_->open(path_);
-    });
-    std::uint32_t const crc = transfer(*file, start, verifies);
+    std::uint32_t const crc = transfer({NumberedFiles::input(storage_, path_), start}, verifies);
     if (verifies) require_npy_crc(path_, crc, static_cast<std::uint32_t>(stated));
     Report report = meter_.finish(comm(), Phase::read);
     if (verifies) report.verified = Verified::crc;
@@ -99,21 +95,18 @@ class NpyFile {
  private:
   Communicator const& comm() const { return field_.comm; }
 
-  /// Moves the data, which starts at byte `offset`. Returns its CRC, if `with_crc`.
-  std::uint32_t transfer(AnyFile& file, std::int64_t offset, bool with_crc) {
-    std::vector<std::uint32_t> terms(field_.threads);
-    SiteCodec codec{layout_.site_bytes, false, Phase::checksum, {}};
+  /// Moves the data. Returns its CRC, if `with_crc`.
+  std::uint32_t transfer(SiteFile const& file, bool with_crc) {
+    CrcTerms sum(crc_, 1, layout_.data_bytes(), field_.threads);
+    SiteCodec codec{layout_.site_bytes};
     if (with_crc) {
-      codec.apply = [&](SiteChunk const& chunk, int thread) {
-        std::int64_t const sites_after = layout_.sites - chunk.first - chunk.sites;
-        terms[thread] ^= extend_term_by_zeros(extend_term(crc_, 0, chunk.stored),
-                                              sites_after * layout_.site_bytes);
+      codec.checksum = [&](SiteChunk const& chunk, int thread) {
+        sum.add(0, chunk.first * layout_.site_bytes, chunk.stored, thread);
       };
     }
-    field_.run({file, offset, *storage_, path_}, codec,
-               {options_.buffer_bytes, options_.io_ranks, {options_.transport}}, meter_);
-    std::uint32_t const mine = std::reduce(terms.begin(), terms.end(), 0U, std::bit_xor());
-    return crc_from_terms(comm().all_reduce(mine, MPI_BXOR), layout_.data_bytes());
+    field_.run(file, codec, {options_.buffer_bytes, options_.io_ranks, {options_.transport}},
+               meter_);
+    return crc_from_terms(comm().all_reduce(sum.terms()[0], MPI_BXOR), layout_.data_bytes());
   }
 
   FieldTransfer field_;

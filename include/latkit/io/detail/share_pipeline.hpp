@@ -1,14 +1,15 @@
-// The pipeline of a file in global order. Each rank takes one contiguous share of the sites,
-// however the lattice is cut, and passes it through a few buffers, a chunk at a time:
+// Joins the pipeline to a plan. Each rank reads or writes its share of the sites, however the
+// lattice is cut, a window at a time:
 //
-//   load:  read, on several threads -> checksum and decode -> a window of a plan
-//   save:  a window of a plan -> encode and checksum -> write, on another thread
+//   load:  ranges -> read -> checksum -> codec -> a window of the plan
+//   save:  a window of the plan -> codec -> checksum -> write
 //
 // Nothing here depends on the field's type.
 #pragma once
 
-#include <latkit/core/detail/pipeline.hpp>
+#include <latkit/core/detail/simd.hpp>
 #include <latkit/core/hash.hpp>
+#include <latkit/io/detail/file_pipeline.hpp>
 #include <latkit/io/detail/site_file.hpp>
 #include <latkit/plan/detail/move_table.hpp>
 
@@ -17,6 +18,12 @@ namespace latkit::detail {
 /// The caller's field, as the windows of this rank's share.
 class ShareWindows {
  public:
+  /// In the field.
+  std::int64_t site_bytes = 0;
+  bool on_device = false;
+  /// The whole share, if that is a part of this rank's field on the host, and nothing else moves.
+  std::optional<std::byte*> in_place;
+
   /// Local. Allocates all that `move` needs for a window.
   virtual void prepare(RowWindow const& window) = 0;
   /// All ranks call it; blocks. Copies that window from or to pinned memory.
@@ -29,198 +36,148 @@ class ShareWindows {
   ~ShareWindows() = default;
 };
 
-/// Which sites this rank reads or writes.
-struct FileShare {
-  Communicator comm;
-  /// Of the whole lattice.
-  std::int64_t sites;
-  /// In the field.
-  std::int64_t site_bytes;
-
-  std::int64_t first() const { return share_start(sites, comm.rank(), comm.size()); }
-  std::int64_t end() const { return share_start(sites, comm.rank() + 1, comm.size()); }
-  std::int64_t longest() const { return divide_up(sites, comm.size()); }
+/// Sites of a share that follow each other in one file. A share is a list of these.
+struct StoredSites {
+  int file = 0;
+  std::int64_t offset = 0;
+  /// What the codec is told of the first.
+  std::int64_t first = 0;
+  std::int64_t sites = 0;
 };
+
+/// The pipeline's part of a call's working memory. The rest is for a window, its copy on a device,
+/// and its messages both ways.
+inline std::int64_t pipeline_part_of(std::int64_t buffer_bytes) { return buffer_bytes / 3; }
 
 class SharePipeline {
  public:
-  /// Collective.
-  SharePipeline(Direction direction, FileShare share, SiteFile const& file, SiteCodec codec,
-                TransferOptions const& options, HostWorkers workers, Meter& meter)
-      : loading_(direction == Direction::load),
-        share_(std::move(share)),
-        file_(file),
-        codec_(std::move(codec)),
-        io_ranks_(options.io_ranks),
-        workers_(std::move(workers)),
-        meter_(meter) {
-    // Besides the slots: the values, their copy on a device, and the messages both ways.
-    constexpr std::int64_t buffers = most_slots + 4;
-    std::int64_t const chunk_bytes =
-        std::min(options.buffer_bytes / buffers, PipelineSize::largest_slot);
-    std::int64_t const site_bytes = std::max(share_.site_bytes, codec_.stored_site_bytes);
-    chunk_sites_ = std::clamp<std::int64_t>(chunk_bytes / site_bytes, 1, share_.longest());
-    chunks_ = divide_up(share_.longest(), chunk_sites_);
-    // Ranks that take turns at the storage must do so in step, on the calling thread.
-    bool const takes_turns = io_ranks_ != 0 && io_ranks_ < share_.comm.size();
-    if (!takes_turns && chunks_ > 1 && file.storage.concurrent()) {
-      size_.slots = static_cast<int>(std::min<std::int64_t>(loading_ ? most_slots : 2, chunks_));
-      // One file takes writes in order best.
-      size_.workers = loading_ ? size_.slots : 1;
-    }
-    share_.comm.require_same(digest(chunk_sites_, io_ranks_), "buffer_bytes or io_ranks");
-    share_.comm.collectively([&] {
-      slots_.resize(size_.slots);
-      readers_.resize(size_.workers);
-      stored_.resize("latkit::io::stored", size_.slots, chunk_sites_ * codec_.stored_site_bytes);
-      if (codec_.converts)
-        values_.resize("latkit::io::values", 1, chunk_sites_ * share_.site_bytes);
-    });
+  /// It refers to its arguments. `files` takes ranges of one site.
+  SharePipeline(FilePipeline& files, std::span<StoredSites const> share, SiteCodec const& codec,
+                ShareWindows& windows, Meter& meter)
+      : files_(files), share_(share), codec_(codec), windows_(windows), meter_(meter) {
+    for (StoredSites const& part : share) first_rows_.push_back(rows() + part.sites);
   }
 
-  /// Collective; blocks. All ranks take the same number of chunks, some of them empty.
-  void run(ShareWindows& windows) {
-    meter_.expect((share_.end() - share_.first()) * codec_.stored_site_bytes);
-    auto const on_caller = [&](std::int64_t chunk, int /*thread*/) {
-      if (loading_) return load_chunk(chunk, windows);
-      save_chunk(chunk, windows);
-    };
-    std::vector<PipelineStage> stages{{PipelineStage::Kind::caller, on_caller}};
-    if (has_threads()) {
-      auto const on_thread = [this](std::int64_t chunk, int thread) { use_storage(chunk, thread); };
-      stages.insert(loading_ ? stages.begin() : stages.end(),
-                    {PipelineStage::Kind::workers, on_thread});
+  /// Collective; blocks. All ranks take the same windows, some of them empty, and agree on success
+  /// before each moves.
+  void run(Communicator const& comm, TransferOptions const& options) {
+    comm.require_same(digest(options.buffer_bytes, options.io_ranks), "buffer_bytes or io_ranks");
+    meter_.expect(rows() * codec_.stored_site_bytes);
+    std::array<std::int64_t, 3> most{rows(), files_.host_threads(), windows_.in_place ? 0 : 1};
+    comm.all_reduce(std::span<std::int64_t>(most), MPI_MAX);
+    auto const [longest, threads, needs_plan] = most;
+    if (needs_plan == 0) {
+      comm.in_turns(options.io_ranks, [&] { use_storage({0, rows()}, *windows_.in_place); });
+      return;
     }
-    auto const problem = error_of([&] {
-      Pipeline(size_, stages, chunks_).run();
-      for (std::int64_t chunk = chunks_ - size_.slots; chunk < chunks_; ++chunk) account(chunk);
-    });
-    // A rank that could not start its threads meets the others at their next `in_step`.
-    if (all_failed_ && problem) throw Error(*problem);
-    share_.comm.throw_if_any(problem);
+    // A window stays in cache, unless it takes a long one to keep a storage or a bus busy.
+    auto const rows_in = [&](std::int64_t bytes) {
+      return std::max<std::int64_t>(
+          1, std::min(bytes, options.buffer_bytes / 6) / windows_.site_bytes);
+    };
+    std::int64_t const long_window = std::min(longest, rows_in(max_size));
+    std::int64_t const short_window = std::min(longest, rows_in(threads * cached_window_bytes));
+    RowWindow window{0, windows_.on_device ? long_window : short_window};
+    for (std::int64_t count = 1; window.first < longest; ++count) {
+      if (files_.is_loading()) {
+        comm.in_turns(options.io_ranks, [&] { use_storage(window, prepare(window)); });
+        move_window(window);
+      } else {
+        comm.collectively([&] { prepare(window); });
+        move_window(window);
+        comm.in_turns(options.io_ranks, [&] { use_storage(window, values_.data()); });
+      }
+      window.first += window.rows;
+      bool const may_grow = files_.is_loading() && window.rows < long_window && count % 4 == 0;
+      if (may_grow && comm.all_reduce<std::int64_t>(files_.is_slow(), MPI_MAX) != 0)
+        window.rows = long_window;
+    }
   }
 
  private:
-  /// So many reads are in flight, which hides a parallel file system's latency.
-  static constexpr int most_slots = 4;
+  /// For each thread.
+  static constexpr std::int64_t cached_window_bytes = 1 << 20;
 
-  /// The outcome of a chunk's read or write, until the calling thread has accounted for it.
-  struct Slot {
-    PhaseTimes times;
-    std::int64_t bytes = 0;
-    std::optional<Error> failure;
-  };
+  std::int64_t rows() const { return first_rows_.back(); }
 
-  bool has_threads() const { return size_.workers > 0; }
-
-  RowWindow window_of(std::int64_t chunk) const { return {chunk * chunk_sites_, chunk_sites_}; }
-
-  SiteChunk sites_of(std::int64_t chunk) const {
-    std::int64_t const first = std::min(share_.end(), share_.first() + chunk * chunk_sites_);
-    std::int64_t const sites = std::min(chunk_sites_, share_.end() - first);
-    std::span const stored(stored_[chunk], sites * codec_.stored_site_bytes);
-    return {first, sites, stored,
-            codec_.converts ? std::span(values_[0], sites * share_.site_bytes) : stored};
+  std::byte* prepare(RowWindow const& window) {
+    reserve(values_, "latkit::io::window", window.rows * windows_.site_bytes);
+    windows_.prepare(window);
+    return values_.data();
   }
 
-  /// Collective. A failure of `work` on any rank ends the transfer on all.
-  void in_step(std::function<void()> const& work) {
-    all_failed_ = true;
-    share_.comm.in_turns(io_ranks_, work);
-    all_failed_ = false;
-  }
-
-  void load_chunk(std::int64_t chunk, ShareWindows& windows) {
-    in_step([&] {
-      if (!has_threads()) use_storage(chunk, 0);
-      account(chunk);
-      apply_codec(sites_of(chunk));
-      windows.prepare(window_of(chunk));
-    });
-    move_window(chunk, windows);
-  }
-
-  void save_chunk(std::int64_t chunk, ShareWindows& windows) {
-    in_step([&] {
-      account(chunk);  // the one that had this slot before
-      windows.prepare(window_of(chunk));
-    });
-    move_window(chunk, windows);
-    in_step([&] {
-      apply_codec(sites_of(chunk));
-      if (!has_threads()) use_storage(chunk, 0);
-    });
-  }
-
-  void move_window(std::int64_t chunk, ShareWindows& windows) {
+  void move_window(RowWindow const& window) {
     Stopwatch clock;
-    SiteChunk const sites = sites_of(chunk);
-    windows.move(sites.values);
-    clock.lap(meter_.phases()[Phase::distribute], std::ssize(sites.stored));
+    std::int64_t const own_rows = std::clamp<std::int64_t>(rows() - window.first, 0, window.rows);
+    windows_.move(std::span(values_.data(), own_rows * windows_.site_bytes));
+    clock.lap(meter_.phases()[Phase::distribute], own_rows * codec_.stored_site_bytes);
   }
 
-  void apply_codec(SiteChunk const& whole) {
-    if (!codec_.apply) return;
-    Stopwatch clock;
-    int const threads = workers_.count();
-    workers_.run("latkit::io::codec", threads, [&](int thread) {
-      std::int64_t const first = share_start(whole.sites, thread, threads);
-      std::int64_t const sites = share_start(whole.sites, thread + 1, threads) - first;
-      auto const part = [&](std::span<std::byte> bytes, std::int64_t site_bytes) {
-        return bytes.subspan(first * site_bytes, sites * site_bytes);
+  /// Local. Reads or writes the share's rows in `window`, whose values are at `values`.
+  void use_storage(RowWindow const& window, std::byte* values) {
+    // Reading in place would fetch each line of a large field once to overwrite it, and again for
+    // the checksum. Its sites are read into cache and streamed out from there.
+    bool const streams = files_.is_loading() && !codec_.convert && values != values_.data() &&
+                         window.rows * windows_.site_bytes > simd::streaming_threshold_bytes;
+    cut_into_ranges(window, values, !codec_.convert && !streams);
+    auto const on_chunks = [this](SiteCodec::Step step) -> FormatSteps::RangeStep {
+      if (!step) return {};
+      return [this, step = std::move(step)](std::size_t i, std::span<std::byte> bytes, int thread) {
+        SiteChunk chunk = chunks_[i];
+        chunk.stored = bytes;
+        step(chunk, thread);
       };
-      codec_.apply({whole.first + first, sites, part(whole.stored, codec_.stored_site_bytes),
-                    part(whole.values, share_.site_bytes)},
-                   thread);
-    });
-    clock.lap(meter_.phases()[codec_.phase], std::ssize(whole.stored));
+    };
+    FormatSteps steps{on_chunks(codec_.checksum), on_chunks(streams ? stream_out : codec_.convert)};
+    if (streams) steps.codec_phase = Phase::distribute;
+    files_.run(ranges_, steps, meter_);
   }
 
-  /// Reads or writes a chunk. It keeps a failure for `account`, since only the calling thread can
-  /// tell the other ranks.
-  void use_storage(std::int64_t chunk, int thread) {
-    SiteChunk const sites = sites_of(chunk);
-    std::int64_t const offset = file_.offset + sites.first * codec_.stored_site_bytes;
-    Slot& slot = slots_[chunk % size_.slots];
-    Stopwatch clock;
-    slot.failure = error_of([&] {
-      if (loading_) return file_of(thread).read(offset, sites.stored);
-      file_.file.write(offset, sites.stored);
-    });
-    slot.bytes = std::ssize(sites.stored);
-    clock.lap(slot.times[loading_ ? Phase::read : Phase::write], slot.bytes);
+  static void stream_out(SiteChunk const& chunk, int /*thread*/) {
+    simd::copy_bytes(chunk.values.data(), chunk.stored.data(), std::ssize(chunk.stored), true);
+    simd::finish_streaming();
   }
 
-  /// A storage policy may expect each thread to have files of its own.
-  AnyFile& file_of(int thread) {
-    if (thread == 0) return file_.file;
-    if (!readers_[thread]) readers_[thread] = file_.storage.open(file_.path);
-    return *readers_[thread];
+  void cut_into_ranges(RowWindow const& window, std::byte* values, bool as_stored) {
+    ranges_.clear();
+    chunks_.clear();
+    std::int64_t const stored_bytes = codec_.stored_site_bytes;
+    std::int64_t const most_sites = std::max<std::int64_t>(1, files_.range_bytes() / stored_bytes);
+    std::int64_t const end = std::min(rows(), window.first + window.rows);
+    for (std::int64_t row = window.first; row < end; row += chunks_.back().sites) {
+      std::size_t const i = std::ranges::upper_bound(first_rows_, row) - first_rows_.begin() - 1;
+      StoredSites const& part = share_[i];
+      std::int64_t const skipped = row - first_rows_[i];
+      std::int64_t const sites = std::min({most_sites, end - row, part.sites - skipped});
+      std::span const held(values + (row - window.first) * windows_.site_bytes,
+                           sites * windows_.site_bytes);
+      chunks_.push_back({part.file, part.first + skipped, sites, {}, held});
+      ranges_.push_back({part.file, part.offset + skipped * stored_bytes, sites * stored_bytes,
+                         as_stored ? held.data() : nullptr});
+    }
   }
 
-  /// Throws if the last use of the chunk's slot failed, and otherwise reports its progress.
-  void account(std::int64_t chunk) {
-    Slot& slot = slots_[chunk % size_.slots];
-    if (slot.failure) throw Error(*slot.failure);
-    meter_.absorb(slot.times, std::max(1, size_.workers));
-    meter_.advance(std::exchange(slot.bytes, 0));
-  }
-
-  bool loading_;
-  FileShare share_;
-  SiteFile file_;
-  SiteCodec codec_;
-  int io_ranks_;
-  HostWorkers workers_;
+  FilePipeline& files_;
+  std::span<StoredSites const> share_;
+  SiteCodec const& codec_;
+  ShareWindows& windows_;
   Meter& meter_;
-  std::int64_t chunk_sites_ = 1;
-  std::int64_t chunks_ = 0;
-  PipelineSize size_;
-  bool all_failed_ = false;
-  std::vector<Slot> slots_;
-  std::vector<std::unique_ptr<AnyFile>> readers_;
-  BufferRing<PinnedSpace> stored_;
-  BufferRing<PinnedSpace> values_;
+  /// The share's row at which each of its parts starts, and then the number of its rows.
+  std::vector<std::int64_t> first_rows_{0};
+  std::vector<FileRange> ranges_;
+  std::vector<SiteChunk> chunks_;
+  Kokkos::View<std::byte*, PinnedSpace> values_;
 };
+
+/// Collective. Moves the sites from `first` up to `end` of a file in global order.
+inline void transfer_share(Direction direction, Communicator const& comm, std::int64_t first,
+                           std::int64_t end, SiteFile const& file, SiteCodec const& codec,
+                           ShareWindows& windows, HostWorkers const& workers,
+                           TransferOptions const& options, Meter& meter) {
+  FilePipeline files(direction, file.files,
+                     {workers, pipeline_part_of(options.buffer_bytes), codec.stored_site_bytes});
+  StoredSites const share{0, file.offset + first * codec.stored_site_bytes, first, end - first};
+  SharePipeline(files, {&share, 1}, codec, windows, meter).run(comm, options);
+}
 
 }  // namespace latkit::detail

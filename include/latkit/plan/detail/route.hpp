@@ -10,6 +10,7 @@
 #include <latkit/plan/detail/patch.hpp>
 #include <latkit/plan/detail/transport_choice.hpp>
 #include <latkit/plan/route.hpp>
+#include <optional>
 #include <vector>
 
 namespace latkit::detail {
@@ -24,6 +25,16 @@ struct Route {
   std::vector<M> local;
   std::vector<M> sent;
   std::vector<M> received;
+
+  /// The first source row, if all that this rank does is to copy consecutive rows to row 0 and up.
+  std::optional<std::int64_t> unmoved_rows() const
+    requires std::same_as<M, Patch>
+  {
+    if (local.size() != 1 || !sent.empty() || !received.empty()) return std::nullopt;
+    Patch const run = collapsed(local[0]);
+    if (run.extents[0] != run.sites() || run.to.first != 0) return std::nullopt;
+    return run.from.first;
+  }
 };
 
 /// Collective. Throws on all ranks unless they have the same valid options, and the same `request`,

@@ -31,8 +31,6 @@ struct Chunk {
   VectorRange vectors;
   std::int64_t first_item = 0;
   std::int64_t items = 1;
-  /// Where it lies in a staging buffer.
-  std::int64_t staged_at = 0;
 
   KOKKOS_FUNCTION std::int64_t pieces() const { return refs * vectors.count; }
   KOKKOS_FUNCTION std::int64_t piece_bytes() const { return items * row.bytes(); }

@@ -6,21 +6,10 @@
 #include <latkit/core/detail/workers.hpp>
 #include <latkit/io/cevec/detail/chunks.hpp>
 #include <latkit/io/checksum.hpp>
-#include <latkit/io/detail/direction.hpp>
+#include <latkit/io/detail/file_ranges.hpp>
 #include <span>
 
 namespace latkit::detail::cevec {
-
-/// Chunks in a slot of the pipeline, one after another.
-struct ChunkBatch {
-  /// The slot has this much room for each chunk behind the data, for a kernel's description of it.
-  static constexpr std::int64_t description_bytes = 256;
-
-  std::int64_t number = 0;
-  std::span<Chunk const> chunks;
-  std::byte* data = nullptr;
-  std::int64_t bytes = 0;
-};
 
 /// Turns stored bytes into values in memory, or values into stored bytes.
 class Converter {
@@ -39,19 +28,17 @@ class Converter {
   /// If true, `launch` and `wait` take the place of `convert`.
   virtual bool uses_kernels() const { return false; }
   /// Queues a batch's transfer and conversion on its stream.
-  virtual void launch(ChunkBatch const& /*batch*/) {}
+  virtual void launch(RangeBatch const& /*batch*/, std::span<Chunk const> /*chunks*/) {}
   /// Blocks until that is done.
-  virtual void wait(ChunkBatch const& /*batch*/) {}
+  virtual void wait(RangeBatch const& /*batch*/) {}
 };
 
 /// The shares of a call's bound on working memory.
 struct Budget {
   std::int64_t total;
 
-  /// The threads' own chunks.
-  std::int64_t chunk_buffers() const { return total / 12; }
-  /// The pipeline's slots, and its buffers on the device.
-  std::int64_t staging() const { return total / 16 * 7; }
+  /// The pipeline's buffers, on the host and on a device.
+  std::int64_t pipeline() const { return total / 2; }
   /// Lists of blocks, sites and chunks; three may exist at once.
   std::int64_t table() const { return total / 16; }
   /// Values on their way between files, layouts or ranks; a plan's messages take as much again.

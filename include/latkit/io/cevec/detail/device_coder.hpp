@@ -10,6 +10,8 @@ namespace latkit::detail::cevec {
 /// A chunk as a kernel sees it: stored rows, cut into tiles.
 struct TiledChunk {
   Chunk chunk;
+  /// Where it lies in the batch.
+  std::int64_t staged_at;
   fp16::TileLayout tile;
   /// Counted through the batch.
   int first_tile;
@@ -95,7 +97,7 @@ struct BatchKernel {
     int const count = Kokkos::min(tiled.tile.rows, tiled.rows - first);
     TileRows<Vectors> const rows{items, tiled, slots, first};
     auto* const words =
-        reinterpret_cast<fp16::Word*>(data + tiled.chunk.staged_at) + first * tiled.tile.words();
+        reinterpret_cast<fp16::Word*>(data + tiled.staged_at) + first * tiled.tile.words();
     if constexpr (Items<Vectors>::stays_stored) {
       share_out(team, count * tiled.tile.words(), [&](int word) {
         int row = word;
@@ -147,15 +149,15 @@ class DeviceCoder final : public Converter {
 
   bool uses_kernels() const override { return true; }
 
-  void launch(ChunkBatch const& batch) override {
+  void launch(RangeBatch const& batch, std::span<Chunk const> chunks) override {
     if constexpr (!Items<Vectors>::stays_stored) {
       auto const suits = [](Chunk const& chunk) { return fp16::suits_scratch(chunk.row); };
-      if (std::ranges::all_of(batch.chunks, suits)) return launch_form<true>(batch);
+      if (std::ranges::all_of(chunks, suits)) return launch_form<true>(batch, chunks);
     }
-    launch_form<false>(batch);
+    launch_form<false>(batch, chunks);
   }
 
-  void wait(ChunkBatch const& batch) override {
+  void wait(RangeBatch const& batch) override {
     device_.streams[batch.number].fence("latkit::cevec: the host takes over the slot");
     if constexpr (D == Direction::save) {
       int const vector = std::atomic_ref(failure_(0));
@@ -167,18 +169,19 @@ class DeviceCoder final : public Converter {
   using Memory = typename Exec::memory_space;
 
   template <bool InScratch>
-  void launch_form(ChunkBatch const& batch) {
+  void launch_form(RangeBatch const& batch, std::span<Chunk const> chunks) {
     using Kernel = BatchKernel<D, Vectors, InScratch>;
     constexpr std::int64_t alignment = alignof(TiledChunk);
-    static_assert(sizeof(TiledChunk) + alignment <= ChunkBatch::description_bytes);
+    static_assert(sizeof(TiledChunk) + alignment <= RangeBatch::description_bytes);
 
     // The chunks are described behind the data, so that a load needs one transfer.
     std::int64_t const table = divide_up(batch.bytes, alignment) * alignment;
     std::int64_t end = table;
     TeamGrid grid{0, team_threads<Kernel>({})};
-    for (Chunk const& chunk : batch.chunks) {
+    for (std::int64_t at = 0; Chunk const& chunk : chunks) {
       auto const& tiled = *new (batch.data + end) TiledChunk{
-          chunk, {chunk.row, InScratch}, static_cast<int>(grid.teams)};
+          chunk, at, {chunk.row, InScratch}, static_cast<int>(grid.teams)};
+      at += chunk.bytes();
       end += std::int64_t{sizeof(TiledChunk)};
       grid.teams += divide_up(tiled.rows, tiled.tile.rows);
       if constexpr (InScratch) {
@@ -191,10 +194,10 @@ class DeviceCoder final : public Converter {
     std::byte* const buffer = device_.buffers[batch.number];
     std::int64_t const first = D == Direction::load ? 0 : table;
     copy_between<Memory, PinnedSpace>(stream, buffer + first, batch.data + first, end - first);
-    launch_teams(
-        D == Direction::load ? "latkit::cevec::decode" : "latkit::cevec::encode", stream, grid,
-        Kernel{items_, reinterpret_cast<TiledChunk const*>(buffer + table),
-               static_cast<int>(batch.chunks.size()), slots_.data(), buffer, failure_.data()});
+    launch_teams(D == Direction::load ? "latkit::cevec::decode" : "latkit::cevec::encode", stream,
+                 grid,
+                 Kernel{items_, reinterpret_cast<TiledChunk const*>(buffer + table),
+                        static_cast<int>(chunks.size()), slots_.data(), buffer, failure_.data()});
     if constexpr (D == Direction::save) {
       copy_between<PinnedSpace, Memory>(stream, batch.data, buffer, batch.bytes);
     }

@@ -51,7 +51,7 @@ inline std::vector<double> basis_errors(OpenSet const& set, Context const& conte
         {buffer.data(), dimension, io::cevec_components}, 0, 0, shape.nbasis * shape.block_sites()};
     if (legacy_order && LegacyOrder::applies_to(shape))
       items.legacy = LegacyOrder::of(shape, shape.nbasis);
-    SetChecksums unchecked(shape, 0, nullptr, false);
+    SetChecksums unchecked(shape, 0, nullptr, false, context.workers);
     Mover mover = reading_mover(set, context, unchecked, meter);
     meter.expect(share.size() * block_bytes(shape, {0, shape.nbasis}));
     for (std::int64_t first = share.first; first < share.end; first += step) {

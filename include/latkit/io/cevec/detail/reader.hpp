@@ -115,7 +115,7 @@ class Reading {
         request_(request),
         method_(method),
         checksums_(set.shape(), set.info().files(), method == Verified::crc ? context.crc : nullptr,
-                   method == Verified::index),
+                   method == Verified::index, context.workers),
         mover_(reading_mover(set, context, checksums_, meter)),
         rest_(set.comm(), method == Verified::crc ? set.info().files() * set.shape().blocks() : 0) {
     std::int64_t bytes = request.local_bytes;

@@ -100,7 +100,7 @@ inline Report repartition(OpenSet const& set, Context const& context,
   auto const copy_all = [&](Mover& writer) {
     // The index is asked only about files that have no CRC.
     SetChecksums checksums(from.shape, set.info().files(), context.crc,
-                           set.info().index == io::IndexState::valid);
+                           set.info().index == io::IndexState::valid, context.workers);
     Mover reader = reading_mover(set, context, checksums, meter);
     meter.expect(2 * share.size() * from.shape.block_bytes());
     comm.collectively([&] {

@@ -23,7 +23,7 @@ inline ScanResult scan_set(OpenSet const& set, Context const& context, bool keep
                            Meter& meter) {
   io::CevecShape const& shape = set.shape();
   int const files = set.info().files();
-  ScanResult scan{SetChecksums(shape, files, context.crc, keep_hashes), {}};
+  ScanResult scan{SetChecksums(shape, files, context.crc, keep_hashes, context.workers), {}};
   Mover mover = reading_mover(set, context, scan.checksums, meter);
   BlockShare const share(set.comm(), files * shape.blocks());
   meter.expect(share.size() * shape.block_bytes());

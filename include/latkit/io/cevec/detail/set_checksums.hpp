@@ -8,22 +8,18 @@
 #include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/detail/chunks.hpp>
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/detail/file_pipeline.hpp>
 #include <vector>
 
 namespace latkit::detail::cevec {
 
 class SetChecksums {
  public:
-  /// One thread's CRC so far in one file. Moving it on is far cheaper than moving it to the end.
-  struct PartialCrc {
-    int file = 0;
-    std::int64_t end = 0;
-    std::uint32_t term = 0;
-  };
-
   /// Without `crc` it keeps no CRCs.
-  SetChecksums(io::CevecShape const& shape, int files, CrcFunction crc, bool keep_hashes)
-      : crc_(crc),
+  SetChecksums(io::CevecShape const& shape, int files, CrcFunction crc, bool keep_hashes,
+               HostWorkers const& workers)
+      : terms_(crc, crc != nullptr ? files : 0, shape.file_bytes(),
+               FilePipeline::most_threads(workers)),
         file_bytes_(shape.file_bytes()),
         blocks_(shape.blocks()),
         pieces_per_unit_(divide_up(shape.block_sites(), piece_items)),
@@ -32,29 +28,15 @@ class SetChecksums {
 
   bool is_active() const { return !crcs_.empty() || !hashes_.empty(); }
 
-  void add(PartialCrc& partial, std::span<BlockRef const> refs, Chunk const& chunk,
-           std::byte const* data) {
-    if (!crcs_.empty()) {
-      if (chunk.file != partial.file || chunk.offset < partial.end) flush(partial);
-      if (partial.term != 0 && chunk.offset > partial.end) {
-        partial.term = extend_term_by_zeros(partial.term, chunk.offset - partial.end);
-      }
-      partial = {chunk.file, chunk.offset + chunk.bytes(),
-                 extend_term(crc_, partial.term, std::span(data, chunk.bytes()))};
-    }
-    if (!hashes_.empty()) add_hashes(refs, chunk, data);
-  }
-
-  void flush(PartialCrc& partial) {
-    if (partial.term != 0) {
-      std::atomic_ref(crcs_[partial.file]) ^=
-          extend_term_by_zeros(partial.term, file_bytes_ - partial.end);
-    }
-    partial = {};
+  void add(std::span<BlockRef const> refs, Chunk const& chunk, std::span<std::byte const> stored,
+           int thread) {
+    if (!crcs_.empty()) terms_.add(chunk.file, chunk.offset, stored, thread);
+    if (!hashes_.empty()) add_hashes(refs, chunk, stored.data());
   }
 
   /// Collective. Afterwards `crcs` and `hashes` are those of all that the ranks have added.
   void finish(Communicator const& comm) {
+    crcs_ = terms_.terms();
     comm.all_reduce(std::span(crcs_), MPI_BXOR);
     comm.all_reduce(std::span(hashes_), MPI_SUM);
     std::uint32_t const of_zeros = crc_from_terms(0, file_bytes_);
@@ -81,7 +63,7 @@ class SetChecksums {
     }
   }
 
-  CrcFunction crc_;
+  CrcTerms terms_;
   std::int64_t file_bytes_;
   std::int64_t blocks_;
   std::int64_t pieces_per_unit_;

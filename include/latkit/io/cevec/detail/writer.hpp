@@ -44,7 +44,7 @@ class Writer {
   Mover& begin(Context context, Meter& meter) {
     context.io_ranks = options_.io_ranks;
     create_files();
-    checksums_.emplace(files_.shape, count_, context.crc, options_.write_index);
+    checksums_.emplace(files_.shape, count_, context.crc, options_.write_index, context.workers);
     return mover_.emplace(
         Direction::save, context, output_->storage(), files_.shape,
         [this](int file) { return data_path(file); }, *checksums_, meter);
@@ -54,7 +54,7 @@ class Writer {
   void sync_data() {
     if (!options_.sync) return;
     Stopwatch clock;
-    sync_files(mover_->context(), mover_->touched_files());
+    mover_->files().sync_files();
     PhaseTimes& phases = mover_->meter().phases();
     clock.lap(phases[Phase::sync], phases[Phase::write].bytes);
   }
@@ -122,17 +122,6 @@ class Writer {
         created->reserve(files_.shape.file_bytes());
         created->truncate(files_.shape.file_bytes());
         created->close();
-      }
-    });
-  }
-
-  void sync_files(Context const& context, std::vector<int> const& files) const {
-    int const threads = storage_->concurrent() ? context.workers.count() : 1;
-    context.workers.run("latkit::cevec::sync", threads, [&](int worker) {
-      for (std::size_t i = worker; i < files.size(); i += threads) {
-        auto const file = storage_->open_for_writing(data_path(files[i]), WriteMode::existing);
-        file->sync();
-        file->close();
       }
     });
   }

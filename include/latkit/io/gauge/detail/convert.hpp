@@ -34,25 +34,24 @@ inline bool survives(io::GaugeLayout const& layout, Link const& link) {
 
   io::GaugeReport source;
   io::GaugeLayout const& layout = source.info.layout;
-  std::unique_ptr<AnyFile> input;
+  NumberedFiles const input = NumberedFiles::input(found.storage, from);
   auto const measure = [&] {
     source = scan_links(comm, workers, crc, from, found, reading);
     if (!source.ok()) throw Error(source.damage.front());
     if (in_place && source.info.checksum && source.verified == Verified::no) {
       refuse_loss("the checksum that shows it to be damaged");
     }
-    comm.in_turns(reading.io_ranks, [&] { input = found.storage->open(from); });
     // In 64 bits, a reader notices that the rows it rebuilds are not those rounded to 32.
     if (writing.rows < layout.rows && writing.bits > layout.bits) {
       Meter meter(reading.progress);
-      return LinkScan(comm, workers, *input, layout, crc, reading, meter).measure(true);
+      return LinkScan(comm, workers, input, layout, crc, reading, meter).measure(true);
     }
     return LinkFindings{.plaquette = source.plaquette, .link_trace = source.link_trace};
   };
-  auto const write = [&](AnyFile& output, io::GaugeLayout const& target, Meter& meter) {
+  auto const write = [&](NumberedFiles const& output, io::GaugeLayout const& target, Meter& meter) {
     bool const may_lose = in_place && (target.bits < layout.bits || target.rows < layout.rows);
     auto const [read, written] =
-        LinkScan(comm, workers, *input, layout, crc, reading, meter)
+        LinkScan(comm, workers, input, layout, crc, reading, meter)
             .copy_to(output, target, [&](Link const& link, std::int64_t number) {
               require_storable(target, link, number, layout.bits);
               if (may_lose && !survives(target, link)) refuse_loss("digits of its links");

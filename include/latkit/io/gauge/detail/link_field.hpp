@@ -38,19 +38,19 @@ class AnyLinkField {
                     CrcFunction crc, TransferOptions const& options, Meter& meter) const {
     bool const loading = direction == Direction::load;
     std::vector<LinkTally> tallies(transfer.threads, {layout, crc});
+    auto const checksum = [&](SiteChunk const& chunk, int thread) {
+      tallies[thread].sum.add(chunk.stored, chunk.first, layout.site_bytes());
+    };
     auto const convert = [&](SiteChunk const& chunk, int thread) {
       if (loading) return decode(chunk, layout, tallies[thread]);
-      encode(chunk, layout, tallies[thread]);
+      encode(chunk, layout);
     };
-    transfer.run(file,
-                 {layout.site_bytes(), true, loading ? Phase::decode : Phase::encode, convert},
-                 options, meter);
+    transfer.run(file, {layout.site_bytes(), checksum, convert}, options, meter);
     return LinkTally::total(transfer.comm, tallies, volume(dims));
   }
 
  private:
   void decode(SiteChunk const& chunk, io::GaugeLayout const& layout, LinkTally& tally) const {
-    tally.sum.add(chunk.stored, chunk.first, layout.site_bytes());
     for (std::int64_t i = 0; i < 4 * chunk.sites; ++i) {
       Link const link = decode_link(layout, chunk.stored.data() + i * (layout.site_bytes() / 4));
       tally.inspect(link, 4 * chunk.first + i);
@@ -58,13 +58,12 @@ class AnyLinkField {
     }
   }
 
-  void encode(SiteChunk const& chunk, io::GaugeLayout const& layout, LinkTally& tally) const {
+  void encode(SiteChunk const& chunk, io::GaugeLayout const& layout) const {
     for (std::int64_t i = 0; i < 4 * chunk.sites; ++i) {
       Link const link = decode_link(native, chunk.values.data() + i * (native.site_bytes() / 4));
       require_storable(layout, link, 4 * chunk.first + i, 64);
       encode_link(layout, link, chunk.stored.data() + i * (layout.site_bytes() / 4));
     }
-    tally.sum.add(chunk.stored, chunk.first, layout.site_bytes());
   }
 };
 

@@ -34,8 +34,8 @@ inline void check_stated(io::GaugeReport& report, std::string const& path, std::
              report.verified == Verified::crc ? "; the checksum is right" : ""));
 }
 
-/// Collective. One pass over the links of an open file.
-using LinkReader = std::function<LinkFindings(AnyFile&, io::GaugeLayout const&, Meter&)>;
+/// Collective. One pass over the links.
+using LinkReader = std::function<LinkFindings(io::GaugeLayout const&, Meter&)>;
 
 /// Collective. Failed checks go into the report. `read` computes with `field_bits`.
 [[gnu::cold]] inline io::GaugeReport check_links(Communicator const& comm, std::string const& path,
@@ -45,12 +45,10 @@ using LinkReader = std::function<LinkFindings(AnyFile&, io::GaugeLayout const&, 
   Meter meter(options.progress);
   io::GaugeReport report;
   io::GaugeFileInfo& info = report.info = found.info;
-  std::unique_ptr<AnyFile> file;
-  comm.in_turns(options.io_ranks, [&] { file = found.storage->open(path); });
   LinkFindings links;
   auto const fits = [&](bool other_order) {
     info.layout.big_endian = found.info.layout.big_endian != other_order;
-    links = read(*file, info.layout, meter);
+    links = read(info.layout, meter);
     return !info.checksum || *info.checksum == links.checksum;
   };
   // The first links suggested an order, but the checksum decides.
@@ -100,10 +98,10 @@ inline io::GaugeReport load(AnyLinkField const& field, StoragePointer const& sto
   });
   options.dims = field.dims;
   Survey const surveyed = survey(comm, storage, path, options);
-  auto const read = [&](AnyFile& file, io::GaugeLayout const& layout, Meter& meter) {
+  auto const read = [&](io::GaugeLayout const& layout, Meter& meter) {
     LinkFindings found =
-        field.move(Direction::load, {file, layout.offset, *surveyed.storage, path}, layout, crc,
-                   {options.buffer_bytes, options.io_ranks, options.plan}, meter);
+        field.move(Direction::load, {NumberedFiles::input(surveyed.storage, path), layout.offset},
+                   layout, crc, {options.buffer_bytes, options.io_ranks, options.plan}, meter);
     field.measure(found);
     return found;
   };

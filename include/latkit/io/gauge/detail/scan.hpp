@@ -5,21 +5,20 @@
 // axis.
 #pragma once
 
-#include <latkit/core/detail/workers.hpp>
+#include <latkit/io/detail/file_pipeline.hpp>
 #include <latkit/io/gauge/detail/tally.hpp>
-#include <latkit/io/storage/detail/any_storage.hpp>
 
 namespace latkit::detail::gauge {
 
 /// All calls are collective.
 class LinkScan {
  public:
-  LinkScan(Communicator const& comm, HostWorkers const& workers, AnyFile& file,
+  LinkScan(Communicator const& comm, HostWorkers const& workers, NumberedFiles const& file,
            io::GaugeLayout const& layout, CrcFunction crc, io::GaugeLoadOptions const& options,
            Meter& meter)
       : comm_(comm),
         workers_(workers),
-        file_(file),
+        file_(Direction::load, file, {workers, io::default_buffer_bytes}),
         layout_(layout),
         crc_(crc),
         io_ranks_(options.io_ranks),
@@ -49,7 +48,7 @@ class LinkScan {
   /// Writes the links to `output` in another layout, and gives each link and its number to `check`
   /// first. Returns the checksums of what was read and of what was written.
   std::array<io::GaugeChecksum, 2> copy_to(
-      AnyFile& output, io::GaugeLayout const& to,
+      NumberedFiles const& output, io::GaugeLayout const& to,
       std::function<void(Link const&, std::int64_t)> const& check) {
     std::vector<LinkTally> read(workers_.count(), {layout_, crc_});
     std::vector<LinkTally> written(workers_.count(), {to, crc_});
@@ -67,7 +66,7 @@ class LinkScan {
         written[worker].sum.add(site, chunk.first + row, to.site_bytes());
       });
       Stopwatch clock;
-      output.write(to.offset + chunk.first * to.site_bytes(), bytes);
+      output.open(0)->write(to.offset + chunk.first * to.site_bytes(), bytes);
       clock.lap(meter_.phases()[Phase::write], std::ssize(bytes));
     });
     return {LinkTally::total(comm_, read, 1).checksum,
@@ -94,9 +93,13 @@ class LinkScan {
     return site + strides_[axis] * (site / strides_[axis] % length == length - 1 ? 1 - length : 1);
   }
 
-  void read_sites(std::vector<std::byte>& bytes, std::int64_t first, std::int64_t count) {
+  void read_sites(std::vector<std::byte>& bytes, std::int64_t first, std::int64_t count,
+                  Meter& meter) {
     bytes.resize(count * layout_.site_bytes());
-    file_.read(layout_.offset + first * layout_.site_bytes(), bytes);
+    std::int64_t const offset = layout_.offset + first * layout_.site_bytes();
+    std::vector<FileRange> ranges;
+    file_.append_ranges(ranges, {0, offset, std::ssize(bytes), bytes.data()});
+    file_.run(ranges, {}, meter);
   }
 
   void for_each_chunk(std::function<void(Chunk const&)> const& body) {
@@ -109,11 +112,8 @@ class LinkScan {
       comm_.in_turns(io_ranks_, [&] {
         if (first + round >= end) return;
         Chunk const chunk = chunk_at(first + round);
-        Stopwatch clock;
-        read_sites(own_, chunk.first, chunk.sites);
-        clock.lap(meter_.phases()[Phase::read], std::ssize(own_));
+        read_sites(own_, chunk.first, chunk.sites, meter_);
         body(chunk);
-        meter_.advance(std::ssize(own_));
       });
     }
   }
@@ -132,10 +132,11 @@ class LinkScan {
   /// Along the split axis, only those of the chunk's last step lie outside it.
   void read_neighbours(Chunk const& chunk) {
     Stopwatch clock;
+    Meter uncounted;
     for (int axis = split_; axis < 4; ++axis) {
       std::int64_t const count = axis == split_ ? strides_[split_] : chunk.sites;
       ahead_first_[axis] = next_site(chunk.first + chunk.sites - count, axis);
-      read_sites(ahead_[axis], ahead_first_[axis], count);
+      read_sites(ahead_[axis], ahead_first_[axis], count, uncounted);
     }
     clock.lap(meter_.phases()[Phase::read], 0);
   }
@@ -173,7 +174,8 @@ class LinkScan {
 
   Communicator const& comm_;
   HostWorkers const& workers_;
-  AnyFile& file_;
+  /// It reads straight into the areas below, and so allocates no buffers.
+  FilePipeline file_;
   io::GaugeLayout layout_;
   CrcFunction crc_;
   int io_ranks_;

@@ -40,10 +40,11 @@ inline io::GaugeReport scan_links(Communicator const& comm, HostWorkers const& w
                                   CrcFunction crc, std::string const& path, Survey const& found,
                                   io::GaugeLoadOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::verify_gauge");
-  return check_links(comm, path, found, options, 64,
-                     [&](AnyFile& file, io::GaugeLayout const& layout, Meter& meter) {
-                       return LinkScan(comm, workers, file, layout, crc, options, meter).measure();
-                     });
+  NumberedFiles const file = NumberedFiles::input(found.storage, path);
+  auto const read = [&](io::GaugeLayout const& layout, Meter& meter) {
+    return LinkScan(comm, workers, file, layout, crc, options, meter).measure();
+  };
+  return check_links(comm, path, found, options, 64, read);
 }
 
 /// Collective. Checks the links, and then the checksums of the file's other fields.

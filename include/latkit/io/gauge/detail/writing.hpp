@@ -47,7 +47,7 @@ struct LinkSource {
   /// Their plaquette and trace.
   std::function<LinkFindings()> measure;
   /// Returns the checksum.
-  std::function<io::GaugeChecksum(AnyFile&, io::GaugeLayout const&, Meter&)> write;
+  std::function<io::GaugeChecksum(NumberedFiles const&, io::GaugeLayout const&, Meter&)> write;
 };
 
 /// Collective.
@@ -97,7 +97,8 @@ struct LinkSource {
     notices.push_back(request.path + ": GPT misreads 32-bit ILDG files; give it NERSC, or 64 bits");
   }
 
-  info.checksum = report.checksum = source.write(*file, info.layout, meter);
+  info.checksum = report.checksum =
+      source.write(NumberedFiles::output(*storage, file), info.layout, meter);
   comm.on_root([&] {
     std::string const before = head();
     std::string const after = tail();
@@ -122,9 +123,9 @@ inline io::GaugeReport save(AnyLinkField const& field, StoragePointer const& sto
     field.measure(found);
     return found;
   };
-  auto const write = [&](AnyFile& file, io::GaugeLayout const& layout, Meter& meter) {
+  auto const write = [&](NumberedFiles const& file, io::GaugeLayout const& layout, Meter& meter) {
     return field
-        .move(Direction::save, {file, layout.offset, *storage, path}, layout, crc,
+        .move(Direction::save, {file, layout.offset}, layout, crc,
               {options.buffer_bytes, options.io_ranks, options.plan}, meter)
         .checksum;
   };

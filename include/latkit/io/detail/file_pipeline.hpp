@@ -1,0 +1,344 @@
+// The one pipeline between files and memory, on one rank:
+//
+//   load:  ranges -> read -> checksum -> codec
+//   save:  ranges -> codec -> checksum -> write
+//
+// On a CPU each thread takes a range through all steps while it is in cache. Once reads are slow,
+// many threads of the pipeline's own do so, and keep as many reads in flight. For a device, or a
+// storage that only the caller may use, the steps are stages that batches of ranges pass.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <deque>
+#include <latkit/core/detail/pipeline.hpp>
+#include <latkit/io/detail/file_worker.hpp>
+#include <latkit/io/storage/detail/posix_calls.hpp>
+#include <set>
+#include <vector>
+
+namespace latkit::detail {
+
+/// All calls are local, and block.
+class FilePipeline {
+ public:
+  /// So many reads are in flight on a slow storage, if the buffers allow it.
+  static constexpr int most_readers = 32;
+
+  struct Resources {
+    HostWorkers workers;
+    /// It is raised to a few times `smallest_range`.
+    std::int64_t buffer_bytes;
+    /// The format cannot cut its data into shorter ranges.
+    std::int64_t smallest_range = 1;
+    /// Use the stages even without a device.
+    bool force_staging = false;
+  };
+
+  FilePipeline(Direction direction, NumberedFiles files, Resources resources)
+      : loading_(direction == Direction::load),
+        files_(std::move(files)),
+        resources_(std::move(resources)) {
+    // The host's threads have small buffers. The rest is for the ring, if that is ever needed.
+    std::int64_t const own_bytes = resources_.buffer_bytes / 6;
+    std::int64_t const ring_bytes = resources_.buffer_bytes - own_bytes;
+    std::int64_t const smallest = resources_.smallest_range;
+    host_threads_ = at_most(own_bytes / smallest, resources_.workers.count());
+    std::int64_t const share = own_bytes / host_threads_;
+    range_bytes_ = std::max(smallest, std::min(loading_ ? read_bytes : encode_bytes, share));
+    write_bytes_ =
+        std::min<std::int64_t>(most_write_bytes, std::bit_floor<std::uint64_t>(share | 1));
+    readers_ = at_most(ring_bytes / range_bytes_, most_readers);
+    int const stage_threads =
+        loading_ && files_.concurrent ? std::max(host_threads_, staged_readers) : host_threads_;
+    ring_ =
+        PipelineSize::within(ring_bytes, smallest + RangeBatch::description_bytes, stage_threads);
+    buffers_.resize(host_threads_);
+    use_threads(host_threads_);
+  }
+
+  /// The steps' `thread` is below this.
+  static int most_threads(HostWorkers const& workers) {
+    return std::max(workers.count() + 1, most_readers);
+  }
+
+  bool is_loading() const { return loading_; }
+  int host_threads() const { return host_threads_; }
+  PipelineSize const& ring() const { return ring_; }
+  /// Whether the last run's reads waited for a disk or a network.
+  bool is_slow() const { return is_slow_; }
+
+  /// The longest range without memory of its own that `run` takes, and a good length for others.
+  std::int64_t range_bytes(bool on_device = false) const {
+    return is_staged(on_device) ? ring_.slot_bytes - RangeBatch::description_bytes : range_bytes_;
+  }
+
+  /// Appends `whole` in parts of that length.
+  void append_ranges(std::vector<FileRange>& ranges, FileRange const& whole) const {
+    for (std::int64_t at = 0; at < whole.bytes; at += range_bytes()) {
+      ranges.push_back({whole.file, whole.offset + at, std::min(range_bytes(), whole.bytes - at),
+                        whole.memory != nullptr ? whole.memory + at : nullptr});
+    }
+  }
+
+  /// Moves `ranges`, which are best in the files' order, and reports their progress.
+  void run(std::span<FileRange const> ranges, FormatSteps const& steps, Meter& meter) {
+    if (ranges.empty()) return;
+    if (!loading_) {
+      for (FileRange const& range : ranges) unsynced_.insert(range.file);
+    }
+    for (FileWorker& worker : workers_) worker.drop_gathered();
+    if (is_staged(steps.launch != nullptr)) return run_staged(ranges, steps, meter);
+    run_fused(ranges, steps, meter);
+  }
+
+  /// The calling thread's handle, for a format's headers. It is valid until the next call.
+  AnyFile& file(int number) {
+    if (!loading_) unsynced_.insert(number);
+    return workers_[0].file(number);
+  }
+
+  /// Hands all that was written to the file system.
+  void close_files() {
+    for (FileWorker& worker : workers_) worker.close_files();
+  }
+
+  /// After a failure.
+  void drop_files() {
+    for (FileWorker& worker : workers_) worker.drop_files();
+  }
+
+  /// Like `close_files`, and makes it durable. Each rank must, since other machines cannot flush
+  /// its cache.
+  void sync_files() {
+    std::vector<int> const files(unsynced_.begin(), unsynced_.end());
+    int const count = files_.concurrent ? at_most(std::ssize(files), host_threads_) : 1;
+    resources_.workers.run("latkit::io::sync", count, [&](int thread) {
+      for (std::size_t i = thread; i < files.size(); i += count)
+        workers_[thread].file(files[i]).sync();
+    });
+    unsynced_.clear();
+    close_files();
+  }
+
+ private:
+  using Ranges = std::span<FileRange const>;
+
+  /// Long reads gain more than is lost when a range spills from the L2 cache.
+  static constexpr std::int64_t read_bytes = 1 << 20;
+  /// The page cache takes aligned writes of a power of two a quarter faster than others. Small
+  /// ranges are gathered into such writes, so that little is left over to carry to the next.
+  static constexpr std::int64_t most_write_bytes = 2 << 20;
+  static constexpr std::int64_t encode_bytes = 128 << 10;
+  static constexpr std::int64_t progress_step_bytes = 512 << 20;
+  /// A device's batches are long, so fewer readers than `most_readers` hide the latency.
+  static constexpr int staged_readers = 8;
+  /// One slow read may be an accident of scheduling, but not so many in a row.
+  static constexpr int slow_streak = 3;
+
+  static int at_most(std::int64_t wanted, int limit) {
+    return static_cast<int>(std::clamp<std::int64_t>(wanted, 1, limit));
+  }
+
+  static bool needs_buffers(Ranges ranges) {
+    return std::ranges::any_of(ranges, [](FileRange const& range) { return !range.memory; });
+  }
+
+  bool is_staged(bool on_device) const {
+    return on_device || resources_.force_staging || !files_.concurrent;
+  }
+
+  Phase codec_phase(FormatSteps const& steps) const {
+    return steps.codec_phase.value_or(loading_ ? Phase::decode : Phase::encode);
+  }
+
+  /// Gives each a worker, and a share of the files that the process may have open.
+  void use_threads(int count) {
+    while (std::ssize(workers_) < count) workers_.emplace_back(files_, handle_turn_);
+    for (FileWorker& worker : workers_)
+      worker.most_open_files = std::max<std::size_t>(1, open_files_ / count);
+  }
+
+  /// The steps between the file and the values that run on the host.
+  void apply_steps(Ranges ranges, FormatSteps const& steps, std::size_t i, std::byte* data,
+                   int thread) {
+    FileWorker& worker = workers_[thread];
+    auto const apply = [&](FormatSteps::RangeStep const& step, Phase phase) {
+      if (!step) return;
+      step(i, std::span(data, ranges[i].bytes), thread);
+      worker.clock.lap(worker.times[phase], ranges[i].bytes);
+    };
+    bool const converts = ranges[i].memory == nullptr;
+    if (converts && !loading_) apply(steps.codec, codec_phase(steps));
+    apply(steps.checksum, Phase::checksum);
+    if (converts && loading_) apply(steps.codec, codec_phase(steps));
+  }
+
+  /// Takes one range through all steps.
+  void move_range(Ranges ranges, FormatSteps const& steps, std::size_t i, std::byte* buffer,
+                  int thread) {
+    FileWorker& worker = workers_[thread];
+    if (loading_) {
+      std::byte* const data = ranges[i].memory != nullptr ? ranges[i].memory : buffer;
+      worker.read(ranges[i], data);
+      apply_steps(ranges, steps, i, data, thread);
+    } else {
+      apply_steps(ranges, steps, i, worker.gather(ranges[i], buffer), thread);
+      worker.write_gathered(write_bytes_);
+    }
+  }
+
+  void run_fused(Ranges ranges, FormatSteps const& steps, Meter& meter) {
+    bool const buffered = needs_buffers(ranges);
+    int count = at_most(std::ssize(ranges), host_threads_);
+    for (int thread = 0; buffered && thread < count; ++thread) {
+      reserve(buffers_[thread], "latkit::io::range", range_bytes_ + (loading_ ? 0 : write_bytes_));
+    }
+    WorkQueue queue(std::ssize(ranges), count);
+    HostWorkers threads = resources_.workers;
+    // Each run starts on the host's threads, so that a storage can prove fast again.
+    bool has_readers = false;
+    is_slow_ = false;
+    // The threads pause to report progress, and to make way for the readers.
+    for (bool more = true; more;) {
+      std::atomic<std::int64_t> done = 0;
+      std::atomic<bool> paused = false;
+      std::atomic<bool> waits = false;
+      threads.run("latkit::io::ranges", count, [&](int thread) {
+        FileWorker& worker = workers_[thread];
+        std::byte* const buffer = has_readers ? slots_[thread] : buffers_[thread].data();
+        worker.clock = {};
+        try {
+          while (!paused) {
+            auto const i = queue.take(thread);
+            if (!i) return worker.write_gathered();
+            move_range(ranges, steps, *i, buffer, thread);
+            if (!is_slow_ && worker.slow_reads >= slow_streak) waits = true;
+            if ((done += ranges[*i].bytes) >= progress_step_bytes || waits) paused = true;
+          }
+        } catch (...) {
+          queue.cancel();
+          throw;
+        }
+      });
+      for (int thread = 0; thread < count; ++thread) meter.absorb(workers_[thread].times, count);
+      meter.advance(done);
+      more = paused;
+      is_slow_ = is_slow_ || waits;
+      if (int const readers = at_most(queue.remaining(), readers_); waits && readers > count) {
+        slots_.resize("latkit::io::ring", readers, buffered ? range_bytes_ : 0);
+        threads = HostWorkers::separate(readers);
+        count = readers;
+        has_readers = true;
+        use_threads(count);
+      }
+    }
+  }
+
+  /// Fills slot after slot with as many ranges as fit.
+  std::vector<RangeBatch> cut_into_batches(Ranges ranges) {
+    slots_.resize("latkit::io::ring", ring_.slots, needs_buffers(ranges) ? ring_.slot_bytes : 0);
+    std::vector<RangeBatch> batches;
+    std::int64_t room = 0;
+    for (std::size_t i = 0; i < ranges.size(); ++i) {
+      std::int64_t const needed = ranges[i].bytes + RangeBatch::description_bytes;
+      if (needed > room) {
+        batches.push_back({std::ssize(batches), i, 0, slots_[std::ssize(batches)], 0});
+        room = ring_.slot_bytes;
+      }
+      room -= needed;
+      batches.back().ranges += 1;
+      batches.back().bytes += ranges[i].bytes;
+    }
+    return batches;
+  }
+
+  /// A batch's turn at the host's steps, at the storage, or at both.
+  void move_batch(Ranges ranges, FormatSteps const* steps, bool uses_storage,
+                  RangeBatch const& batch, int thread) {
+    std::byte* next = batch.data;
+    for (std::size_t i = batch.first_range; i < batch.first_range + batch.ranges; ++i) {
+      std::byte* const data = ranges[i].memory != nullptr ? ranges[i].memory : next;
+      if (uses_storage && loading_) workers_[thread].read(ranges[i], data);
+      if (steps != nullptr) apply_steps(ranges, *steps, i, data, thread);
+      if (uses_storage && !loading_) workers_[thread].write(ranges[i], data);
+      if (ranges[i].memory == nullptr) next += ranges[i].bytes;
+    }
+  }
+
+  /// A storage that only one thread may use can still be asked to fetch ahead.
+  void prefetch(Ranges ranges, RangeBatch const& batch) {
+    for (FileRange const& range : ranges.subspan(batch.first_range, batch.ranges))
+      workers_[0].file(range.file).prefetch(range.offset, range.bytes);
+  }
+
+  void run_staged(Ranges ranges, FormatSteps const& steps, Meter& meter) {
+    using Kind = PipelineStage::Kind;
+    std::vector<RangeBatch> const batches = cut_into_batches(ranges);
+    PipelineSize size = ring_;
+    // A rank that has one thread keeps to it, unless the caller must feed a device.
+    if (size.workers == 1 && !steps.launch) size.workers = 0;
+    use_threads(ring_.workers + 1);
+    // Worker 0 is the caller's. The others leave their times here, by slot.
+    std::vector<PhaseTimes> times(size.slots);
+    FileWorker& caller = workers_[0];
+    auto const on_thread = [&](std::int64_t number, int other) {
+      FileWorker& worker = workers_[other + 1];
+      worker.clock = {};
+      move_batch(ranges, &steps, files_.concurrent, batches[number], other + 1);
+      times[number % size.slots] = std::exchange(worker.times, {});
+    };
+    auto const on_caller = [&](std::int64_t number, int /*other*/) {
+      caller.clock = {};
+      move_batch(ranges, nullptr, true, batches[number], 0);
+      is_slow_ = caller.slow_reads >= slow_streak;
+      if (is_slow_ && number + 1 < std::ssize(batches)) prefetch(ranges, batches[number + 1]);
+    };
+    auto const on_device = [&](FormatSteps::BatchStep const& step, bool counts_bytes) {
+      return [&, counts_bytes](std::int64_t number, int /*other*/) {
+        caller.clock = {};
+        step(batches[number]);
+        caller.clock.lap(caller.times[codec_phase(steps)],
+                         counts_bytes ? batches[number].bytes : 0);
+      };
+    };
+    std::int64_t unreported = 0;
+    auto const report = [&](std::int64_t number, int /*other*/) {
+      meter.absorb(times[number % size.slots], std::max(1, size.workers));
+      meter.absorb(caller.times, 1);
+      unreported += batches[number].bytes;
+      if (unreported >= progress_step_bytes) meter.advance(std::exchange(unreported, 0));
+    };
+
+    std::vector<PipelineStage> stages{{Kind::workers, on_thread}};
+    if (!files_.concurrent) {
+      stages.insert(loading_ ? stages.begin() : stages.end(), {Kind::caller, on_caller});
+    }
+    if (steps.launch) {
+      stages.insert(loading_ ? stages.end() : stages.begin(),
+                    {{Kind::launch, on_device(steps.launch, true)},
+                     {Kind::wait, on_device(steps.wait, false)}});
+    }
+    stages.push_back({Kind::caller, report});
+    Pipeline(size, std::move(stages), std::ssize(batches)).run();
+    meter.advance(unreported);
+  }
+
+  bool loading_;
+  NumberedFiles files_;
+  Resources resources_;
+  int host_threads_ = 1;
+  int readers_ = 1;
+  std::int64_t range_bytes_ = 0;
+  std::int64_t write_bytes_ = 0;
+  std::size_t open_files_ = open_file_budget();
+  PipelineSize ring_;
+  bool is_slow_ = false;
+  std::mutex handle_turn_;
+  std::deque<FileWorker> workers_;
+  std::vector<Kokkos::View<std::byte*, Kokkos::HostSpace>> buffers_;
+  BufferRing<PinnedSpace> slots_;
+  std::set<int> unsynced_;
+};
+
+}  // namespace latkit::detail
