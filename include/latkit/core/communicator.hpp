@@ -89,13 +89,13 @@ class Communicator {
   template <class T>
   void broadcast(T& value, int root = 0) const {
     if constexpr (std::is_trivially_copyable_v<T>) {
-      broadcast_bytes(std::as_writable_bytes(std::span<T>(&value, 1)), root);
+      broadcast_bytes(&value, sizeof(T), root);
     } else {
       std::size_t length = value.size();
       broadcast(length, root);
       value.resize(length);
       if constexpr (std::is_trivially_copyable_v<typename T::value_type>) {
-        broadcast_bytes(std::as_writable_bytes(std::span(value)), root);
+        broadcast_bytes(value.data(), length * sizeof(typename T::value_type), root);
       } else {
         for (auto& element : value) broadcast(element, root);
       }
@@ -128,32 +128,20 @@ class Communicator {
   /// Runs `work`, which must not communicate; if it throws on any rank, all throw. Collective.
   template <std::invocable Work>
   void collectively(Work const& work) const {
-    throw_if_any(detail::error_of(work));
+    run_in_turns(0, [&] { work(); });
   }
 
   /// Like `collectively`, but at most `at_once` ranks run `work` at a time, or all if that is 0.
   /// Each rank that finishes lets in the one `at_once` after it.
   template <std::invocable Work>
   void in_turns(int at_once, Work const& work) const {
-    if (at_once < 0) detail::fail_usage("io_ranks must not be negative, but is ", at_once);
-    bool const limited = at_once > 0 && at_once < size();
-    int const tag = limited ? next_tag() : 0;
-    // An empty message is the turn. It is passed on even if `work` throws, so that no rank hangs.
-    if (limited && rank() >= at_once) {
-      detail::check_mpi(
-          MPI_Recv(nullptr, 0, MPI_BYTE, rank() - at_once, tag, live_handle(), MPI_STATUS_IGNORE));
-    }
-    auto const problem = detail::error_of(work);
-    if (limited && rank() < size() - at_once) {
-      detail::check_mpi(MPI_Send(nullptr, 0, MPI_BYTE, rank() + at_once, tag, handle()));
-    }
-    throw_if_any(problem);
+    run_in_turns(at_once, [&] { work(); });
   }
 
   /// Like `collectively`, but only rank 0 runs `work`.
   template <std::invocable Work>
   void on_root(Work const& work) const {
-    collectively([&] {
+    run_in_turns(0, [&] {
       if (is_root()) work();
     });
   }
@@ -185,6 +173,22 @@ class Communicator {
   }
 
  private:
+  [[gnu::noinline]] void run_in_turns(int at_once, detail::FunctionRef<void()> work) const {
+    if (at_once < 0) detail::fail_usage("io_ranks must not be negative, but is ", at_once);
+    bool const limited = at_once > 0 && at_once < size();
+    int const tag = limited ? next_tag() : 0;
+    // An empty message is the turn. It is passed on even if `work` throws, so that no rank hangs.
+    if (limited && rank() >= at_once) {
+      detail::check_mpi(
+          MPI_Recv(nullptr, 0, MPI_BYTE, rank() - at_once, tag, live_handle(), MPI_STATUS_IGNORE));
+    }
+    auto const problem = detail::error_of(work);
+    if (limited && rank() < size() - at_once) {
+      detail::check_mpi(MPI_Send(nullptr, 0, MPI_BYTE, rank() + at_once, tag, handle()));
+    }
+    throw_if_any(problem);
+  }
+
   [[gnu::cold]] void compare_calls(std::string const& mine) const {
     std::string first = mine;
     broadcast(first);
@@ -240,15 +244,15 @@ class Communicator {
     return {kind, path, cause, is_unsupported};
   }
 
-  void broadcast_bytes(std::span<std::byte> bytes, int root) const {
-    for (std::size_t at = 0; at < bytes.size(); at += detail::max_transfer_bytes) {
-      auto const count = std::min(detail::max_transfer_bytes, bytes.size() - at);
+  void broadcast_bytes(void* data, std::size_t bytes, int root) const {
+    for (std::size_t at = 0; at < bytes; at += detail::max_transfer_bytes) {
+      auto const count = static_cast<int>(std::min(detail::max_transfer_bytes, bytes - at));
       detail::check_mpi(
-          MPI_Bcast(bytes.data() + at, static_cast<int>(count), MPI_BYTE, root, live_handle()));
+          MPI_Bcast(static_cast<char*>(data) + at, count, MPI_BYTE, root, live_handle()));
     }
   }
 
-  std::shared_ptr<State> state_ = std::make_shared<State>();
+  std::shared_ptr<State> state_ = detail::share_new<State>();
 };
 
 }  // namespace latkit

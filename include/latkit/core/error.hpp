@@ -4,7 +4,9 @@
 #include <array>
 #include <concepts>
 #include <exception>
+#include <latkit/core/detail/compiled.hpp>
 #include <latkit/core/detail/concat.hpp>
+#include <latkit/core/detail/erased.hpp>
 #include <new>
 #include <optional>
 #include <stdexcept>
@@ -69,19 +71,25 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
+[[noreturn, gnu::noinline]] inline void throw_error(ErrorKind kind, std::string_view path,
+                                                    std::initializer_list<MessagePart> cause,
+                                                    bool is_unsupported = false) {
+  throw Error(kind, std::string(path), join_parts(cause), is_unsupported);
+}
+
 template <class... Parts>
-[[noreturn]] void fail(ErrorKind kind, std::string const& path, Parts const&... cause) {
-  throw Error(kind, path, concat(cause...));
+[[noreturn]] void fail(ErrorKind kind, std::string_view path, Parts const&... cause) {
+  throw_error(kind, path, {cause...});
 }
 
 template <class... Parts>
 [[noreturn]] void fail_usage(Parts const&... cause) {
-  throw Error(ErrorKind::usage, "", concat(cause...));
+  throw_error(ErrorKind::usage, "", {cause...});
 }
 
 template <class... Parts>
-[[noreturn]] void fail_unsupported(std::string const& path, Parts const&... cause) {
-  throw Error(ErrorKind::format, path, concat(cause...), true);
+[[noreturn]] void fail_unsupported(std::string_view path, Parts const&... cause) {
+  throw_error(ErrorKind::format, path, {cause...}, true);
 }
 
 /// Whether it shows the stored bytes to be wrong. A file that cannot be read may well be sound.
@@ -106,8 +114,7 @@ inline Error current_error() {
 }
 
 /// Runs `work`, and returns what it throws.
-template <std::invocable Work>
-std::optional<Error> error_of(Work const& work) {
+[[gnu::noinline]] inline std::optional<Error> error_of(FunctionRef<void()> work) {
   try {
     work();
   } catch (...) {

@@ -92,7 +92,7 @@ class CoarseVectors {
             width(),
             Parity::all,
             {first, width(), 1, {}},
-            std::make_shared<View const>(view_)};
+            detail::share_new<View const>(view_)};
   }
 
   /// `count` vectors from number `first` on, as fields.

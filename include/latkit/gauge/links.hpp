@@ -46,7 +46,7 @@ class GaugeField : public Field<Kokkos::complex<Real>, N, S, Layout> {
     std::int64_t const stride = std::max<std::int64_t>(1, columns.component_stride);
     if (columns.data != nullptr) columns.data += mu * Colours * Colours * stride;
     return {this->lattice(), Colours * Colours, Parity::all, columns,
-            std::make_shared<GaugeField const>(*this)};
+            detail::share_new<GaugeField const>(*this)};
   }
 };
 

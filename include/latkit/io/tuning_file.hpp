@@ -14,7 +14,7 @@ namespace latkit::io {
 /// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage>
 std::shared_ptr<TuningCache const> tuning_file(std::string const& path, S const& storage = S()) {
-  return std::make_shared<detail::TuningFile const>(detail::erase_storage(storage), path);
+  return detail::share_new<detail::TuningFile const>(detail::erase_storage(storage), path);
 }
 
 }  // namespace latkit::io

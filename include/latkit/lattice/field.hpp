@@ -159,7 +159,7 @@ WrappedField<N, typename View::memory_space, StridedAccessor<typename View::valu
     detail::fail_usage("wrap: the View has ", rows, " rows, but this rank has ", needed, " sites");
   }
   return {lattice, view.extent_int(1), parity, detail::strided_accessor(view, map),
-          std::make_shared<View const>(view)};
+          detail::share_new<View const>(view)};
 }
 
 /// Any storage at all as a field, such as one that interleaves sites in SIMD lanes. Local. Throws

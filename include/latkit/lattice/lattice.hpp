@@ -172,7 +172,7 @@ class Lattice {
       checkerboard[axis] = checkerboard[axis] != 0;
       periodic[axis] = periodic[axis] != 0;
     }
-    state_ = std::make_shared<State const>(
+    state_ = detail::share_new<State const>(
         State{comm, decomposition, extents, checkerboard, periodic, decomposition.box(comm.rank()),
               std::make_shared<detail::PlanCache>(cached_plans)});
   }

@@ -170,7 +170,7 @@ class Selection {
     sites.erase(std::unique(sites.begin(), sites.end()), sites.end());
     state.global_size = comm.all_reduce(std::int64_t{std::ssize(sites)}, MPI_SUM);
     state.hash = comm.all_reduce(detail::digest(comm.rank(), sites), MPI_BXOR);
-    state_ = std::make_shared<State const>(std::move(state));
+    state_ = detail::share_new<State const>(std::move(state));
   }
 
   std::shared_ptr<State const> state_;

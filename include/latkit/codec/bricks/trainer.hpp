@@ -22,7 +22,7 @@ class BrickTrainer {
   template <BrickView V>
     requires Reaches<Exec, typename V::memory_space>
   void add(V const& view, BrickOptions const& options) {
-    add(detail::bricks::values_of(view, options.order), options, std::make_shared<V const>(view));
+    add(detail::bricks::values_of(view, options.order), options, detail::share_new<V const>(view));
   }
 
   /// @cond

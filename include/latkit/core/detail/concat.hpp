@@ -1,28 +1,51 @@
 // Building messages from text and integers.
 #pragma once
 
-#include <array>
-#include <charconv>
 #include <concepts>
+#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace latkit::detail {
 
-inline void append(std::string& text, std::string_view part) { text += part; }
+/// Text that it refers to, or an integer. Hundreds of messages differ only in the types of their
+/// parts, and as lists of these they share one function.
+class MessagePart {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor)
+  MessagePart(char const* text) : text_(text) {}
+  MessagePart(std::string const& text) : text_(text) {}
+  MessagePart(std::string_view text) : text_(text) {}
+  template <std::integral Integer>
+  MessagePart(Integer number) : bits_(number), is_number_(true) {
+    if constexpr (std::is_signed_v<Integer>) is_negative_ = number < 0;
+  }
+  // NOLINTEND(google-explicit-constructor)
 
-template <std::integral Integer>
-void append(std::string& text, Integer number) {
-  std::array<char, 24> digits{};
-  text.append(digits.data(), std::to_chars(digits.data(), digits.data() + 24, number).ptr);
+  void append_to(std::string& message) const {
+    if (is_negative_) message += '-';
+    if (is_number_) message += std::to_string(is_negative_ ? 0 - bits_ : bits_);
+    message += text_;
+  }
+
+ private:
+  std::string_view text_;
+  unsigned long long bits_ = 0;
+  bool is_number_ = false;
+  bool is_negative_ = false;
+};
+
+[[gnu::noinline]] inline std::string join_parts(std::initializer_list<MessagePart> parts) {
+  std::string message;
+  for (MessagePart const& part : parts) part.append_to(message);
+  return message;
 }
 
 /// Joins text and integers without consulting the locale.
 template <class... Parts>
 std::string concat(Parts const&... parts) {
-  std::string text;
-  (append(text, parts), ...);
-  return text;
+  return join_parts({parts...});
 }
 
 }  // namespace latkit::detail

@@ -17,17 +17,17 @@ class Ranks {
   int rank() const { return comm_ ? comm_->rank() : 0; }
   int size() const { return comm_ ? comm_->size() : 1; }
 
-  void collectively(std::function<void()> const& work) const {
+  void collectively(FunctionRef<void()> work) const {
     if (!comm_) return work();
     comm_->collectively(work);
   }
 
-  void on_root(std::function<void()> const& work) const {
+  void on_root(FunctionRef<void()> work) const {
     if (!comm_) return work();
     comm_->on_root(work);
   }
 
-  void in_turns(int at_once, std::function<void()> const& work) const {
+  void in_turns(int at_once, FunctionRef<void()> work) const {
     if (!comm_) return work();
     comm_->in_turns(at_once, work);
   }
@@ -73,7 +73,7 @@ class Ranks {
   /// `body(first, count)` for this rank's part of each round over `total` things. The parts of a
   /// round follow each other, and start at multiples of `granule`.
   void in_rounds(std::int64_t total, std::int64_t batch, std::int64_t granule,
-                 std::function<void(std::int64_t, std::int64_t)> const& body) const {
+                 FunctionRef<void(std::int64_t, std::int64_t)> body) const {
     std::int64_t const each = divide_up(reduce(batch, MPI_MIN), granule);
     for (std::int64_t done = 0, all = divide_up(total, granule); done < all;
          done += each * size()) {

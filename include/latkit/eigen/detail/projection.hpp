@@ -32,7 +32,7 @@ void with_whole_blocks(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory>
   if (fields[0].lattice() == grid.aligned()) return run(fields);
   using Copy = Field<std::remove_const_t<typename F::value_type>, N, Exec>;
   auto const copies = basis.workspaces().template get<std::shared_ptr<std::vector<Copy>>>(
-      0, nullptr, [] { return std::make_shared<std::vector<Copy>>(); });
+      0, nullptr, [] { return share_new<std::vector<Copy>>(); });
   while (copies->size() < fields.size()) {
     copies->emplace_back("latkit::blocks::aligned", grid.aligned(), basis.components(),
                          basis.parity());

@@ -68,7 +68,7 @@ AlgebraWorkspace<Exec, T>& workspace_of(Exec const& exec, BlockBasis<T, N, Memor
                                         AlgebraOptions const& options) {
   using Work = AlgebraWorkspace<Exec, T>;
   Work& work = *basis.workspaces().template get<std::shared_ptr<Work>>(0, nullptr, [&] {
-    auto made = std::make_shared<Work>();
+    auto made = share_new<Work>();
     reserve(made->sites, "latkit::blocks::sites",
             basis.grid().aligned().local_sites(basis.parity()).size());
     list_block_sites(exec, made->sites.data(), basis.grid(), basis.parity());

@@ -130,7 +130,7 @@ std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& pat
   std::vector<std::byte> bytes(
       std::min<std::int64_t>(file->size(), 2 * detail::bricks::Model::most_bytes));
   file->read(0, bytes);
-  return std::make_shared<codec::BrickModel>(codec::BrickModel::from_bytes(bytes, path));
+  return detail::share_new<codec::BrickModel>(codec::BrickModel::from_bytes(bytes, path));
 }
 
 /// The result of `brick_file_kind`.

@@ -36,8 +36,8 @@ load_cevec_async(Exec const& exec, std::string const& path, Lattice<5> const& la
   Communicator const comm(lattice.comm().handle());
   auto const files = detail::erase_storage(storage);
   auto const loader =
-      std::make_shared<Loader>(comm, background_context<C>(exec, comm, *files, path, options),
-                               files, path, lattice, options);
+      detail::share_new<Loader>(comm, background_context<C>(exec, comm, *files, path, options),
+                                files, path, lattice, options);
   auto const system = loader->template allocate<BasisMemory, CoarseMemory>();
   loader->aim_at(exec, system);
   Reading* const reading = &loader->start();

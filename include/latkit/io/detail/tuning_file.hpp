@@ -14,7 +14,7 @@ inline constexpr std::int64_t max_tuning_file_bytes = 16 << 20;
 class TuningFile final : public TuningCache {
  public:
   TuningFile(StoragePointer storage, std::string path)
-      : storage_(std::make_shared<AnchoredStorage>(std::move(storage))), path_(std::move(path)) {}
+      : storage_(share_new<AnchoredStorage>(std::move(storage))), path_(std::move(path)) {}
 
   std::string name() const override { return path_; }
 

@@ -337,7 +337,7 @@ class FaultyStorage {
   mutable Inner inner_;
   /// For the operations that `Inner` may lack.
   detail::StoragePointer erased_ = detail::erase_storage(inner_);
-  std::shared_ptr<Script> script_ = std::make_shared<Script>();
+  std::shared_ptr<Script> script_ = detail::share_new<Script>();
 };
 
 }  // namespace latkit::io

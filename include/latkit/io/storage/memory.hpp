@@ -54,7 +54,7 @@ class MemoryFile {
     std::shared_mutex mutex;
     std::vector<std::byte> bytes;
   };
-  std::shared_ptr<Data> data_ = std::make_shared<Data>();
+  std::shared_ptr<Data> data_ = detail::share_new<Data>();
 };
 
 /// A storage policy that keeps its files in memory. Copies share their files. Other processes do
@@ -171,7 +171,7 @@ class MemoryStorage {
     std::scoped_lock const guard(tree_->mutex);
     auto& holder = tree_->locks[canonical(path)];
     if (!holder.expired()) detail::fail(ErrorKind::io, path, "another writer holds the lock");
-    auto const token = std::make_shared<char>();
+    auto const token = detail::share_new<char>();
     holder = token;
     return token;
   }
@@ -196,7 +196,7 @@ class MemoryStorage {
     }
   }
 
-  std::shared_ptr<Tree> tree_ = std::make_shared<Tree>();
+  std::shared_ptr<Tree> tree_ = detail::share_new<Tree>();
 };
 
 }  // namespace latkit::io

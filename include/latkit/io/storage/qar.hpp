@@ -1,7 +1,6 @@
 // A read-only storage policy that shows qar archives as the folders that they were packed from.
 #pragma once
 
-#include <filesystem>
 #include <latkit/io/storage/detail/archive_names.hpp>
 #include <latkit/io/storage/detail/qar_format.hpp>
 #include <latkit/io/storage/posix.hpp>
@@ -113,9 +112,9 @@ class QarStorage {
   };
 
   std::string absolute(std::string const& path) const {
-    std::filesystem::path whole(path);
-    if (whole.is_relative()) whole = inner_->canonical(".") / whole;
-    return detail::without_trailing_slashes(whole.lexically_normal().string());
+    std::string const whole =
+        path.starts_with('/') ? path : detail::join_path(inner_->canonical("."), path);
+    return detail::follow_path(".", whole, [](std::string const&) { return std::string(); });
   }
 
   /// Calls `visit(archive, prefix)` for the archives of `folder` and its ancestors, the nearest
@@ -183,7 +182,7 @@ class QarStorage {
   }
 
   detail::StoragePointer inner_;
-  std::shared_ptr<Archives> archives_ = std::make_shared<Archives>();
+  std::shared_ptr<Archives> archives_ = detail::share_new<Archives>();
 };
 
 }  // namespace latkit::io

@@ -159,9 +159,9 @@ class ZipStorage {
   }
 
   detail::StoragePointer inner_;
-  std::shared_ptr<Directories> directories_ = std::make_shared<Directories>();
+  std::shared_ptr<Directories> directories_ = detail::share_new<Directories>();
   std::shared_ptr<detail::zip::Checkpoints> checkpoints_ =
-      std::make_shared<detail::zip::Checkpoints>();
+      detail::share_new<detail::zip::Checkpoints>();
 };
 
 }  // namespace latkit::io

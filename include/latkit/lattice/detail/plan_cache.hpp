@@ -4,6 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdint>
+#include <latkit/core/detail/erased.hpp>
 #include <memory>
 #include <typeindex>
 #include <vector>
@@ -28,7 +29,7 @@ class PlanCache : public std::enable_shared_from_this<PlanCache> {
       std::rotate(found, found + 1, entries_.end());
       return *std::static_pointer_cast<Plan>(entries_.back().plan);
     }
-    auto const plan = std::make_shared<Plan>(make());
+    auto const plan = share_new<Plan>(make());
     empty_at_finalize();
     entries_.push_back({key, typeid(Plan), partner, plan});
     if (size() > capacity_) entries_.erase(entries_.begin());
@@ -74,7 +75,7 @@ template <std::default_initializable T>
 class UntilFinalize {
  public:
   T& get() const {
-    return *cache_->get<std::shared_ptr<T>>(0, {}, [] { return std::make_shared<T>(); });
+    return *cache_->get<std::shared_ptr<T>>(0, {}, [] { return share_new<T>(); });
   }
 
  private:

@@ -107,7 +107,7 @@ inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer con
   });
   if (ranks.reduce<int64_t>(has_trailer, MPI_MIN) != 0)
     check_npy_trailer(ranks, *file, offset, shape.bytes().value_or(0));
-  return std::make_shared<FileValues>(shape, ranks, file, offset);
+  return share_new<FileValues>(shape, ranks, file, offset);
 }
 
 /// Empty for a raw file.

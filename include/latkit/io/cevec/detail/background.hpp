@@ -27,8 +27,8 @@ inline io::Pending<Report> save_in_background(Communicator const& comm, Context 
                                               StoragePointer const& storage,
                                               std::string const& path, SaveRequest const& request,
                                               io::CevecSaveOptions const& options) {
-  auto const job = std::make_shared<PreparedSave>(comm, path, request, options);
-  auto const writer = std::make_shared<Writer>(comm, storage, path, job->files, options);
+  auto const job = share_new<PreparedSave>(comm, path, request, options);
+  auto const writer = share_new<Writer>(comm, storage, path, job->files, options);
   Mover* mover = nullptr;
   try {
     mover = &writer->begin(context, job->meter);

@@ -73,7 +73,7 @@ class NewSet {
       return place.add_notice(request.path +
                               ": is now a folder, which hides the unchanged archive of that name");
     }
-    auto const lock = std::make_shared<SetLock>(storage, place.target());
+    auto const lock = share_new<SetLock>(storage, place.target());
     place.depend_on(lock->claim_name(), lock);
   }
 

@@ -33,7 +33,7 @@ inline std::string format_index_entry(FieldKey const& key, Offsets const& starts
       concat(key.name.size(), "\n", key.name, key.sparse ? "\nsparse\n" : "\ndense\n");
   for (Offsets const* const offsets : {&starts, &stops}) {
     for (std::int64_t const offset : *offsets) {
-      append(text, offset);
+      text += std::to_string(offset);
       text += ' ';
     }
     text.back() = '\n';

@@ -169,7 +169,7 @@ class LockedSet {
     PinnedPointer pinned;
     comm.collectively([&] {
       if (claim.empty()) return;
-      pinned = std::make_shared<PinnedStorage>(storage, path, claim, PinnedStorage::Witness::name);
+      pinned = share_new<PinnedStorage>(storage, path, claim, PinnedStorage::Witness::name);
       pinned->confirm();
     });
     return pinned;

@@ -21,7 +21,7 @@ class SetWriter {
             io::FieldWriterOptions const& options)
       : comm_(std::move(comm)),
         roll_call_(comm_, path),
-        storage_(std::make_shared<AnchoredStorage>(std::move(storage))),
+        storage_(share_new<AnchoredStorage>(std::move(storage))),
         crc_(crc),
         path_(path),
         options_(options) {

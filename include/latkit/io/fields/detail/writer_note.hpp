@@ -16,7 +16,7 @@ struct WriterRegistry {
   std::list<io::FieldWriterInfo> writers;
 
   static std::shared_ptr<WriterRegistry> const& get() {
-    static auto const registry = std::make_shared<WriterRegistry>();
+    static auto const registry = share_new<WriterRegistry>();
     return registry;
   }
 };

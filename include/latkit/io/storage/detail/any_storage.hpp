@@ -332,7 +332,7 @@ class WritingModel final : public ReadingModel<S> {
       auto held = naming_path(path, [&] { return this->policy().lock(path); });
       AnyLock result;
       if constexpr (requires { held.is_effective(); }) result.is_effective = held.is_effective();
-      result.held = std::make_shared<decltype(held)>(std::move(held));
+      result.held = share_new<decltype(held)>(std::move(held));
       return result;
     }
   }
@@ -353,9 +353,9 @@ using StoragePointer = std::shared_ptr<AnyStorage const>;
 template <ReadableStorage S>
 StoragePointer erase_storage(S const& storage) {
   if constexpr (Storage<S>) {
-    return std::make_shared<WritingModel<S>>(storage);
+    return share_new<WritingModel<S>>(storage);
   } else {
-    return std::make_shared<ReadingModel<S>>(storage);
+    return share_new<ReadingModel<S>>(storage);
   }
 }
 

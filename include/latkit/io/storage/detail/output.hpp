@@ -70,16 +70,14 @@ class DraftStorage final : public AnchoredStorage {
          "; do all ranks see the same file system?");
   }
 
-  std::shared_ptr<Sample> last_ = std::make_shared<Sample>();
+  std::shared_ptr<Sample> last_ = share_new<Sample>();
 };
 
 /// Files that appear together. All calls are collective, and dropping it removes the drafts.
 class OutputFiles {
  public:
   OutputFiles(Ranks ranks, StoragePointer const& storage, int io_ranks = 0)
-      : ranks_(std::move(ranks)),
-        storage_(std::make_shared<DraftStorage>(storage)),
-        io_ranks_(io_ranks) {}
+      : ranks_(std::move(ranks)), storage_(share_new<DraftStorage>(storage)), io_ranks_(io_ranks) {}
 
   /// Checks and locks the place of a file, and returns its draft, open on every rank. Rank 0's
   /// `bytes`, if positive, are set aside.
@@ -165,7 +163,7 @@ class OutputSet {
   OutputSet(Ranks ranks, StoragePointer const& storage, OutputRequest const& request,
             SetFormat const& format, std::function<void(SetPublication&)> const& prepare = {},
             SetPublication::Beside beside = SetPublication::Beside::nothing)
-      : ranks_(std::move(ranks)), storage_(std::make_shared<DraftStorage>(storage)) {
+      : ranks_(std::move(ranks)), storage_(share_new<DraftStorage>(storage)) {
     ranks_.on_root([&] {
       place_ = std::make_unique<SetPublication>(storage, request, format, beside);
       draft_ = place_->draft();
@@ -180,7 +178,7 @@ class OutputSet {
 
   /// Once all ranks have closed their files. Rank 0 first runs `complete`, which checks their sizes
   /// and writes what is missing. Adds to the notices.
-  void commit(std::function<void()> const& complete, std::vector<std::string>& notices) {
+  void commit(FunctionRef<void()> complete, std::vector<std::string>& notices) {
     storage_->check_writes(ranks_);
     std::vector<std::string> added;
     ranks_.on_root([&] {

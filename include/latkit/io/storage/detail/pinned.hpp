@@ -174,8 +174,7 @@ inline PinnedPointer pin(StoragePointer const& storage, std::string const& subje
     }
     return file;
   };
-  return std::make_shared<PinnedStorage>(storage, subject, witness(),
-                                         PinnedStorage::Witness::identity);
+  return share_new<PinnedStorage>(storage, subject, witness(), PinnedStorage::Witness::identity);
 }
 
 /// Collective. Rank 0 has `pinned` already. Throws unless the others find the same `file`: a

@@ -5,35 +5,19 @@
 #include <sys/xattr.h>
 #endif
 
-#include <filesystem>
 #include <latkit/io/storage/detail/path.hpp>
 #include <latkit/io/storage/posix_file.hpp>
-#include <list>
 #include <optional>
 
 namespace latkit::detail::posix {
 
 /// Unlike realpath, it follows a link that leads nowhere yet, and goes on past missing folders.
 inline std::string resolve(std::string const& path) {
-  namespace fs = std::filesystem;
-  constexpr int most_links = 40;
-  std::error_code failure;
-  fs::path const whole = fs::absolute(system_path(path), failure);
-  if (failure) return path;
-  std::list<fs::path> parts(whole.begin(), whole.end());
-  fs::path resolved;
-  for (int links = 0; !parts.empty(); parts.pop_front()) {
-    fs::path const& part = parts.front();
-    if (part.empty() || part == ".") continue;
-    fs::path const next = part == ".." ? resolved.parent_path() : resolved / part;
-    fs::path const linked = fs::read_symlink(next, failure);
-    if (failure || ++links > most_links) {
-      resolved = next;
-    } else {
-      parts.insert(std::next(parts.begin()), linked.begin(), linked.end());
-    }
-  }
-  return resolved.string();
+  std::string folder(PATH_MAX, '\0');
+  bool const is_relative = *system_path(path) != '/';
+  if (path.empty() || (is_relative && getcwd(folder.data(), folder.size()) == nullptr)) return path;
+  folder.resize(folder.find('\0'));
+  return follow_path(folder, path, [](std::string const& at) { return link_target(at); });
 }
 
 /// The time of birth tells a file from an earlier one whose number it has been given.

@@ -3,9 +3,11 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <latkit/core/error.hpp>
 #include <latkit/core/storage.hpp>
 #include <system_error>
@@ -25,6 +27,13 @@ inline char const* system_path(std::string const& path) {
     fail(ErrorKind::usage, path.substr(0, nul), "the path goes on with a NUL character");
   }
   return path.c_str();
+}
+
+/// What the symbolic link at `path` says; empty if there is none.
+inline std::string link_target(std::string const& path) {
+  std::string target(PATH_MAX, '\0');
+  target.resize(std::max<ssize_t>(0, readlink(path.c_str(), target.data(), target.size())));
+  return target;
 }
 
 /// Repeats a system call that a signal interrupted.

@@ -129,7 +129,7 @@ class Publication {
   }
 
   /// Clearing up never stops a writer.
-  void clear_up(std::function<void()> const& work) {
+  void clear_up(FunctionRef<void()> work) {
     if (auto const error = error_of(work))
       add_notice(concat("a leftover remains: ", error->what()));
   }

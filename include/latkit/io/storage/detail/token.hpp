@@ -1,19 +1,19 @@
 // Tokens make the names of drafts and claims unique, and say which process made them.
 #pragma once
 
+#include <sys/random.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
-#include <filesystem>
-#include <fstream>
+#include <cstdio>
 #include <latkit/core/hash.hpp>
 #include <latkit/io/detail/text.hpp>
+#include <latkit/io/storage/detail/posix_calls.hpp>
 #include <memory>
 #include <mutex>
-#include <random>
 #include <set>
 
 namespace latkit::detail {
@@ -30,8 +30,12 @@ inline std::string host_name() {
 
 /// Field `number` of /proc/PID/stat, from the third on; empty where there is none.
 inline std::string process_field(int process, int number) {
-  std::string line;
-  std::getline(std::ifstream(concat("/proc/", process, "/stat")), line);
+  std::array<char, 2048> text{};
+  if (FILE* const file = std::fopen(concat("/proc/", process, "/stat").c_str(), "re")) {
+    if (std::fgets(text.data(), text.size(), file) == nullptr) text[0] = '\0';
+    std::fclose(file);
+  }
+  std::string const line = text.data();
   std::size_t at = line.rfind(") ");
   for (int field = 2; field < number && at != std::string::npos; ++field) {
     at = line.find(' ', at + 1);
@@ -56,16 +60,12 @@ struct TokenRegistry {
   std::mutex mutex;
   std::set<std::string> live;
   /// Containers on one machine count as different hosts, as they cannot see each other's processes.
-  std::string host = [] {
-    std::error_code ignored;
-    auto const container = std::filesystem::read_symlink("/proc/self/ns/pid", ignored);
-    return hex_digits(digest(host_name(), container.string()), 8);
-  }();
+  std::string host = hex_digits(digest(host_name(), link_target("/proc/self/ns/pid")), 8);
   /// A draft could not be removed, and no lock file is left to tell of it.
   std::atomic<bool> has_littered = false;
 
   static std::shared_ptr<TokenRegistry> const& get() {
-    static auto const registry = std::make_shared<TokenRegistry>();
+    static auto const registry = share_new<TokenRegistry>();
     return registry;
   }
 };
@@ -76,10 +76,10 @@ class Token {
   static constexpr std::size_t length = 30;
 
   Token() {
-    std::random_device entropy;
+    std::uint64_t random = 0;
+    if (getentropy(&random, sizeof random) != 0) fail_errno("", "get random numbers");
     std::scoped_lock const guard(registry_->mutex);
-    text_ = registry_->host + process_text(getpid()) + hex_digits(entropy(), 6) +
-            hex_digits(entropy(), 6);
+    text_ = registry_->host + process_text(getpid()) + hex_digits(random, 12);
     registry_->live.insert(text_);
   }
 
