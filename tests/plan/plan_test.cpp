@@ -191,6 +191,87 @@ TEST_SUITE("plan") {
     }
   }
 
+  TEST_CASE("long lines travel in place, whatever the other end does") {
+    int const ranks = world_size();
+    Coord<3> const dims{4096, 2 * ranks, 2 * ranks};
+    Lattice<3> const by_z(MPI_COMM_WORLD, dims, {.ranks = {1, 1, ranks}});
+    Lattice<3> const by_y(MPI_COMM_WORLD, dims, {.ranks = {1, ranks, 1}});
+    for (int const count : {1, 3}) {
+      auto const plan = redistribution_plan(Exec(), by_y, by_z, Parity::all,
+                                            {.max_message_bytes = count == 1 ? 1 << 30 : 100000});
+      std::vector<Field3> from;
+      std::vector<Field3> to;
+      std::vector<Field3> padded;
+      for (int i = 0; i < count; ++i) {
+        assign_labels(from.emplace_back("from", by_z, 2), i);
+        to.emplace_back("to", by_y, 2);
+        padded.emplace_back("padded", by_y, 2, Parity::all, Coord<3>{1, 0, 0});
+      }
+      Events const events = observe([&] { plan(Exec(), to, from); });
+      bool const is_packed = ranks > 1 && !detail::CpuForms<Exec>;
+      CHECK(events.kernels.size() == (is_packed ? 3 : 1));
+      for (int i = 0; i < count; ++i) CHECK(has_labels(to[i], i));
+      // After `begin` the source may change, so the odd ranks pack.
+      if (world_rank() % 2 == 0) {
+        plan(Exec(), padded, from);
+      } else {
+        auto pending = plan.begin(Exec(), padded, from);
+        for (Field3 const& field : from) assign_labels(field, 9);
+        pending.wait();
+      }
+      for (Field3 const& field : from) assign_labels(field, 9);
+      plan.reversed()(Exec(), from, padded);
+      for (int i = 0; i < count; ++i) CHECK((has_labels(padded[i], i) && has_labels(from[i], i)));
+    }
+  }
+
+  TEST_CASE("windows of runs make up the whole, in both directions") {
+    Communicator const comm(MPI_COMM_WORLD);
+    // Runs of 1 to 5 rows from each rank in turn. No source row is read twice.
+    constexpr std::int64_t rows = 45;
+    std::vector<CopyRun> runs;
+    for (std::int64_t row = 0; row < rows; row += runs.back().length) {
+      auto const i = static_cast<int>(runs.size());
+      int const length = 1 + i % 5;
+      runs.push_back({i % comm.size(), (comm.rank() + 1) * rows - row - length, row, length});
+    }
+    detail::Plan<Exec> plan(Exec(), comm, detail::Route<CopyRun>{}, {});
+    auto const reverse = plan.reversed();
+    using Rows = Kokkos::View<std::int64_t**>;
+    Rows const source("source", comm.size() * rows, 1);
+    auto const host = Kokkos::create_mirror_view(source);
+    for (int row = 0; row < comm.size() * rows; ++row)
+      host(row, 0) = 1000 * (comm.rank() + 1) + row;
+    Kokkos::deep_copy(source, host);
+    for (std::int64_t const size : {1, 4, 7, 50}) {
+      // Runs in any other order are searched instead of bisected.
+      if (size == 7) std::ranges::reverse(runs);
+      auto const route = detail::negotiate<CopyRun>(comm, {}, [&] { return runs; });
+      CHECK(route.ascends == (size < 7));
+      Rows const window("window", size, 1);
+      Rows const back("back", comm.size() * rows, 1);
+      std::vector<std::int64_t> seen;
+      for (std::int64_t first = 0; first < rows; first += size) {
+        plan.run(plan.idle_replay(Exec(), route, {first, size}, 8), window, source);
+        reverse->run(reverse->idle_replay(Exec(), route, {first, size}, 8), back, window);
+        auto const values = on_host(window);
+        for (std::int64_t row = 0; row < size; ++row) seen.push_back(values(row, 0));
+      }
+      auto const returned = on_host(back);
+      for (CopyRun const& run : runs) {
+        for (std::int64_t i = 0; i < run.length; ++i) {
+          CHECK(seen[run.destination + i] == 1000 * (run.peer + 1) + run.source + i);
+          // Every rank wants the same of this one, but for a shift of the rows.
+          std::int64_t const row = (run.source + i) % rows;
+          for (int rank = 0; rank < comm.size(); ++rank) {
+            CHECK(returned(rank * rows + row, 0) ==
+                  (run.peer == comm.rank() ? host(rank * rows + row, 0) : 0));
+          }
+        }
+      }
+    }
+  }
+
   TEST_CASE("redistribute keeps a bounded cache of plans") {
     Lattice<3> const home(MPI_COMM_WORLD, {4, 6, 2}, {.cached_plans = 2});
     Field3 const from("from", home, 1);

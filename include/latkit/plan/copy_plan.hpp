@@ -86,10 +86,27 @@ class CopyPlan {
   template <PlanOperands To, PlanOperands From>
   PendingCopy<Exec, detail::OperandAccessor<To>> begin(Exec const& exec, To const& to,
                                                        From const& from) const {
+    Kokkos::Profiling::ScopedRegion const region("latkit::CopyPlan::begin");
+    check(to, from);
+    auto& replay = plan_->idle_replay(exec);
+    return {plan_, replay, replay.incoming.fields(exec, to), replay.outgoing.fields(exec, from)};
+  }
+
+  /// A whole replay from `from` to `to`, as by `begin`. The result is ready for later work on
+  /// `exec`. On a CPU it can be faster, since long lines of sites then travel without being packed.
+  template <PlanOperands To, PlanOperands From>
+  void operator()(Exec const& exec, To const& to, From const& from) const {
+    Kokkos::Profiling::ScopedRegion const region("latkit::CopyPlan");
+    check(to, from);
+    plan_->run(plan_->idle_replay(exec), to, from);
+  }
+
+ private:
+  template <PlanOperands To, PlanOperands From>
+  void check(To const& to, From const& from) const {
     static_assert(std::is_same_v<ElementOf<detail::OperandAccessor<To>>,
                                  std::remove_const_t<ElementOf<detail::OperandAccessor<From>>>>,
                   "latkit::CopyPlan: the destination must be writable and of the source's type");
-    Kokkos::Profiling::ScopedRegion const region("latkit::CopyPlan::begin");
     plan_->check_replay("CopyPlan", from);
     auto const targets = detail::operand_span(to);
     auto const sources = detail::operand_span(from);
@@ -101,18 +118,8 @@ class CopyPlan {
     if (components < 1) detail::fail_usage("CopyPlan: the source has no components");
     for (auto const& target : targets) destination_.check(target, "destination", components);
     for (auto const& source : sources) source_.check(source, "source", components);
-    auto& replay = plan_->idle_replay(exec);
-    return {plan_, replay, replay.incoming.fields(exec, to), replay.outgoing.fields(exec, from)};
   }
 
-  /// A whole replay from `from` to `to`, as by `begin`. The result is ready for later work on
-  /// `exec`.
-  template <PlanOperands To, PlanOperands From>
-  void operator()(Exec const& exec, To const& to, From const& from) const {
-    begin(exec, to, from).wait();
-  }
-
- private:
   std::shared_ptr<detail::Plan<Exec>> plan_;
   detail::OperandShape destination_;
   detail::OperandShape source_;

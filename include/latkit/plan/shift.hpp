@@ -86,11 +86,27 @@ class ShiftPlan {
   template <FieldOrFields Out, FieldOrFields In>
   PendingExchange<Exec, detail::OperandAccessor<Out>, detail::OperandAccessor<In>> begin(
       Exec const& exec, Out const& out, In const& in) const {
+    Kokkos::Profiling::ScopedRegion const region("latkit::ShiftPlan::begin");
+    check_all(out, in);
+    auto& replay = plan_->idle_replay(exec);
+    return {plan_, replay, replay.incoming.fields(exec, out), replay.outgoing.fields(exec, in)};
+  }
+
+  /// A whole shift from `in` to `out`, as by `begin`. The result is ready for later work on `exec`.
+  template <FieldOrFields Out, FieldOrFields In>
+  void operator()(Exec const& exec, Out const& out, In const& in) const {
+    Kokkos::Profiling::ScopedRegion const region("latkit::ShiftPlan");
+    check_all(out, in);
+    plan_->run(plan_->idle_replay(exec), out, in);
+  }
+
+ private:
+  template <FieldOrFields Out, FieldOrFields In>
+  void check_all(Out const& out, In const& in) const {
     using To = detail::OperandAccessor<Out>;
     using From = detail::OperandAccessor<In>;
     static_assert(std::is_same_v<ElementOf<To>, std::remove_const_t<ElementOf<From>>>,
                   "latkit::ShiftPlan: the output must be writable and of the input's type");
-    Kokkos::Profiling::ScopedRegion const region("latkit::ShiftPlan::begin");
     plan_->check_replay("ShiftPlan", in);
     auto const outputs = detail::operand_span(out);
     auto const inputs = detail::operand_span(in);
@@ -103,17 +119,8 @@ class ShiftPlan {
     }
     detail::require_distinct_outputs("shift", outputs);
     plan_->template require_scalable<ElementOf<To>>("shift");
-    auto& replay = plan_->idle_replay(exec);
-    return {plan_, replay, replay.incoming.fields(exec, out), replay.outgoing.fields(exec, in)};
   }
 
-  /// A whole shift from `in` to `out`, as by `begin`. The result is ready for later work on `exec`.
-  template <FieldOrFields Out, FieldOrFields In>
-  void operator()(Exec const& exec, Out const& out, In const& in) const {
-    begin(exec, out, in).wait();
-  }
-
- private:
   template <FieldLike Out, FieldLike In>
   void check(Out const& out, In const& in) const {
     if (detail::site_signature(in.lattice(), in.parity()) != in_signature_) {

@@ -276,9 +276,13 @@ void launch_moves(std::string const& label, Exec const& exec,
     std::int64_t const threads = bytes < task_bytes ? 1 : exec.concurrency();
     std::int64_t const slices =
         threads * divide_up(bytes, task_bytes * groups * size.fields * threads);
-    // A rank of one thread shares its cache with other ranks. Runs are too short to stream.
+    // A rank of one thread shares its cache with other ranks.
     std::int64_t const cached_bytes = simd::streaming_threshold_bytes / (threads == 1 ? 2 : 1);
-    bool const streaming = has_patches && size.written_sites * size.site_bytes >= cached_bytes;
+    // Each run ends in a fence if it is streamed, which only a long one repays.
+    constexpr std::int64_t long_run_bytes = 4096;
+    bool const may_stream =
+        has_patches || bytes >= long_run_bytes * operands.table.entries * size.fields;
+    bool const streaming = may_stream && size.written_sites * size.site_bytes >= cached_bytes;
     Kokkos::parallel_for(label, Range<Exec>(exec, 0, size.fields * slices * groups),
                          MoveSlices<To, From>{operands, size.fields, groups, slices, streaming});
   } else {

@@ -8,17 +8,11 @@
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/plan/detail/route.hpp>
 #include <latkit/plan/detail/site_list.hpp>
+#include <numeric>
 #include <optional>
 #include <vector>
 
 namespace latkit::detail {
-
-/// Rows of a plan's destination, the same on all ranks. A replay of the window moves only those,
-/// and numbers them from 0.
-struct RowWindow {
-  std::int64_t first = 0;
-  std::int64_t rows = 0;
-};
 
 /// The first row of some lines, and the step from each line to the next.
 struct LineStarts {
@@ -88,53 +82,62 @@ struct MoveTableRef {
     if (patches != nullptr) return patches[entry].lines_at(site, most);
     return {{runs[entry].to + site, 0}, {runs[entry].from + site, 0}, most, 1, {}};
   }
+
+  /// The line from `position`, with at most `most` sites.
+  SiteLines line_at(std::int64_t position, std::int64_t most) const {
+    std::int64_t const entry = find_piece(starts, entries, position);
+    return lines_at(entry, position, std::min(most, starts[entry + 1] - position));
+  }
 };
 
 /// Which rows of its moves a table keeps. One of messages has only those of its own rank, as both
 /// `to` and `from`, so that it serves to pack as well as to unpack.
 enum class KeptRows { both, source, destination };
 
+/// What the host knows of a table's messages.
+struct MessageList {
+  std::vector<int> peers;
+  /// The first position of each peer's message, and then the number of sites.
+  std::vector<std::int64_t> starts{0};
+  /// Each message falls into lines of so many sites, whose rows are consecutive at both its ends.
+  std::vector<std::int64_t> line_sites;
+  /// Some site is not simply copied.
+  bool has_phases = false;
+};
+
 /// A table under construction, on the host.
 struct MoveList {
   std::vector<std::int64_t> starts{0};
   std::vector<PatchEntry> patches;
   std::vector<RunEntry> runs;
-  std::vector<int> peers;
-  /// The first position of each peer's message, and then the number of sites.
-  std::vector<std::int64_t> message_starts{0};
+  MessageList messages;
 
-  [[gnu::cold]] MoveList(std::vector<Patch> const& moves, KeptRows kept,
-                         std::optional<RowWindow> const& window = {}) {
-    for (Patch patch : moves) {
-      std::int64_t const first = window ? patch.sites_before(window->first) : 0;
-      std::int64_t const end =
-          window ? patch.sites_before(window->first + window->rows) : patch.sites();
-      if (first == end) continue;
-      if (window) patch.to.first -= window->first;
-      if (kept == KeptRows::source) {
-        patch.to = patch.from;
-        patch.phase = {};  // the receiver applies it
-      }
-      if (kept == KeptRows::destination) patch.from = patch.to;
-      patches.push_back(entry_of(collapsed(patch), first));
-      starts.push_back(starts.back());
-      extend(patch.peer, end - first);
-    }
-  }
-
-  [[gnu::cold]] MoveList(std::vector<CopyRun> const& moves, KeptRows kept) {
-    for (CopyRun const& move : moves) {
-      RunEntry const run{kept == KeptRows::source ? move.source : move.destination,
-                         kept == KeptRows::destination ? move.destination : move.source};
-      if (!continues(move.peer, run)) {
-        runs.push_back(run);
-        starts.push_back(starts.back());
-      }
-      extend(move.peer, move.length);
-    }
+  template <Move M>
+  MoveList(std::vector<M> const& moves, bool ascend, KeptRows kept,
+           std::optional<RowWindow> const& window) {
+    for_each_move(moves, ascend, window, [&](M const& move) { add(move, kept, window); });
   }
 
  private:
+  void add(Patch patch, KeptRows kept, std::optional<RowWindow> const& window) {
+    std::int64_t const first = window ? patch.sites_before(window->first) : 0;
+    std::int64_t const end = window ? patch.sites_before(window->end()) : patch.sites();
+    if (first == end) return;
+    std::int64_t const line = collapsed(patch).extents[0];
+    bool const is_one_line = first / line == (end - 1) / line;
+    if (window) patch.to.first -= window->first;
+    if (kept == KeptRows::source) {
+      patch.to = patch.from;
+      patch.phase = {};  // the receiver applies it
+    }
+    if (kept == KeptRows::destination) patch.from = patch.to;
+    messages.has_phases |= !patch.phase.copies();
+    patches.push_back(entry_of(collapsed(patch), first));
+    starts.push_back(starts.back());
+    extend(patch.peer, end - first,
+           is_one_line ? end - first : std::gcd(line, std::gcd(first, end)));
+  }
+
   static PatchEntry entry_of(Patch const& patch, std::int64_t skipped) {
     PatchEntry entry{patch.to, patch.from, {}, patch.phase, skipped};
     for (int axis = 0; axis < max_axes - 1; ++axis) {
@@ -143,20 +146,40 @@ struct MoveList {
     return entry;
   }
 
+  void add(CopyRun move, KeptRows kept, std::optional<RowWindow> const& window) {
+    if (window) {
+      std::int64_t const first = std::max(move.destination, window->first);
+      std::int64_t const end = std::min(move.destination + move.length, window->end());
+      move = {move.peer, move.source + first - move.destination, first - window->first,
+              end - first};
+    }
+    if (move.length <= 0) return;
+    RunEntry const run{kept == KeptRows::source ? move.source : move.destination,
+                       kept == KeptRows::destination ? move.destination : move.source};
+    if (!continues(move.peer, run)) {
+      runs.push_back(run);
+      starts.push_back(starts.back());
+    }
+    extend(move.peer, move.length, move.length);
+  }
+
   bool continues(int peer, RunEntry const& run) const {
-    if (runs.empty() || peers.back() != peer) return false;
+    if (runs.empty() || messages.peers.back() != peer) return false;
     std::int64_t const length = starts.back() - starts[runs.size() - 1];
     return run.to == runs.back().to + length && run.from == runs.back().from + length;
   }
 
-  /// Adds sites to the last entry.
-  void extend(int peer, std::int64_t sites) {
-    if (peers.empty() || peers.back() != peer) {
-      peers.push_back(peer);
-      message_starts.push_back(0);
+  /// Adds sites to the last entry, in lines of `line` sites.
+  void extend(int peer, std::int64_t sites, std::int64_t line) {
+    if (messages.peers.empty() || messages.peers.back() != peer) {
+      messages.peers.push_back(peer);
+      messages.starts.push_back(0);
+      messages.line_sites.push_back(line);
     }
     starts.back() += sites;
-    message_starts.back() = starts.back();
+    messages.starts.back() = starts.back();
+    std::int64_t& common = messages.line_sites.back();
+    if (common != 1 && common != line) common = std::gcd(common, line);
   }
 };
 
@@ -166,21 +189,19 @@ class MoveTable {
   /// Blocks. It allocates only if it has too little memory.
   template <ExecutionSpace Exec>
   void assign(Exec const& exec, MoveList const& list) {
-    peers_ = list.peers;
-    message_starts_ = list.message_starts;
+    messages_ = list.messages;
     entries_ = std::ssize(list.starts) - 1;
     has_patches_ = !list.patches.empty();
     if (entries_ == 0) return;
     store(exec, starts_, list.starts);
     store(exec, patches_, list.patches);
     store(exec, runs_, list.runs);
-    store(exec, device_message_starts_, list.message_starts);
+    store(exec, device_message_starts_, messages_.starts);
     exec.fence("latkit::plan: the host's tables may go away");
   }
 
-  std::int64_t sites() const { return message_starts_.back(); }
-  std::vector<int> const& peers() const { return peers_; }
-  std::vector<std::int64_t> const& message_starts() const { return message_starts_; }
+  std::int64_t sites() const { return messages_.starts.back(); }
+  MessageList const& messages() const { return messages_; }
   std::int64_t const* device_message_starts() const { return device_message_starts_.data(); }
 
   std::int64_t bytes() const {
@@ -205,8 +226,7 @@ class MoveTable {
   Kokkos::View<PatchEntry*, Memory> patches_;
   Kokkos::View<RunEntry*, Memory> runs_;
   Kokkos::View<std::int64_t*, Memory> device_message_starts_;
-  std::vector<int> peers_;
-  std::vector<std::int64_t> message_starts_{0};
+  MessageList messages_;
   std::int64_t entries_ = 0;
   bool has_patches_ = false;
 };
@@ -217,13 +237,17 @@ struct RouteTables {
   MoveTable<Memory> local;
   MoveTable<Memory> sent;
   MoveTable<Memory> received;
+  /// Of the whole route.
+  std::int64_t source_sites = 0;
 
-  /// Blocks. Only patches take a window.
-  template <ExecutionSpace Exec, Move M, std::same_as<RowWindow>... Window>
-  void assign(Exec const& exec, Route<M> const& route, Window const&... window) {
-    local.assign(exec, MoveList(route.local, KeptRows::both, window...));
-    sent.assign(exec, MoveList(route.sent, KeptRows::source, window...));
-    received.assign(exec, MoveList(route.received, KeptRows::destination, window...));
+  /// Blocks.
+  template <ExecutionSpace Exec, Move M>
+  void assign(Exec const& exec, Route<M> const& route,
+              std::optional<RowWindow> const& window = {}) {
+    local.assign(exec, MoveList(route.local, route.ascends, KeptRows::both, window));
+    sent.assign(exec, MoveList(route.sent, route.ascends, KeptRows::source, window));
+    received.assign(exec, MoveList(route.received, route.ascends, KeptRows::destination, window));
+    source_sites = route.source_sites;
   }
 
   std::int64_t bytes() const { return local.bytes() + sent.bytes() + received.bytes(); }

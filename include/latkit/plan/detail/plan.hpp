@@ -4,6 +4,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <latkit/core/detail/messages.hpp>
+#include <latkit/plan/detail/message_layout.hpp>
 #include <latkit/plan/detail/move_kernel.hpp>
 #include <latkit/plan/detail/operands.hpp>
 #include <memory>
@@ -18,6 +19,20 @@ struct MessageBuffer {
   Kokkos::View<unsigned char*, Memory> device;
   Kokkos::View<unsigned char*, PinnedSpace> host;
   AccessorStore<Memory> accessors;
+  /// On a CPU, the fields of the replay that began last.
+  std::vector<FieldBytes> field_bytes;
+
+  template <Accessor A>
+  void describe(MovedFields<A> const& moved, bool may_be_in_place) {
+    field_bytes.clear();
+    for (std::int64_t i = 0; i < moved.count; ++i) {
+      auto const& field = moved.table[i];
+      void const* const rows = dense_data(field.accessor, field.components);
+      field_bytes.push_back(
+          {may_be_in_place ? static_cast<std::byte*>(const_cast<void*>(rows)) : nullptr,
+           field.components * std::int64_t{sizeof(ElementOf<A>)}});
+    }
+  }
 
   void resize(std::int64_t bytes, bool staged) {
     reserve(device, "latkit::plan::messages", bytes);
@@ -62,6 +77,7 @@ struct ReplayState {
   RouteTables<Memory> window = {};
   bool is_window = false;
   bool busy = false;
+  bool must_unpack = false;
 };
 
 template <ExecutionSpace Exec>
@@ -107,30 +123,42 @@ class Plan {
     return replay;
   }
 
-  /// The same for a window of `route`, from which the plan was made. It needs no other rank, and
-  /// allocates all that a replay with `site_bytes` on each site will.
-  Replay& idle_replay(Exec const& exec, Route<Patch> const& route, RowWindow const& window,
+  /// The same for a window of `route`, which may be any route among the plan's ranks. It needs no
+  /// other rank, and allocates all that a replay with `site_bytes` on each site will.
+  template <Move M>
+  Replay& idle_replay(Exec const& exec, Route<M> const& route, RowWindow const& window,
                       std::int64_t site_bytes) {
     Replay& replay = idle_replay(exec);
     replay.window.assign(exec, route, window);
     replay.is_window = true;
-    reserve_messages(replay, site_bytes);
+    replay.outgoing.resize(outgoing(replay).sites() * site_bytes, is_staged());
+    replay.incoming.resize(incoming(replay).sites() * site_bytes, is_staged());
     return replay;
   }
 
-  /// The first half of a replay. It waits for no other rank.
+  /// The first half of a replay. It waits for no other rank. With `may_be_in_place`, MPI may use
+  /// both operands until `finish`.
   template <Accessor To, Accessor From>
-  void start(Replay& replay, MovedFields<To> const& to, MovedFields<From> const& from) const {
+  void start(Replay& replay, MovedFields<To> const& to, MovedFields<From> const& from,
+             bool may_be_in_place = false) const {
     static std::string const pack = "latkit::plan::pack";
     static std::string const copy = "latkit::plan::local";
-    reserve_messages(replay, to.site_bytes());
-    replay.busy = true;
-    // Gather what other ranks want into one message for each.
+    if constexpr (CpuForms<Exec>) {
+      replay.outgoing.describe(from, may_be_in_place && !is_staged());
+      replay.incoming.describe(to, may_be_in_place && !is_staged());
+    }
     auto const& sent = outgoing(replay);
-    launch_moves(pack, replay.exec, operands(message_rows(replay.outgoing, sent, to), from, sent),
-                 {to.count, to.site_bytes()});
+    MessageLayout const sends = lay_out(sent, replay.outgoing, to.site_bytes());
+    MessageLayout const receives = lay_out(incoming(replay), replay.incoming, to.site_bytes());
+    replay.busy = true;
+    replay.must_unpack = !receives.is_in_place();
+    // Gather what other ranks want into one message for each.
+    if (!sends.is_in_place()) {
+      launch_moves(pack, replay.exec, operands(message_rows(replay.outgoing, sent, to), from, sent),
+                   {to.count, to.site_bytes()});
+    }
     // Let the messages travel while the sites that stay on this rank are copied.
-    post_messages(replay, to.site_bytes());
+    post_messages(replay, sends, receives, to.site_bytes());
     launch_moves(copy, replay.exec, operands(to, from, tables(replay).local), size_of(replay, to));
   }
 
@@ -140,9 +168,10 @@ class Plan {
     static std::string const unpack = "latkit::plan::unpack";
     replay.busy = false;
     replay.requests.wait();
+    if (!replay.must_unpack) return;
     auto const& received = incoming(replay);
     auto const& buffer = replay.incoming;
-    if (is_staged() && !received.peers().empty()) {
+    if (is_staged() && received.sites() > 0) {
       copy_between<Memory, PinnedSpace>(replay.exec, buffer.device.data(), buffer.host.data(),
                                         received.sites() * to.site_bytes());
     }
@@ -150,11 +179,12 @@ class Plan {
                  size_of(replay, to));
   }
 
-  /// Both halves, for operands that are known to fit.
+  /// Both halves, for operands that are known to fit. Nothing else can use them meanwhile, so
+  /// messages may travel in place.
   template <PlanOperands To, PlanOperands From>
   void run(Replay& replay, To const& to, From const& from) const {
     auto const targets = replay.incoming.fields(replay.exec, to);
-    start(replay, targets, replay.outgoing.fields(replay.exec, from));
+    start(replay, targets, replay.outgoing.fields(replay.exec, from), true);
     finish(replay, targets);
   }
 
@@ -196,45 +226,49 @@ class Plan {
   static MessageRows<ElementOf<A>, !CpuForms<Exec>> message_rows(
       MessageBuffer<Memory> const& buffer, Table const& table, MovedFields<A> const& fields) {
     return {reinterpret_cast<ElementOf<A>*>(buffer.device.data()), table.device_message_starts(),
-            std::ssize(table.peers()), fields.all_components};
+            std::ssize(table.messages().peers), fields.all_components};
   }
 
   /// A window is a buffer that is used at once. Reversed, it is one of many that fill a field.
   template <Accessor A>
   MoveSize size_of(Replay const& replay, MovedFields<A> const& to) const {
-    RouteTables<Memory> const& all = backward_ ? tables_ : tables(replay);
-    std::int64_t const remote_sites = backward_ ? all.sent.sites() : all.received.sites();
-    return {to.count, to.site_bytes(), all.local.sites() + remote_sites};
+    RouteTables<Memory> const& own = tables(replay);
+    return {to.count, to.site_bytes(),
+            backward_ ? own.source_sites : own.local.sites() + own.received.sites()};
   }
 
-  void reserve_messages(Replay& replay, std::int64_t site_bytes) const {
-    replay.outgoing.resize(outgoing(replay).sites() * site_bytes, is_staged());
-    replay.incoming.resize(incoming(replay).sites() * site_bytes, is_staged());
+  /// Also makes room in the buffer, if the messages need it.
+  MessageLayout lay_out(Table const& table, MessageBuffer<Memory>& buffer,
+                        std::int64_t site_bytes) const {
+    MessageLayout const layout(table.messages(), table.ref(), buffer.field_bytes, site_bytes);
+    if (!layout.is_in_place()) buffer.resize(table.sites() * site_bytes, is_staged());
+    return layout;
   }
 
   /// Starts all messages, once the packing that is queued has finished.
-  void post_messages(Replay& replay, std::int64_t site_bytes) const {
-    Table const& sent = outgoing(replay);
-    if (sent.peers().empty() && incoming(replay).peers().empty()) return;
-    if (is_staged() && !sent.peers().empty()) {
+  void post_messages(Replay& replay, MessageLayout const& sends, MessageLayout const& receives,
+                     std::int64_t site_bytes) const {
+    std::int64_t const sent_bytes = outgoing(replay).sites() * site_bytes;
+    if (sent_bytes == 0 && incoming(replay).sites() == 0) return;
+    if (is_staged() && sent_bytes > 0) {
       copy_between<PinnedSpace, Memory>(replay.exec, replay.outgoing.host.data(),
-                                        replay.outgoing.device.data(), sent.sites() * site_bytes);
+                                        replay.outgoing.device.data(), sent_bytes);
     }
     replay.exec.fence("latkit::plan: MPI reads what was packed and overwrites what was unpacked");
-    post(Messages::Way::receive, incoming(replay), replay.incoming, site_bytes, replay.requests);
-    post(Messages::Way::send, sent, replay.outgoing, site_bytes, replay.requests);
+    post(Messages::Way::receive, receives, replay.incoming, replay.requests);
+    post(Messages::Way::send, sends, replay.outgoing, replay.requests);
   }
 
-  void post(Messages::Way way, Table const& table, MessageBuffer<Memory> const& buffer,
-            std::int64_t site_bytes, Messages& requests) const {
-    unsigned char* const data = is_staged() ? buffer.host.data() : buffer.device.data();
+  void post(Messages::Way way, MessageLayout const& layout, MessageBuffer<Memory> const& buffer,
+            Messages& requests) const {
+    auto* const packed =
+        reinterpret_cast<std::byte*>(is_staged() ? buffer.host.data() : buffer.device.data());
     std::int64_t const longest = options_.max_message_bytes;
-    for (std::size_t i = 0; i < table.peers().size(); ++i) {
-      std::int64_t const end = table.message_starts()[i + 1] * site_bytes;
-      for (auto at = table.message_starts()[i] * site_bytes; at < end; at += longest) {
-        requests.post(way, data + at, std::min(longest, end - at), table.peers()[i], tag_, comm_);
+    layout.for_each_piece(packed, [&](int peer, std::byte* data, std::int64_t bytes) {
+      for (std::int64_t at = 0; at < bytes; at += longest) {
+        requests.post(way, data + at, std::min(longest, bytes - at), peer, tag_, comm_);
       }
-    }
+    });
   }
 
   Communicator comm_;

@@ -25,6 +25,10 @@ struct Route {
   std::vector<M> local;
   std::vector<M> sent;
   std::vector<M> received;
+  /// Of `local` and `sent` together.
+  std::int64_t source_sites = 0;
+  /// Each peer's moves are in the order of their destination rows, so a window can bisect them.
+  bool ascends = false;
 
   /// The first source row, if all that this rank does is to copy consecutive rows to row 0 and up.
   std::optional<std::int64_t> unmoved_rows() const
@@ -36,6 +40,55 @@ struct Route {
     return run.from.first;
   }
 };
+
+/// Rows of a plan's destination, the same on all ranks. A replay of the window moves only those,
+/// and numbers them from 0.
+struct RowWindow {
+  std::int64_t first = 0;
+  std::int64_t rows = 0;
+
+  std::int64_t end() const { return first + rows; }
+};
+
+inline std::int64_t sites_of(Patch const& move) { return move.sites(); }
+inline std::int64_t sites_of(CopyRun const& move) { return move.length; }
+
+/// From a move's first destination row to its last.
+inline RowWindow extent_of(CopyRun const& move) { return {move.destination, move.length}; }
+inline RowWindow extent_of(Patch const& move) {
+  std::int64_t rows = 1;
+  for (int axis = 0; axis < max_axes; ++axis) rows += (move.extents[axis] - 1) * move.to.step[axis];
+  return {move.to.first, rows};
+}
+
+template <Move M>
+bool moves_ascend(std::vector<M> const& moves) {
+  auto const descends = [](M const& a, M const& b) {
+    return a.peer == b.peer &&
+           (extent_of(a).first > extent_of(b).first || extent_of(a).end() > extent_of(b).end());
+  };
+  return std::adjacent_find(moves.begin(), moves.end(), descends) == moves.end();
+}
+
+/// Calls `visit` in order for the moves that may have rows in `window`. If they ascend, the time
+/// grows with the window and not with the route.
+template <Move M, std::invocable<M const&> Visit>
+void for_each_move(std::vector<M> const& moves, bool ascend, std::optional<RowWindow> const& window,
+                   Visit const& visit) {
+  for (auto move = moves.begin(); move != moves.end();) {
+    auto const next_peer = std::partition_point(
+        move, moves.end(), [peer = move->peer](M const& m) { return m.peer == peer; });
+    auto stop = next_peer;
+    if (window && ascend) {
+      move = std::partition_point(move, stop,
+                                  [&](M const& m) { return extent_of(m).end() <= window->first; });
+      stop = std::partition_point(move, stop,
+                                  [&](M const& m) { return extent_of(m).first < window->end(); });
+    }
+    for (; move != stop; ++move) visit(*move);
+    move = next_peer;
+  }
+}
 
 /// Collective. Throws on all ranks unless they have the same valid options, and the same `request`,
 /// which digests the other arguments of the plan called `name`.
@@ -62,6 +115,7 @@ template <Move M>
     for (M const& move : wanted) {
       if (move.peer == comm.rank()) {
         route.local.push_back(move);
+        route.source_sites += sites_of(move);
         continue;
       }
       route.received.push_back(move);
@@ -79,9 +133,12 @@ template <Move M>
         M& move = route.sent.emplace_back();
         std::memcpy(static_cast<void*>(&move), list.data() + at, sizeof(M));
         move.peer = peer;
+        route.source_sites += sites_of(move);
       }
     }
   });
+  route.ascends =
+      moves_ascend(route.local) && moves_ascend(route.sent) && moves_ascend(route.received);
   return route;
 }
 
