@@ -6,6 +6,9 @@
 
 namespace latkit {
 
+// GCC 12 can crash on the default of `cuts` below, unless it has had to work this out before.
+static_assert(std::is_nothrow_default_constructible_v<std::vector<int>>);
+
 /// The longest that an axis may be.
 inline constexpr int max_extent = 1 << 29;
 
