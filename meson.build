@@ -197,7 +197,14 @@ endif
 if backend == 'emulated'
   own_args += '-DLATKIT_GPU_FORMS'
 endif
-own_dep = declare_dependency(compile_args: own_args, dependencies: latkit_dep)
+header_only_dep = declare_dependency(compile_args: own_args, dependencies: latkit_dep)
+
+# The heavy parts are compiled once. A program with flags of its own takes `latkit_source` instead.
+latkit_source = files('tools/source.cpp')
+separate_dep = declare_dependency(compile_args: '-DLATKIT_SEPARATE_COMPILATION',
+  dependencies: header_only_dep)
+latkit_library = static_library('latkit-source', latkit_source, dependencies: separate_dep)
+own_dep = declare_dependency(link_with: latkit_library, dependencies: separate_dep)
 
 # Files that are compiled together parse Kokkos once, but must not warn of each other's names.
 unity_args = ['-Wno-shadow'] + cpp.get_supported_arguments('-Wshadow=local', '-Wno-subobject-linkage')
@@ -232,10 +239,11 @@ subdir('tools/cli')
 subdir('tools/package')
 subdir('bench')
 
-# Declared here so that they land at the top of the build folder.
+# Declared here so that they land at the top of the build folder. The command line only parses and
+# prints, so it is not optimised.
 program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
 latkit_cli = executable('latkit', cli_sources, install: true, cpp_args: unity_args,
-  override_options: ['unity=on', 'unity_size=8'], kwargs: program)
+  override_options: ['optimization=0', 'unity=on', 'unity_size=8'], kwargs: program)
 
 subdir('examples')
 subdir('tests')

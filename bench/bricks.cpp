@@ -1,5 +1,6 @@
 // The brick codec's ratios and speeds, beside zfp's. Each rank runs the same work for itself.
 #include <latkit/codec/bricks.hpp>
+#include <latkit/codec/bricks/detail/encoder.hpp>
 
 #include "limits.hpp"
 #include "peak_memory.hpp"
@@ -260,8 +261,8 @@ void measure_scaling(HostVolume<T> const& tile, std::size_t edge) {
   Stream stream = codec::compress_bricks(Exec(), original, options);
   auto const encode_on = [&](int threads) -> Step {
     return [&, threads] {
-      bricks::EngineOn<Exec> engine(Exec(), threads);
-      bricks::StreamEncoder(engine, {}, *bricks::values_of(original, options.order), options)
+      auto const engine = bricks::make_engine(Exec(), threads);
+      bricks::StreamEncoder(*engine, {}, *bricks::values_of(original, options.order), options)
           .encode([&](std::int64_t at, std::span<std::uint8_t const> bytes) {
             std::memcpy(&stream.at(at), bytes.data(), bytes.size());
           });

@@ -15,6 +15,7 @@ from typing import Any
 from figures import Row, read_rows, rewrite, table
 
 Measurement = dict[str, Any]
+SEPARATE = "-DLATKIT_SEPARATE_COMPILATION"
 HERE = Path(__file__).resolve().parent
 
 
@@ -30,7 +31,7 @@ def compile_times(build: Path) -> list[Measurement]:
     """With the flags of an example, at -O2, and the best of three. Each program is then run."""
     commands = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
     words = shlex.split(next(c["command"] for c in commands if "/02_" in c["file"]))
-    compiler = [word for word in words[: words.index("-MD")] if word != "-Werror"] + ["-O2", "-c"]
+    compiler = [word for word in words[: words.index("-MD")] if word not in ("-Werror", SEPARATE)] + ["-O2", "-c"]
     with tempfile.TemporaryDirectory() as scratch:
         header, compiled, program = (Path(scratch, name) for name in ("all.hpp", "out.o", "out"))
         header.write_text("#include <latkit/latkit.hpp>\n", encoding="utf-8")
@@ -48,6 +49,7 @@ def compile_times(build: Path) -> list[Measurement]:
         bare, bare_works = time_and_verdict(HERE / "compile/bare.cpp")
         results = {"compile": time_and_verdict(minimal)}
         results["compile/all-headers"] = time_and_verdict("-include", header, minimal)
+        results["compile/all-headers-separate"] = time_and_verdict(SEPARATE, "-include", header, minimal)
         subprocess.run([*compiler, header], cwd=build, check=True)
         results["compile/precompiled"] = time_and_verdict("-include", header, minimal)
     limit = "a bare Kokkos program"

@@ -24,7 +24,7 @@ problems = [
     f"{header} includes {other}"
     for header, others in includes.items()
     for other in others
-    if header != "latkit.hpp"
+    if header not in ("latkit.hpp", "source.hpp")
     and area(header) != area(other)
     and LEVEL[area(other)] >= LEVEL[area(header)]
 ]
@@ -35,7 +35,7 @@ problems += [
     if "/" in header and "/detail/" not in header and header not in includes[area(header) + ".hpp"]
 ]
 problems += [f"{name} has a relative include" for name in includes if '#include "' in (root / name).read_text()]
-reached = ["latkit.hpp"]
+reached = ["latkit.hpp", "source.hpp"]
 for header in reached:
     reached += [other for other in includes[header] if other not in reached]
 problems += [f"latkit.hpp does not reach {header}" for header in current if header not in reached]

@@ -58,7 +58,7 @@ other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'fields-hand
   'released']
 
 test_args = [golden_arg, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-D_GLIBCXX_ASSERTIONS', unity_args]
-test_program = {'dependencies': [own_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
+test_program = {'dependencies': [separate_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
   'build_by_default': false}
 # -O1 compiles much faster. The codec's own builds below, and the examples, cover the optimiser. A
 # GPU's compiler takes far longer, and its machine has the cores for many small units.
@@ -75,7 +75,8 @@ foreach ranks : [1, 2, 3, 4]
 endforeach
 
 # The suite 'gpu' runs the GPU forms: on a GPU, or else on teams of CPU threads.
-gpu_tests = executable('latkit-gpu-tests', device_sources, on_gpu ? 'codec/bricks_test.cpp' : [],
+gpu_tests = executable('latkit-gpu-tests', latkit_source, device_sources,
+  on_gpu ? 'codec/bricks_test.cpp' : [],
   cpp_args: [test_args, on_gpu ? [] : '-DLATKIT_GPU_FORMS'],
   override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '14')], kwargs: test_program)
 
@@ -115,8 +116,8 @@ if backend != 'none'
 endif
 
 # The rest runs the CPU forms.
-latkit_tests = executable('latkit-tests', device_sources, other_sources, cpp_args: test_args,
-  override_options: test_options + ['unity_size=15'], kwargs: test_program)
+latkit_tests = executable('latkit-tests', latkit_source, device_sources, other_sources,
+  cpp_args: test_args, override_options: test_options + ['unity_size=15'], kwargs: test_program)
 
 foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz', 'large']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
@@ -157,7 +158,8 @@ endif
 
 # For tools/dev fuzz.
 if cpp.get_id() == 'clang'
-  executable('latkit-fuzz', 'fuzz/fuzzer.cpp', dependencies: own_dep, include_directories: tools_inc,
+  executable('latkit-fuzz', 'fuzz/fuzzer.cpp', dependencies: header_only_dep,
+    include_directories: tools_inc,
     cpp_args: [golden_arg, '-D_GLIBCXX_ASSERTIONS', '-fsanitize=fuzzer'],
     link_args: '-fsanitize=fuzzer', override_options: ['optimization=1'], build_by_default: false)
 endif
@@ -179,6 +181,13 @@ foreach name : ['baseline', 'fast-math']
     cpp_args: [flags, golden_arg], override_options: ['optimization=2'], build_by_default: false),
     env: rank_env['1'])
 endforeach
+
+# All headers without separate compilation, in one program with the compiled parts.
+mixed = executable('mixed-modes', 'package/main.cpp', cpp_args: ['-include', 'latkit/latkit.hpp'],
+  dependencies: header_only_dep, link_whole: latkit_library, override_options: ['optimization=0'],
+  build_by_default: false)
+test('mixed-modes', mpirun, args: ['-n', '2', mixed, meson.current_build_dir() / 'mixed.npy'],
+  env: rank_env['2'])
 
 python = find_program('python3')
 test('layers', python, args: files('layers_test.py'))

@@ -1,4 +1,5 @@
 // The brick codec as a GPU runs it: teams of 32 threads, for streams of 8, 16 and 32 lanes.
+#include <latkit/codec/bricks/detail/decoder.hpp>
 #include <set>
 
 #include "support/checks.hpp"

@@ -1,4 +1,6 @@
 // The brick codec on Views. Errors are measured by a plain loop, with no slack.
+#include <latkit/codec/bricks/detail/decoder.hpp>
+#include <latkit/codec/bricks/detail/encoder.hpp>
 #include <numbers>
 
 #include "support/checks.hpp"
@@ -152,8 +154,7 @@ void mend_checksums(Stream& stream, bricks::StreamHeader const& header) {
 std::string outcome_of(Stream const& stream) {
   try {
     bricks::StreamDecoder decoder({}, bricks::StreamSource::of(stream), {});
-    bricks::EngineOn<Exec> engine{Exec()};
-    decoder.decode(engine, decoder.header().grid().whole(), nullptr);
+    decoder.decode(*bricks::make_engine(Exec(), 0), decoder.header().grid().whole(), nullptr);
     decoder.finish(true);
   } catch (Error const& error) {
     return std::string(to_string(error.kind()));
@@ -424,9 +425,9 @@ TEST_SUITE("bricks") {
           for (std::int64_t const end : {far, far + 9}) entries.fixed(end, 6);
         }};
     Cube<float> const corner("corner", 2, 2, 2);
-    bricks::EngineOn<Kokkos::DefaultHostExecutionSpace> engine({});
+    auto const engine = bricks::make_engine(Kokkos::DefaultHostExecutionSpace(), 0);
     bricks::StreamDecoder({}, source, {.origin = {16382, 16382, 16382}})
-        .decode_into(engine, *bricks::values_of(corner, {}));
+        .decode_into(*engine, *bricks::values_of(corner, {}));
     CHECK(corner(1, 1, 1) == 1);
     auto const grid = header.grid();
     CHECK(grid.place(last, grid.whole(), bricks::StridedValues::dense(header.shape.extents, 1), 1)

@@ -1,10 +1,13 @@
 // One target for each parser. Beside not crashing, each checks what must hold for any input.
 #pragma once
 
+#include <latkit/codec/bricks/detail/decoder.hpp>
 #include <latkit/io/bricks/array_files.hpp>
 #include <latkit/io/bricks/files.hpp>
 #include <latkit/io/cevec/info.hpp>
+#include <latkit/io/detail/tuning_text.hpp>
 #include <latkit/io/fields/upkeep.hpp>
+#include <latkit/io/gauge/detail/survey.hpp>
 #include <latkit/io/gauge/survey.hpp>
 #include <latkit/io/tuning_file.hpp>
 
@@ -121,7 +124,7 @@ inline void npy(std::string const& input) {
   NpyLayout const layout("<f4", 4, 1, Coord<2>{2, 3}, {}, Parity::all);
   layout.check("f.npy", header);
   layout.read_trailer(*file, header.bytes);
-  expect(bricks::open_array({}, storage, {"f.npy"})->shape.bytes() == layout.data_bytes(),
+  expect(bricks::open_training_file(storage, {"f.npy"})->shape.bytes() == layout.data_bytes(),
          "two readers disagree about the size");
 }
 
@@ -162,8 +165,8 @@ inline void bricks(std::string const& input) {
   source.name = "f";
   StreamDecoder stream({}, source, {});
   if (stream.info().raw_bytes > 1 << 18) return;  // only slower
-  EngineOn<Kokkos::DefaultHostExecutionSpace> engine({}, 1);
-  stream.decode(engine, stream.header().grid().whole(), nullptr, true);
+  auto const engine = make_engine(Kokkos::DefaultHostExecutionSpace(), 1);
+  stream.decode(*engine, stream.header().grid().whole(), nullptr, true);
   stream.finish(true);
 }
 

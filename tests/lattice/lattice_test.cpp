@@ -1,3 +1,5 @@
+#include <xxhash.h>
+
 #include <latkit/lattice/block_grid.hpp>
 #include <latkit/lattice/fingerprint.hpp>
 #include <latkit/lattice/reductions.hpp>

@@ -1,5 +1,6 @@
 // Kernel chains and the tuner. Variants that must lose sleep, so no test depends on speed.
 #include <common/scratch.hpp>
+#include <latkit/io/detail/tuning_text.hpp>
 #include <latkit/io/storage/faulty.hpp>
 #include <latkit/io/tuning_file.hpp>
 #include <latkit/stencil/chain.hpp>

@@ -16,6 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 INCLUDE = Path(__file__).resolve().parents[2] / "include"
+SEPARATE = "-DLATKIT_SEPARATE_COMPILATION"
 
 
 @functools.cache
@@ -29,6 +30,7 @@ def check(compiler: str, build: Path, jobs: int, scratch: Path) -> bool:
     commands = json.loads((build / "compile_commands.json").read_text(encoding="utf-8"))
     words = shlex.split(next(c["command"] for c in commands if "/02_" in c["file"]))
     flags = [word for word in words[1 : words.index("-MD")] if not word.startswith(("-W", "-O"))]
+    flags.remove(SEPARATE)
 
     def run(*arguments: str | Path, source: str = "") -> bool:
         command = [compiler, *flags, "-w", *arguments]
@@ -41,7 +43,9 @@ def check(compiler: str, build: Path, jobs: int, scratch: Path) -> bool:
 
     def stands_alone(header: Path) -> bool:
         first = ["-include", str(kokkos)] if reaches_kokkos(header) else []
-        return run(*first, "-fsyntax-only", "-x", "c++", "-", source=f'#include "{header}"\n')
+        modes = [[SEPARATE]] if header.name == "source.hpp" else [[]] if "detail" in header.parts else [[], [SEPARATE]]
+        source = f'#include "{header}"\n'
+        return all(run(*first, *mode, "-fsyntax-only", "-x", "c++", "-", source=source) for mode in modes)
 
     headers = sorted(INCLUDE.rglob("*.hpp"))
     with ThreadPoolExecutor(jobs) as pool:

@@ -3,8 +3,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/arrays.hpp>
-#include <latkit/codec/bricks/detail/decoder.hpp>
-#include <latkit/codec/bricks/detail/encoder.hpp>
+#include <latkit/codec/bricks/detail/entry_points.hpp>
 #include <latkit/codec/bricks/options.hpp>
 #include <latkit/codec/bricks/trainer.hpp>
 
@@ -23,24 +22,23 @@ template <ExecutionSpace Exec, BrickView V>
   requires Reaches<Exec, typename V::memory_space>
 std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOptions const& options,
                                        BrickReport* report = nullptr) {
-  detail::bricks::EngineOn<Exec> engine(exec, options.threads);
-  return detail::bricks::compress_to_memory(engine, *detail::bricks::values_of(view, options.order),
-                                            options, report);
+  using namespace detail::bricks;
+  return compress_to_memory(*make_engine(exec, options.threads), *values_of(view, options.order),
+                            options, report);
 }
 
 /// No stream of `view` with these `options` is longer. It reads no values. Throws as
 /// `compress_bricks` does. Local.
 template <BrickView V>
 std::int64_t max_brick_stream_bytes(V const& view, BrickOptions const& options) {
-  auto header =
-      detail::bricks::start_header(detail::bricks::values_of(view, options.order)->shape, options);
-  return header.most_bytes + header.first_brick() + header.most_brick_bytes();
+  using namespace detail::bricks;
+  return most_stream_bytes(values_of(view, options.order)->shape, options);
 }
 
 /// What the header of `stream` says. Local. Throws unless the stream starts with a sound header,
 /// and is long enough for its index.
 inline BrickInfo read_brick_info(std::span<std::byte const> stream) {
-  return detail::bricks::StreamDecoder({}, detail::bricks::StreamSource::of(stream), {}).info();
+  return detail::bricks::info_in_memory(stream);
 }
 
 /// Fills `view` with the stream's values, or with the box at `options.origin`.
@@ -58,9 +56,8 @@ template <ExecutionSpace Exec, BrickView V>
 BrickReport decompress_bricks(Exec const& exec, V const& view, std::span<std::byte const> stream,
                               BrickReadOptions const& options = {}) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec, options.threads);
-  return StreamDecoder({}, StreamSource::of(stream), options)
-      .decode_into(engine, *values_of(view, options.order));
+  return decompress_from_memory(*make_engine(exec, options.threads),
+                                *values_of(view, options.order), stream, options);
 }
 
 }  // namespace latkit::codec

@@ -3,9 +3,22 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <latkit/io/detail/npy_file.hpp>
+#include <latkit/io/checksum.hpp>
+#include <latkit/io/detail/npy_layout.hpp>
+#include <latkit/io/detail/transfer_sites.hpp>
+#include <latkit/io/npy_options.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <latkit/plan/copy_plan.hpp>
+
+#ifdef LATKIT_SEPARATE_COMPILATION
+namespace latkit::detail {
+Report transfer_npy(Direction way, FieldTransfer const& field, NpyLayout const& layout,
+                    std::string const& path, io::NpyOptions const& options,
+                    StoragePointer const& storage, CrcFunction crc);
+}
+#else
+#include <latkit/io/detail/npy_file.hpp>
+#endif
 
 namespace latkit::io {
 
@@ -23,9 +36,8 @@ Report save_npy(Exec const& exec, std::string const& path, F const& field,
                 NpyOptions const& options = {}, S const& storage = S()) {
   Kokkos::Profiling::ScopedRegion const region("latkit::save_npy");
   auto const transfer = detail::FieldTransfer::of<detail::Direction::save>(exec, field);
-  return detail::NpyFile(transfer, detail::npy_layout_of(field), path, options,
-                         detail::erase_storage(storage), &C::update)
-      .save();
+  return detail::transfer_npy(detail::Direction::save, transfer, detail::npy_layout_of(field), path,
+                              options, detail::erase_storage(storage), &C::update);
 }
 
 /// Fills a field, but not its ghosts, from a file of its type and shape. Collective; blocks. Throws
@@ -42,9 +54,8 @@ Report load_npy(Exec const& exec, std::string const& path, F const& field,
                 NpyOptions const& options = {}, S const& storage = S()) {
   Kokkos::Profiling::ScopedRegion const region("latkit::load_npy");
   auto const transfer = detail::FieldTransfer::of<detail::Direction::load>(exec, field);
-  return detail::NpyFile(transfer, detail::npy_layout_of(field), path, options,
-                         detail::erase_storage(storage), &C::update)
-      .load();
+  return detail::transfer_npy(detail::Direction::load, transfer, detail::npy_layout_of(field), path,
+                              options, detail::erase_storage(storage), &C::update);
 }
 
 }  // namespace latkit::io

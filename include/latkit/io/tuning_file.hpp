@@ -1,9 +1,17 @@
 // A tuner's results as a text file. docs/tuning.md describes it.
 #pragma once
 
-#include <latkit/io/detail/tuning_file.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <latkit/stencil/tuning_cache.hpp>
+
+#ifdef LATKIT_SEPARATE_COMPILATION
+namespace latkit::detail {
+std::shared_ptr<TuningCache const> open_tuning_file(StoragePointer const& storage,
+                                                    std::string const& path);
+}
+#else
+#include <latkit/io/detail/tuning_file.hpp>
+#endif
 
 namespace latkit::io {
 
@@ -14,7 +22,7 @@ namespace latkit::io {
 /// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage>
 std::shared_ptr<TuningCache const> tuning_file(std::string const& path, S const& storage = S()) {
-  return detail::share_new<detail::TuningFile const>(detail::erase_storage(storage), path);
+  return detail::open_tuning_file(detail::erase_storage(storage), path);
 }
 
 }  // namespace latkit::io

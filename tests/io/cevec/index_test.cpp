@@ -1,4 +1,6 @@
 // The side index.
+#include <xxhash.h>
+
 #include "support/sets.hpp"
 
 namespace latkit::test {

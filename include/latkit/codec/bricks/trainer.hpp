@@ -1,7 +1,7 @@
 // Training a model on the caller's own fields.
 #pragma once
 
-#include <latkit/codec/bricks/detail/encoder.hpp>
+#include <latkit/codec/bricks/detail/entry_points.hpp>
 
 namespace latkit::codec {
 
@@ -28,7 +28,7 @@ class BrickTrainer {
   /// @cond
   void add(std::shared_ptr<detail::bricks::Values> values, BrickOptions const& options,
            std::shared_ptr<void const> owner) {
-    detail::bricks::start_header(values->shape, options);
+    detail::bricks::most_stream_bytes(values->shape, options);  // checks the options
     examples_.push_back({std::move(values), options, std::move(owner)});
   }
   /// @endcond
@@ -37,39 +37,12 @@ class BrickTrainer {
   /// built-in model, or with `from_scratch` as in one that knows no data. Blocks.
   BrickModel train(bool from_scratch = false) const {
     using namespace detail::bricks;
-    Model model = from_scratch ? blank_model() : Model::built_in();
-    fit_taps(model, add_up(Task::moments, model), 0);
-    fit_tables(model, add_up(Task::tokens, model), 0);
-    return BrickModel(model);
+    return BrickModel(train_model(*make_engine(exec_, 0), examples_, from_scratch));
   }
 
  private:
-  struct Example {
-    std::shared_ptr<detail::bricks::Values> values;
-    BrickOptions options;
-    std::shared_ptr<void const> owner;
-  };
-
-  /// Each field counts as much as any other.
-  std::vector<std::int64_t> add_up(detail::bricks::Task task,
-                                   detail::bricks::Model const& model) const {
-    using namespace detail::bricks;
-    EngineOn<Exec> engine(exec_);
-    detail::Ranks const alone;
-    std::vector<std::int64_t> sums(encoder_sums);
-    for (Example const& example : examples_) {
-      StreamEncoder encoder(engine, alone, *example.values, example.options);
-      encoder.choose_step();
-      PassResult const result = encoder.sample(task, model);
-      std::int64_t const weight =
-          std::clamp<std::int64_t>((1 << 20) / (result.ordinary + 1), 1, 16);
-      for (int i = 0; i < encoder_sums; ++i) sums[i] += weight * result.sums[i];
-    }
-    return sums;
-  }
-
   Exec exec_;
-  std::vector<Example> examples_;
+  std::vector<detail::bricks::TrainingExample> examples_;
 };
 
 }  // namespace latkit::codec

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/trainer.hpp>
-#include <latkit/io/bricks/detail/array_file.hpp>
+#include <latkit/io/bricks/detail/entry_points.hpp>
 #include <latkit/io/bricks/options.hpp>
 #include <latkit/io/storage/posix.hpp>
 
@@ -24,14 +24,8 @@ codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile cons
                                  std::string const& path, codec::BrickOptions const& options,
                                  FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  detail::Ranks const ranks{Communicator(comm)};
-  auto const files = detail::erase_storage(storage);
-  EngineOn<Host> engine(host, options.threads);
-  refuse_npz(path);
-  bool const is_lossless =
-      options.target.kind != codec::ErrorTarget::Kind::psnr && options.target.value == 0;
-  return save_stream(engine, ranks, *open_array(ranks, files, array), files,
-                     request_for(path, saving, array.path, is_lossless), options);
+  return compress_array(*make_engine(host, options.threads), comm, detail::erase_storage(storage),
+                        array, path, options, saving);
 }
 
 /// Decodes a brick stream, or a box of it, to a raw or .npy file in bounded memory. The file
@@ -52,26 +46,8 @@ codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string 
                                    codec::BrickReadOptions const& options = {},
                                    FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  detail::Ranks const ranks{Communicator(comm)};
-  auto const files = detail::erase_storage(storage);
-  ranks.require_same(detail::digest(array.path, array.extents, options.origin),
-                     "the output or the box of a decompression");
-  auto stream = open_stream(ranks, files, path, options);
-  ArrayShape shape = stream.header().shape;
-  int const axes = shape.axes;
-  set_extents(shape, path, array.extents);
-  shape.axes = std::max(shape.axes, axes);
-  stream.box_for(shape);
-  std::string const header = header_for(array.path, shape);
-  EngineOn<Host> engine(host, options.threads);
-  detail::OutputFiles output(ranks, files);
-  bool const is_whole = shape.extents == stream.header().shape.extents;
-  auto const file = output.add(request_for(array.path, saving, path, is_whole));
-  ranks.on_root([&] { file->write(0, std::as_bytes(std::span(header))); });
-  FileValues values(shape, ranks, file, std::ssize(header));
-  codec::BrickReport report = stream.decode_into(engine, values);
-  output.commit({std::ssize(header) + shape.bytes().value_or(0)}, report.notices);
-  return report;
+  return decompress_array(*make_engine(host, options.threads), comm, detail::erase_storage(storage),
+                          path, array, options, saving);
 }
 
 /// Like `BrickTrainer::add`, for an array in a file. Local. Throws as `compress_file` does.
@@ -84,7 +60,7 @@ template <ReadableStorage S = PosixStorage, HostExecutionSpace Host>
 void add_training_file(codec::BrickTrainer<Host>& trainer, ArrayFile const& array,
                        codec::BrickOptions const& options, S const& storage = S()) {
   auto const files = detail::erase_storage(storage);
-  trainer.add(detail::bricks::open_array({}, files, array), options, files);
+  trainer.add(detail::bricks::open_training_file(files, array), options, files);
 }
 
 }  // namespace latkit::io

@@ -4,7 +4,7 @@
 
 #include <latkit/codec/bricks.hpp>
 #include <latkit/io/bricks/detail/array_values.hpp>
-#include <latkit/io/bricks/detail/stream_file.hpp>
+#include <latkit/io/bricks/detail/entry_points.hpp>
 #include <latkit/io/bricks/options.hpp>
 #include <latkit/io/storage/posix.hpp>
 
@@ -31,10 +31,9 @@ codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A cons
                                codec::BrickOptions const& options,
                                FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec, options.threads);
   auto const [ranks, values] = ranks_and_values(exec, array, options.order);
-  return save_stream(engine, ranks, *values, detail::erase_storage(storage),
-                     request_for(path, saving), options);
+  return save_to_file(*make_engine(exec, options.threads), ranks, *values,
+                      detail::erase_storage(storage), path, options, saving);
 }
 
 /// Like `decompress_bricks`, for a stream in a file. It reads only the header, and the bricks that
@@ -52,10 +51,9 @@ codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A cons
                                codec::BrickReadOptions const& options = {},
                                S const& storage = S()) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec, options.threads);
   auto const [ranks, values] = ranks_and_values(exec, array, options.order);
-  return open_stream(ranks, detail::erase_storage(storage), path, options)
-      .decode_into(engine, *values);
+  return load_from_file(*make_engine(exec, options.threads), ranks, *values,
+                        detail::erase_storage(storage), path, options);
 }
 
 /// What a stream's header says. Local. Throws unless the header is sound and the file is as long as
@@ -65,9 +63,7 @@ codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A cons
 /// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 codec::BrickInfo read_brick_info(std::string const& path, S const& storage = S()) {
-  auto stream = detail::bricks::open_stream({}, detail::erase_storage(storage), path, {});
-  if (auto const problem = stream.check_length()) throw Error(*problem);
-  return stream.info();
+  return detail::bricks::info_in_file(detail::erase_storage(storage), path);
 }
 
 /// Decodes every brick, and checks the checksums, the length and the hash of the values.
@@ -84,11 +80,8 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
                                  codec::BrickReadOptions const& options = {},
                                  S const& storage = S()) {
   using namespace detail::bricks;
-  EngineOn<Exec> engine(exec, options.threads);
-  auto stream =
-      open_stream(detail::Ranks(Communicator(comm)), detail::erase_storage(storage), path, options);
-  stream.decode(engine, stream.header().grid().whole(), nullptr, true);
-  return stream.finish(true, true);
+  return verify_file(*make_engine(exec, options.threads), comm, detail::erase_storage(storage),
+                     path, options);
 }
 
 /// Writes a model file. Local. Throws if the storage fails.
@@ -102,11 +95,7 @@ template <Storage S = PosixStorage>
 void save_brick_model(std::string const& path, codec::BrickModel const& model,
                       std::vector<std::string>& notices, FileSaveOptions const& saving = {},
                       S const& storage = S()) {
-  detail::FilePublication place(detail::erase_storage(storage),
-                                detail::bricks::request_for(path, saving));
-  auto const bytes = model.bytes();
-  place.commit_contents({reinterpret_cast<char const*>(bytes.data()), bytes.size()});
-  notices = place.notices();
+  notices = detail::bricks::save_model(detail::erase_storage(storage), path, model, saving);
 }
 
 /// The same as `save_brick_model(path, model, notices, saving, storage)`, without the notices.
@@ -125,20 +114,9 @@ void save_brick_model(std::string const& path, codec::BrickModel const& model,
 template <ReadableStorage S = PosixStorage>
 std::shared_ptr<codec::BrickModel const> load_brick_model(std::string const& path,
                                                           S const& storage = S()) {
-  auto const files = detail::erase_storage(storage);
-  auto const file = detail::bricks::open_on_all({}, files, path);
-  std::vector<std::byte> bytes(
-      std::min<std::int64_t>(file->size(), 2 * detail::bricks::Model::most_bytes));
-  file->read(0, bytes);
-  return detail::share_new<codec::BrickModel>(codec::BrickModel::from_bytes(bytes, path));
+  return detail::share_new<codec::BrickModel>(
+      detail::bricks::load_model(detail::erase_storage(storage), path));
 }
-
-/// The result of `brick_file_kind`.
-enum class BrickFile {
-  no,      ///< anything else, or no regular file
-  stream,  ///< a compressed array
-  model    ///< a pretrained model
-};
 
 /// What a file's first bytes say that it is. Local. Throws if the storage fails.
 /// @tparam S the storage policy
@@ -146,14 +124,7 @@ enum class BrickFile {
 /// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 BrickFile brick_file_kind(std::string const& path, S const& storage = S()) {
-  auto const files = detail::erase_storage(storage);
-  if (files->kind(path) != PathKind::file || files->status(path).is_special) return BrickFile::no;
-  auto const file = files->open(path);
-  std::string start(std::min<std::int64_t>(file->size(), 8), '\0');
-  file->read(0, std::as_writable_bytes(std::span(start)));
-  if (start.starts_with(detail::bricks::stream_magic)) return BrickFile::stream;
-  return codec::BrickModel::starts_like_one(std::as_bytes(std::span(start))) ? BrickFile::model
-                                                                             : BrickFile::no;
+  return detail::bricks::kind_of_file(*detail::erase_storage(storage), path);
 }
 
 }  // namespace latkit::io

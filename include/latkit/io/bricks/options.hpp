@@ -30,4 +30,11 @@ struct ArrayFile {
   int value_bytes = 0;
 };
 
+/// The result of `brick_file_kind`.
+enum class BrickFile {
+  no,      ///< anything else, or no regular file
+  stream,  ///< a compressed array
+  model    ///< a pretrained model
+};
+
 }  // namespace latkit::io

@@ -1,7 +1,7 @@
 // Rewriting a set in another file layout, without decoding it.
 #pragma once
 
-#include <latkit/io/cevec/detail/repartition.hpp>
+#include <latkit/io/cevec/detail/entry_points.hpp>
 #include <latkit/io/cevec/options.hpp>
 
 namespace latkit::io {
@@ -23,9 +23,8 @@ Report repartition_cevec(Exec const& exec, MPI_Comm comm, std::string const& sou
                          std::string const& destination, Coord<4> const& layout,
                          CevecRepartitionOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  OpenSet const set(Communicator(comm), detail::erase_storage(storage), source);
-  return repartition(set, make_context<C>(exec, set.comm(), options.buffer_bytes), destination,
-                     layout, options);
+  return repartition_set(whole_set<C>(exec, comm, storage, source, options.buffer_bytes),
+                         destination, layout, options);
 }
 
 }  // namespace latkit::io

@@ -1,8 +1,7 @@
 // Checking a whole set, and indexing it. Neither needs the global lattice.
 #pragma once
 
-#include <latkit/io/cevec/detail/orthonormality.hpp>
-#include <latkit/io/cevec/detail/scan.hpp>
+#include <latkit/io/cevec/detail/entry_points.hpp>
 #include <latkit/io/cevec/options.hpp>
 #include <latkit/io/cevec/results.hpp>
 
@@ -21,20 +20,7 @@ template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace E
 CevecVerdict verify_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                           CevecScanOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
-  Context const context = make_context<C>(exec, set.comm(), options.buffer_bytes);
-  CevecVerdict verdict = verify(set, context, options);
-  bool const data_is_whole =
-      std::none_of(verdict.damage.begin(), verdict.damage.end(), [](Error const& error) {
-        return !error.path().ends_with(".txt") && !error.path().ends_with(index_name);
-      });
-  if (options.deep && data_is_whole) {
-    auto const deep = check_orthonormality(set, context, options);
-    verdict.orthonormality_error = deep.worst;
-    verdict.looks_like_legacy_order = deep.looks_like_legacy_order;
-    verdict.damage.insert(verdict.damage.end(), deep.damage.begin(), deep.damage.end());
-  }
-  return verdict;
+  return verify_set(whole_set<C>(exec, comm, storage, path, options.buffer_bytes), options);
 }
 
 /// Writes the side index of a set, replacing any. It has a hash of each vector, so that a partial
@@ -51,8 +37,7 @@ template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 Report index_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                    CevecScanOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
-  return build_index(set, make_context<C>(exec, set.comm(), options.buffer_bytes), options);
+  return index_set(whole_set<C>(exec, comm, storage, path, options.buffer_bytes), options);
 }
 
 }  // namespace latkit::io

@@ -9,15 +9,6 @@
 
 namespace latkit::detail {
 
-template <FieldLike F>
-NpyLayout npy_layout_of(F const& field) {
-  using T = std::remove_const_t<typename F::value_type>;
-  static_assert(std::is_trivially_destructible_v<T> && !std::is_pointer_v<T>,
-                "latkit: only elements that are plain data can be saved");
-  return NpyLayout(npy_type<T>(), sizeof(T), field.components(), field.lattice().extents(),
-                   field.lattice().checkerboard(), field.parity());
-}
-
 /// All functions are collective.
 class NpyFile {
  public:
@@ -117,5 +108,13 @@ class NpyFile {
   CrcFunction crc_;
   Meter meter_;
 };
+
+LATKIT_ENTRY_POINT Report transfer_npy(Direction way, FieldTransfer const& field,
+                                       NpyLayout const& layout, std::string const& path,
+                                       io::NpyOptions const& options, StoragePointer const& storage,
+                                       CrcFunction crc) {
+  NpyFile file(field, layout, path, options, storage, crc);
+  return way == Direction::load ? file.load() : file.save();
+}
 
 }  // namespace latkit::detail

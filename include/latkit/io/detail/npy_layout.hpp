@@ -9,6 +9,7 @@
 #include <latkit/io/detail/npy.hpp>
 #include <latkit/io/detail/text.hpp>
 #include <latkit/io/storage/detail/any_storage.hpp>
+#include <latkit/lattice/concepts.hpp>
 #include <latkit/lattice/site_indexer.hpp>
 #include <optional>
 
@@ -256,5 +257,14 @@ struct NpyLayout {
     return found.crc;
   }
 };
+
+template <FieldLike F>
+NpyLayout npy_layout_of(F const& field) {
+  using T = std::remove_const_t<typename F::value_type>;
+  static_assert(std::is_trivially_destructible_v<T> && !std::is_pointer_v<T>,
+                "latkit: only elements that are plain data can be saved");
+  return NpyLayout(npy_type<T>(), sizeof(T), field.components(), field.lattice().extents(),
+                   field.lattice().checkerboard(), field.parity());
+}
 
 }  // namespace latkit::detail

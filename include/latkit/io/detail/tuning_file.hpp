@@ -70,4 +70,9 @@ class TuningFile final : public TuningCache {
   std::string path_;
 };
 
+LATKIT_ENTRY_POINT std::shared_ptr<TuningCache const> open_tuning_file(
+    StoragePointer const& storage, std::string const& path) {
+  return share_new<TuningFile>(storage, path);
+}
+
 }  // namespace latkit::detail

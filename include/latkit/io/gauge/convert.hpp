@@ -1,8 +1,7 @@
 // Rewriting a gauge file in another form, in bounded memory.
 #pragma once
 
-#include <latkit/io/gauge/detail/convert.hpp>
-#include <latkit/io/gauge/detail/options.hpp>
+#include <latkit/io/gauge/detail/entry_points.hpp>
 #include <latkit/io/gauge/save.hpp>
 #include <latkit/io/gauge/verify.hpp>
 

@@ -1,8 +1,8 @@
 // Loading NERSC, ILDG and SciDAC gauge files.
 #pragma once
 
-#include <latkit/io/gauge/detail/options.hpp>
-#include <latkit/io/gauge/detail/reading.hpp>
+#include <latkit/io/gauge/detail/entry_points.hpp>
+#include <latkit/io/gauge/survey.hpp>
 
 namespace latkit::io {
 

@@ -1,8 +1,7 @@
 // Saving NERSC and ILDG gauge files.
 #pragma once
 
-#include <latkit/io/gauge/detail/options.hpp>
-#include <latkit/io/gauge/detail/writing.hpp>
+#include <latkit/io/gauge/detail/entry_points.hpp>
 #include <latkit/io/storage/posix.hpp>
 
 namespace latkit::io {

@@ -1,7 +1,7 @@
 // Telling a gauge file's format and layout, without reading its links.
 #pragma once
 
-#include <latkit/io/gauge/detail/survey.hpp>
+#include <latkit/io/gauge/detail/entry_points.hpp>
 #include <latkit/io/gauge/info.hpp>
 #include <latkit/io/storage/posix.hpp>
 
@@ -15,16 +15,7 @@ namespace latkit::io {
 /// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 bool is_gauge_file(MPI_Comm comm, std::string const& path, S const& storage = {}) {
-  Communicator const ranks(comm);
-  ranks.require_same(detail::digest(path), "a gauge file's path");
-  bool found = false;
-  ranks.on_root([&] {
-    auto const files = detail::erase_storage(storage);
-    found = files->kind(path) == PathKind::file && !files->status(path).is_special &&
-            detail::gauge::container_of(*files->open(path)) != detail::gauge::Container::none;
-  });
-  ranks.broadcast(found);
-  return found;
+  return detail::gauge::is_gauge_file(Communicator(comm), *detail::erase_storage(storage), path);
 }
 
 /// What a gauge file states, checked against its length. It does not check the links. Collective;
@@ -38,8 +29,8 @@ bool is_gauge_file(MPI_Comm comm, std::string const& path, S const& storage = {}
 template <ReadableStorage S = PosixStorage>
 GaugeFileInfo read_gauge_info(MPI_Comm comm, std::string const& path,
                               GaugeLoadOptions const& options = {}, S const& storage = {}) {
-  return detail::gauge::survey(Communicator(comm), detail::erase_storage(storage), path, options)
-      .info;
+  return detail::gauge::read_info(Communicator(comm), detail::erase_storage(storage), path,
+                                  options);
 }
 
 }  // namespace latkit::io

@@ -1,8 +1,7 @@
 // Checking everything that a gauge file states.
 #pragma once
 
-#include <latkit/io/gauge/detail/options.hpp>
-#include <latkit/io/gauge/detail/verify.hpp>
+#include <latkit/io/gauge/detail/entry_points.hpp>
 #include <latkit/io/gauge/load.hpp>
 
 namespace latkit::io {

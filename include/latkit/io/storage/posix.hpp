@@ -4,6 +4,7 @@
 #include <dirent.h>
 
 #include <cstdio>
+#include <latkit/io/storage/detail/any_storage.hpp>
 #include <latkit/io/storage/detail/posix_attributes.hpp>
 #include <latkit/io/storage/posix_file.hpp>
 #include <latkit/io/storage/posix_lock.hpp>
@@ -119,3 +120,8 @@ struct PosixStorage {
 };
 
 }  // namespace latkit::io
+
+#ifdef LATKIT_SEPARATE_COMPILATION
+extern template latkit::detail::StoragePointer latkit::detail::erase_storage(
+    latkit::io::PosixStorage const&);
+#endif

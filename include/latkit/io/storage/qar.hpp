@@ -49,7 +49,9 @@ class QarFile {
 class QarStorage {
  public:
   /// Reads the archives through POSIX.
-  QarStorage() : QarStorage(detail::erase_storage(PosixStorage())) {}
+  /// @tparam Inner Always the default; as a template it is compiled only where it is used.
+  template <class Inner = PosixStorage>
+  QarStorage() : QarStorage(detail::erase_storage(Inner())) {}
   /// @cond
   explicit QarStorage(detail::StoragePointer inner) : inner_(std::move(inner)) {}
   /// @endcond

@@ -66,7 +66,9 @@ class ZipFile {
 class ZipStorage {
  public:
   /// Reads the archives through POSIX.
-  ZipStorage() : ZipStorage(detail::erase_storage(PosixStorage())) {}
+  /// @tparam Inner Always the default; as a template it is compiled only where it is used.
+  template <class Inner = PosixStorage>
+  ZipStorage() : ZipStorage(detail::erase_storage(Inner())) {}
   /// @cond
   explicit ZipStorage(detail::StoragePointer inner) : inner_(std::move(inner)) {}
   /// @endcond

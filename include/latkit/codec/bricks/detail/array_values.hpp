@@ -54,6 +54,14 @@ class StridedValues final : public Values {
   Sizes strides_;
 };
 
+/// Values that a model learns from.
+struct TrainingExample {
+  std::shared_ptr<Values> values;
+  codec::BrickOptions options;
+  /// Keeps the values alive.
+  std::shared_ptr<void const> owner;
+};
+
 template <class T>
 concept Compressible = std::same_as<T, float> || std::same_as<T, double> ||
                        (is_complex<T> && (sizeof(T) == 8 || sizeof(T) == 16));

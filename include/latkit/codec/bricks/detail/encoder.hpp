@@ -268,18 +268,4 @@ class StreamEncoder {
   Magnitude bound_;
 };
 
-inline std::vector<std::byte> compress_to_memory(Engine& engine, Values& values,
-                                                 codec::BrickOptions const& options,
-                                                 codec::BrickReport* report) {
-  std::vector<std::byte> stream;
-  Ranks const alone;
-  auto done = StreamEncoder(engine, alone, values, options)
-                  .encode([&](int64_t offset, std::span<uint8_t const> bytes) {
-                    stream.resize(std::max<std::size_t>(stream.size(), offset + bytes.size()));
-                    std::memcpy(&stream[offset], bytes.data(), bytes.size());
-                  });
-  if (report != nullptr) *report = std::move(done);
-  return stream;
-}
-
 }  // namespace latkit::detail::bricks

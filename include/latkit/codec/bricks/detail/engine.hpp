@@ -129,7 +129,6 @@ struct CrewKernel {
 template <ExecutionSpace Exec, bool InTeams = !HostExecutionSpace<Exec>>
 class EngineOn final : public Engine {
  public:
-  /// A positive `threads` limits a CPU's.
   explicit EngineOn(Exec const& exec, int threads = 0)
       : exec_(exec),
         threads_(threads > 0 ? std::min(threads, exec.concurrency()) : exec.concurrency()) {}
@@ -251,5 +250,15 @@ class EngineOn final : public Engine {
   Kokkos::View<uint8_t*, Shared> host_bytes_;
   Kokkos::View<uint8_t*, Shared> unhashed_;
 };
+
+/// A positive `threads` limits a CPU's.
+template <ExecutionSpace Exec>
+std::unique_ptr<Engine> make_engine(Exec const& exec, int threads) {
+  return std::make_unique<EngineOn<Exec>>(exec, threads);
+}
+
+#ifdef LATKIT_SEPARATE_COMPILATION
+extern template std::unique_ptr<Engine> make_engine(Kokkos::DefaultHostExecutionSpace const&, int);
+#endif
 
 }  // namespace latkit::detail::bricks

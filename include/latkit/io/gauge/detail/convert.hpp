@@ -13,11 +13,10 @@ inline bool survives(io::GaugeLayout const& layout, Link const& link) {
 }
 
 /// One pass checks and measures the links, as the new header needs that, and a second copies them.
-[[gnu::cold]] inline io::GaugeReport convert(Communicator const& comm, HostWorkers const& workers,
-                                             StoragePointer const& storage, CrcFunction crc,
-                                             std::string const& from, std::string const& to,
-                                             io::GaugeLoadOptions const& reading,
-                                             io::GaugeSaveOptions writing) {
+[[gnu::cold]] LATKIT_ENTRY_POINT io::GaugeReport convert(
+    Communicator const& comm, HostWorkers const& workers, StoragePointer const& storage,
+    CrcFunction crc, std::string const& from, std::string const& to,
+    io::GaugeLoadOptions const& reading, io::GaugeSaveOptions writing) {
   Survey const found = survey(comm, storage, from, reading);
   writing.metadata = found.info.metadata;
   std::vector<std::string> lost = lost_metadata(writing.format, writing.metadata);

@@ -3,7 +3,7 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/io/gauge/detail/link_field.hpp>
-#include <latkit/io/gauge/survey.hpp>
+#include <latkit/io/gauge/detail/survey.hpp>
 
 namespace latkit::detail::gauge {
 
@@ -86,9 +86,9 @@ using LinkReader = std::function<LinkFindings(io::GaugeLayout const&, Meter&)>;
   return report;
 }
 
-inline io::GaugeReport load(AnyLinkField const& field, StoragePointer const& storage,
-                            CrcFunction crc, std::string const& path,
-                            io::GaugeLoadOptions options) {
+LATKIT_ENTRY_POINT io::GaugeReport load(AnyLinkField const& field, StoragePointer const& storage,
+                                        CrcFunction crc, std::string const& path,
+                                        io::GaugeLoadOptions options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::load_gauge");
   Communicator const& comm = field.transfer.comm;
   comm.collectively([&] {

@@ -82,4 +82,23 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
   return found;
 }
 
+LATKIT_ENTRY_POINT io::GaugeFileInfo read_info(Communicator const& comm,
+                                               StoragePointer const& storage,
+                                               std::string const& path,
+                                               io::GaugeLoadOptions const& options) {
+  return survey(comm, storage, path, options).info;
+}
+
+LATKIT_ENTRY_POINT bool is_gauge_file(Communicator const& comm, AnyStorage const& storage,
+                                      std::string const& path) {
+  comm.require_same(digest(path), "a gauge file's path");
+  bool found = false;
+  comm.on_root([&] {
+    found = storage.kind(path) == PathKind::file && !storage.status(path).is_special &&
+            container_of(*storage.open(path)) != Container::none;
+  });
+  comm.broadcast(found);
+  return found;
+}
+
 }  // namespace latkit::detail::gauge

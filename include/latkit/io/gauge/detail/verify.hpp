@@ -48,9 +48,10 @@ inline io::GaugeReport scan_links(Communicator const& comm, HostWorkers const& w
 }
 
 /// Collective. Checks the links, and then the checksums of the file's other fields.
-inline io::GaugeReport verify(Communicator const& comm, HostWorkers const& workers,
-                              StoragePointer const& storage, CrcFunction crc,
-                              std::string const& path, io::GaugeLoadOptions const& options) {
+LATKIT_ENTRY_POINT io::GaugeReport verify(Communicator const& comm, HostWorkers const& workers,
+                                          StoragePointer const& storage, CrcFunction crc,
+                                          std::string const& path,
+                                          io::GaugeLoadOptions const& options) {
   auto const found = survey(comm, storage, path, options);
   auto report = scan_links(comm, workers, crc, path, found, options);
   for (auto const& record : found.others) {

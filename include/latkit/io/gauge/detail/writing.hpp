@@ -115,9 +115,9 @@ struct LinkSource {
   throw error.naming(request.path);
 }
 
-inline io::GaugeReport save(AnyLinkField const& field, StoragePointer const& storage,
-                            CrcFunction crc, std::string const& path,
-                            io::GaugeSaveOptions const& options) {
+LATKIT_ENTRY_POINT io::GaugeReport save(AnyLinkField const& field, StoragePointer const& storage,
+                                        CrcFunction crc, std::string const& path,
+                                        io::GaugeSaveOptions const& options) {
   auto const measure = [&] {
     LinkFindings found;
     field.measure(found);

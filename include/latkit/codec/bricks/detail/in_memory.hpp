@@ -1,0 +1,60 @@
+// The codec's calls on streams in memory, and the training of a model.
+#pragma once
+
+#include <latkit/codec/bricks/detail/decoder.hpp>
+#include <latkit/codec/bricks/detail/encoder.hpp>
+
+namespace latkit::detail::bricks {
+
+LATKIT_ENTRY_POINT std::vector<std::byte> compress_to_memory(Engine& engine, Values& values,
+                                                             codec::BrickOptions const& options,
+                                                             codec::BrickReport* report) {
+  std::vector<std::byte> stream;
+  Ranks const alone;
+  auto done = StreamEncoder(engine, alone, values, options)
+                  .encode([&](int64_t offset, std::span<uint8_t const> bytes) {
+                    stream.resize(std::max<std::size_t>(stream.size(), offset + bytes.size()));
+                    std::memcpy(&stream[offset], bytes.data(), bytes.size());
+                  });
+  if (report != nullptr) *report = std::move(done);
+  return stream;
+}
+
+/// Throws unless the options make sense for the shape.
+LATKIT_ENTRY_POINT int64_t most_stream_bytes(ArrayShape const& shape,
+                                             codec::BrickOptions const& options) {
+  StreamHeader header = start_header(shape, options);
+  return header.most_bytes + header.first_brick() + header.most_brick_bytes();
+}
+
+LATKIT_ENTRY_POINT codec::BrickInfo info_in_memory(std::span<std::byte const> stream) {
+  return StreamDecoder({}, StreamSource::of(stream), {}).info();
+}
+
+LATKIT_ENTRY_POINT codec::BrickReport decompress_from_memory(
+    Engine& engine, Values& values, std::span<std::byte const> stream,
+    codec::BrickReadOptions const& options) {
+  return StreamDecoder({}, StreamSource::of(stream), options).decode_into(engine, values);
+}
+
+LATKIT_ENTRY_POINT Model train_model(Engine& engine, std::vector<TrainingExample> const& examples,
+                                     bool from_scratch) {
+  Model model = from_scratch ? blank_model() : Model::built_in();
+  // Each field counts as much as any other.
+  auto const add_up = [&](Task task) {
+    std::vector<int64_t> sums(encoder_sums);
+    for (TrainingExample const& example : examples) {
+      StreamEncoder encoder(engine, Ranks(), *example.values, example.options);
+      encoder.choose_step();
+      PassResult const result = encoder.sample(task, model);
+      int64_t const weight = std::clamp<int64_t>((1 << 20) / (result.ordinary + 1), 1, 16);
+      for (int i = 0; i < encoder_sums; ++i) sums[i] += weight * result.sums[i];
+    }
+    return sums;
+  };
+  fit_taps(model, add_up(Task::moments), 0);
+  fit_tables(model, add_up(Task::tokens), 0);
+  return model;
+}
+
+}  // namespace latkit::detail::bricks

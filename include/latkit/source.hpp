@@ -1,0 +1,29 @@
+// The heavy parts of latkit, for programs that define LATKIT_SEPARATE_COMPILATION. Exactly one of
+// their source files includes this header; see docs/building.md.
+#pragma once
+
+#ifndef LATKIT_SEPARATE_COMPILATION
+#error "latkit/source.hpp is for programs that define LATKIT_SEPARATE_COMPILATION in every file"
+#endif
+
+#include <latkit/core/detail/compiled.hpp>
+
+#undef LATKIT_ENTRY_POINT
+#define LATKIT_ENTRY_POINT
+
+#include <latkit/codec/bricks/detail/in_memory.hpp>
+#include <latkit/core/detail/xxh3.hpp>
+#include <latkit/io/bricks/detail/calls.hpp>
+#include <latkit/io/cevec/detail/calls.hpp>
+#include <latkit/io/detail/npy_file.hpp>
+#include <latkit/io/detail/tuning_file.hpp>
+#include <latkit/io/gauge/detail/convert.hpp>
+#include <latkit/io/storage/posix.hpp>
+
+namespace latkit::detail {
+
+template StoragePointer erase_storage(io::PosixStorage const&);
+template std::unique_ptr<bricks::Engine> bricks::make_engine(
+    Kokkos::DefaultHostExecutionSpace const&, int);
+
+}  // namespace latkit::detail

@@ -1,0 +1,2 @@
+// The heavy parts of latkit, compiled once for all of its own programs.
+#include <latkit/source.hpp>
