@@ -113,7 +113,7 @@ inline std::vector<Volume> chosen_volumes() {
         brick_choices().dims.empty() ? stem.substr(stem.rfind('_') + 1) : brick_choices().dims);
     bool const is_float = path.extension() == ".f32";
     if (!size || size->size() > 3 || (!is_float && path.extension() != ".f64")) {
-      detail::fail(ErrorKind::usage, path,
+      detail::fail(ErrorKind::usage, path.string(),
                    "is not named like NAME_NXxNYxNZ.f32 or .f64; see --dims");
     }
     volumes.push_back({path.filename(), {}});
