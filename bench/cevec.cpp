@@ -1,9 +1,13 @@
 // Loading and saving compressed eigenvectors.
+#include <sched.h>
+
 #include <common/formula.hpp>
 #include <common/scratch.hpp>
 #include <latkit/io/cevec/load.hpp>
 #include <latkit/io/cevec/save.hpp>
 #include <latkit/io/cevec/verify.hpp>
+#include <semaphore>
+#include <thread>
 
 #include "bus_limits.hpp"
 #include "peak_memory.hpp"
@@ -242,6 +246,64 @@ void measure_field_load(std::string const& name, StoredSet const& stored,
           {{"peak_extra_mib", extra}}});
 }
 
+/// A parallel file system's latency: each read of data takes 2 ms longer, and 32 are served at
+/// once.
+struct DistantStorage : io::PosixStorage {
+  struct File {
+    io::PosixFile inner;
+    bool is_data;
+
+    std::int64_t size() const { return inner.size(); }
+    std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) const {
+      static std::counting_semaphore<32> servers(32);
+      if (is_data) {
+        servers.acquire();
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        servers.release();
+      }
+      return inner.read_at(offset, bytes);
+    }
+  };
+
+  bool is_delayed = false;
+
+  File open(std::string const& path) const {
+    return {PosixStorage::open(path), is_delayed && path.ends_with(".compressed")};
+  }
+};
+
+void measure_latency(std::string const& name, StoredSet const& stored) {
+  Exec const alone = on_gpu ? Exec()
+                            : Kokkos::Experimental::partition_space(
+                                  Exec(), std::vector<int>(Exec().concurrency(), 1))[0];
+  auto system = io::load_cevec(Exec(), stored.path, stored.lattice);
+  auto const load = [&](bool is_delayed) {
+    return [&, is_delayed] {
+      io::load_cevec_into(alone, stored.path, system, {.verify = io::Verify::crc},
+                          DistantStorage{{}, is_delayed});
+    };
+  };
+  Step const spoil = [&] {
+    for (Bytes const output : outputs_of(system)) Kokkos::deep_copy(Exec(), on_device(output), 1);
+  };
+  // The readers inherit this binding, and so gain no second core.
+  cpu_set_t all_cores;
+  cpu_set_t one_core{};
+  sched_getaffinity(0, sizeof(all_cores), &all_cores);
+  CPU_SET(sched_getcpu(), &one_core);
+  if (!on_gpu) sched_setaffinity(0, sizeof(one_core), &one_core);
+  Timing const timing = race(load(true), {load(false)}, 5, spoil);
+  sched_setaffinity(0, sizeof(all_cores), &all_cores);
+  record({name,
+          timing,
+          "the same load without the delay",
+          stored.info.total_bytes(),
+          apply_formula(Action::compare, stored.set, system) == 0,
+          {},
+          {},
+          on_gpu ? 0 : 1});
+}
+
 void measure_loads() {
   StoredSet const stored(standard_set);
   // A set from GPT has no index, so the target is for the CRC.
@@ -260,7 +322,7 @@ void measure_loads() {
                       {.checkerboard = {0, 1, 1, 1, 1},
                        .ranks = axes.to_lattice(stored.lattice.rank_grid()),
                        .granularity = axes.to_lattice(stored.set.block)}});
-  if (tools::world_size() == 1) return;
+  if (tools::world_size() == 1) return measure_latency("cevec-load/latency", stored);
   measure_field_load("cevec-load/fields-cut-blocks", stored,
                      {MPI_COMM_WORLD,
                       stored.set.dims,

@@ -85,18 +85,19 @@ template <Accessor A>
 KOKKOS_FUNCTION std::int64_t apply_row(Action action, FormulaRow const& values,
                                        codec::Fp16Row const& format, A const& field,
                                        std::int64_t row) {
-  detail::cevec::SiteFloats<A> const site{{field, row}};
+  detail::SiteRef<A> const elements(field, row);
+  auto const site = [&](int i) -> auto& { return detail::part_of(elements[i / 2], i % 2); };
   std::int64_t wrong = 0;
   for (int i = 0; i < (action == Action::fill ? format.floats() : format.exact); ++i) {
-    if (action == Action::fill) site.set(i, values(i));
-    wrong += site(i) != values(i);
+    if (action == Action::fill) site(i) = values(i);
+    wrong += static_cast<float>(site(i)) != values(i);
   }
   for (int first = format.exact; action == Action::compare && first < format.floats();
        first += format.group) {
     std::byte code[detail::fp16::group_bytes(24)];
     detail::fp16::encode_group(code, [&](int i) { return values(first + i); }, format.group);
     for (int i = 0; i < format.group; ++i) {
-      wrong += site(first + i) != detail::fp16::decode_value(code, i);
+      wrong += static_cast<float>(site(first + i)) != detail::fp16::decode_value(code, i);
     }
   }
   return wrong;

@@ -70,19 +70,26 @@ class Ranks {
     return comm_ ? meter.finish(*comm_, phase) : meter.finish_alone(phase);
   }
 
-  /// `body(first, count)` for this rank's part of each round over `total` things. The parts of a
-  /// round follow each other, and start at multiples of `granule`.
-  void in_rounds(std::int64_t total, std::int64_t batch, std::int64_t granule,
-                 FunctionRef<void(std::int64_t, std::int64_t)> body) const {
+  /// This rank's part of a round.
+  struct Part {
+    std::int64_t first;
+    std::int64_t count;
+  };
+
+  /// Cuts `total` things into rounds. The parts of a round follow each other, and start at
+  /// multiples of `granule`.
+  std::vector<Part> rounds(std::int64_t total, std::int64_t batch, std::int64_t granule) const {
     std::int64_t const each = divide_up(reduce(batch, MPI_MIN), granule);
+    std::vector<Part> parts;
     for (std::int64_t done = 0, all = divide_up(total, granule); done < all;
          done += each * size()) {
       std::int64_t const round = std::min(all - done, each * size());
       auto const start = [&](int part) {
         return std::min(total, (done + share_start(round, part, size())) * granule);
       };
-      body(start(rank()), start(rank() + 1) - start(rank()));
+      parts.push_back({start(rank()), start(rank() + 1) - start(rank())});
     }
+    return parts;
   }
 
  private:

@@ -31,7 +31,8 @@ codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A cons
                                codec::BrickOptions const& options,
                                FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  auto const [ranks, values] = ranks_and_values(exec, array, options.order);
+  auto const [ranks, values] =
+      ranks_and_values<detail::Direction::save>(exec, array, options.order);
   return save_to_file(*make_engine(exec, options.threads), ranks, *values,
                       detail::erase_storage(storage), path, options, saving);
 }
@@ -51,7 +52,8 @@ codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A cons
                                codec::BrickReadOptions const& options = {},
                                S const& storage = S()) {
   using namespace detail::bricks;
-  auto const [ranks, values] = ranks_and_values(exec, array, options.order);
+  auto const [ranks, values] =
+      ranks_and_values<detail::Direction::load>(exec, array, options.order);
   return load_from_file(*make_engine(exec, options.threads), ranks, *values,
                         detail::erase_storage(storage), path, options);
 }

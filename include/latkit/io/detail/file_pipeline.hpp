@@ -12,6 +12,7 @@
 #include <bit>
 #include <deque>
 #include <latkit/core/detail/pipeline.hpp>
+#include <latkit/io/buffer_bound.hpp>
 #include <latkit/io/detail/file_worker.hpp>
 #include <latkit/io/storage/detail/posix_calls.hpp>
 #include <set>
@@ -57,6 +58,10 @@ class FilePipeline {
     use_threads(host_threads_);
   }
 
+  /// For a format whose codec has threads of its own.
+  FilePipeline(Direction direction, NumberedFiles files)
+      : FilePipeline(direction, std::move(files), {{}, io::default_buffer_bytes}) {}
+
   /// The steps' `thread` is below this.
   static int most_threads(HostWorkers const& workers) {
     return std::max(workers.count() + 1, most_readers);
@@ -73,12 +78,23 @@ class FilePipeline {
     return is_staged(on_device) ? ring_.slot_bytes - RangeBatch::description_bytes : range_bytes_;
   }
 
-  /// Appends `whole` in parts of that length.
-  void append_ranges(std::vector<FileRange>& ranges, FileRange const& whole) const {
-    for (std::int64_t at = 0; at < whole.bytes; at += range_bytes()) {
-      ranges.push_back({whole.file, whole.offset + at, std::min(range_bytes(), whole.bytes - at),
-                        whole.memory != nullptr ? whole.memory + at : nullptr});
+  /// Appends `next` in parts of that length. The first may lengthen a range that it continues.
+  void append_ranges(std::vector<FileRange>& ranges, FileRange next) const {
+    while (next.bytes > 0) {
+      if (ranges.empty() || !next.continues(ranges.back()) || ranges.back().bytes == range_bytes())
+        ranges.push_back({next.file, next.offset, 0, next.memory});
+      std::int64_t const bytes = std::min(next.bytes, range_bytes() - ranges.back().bytes);
+      ranges.back().bytes += bytes;
+      next.drop_front(bytes);
     }
+  }
+
+  /// Reads or writes bytes of file 0, as they are stored.
+  void move(std::int64_t offset, std::span<std::byte> memory, Meter* meter = nullptr) {
+    std::vector<FileRange> ranges;
+    append_ranges(ranges, {0, offset, std::ssize(memory), memory.data()});
+    Meter uncounted;
+    run(ranges, {}, meter != nullptr ? *meter : uncounted);
   }
 
   /// Moves `ranges`, which are best in the files' order, and reports their progress.

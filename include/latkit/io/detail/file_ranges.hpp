@@ -49,6 +49,18 @@ struct FileRange {
   std::int64_t bytes = 0;
   /// Where the caller keeps these bytes as they are stored. They then pass no buffer and no codec.
   std::byte* memory = nullptr;
+
+  /// Whether it follows `last` in the file, and also in the caller's memory if it has any.
+  bool continues(FileRange const& last) const {
+    return file == last.file && offset == last.offset + last.bytes &&
+           memory == (last.memory != nullptr ? last.memory + last.bytes : nullptr);
+  }
+
+  void drop_front(std::int64_t count) {
+    offset += count;
+    bytes -= count;
+    if (memory != nullptr) memory += count;
+  }
 };
 
 /// Ranges that lie one after another in a pinned buffer, on their way to or from a device.

@@ -54,18 +54,13 @@ class alignas(64) FileWorker {
   /// Appends `range` to what is not written yet, and returns the place of its bytes: its own
   /// memory, or a part of `buffer`. What it does not continue is written first.
   std::byte* gather(FileRange const& range, std::byte* buffer) {
-    bool const borrows = range.memory != nullptr;
-    bool const continues = range.file == unwritten_.file &&
-                           range.offset == unwritten_.offset + unwritten_.bytes &&
-                           borrows == is_borrowed_ && unwritten_.memory != nullptr &&
-                           (!borrows || range.memory == unwritten_.memory + unwritten_.bytes);
-    if (!continues) {
+    if (!range.continues(unwritten_)) {
       write_gathered();
-      unwritten_ = {range.file, range.offset, 0, borrows ? range.memory : buffer};
-      is_borrowed_ = borrows;
+      unwritten_ = {range.file, range.offset, 0, range.memory};
     }
+    buffer_ = buffer;
     unwritten_.bytes += range.bytes;
-    return unwritten_.memory + unwritten_.bytes - range.bytes;
+    return range.memory != nullptr ? range.memory : buffer + unwritten_.bytes - range.bytes;
   }
 
   /// Writes what has been gathered, up to the last offset that is a multiple of `alignment`.
@@ -73,14 +68,10 @@ class alignas(64) FileWorker {
     std::int64_t const bytes =
         unwritten_.bytes - (unwritten_.offset + unwritten_.bytes) % alignment;
     if (bytes <= 0) return;
-    write({unwritten_.file, unwritten_.offset, bytes}, unwritten_.memory);
-    unwritten_.offset += bytes;
-    unwritten_.bytes -= bytes;
-    if (is_borrowed_) {
-      unwritten_.memory += bytes;
-    } else {
-      std::memmove(unwritten_.memory, unwritten_.memory + bytes, unwritten_.bytes);
-    }
+    bool const is_buffered = unwritten_.memory == nullptr;
+    write({unwritten_.file, unwritten_.offset, bytes}, is_buffered ? buffer_ : unwritten_.memory);
+    unwritten_.drop_front(bytes);
+    if (is_buffered) std::memmove(buffer_, buffer_ + bytes, unwritten_.bytes);
   }
 
   /// Network file systems report errors, and show the data to other machines, on closing.
@@ -115,8 +106,8 @@ class alignas(64) FileWorker {
   std::mutex& handle_turn_;
   std::map<int, std::shared_ptr<AnyFile>> handles_;
   FileRange unwritten_;
-  /// Whether that lies in the caller's memory.
-  bool is_borrowed_ = false;
+  /// Holds those bytes, unless they have memory of their own.
+  std::byte* buffer_ = nullptr;
 };
 
 }  // namespace latkit::detail

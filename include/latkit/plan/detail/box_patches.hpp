@@ -72,6 +72,14 @@ struct BoxCopy {
   }
 }
 
+/// The same, to the rows from `first_row` on.
+[[gnu::cold]] inline void append_box(std::vector<Patch>& patches, WideLattice const& from,
+                                     Parity parity, WideBox const& box, std::int64_t first_row) {
+  std::size_t const before = patches.size();
+  fetch_box(patches, from, parity, box, from.sites_in(box, parity), {});
+  for (std::size_t i = before; i < patches.size(); ++i) patches[i].to.first += first_row;
+}
+
 /// The patches that bring the sites numbered from `first` up to `end` in the lattice's global
 /// order, as files hold them, to rows from 0 on. Such a range is a few boxes.
 [[gnu::cold]] inline std::vector<Patch> fetch_in_global_order(WideLattice const& lattice,
@@ -93,10 +101,9 @@ struct BoxCopy {
       box.extents[axis] = static_cast<int>(slices);
       if (slices < lattice.extents[axis]) break;
     }
-    fetch_box(patches, lattice, parity, box, all, {});
+    append_box(patches, lattice, parity, box, all.index(box.origin) - first);
     point += box.volume();
   }
-  for (Patch& patch : patches) patch.to.first -= first;
   return patches;
 }
 

@@ -17,6 +17,11 @@ class Values {
   Values& operator=(Values const&) = delete;
   virtual ~Values() = default;
 
+  /// Announces the batches of the next calls of `place`. `number_at` gives their bricks.
+  /// Collective.
+  virtual void begin_pass(BrickGrid const& /*grid*/, Region const& /*box*/,
+                          std::span<Ranks::Part const> /*batches*/,
+                          std::function<int64_t(int64_t)> const& /*number_at*/) {}
   /// Sets the jobs' places, and returns what they refer to, in memory that the engine reaches. With
   /// `fetch` the values are there. Collective, as is `deliver`.
   virtual void* place(BrickGrid const& grid, Region const& box, std::span<Job> jobs,

@@ -70,33 +70,36 @@ class StreamDecoder {
     meter_.expect((source_.size - header_.first_brick()) / ranks_.size());
     uint64_t hash = 0;
     bool const joins = values != nullptr && values->joins_components();
-    ranks_.in_rounds(
-        count, batch, joins ? header_.shape.components : 1, [&](int64_t first, int64_t own) {
-          std::span<Job> jobs;
-          auto const stop_at_damage = [&] {
-            if (!tolerant && !damage_.empty()) throw Error(damage_.front());
-          };
-          ranks_.collectively([&] {
-            jobs = engine.jobs(own);
-            for (int64_t i = 0; i < own; ++i) {
-              int64_t const number = grid.number_in(box, first + i);
-              jobs[i] = {number, grid.place(number, box, {}, 0)};
-            }
-            read_bricks(engine, jobs);
-            stop_at_damage();
-          });
-          void* const array = values != nullptr ? values->place(grid, box, jobs, false) : nullptr;
-          ranks_.collectively([&] {
-            engine.decode(array, meter_.phases());
-            for (Job const& job : jobs) {
-              if (job.result.bytes != job.bytes)
-                note_damage(job, "cannot be decoded, although its checksum is right");
-              hash += job.result.hash;
-            }
-            stop_at_damage();
-          });
-          if (values != nullptr) values->deliver();
-        });
+    auto const batches = ranks_.rounds(count, batch, joins ? header_.shape.components : 1);
+    if (values != nullptr) {
+      values->begin_pass(grid, box, batches, [&](int64_t i) { return grid.number_in(box, i); });
+    }
+    for (Ranks::Part const& own : batches) {
+      std::span<Job> jobs;
+      auto const stop_at_damage = [&] {
+        if (!tolerant && !damage_.empty()) throw Error(damage_.front());
+      };
+      ranks_.collectively([&] {
+        jobs = engine.jobs(own.count);
+        for (int64_t i = 0; i < own.count; ++i) {
+          int64_t const number = grid.number_in(box, own.first + i);
+          jobs[i] = {number, grid.place(number, box, {}, 0)};
+        }
+        read_bricks(engine, jobs);
+        stop_at_damage();
+      });
+      void* const array = values != nullptr ? values->place(grid, box, jobs, false) : nullptr;
+      ranks_.collectively([&] {
+        engine.decode(array, meter_.phases());
+        for (Job const& job : jobs) {
+          if (job.result.bytes != job.bytes)
+            note_damage(job, "cannot be decoded, although its checksum is right");
+          hash += job.result.hash;
+        }
+        stop_at_damage();
+      });
+      if (values != nullptr) values->deliver();
+    }
     hash_ += ranks_.reduce(hash, MPI_SUM);
     bricks_ += count;
   }

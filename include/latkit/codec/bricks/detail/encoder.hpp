@@ -55,7 +55,7 @@ inline StreamHeader start_header(ArrayShape const& shape, codec::BrickOptions co
 class StreamEncoder {
  public:
   /// Local. Ranks write different ranges, in any order.
-  using Write = std::function<void(int64_t offset, std::span<uint8_t const>)>;
+  using Write = std::function<void(int64_t offset, std::span<uint8_t>)>;
 
   StreamEncoder(Engine& engine, Ranks const& ranks, Values& values,
                 codec::BrickOptions const& options)
@@ -250,7 +250,8 @@ class StreamEncoder {
     header_.value_hash = all.hash;
     ranks_.collectively([&] {
       if (ranks_.rank() != 0) return;
-      write(0, header_.format(named_model()));
+      auto header = header_.format(named_model());
+      write(0, header);
       clock.lap(meter.phases()[Phase::write], header_.bytes);
     });
     return {ranks_.finish(meter, Phase::write), header_.info(first_brick + written),

@@ -102,23 +102,25 @@ class Passes {
     int const components = joins ? grid_.shape().components : 1;
     // A sample's bricks each bring all components along.
     if (count < grid_.size()) batch = divide_up(batch, components);
-    ranks_.in_rounds(
-        count, batch, count < grid_.size() ? 1 : components, [&](int64_t first, int64_t own) {
-          std::span<Job> jobs;
-          uint8_t* bytes = nullptr;
-          ranks_.collectively([&] {
-            int64_t const slot =
-                task == Task::encode ? int64_t{size_.values} * settings.value_bytes + 64 : 0;
-            jobs = engine_.jobs(own);
-            bytes = engine_.bytes(own * slot);
-            for (int64_t i = 0; i < own; ++i)
-              jobs[i] = {.number = number_of(first + i, count), .first_byte = i * slot};
-          });
-          void const* const array = values_.place(grid_, grid_.whole(), jobs, true);
-          ranks_.collectively([&] { engine_.encode(task, array, total.sums); });
-          for (Job const& job : jobs) total.add(job.result);
-          if (consume) consume(jobs, bytes);
-        });
+    auto const batches = ranks_.rounds(count, batch, count < grid_.size() ? 1 : components);
+    values_.begin_pass(grid_, grid_.whole(), batches,
+                       [&](int64_t index) { return number_of(index, count); });
+    for (Ranks::Part const& own : batches) {
+      std::span<Job> jobs;
+      uint8_t* bytes = nullptr;
+      ranks_.collectively([&] {
+        int64_t const slot =
+            task == Task::encode ? int64_t{size_.values} * settings.value_bytes + 64 : 0;
+        jobs = engine_.jobs(own.count);
+        bytes = engine_.bytes(own.count * slot);
+        for (int64_t i = 0; i < own.count; ++i)
+          jobs[i] = {.number = number_of(own.first + i, count), .first_byte = i * slot};
+      });
+      void const* const array = values_.place(grid_, grid_.whole(), jobs, true);
+      ranks_.collectively([&] { engine_.encode(task, array, total.sums); });
+      for (Job const& job : jobs) total.add(job.result);
+      if (consume) consume(jobs, bytes);
+    }
     total.reduce(ranks_);
     return total;
   }

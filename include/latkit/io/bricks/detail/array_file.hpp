@@ -5,8 +5,47 @@
 #include <latkit/io/bricks/detail/stream_file.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/detail/npy_layout.hpp>
+#include <numeric>
 
 namespace latkit::detail::bricks {
+
+/// An array in a file, x fastest after the components. Its buffer is in host memory.
+class FileValues final : public BufferedValues {
+ public:
+  FileValues(ArrayShape const& held, Ranks const& group, Direction direction, NumberedFiles file,
+             int64_t offset)
+      : BufferedValues(held, group), file_(direction, std::move(file)), offset_(offset) {}
+
+ private:
+  void* prepare(Layout const& layout) override {
+    int64_t const point_bytes = int64_t{shape.components} * shape.value_bytes;
+    reserve(buffer_, "latkit::bricks::file_buffer", layout.points * point_bytes);
+    Sizes const strides = StridedValues::dense(shape.extents, 1);
+    lines_.clear();
+    std::byte* next = buffer_.data();
+    for (Region const& block : layout.blocks) {
+      int64_t const corner =
+          std::inner_product(strides.begin(), strides.end(), block.origin.begin(), int64_t{0});
+      int64_t const bytes = block.extents[0] * point_bytes;
+      for (int64_t line = 0; line < block.extents[1] * block.extents[2]; ++line, next += bytes) {
+        int64_t const point =
+            corner + line % block.extents[1] * strides[1] + line / block.extents[1] * strides[2];
+        file_.append_ranges(lines_, {0, offset_ + point * point_bytes, bytes, next});
+      }
+    }
+    return buffer_.data();
+  }
+
+  void move() override {
+    Meter uncounted;
+    ranks().collectively([&] { file_.run(lines_, {}, uncounted); });
+  }
+
+  FilePipeline file_;
+  int64_t offset_;
+  std::vector<FileRange> lines_;
+  Kokkos::View<std::byte*, Kokkos::HostSpace> buffer_;
+};
 
 inline bool has_ending(std::string const& path, std::string_view upper) {
   return ascii_upper(path).ends_with(upper);
@@ -58,32 +97,37 @@ inline ArrayShape shape_from_npy(io::ArrayFile const& array, NpyHeader header) {
 }
 
 /// Collective. A checkpoint's damage must not end up in a stream under valid checksums.
-inline void check_npy_trailer(Ranks const& ranks, AnyFile& file, int64_t offset, int64_t bytes) {
-  uint32_t stated = 0;
-  uint32_t term = 0;
-  int64_t const end = share_start(bytes, ranks.rank() + 1, ranks.size());
+inline void check_npy_trailer(Ranks const& ranks, NumberedFiles const& file, int64_t offset,
+                              int64_t bytes) {
+  FilePipeline pipeline(Direction::load, file);
+  CrcTerms sum(&io::Crc32::update, 1, bytes, FilePipeline::most_threads({}));
   ranks.collectively([&] {
-    stated = read_npy_trailer(file, offset + bytes).crc;
-    std::vector<std::byte> buffer(std::min<int64_t>(bytes, 256 << 10));
-    for (int64_t at = share_start(bytes, ranks.rank(), ranks.size()); at < end;
-         at += std::ssize(buffer)) {
-      auto const chunk = std::span(buffer).first(std::min<int64_t>(std::ssize(buffer), end - at));
-      file.read(offset + at, chunk);
-      term = extend_term(&io::Crc32::update, term, chunk);
-    }
+    int64_t const first = share_start(bytes, ranks.rank(), ranks.size());
+    int64_t const end = share_start(bytes, ranks.rank() + 1, ranks.size());
+    std::vector<FileRange> ranges;
+    pipeline.append_ranges(ranges, {0, offset + first, end - first});
+    auto const add = [&](std::size_t i, std::span<std::byte> stored, int thread) {
+      sum.add(0, ranges[i].offset - offset, stored, thread);
+    };
+    Meter uncounted;
+    pipeline.run(ranges, {add}, uncounted);
   });
-  term = ranks.reduce(extend_term_by_zeros(term, bytes - end), MPI_BXOR);
-  ranks.collectively([&] { require_npy_crc(file.path(), crc_from_terms(term, bytes), stated); });
+  uint32_t const crc = crc_from_terms(ranks.reduce(sum.terms()[0], MPI_BXOR), bytes);
+  ranks.collectively([&] {
+    AnyFile& input = pipeline.file(0);
+    require_npy_crc(input.path(), crc, read_npy_trailer(input, offset + bytes).crc);
+  });
 }
 
 /// Collective.
 inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer const& storage,
                                           io::ArrayFile const& array) {
-  auto const file = open_on_all(ranks, storage, array.path);
+  NumberedFiles const input = pin_input(ranks, storage, array.path);
   ArrayShape shape;
   int64_t offset = 0;
   bool has_trailer = false;
   ranks.collectively([&] {
+    auto const file = input.open(0);
     int64_t const size = file->size();
     refuse_npz(array.path);
     if (has_ending(array.path, ".NPY")) {
@@ -106,8 +150,8 @@ inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer con
          " bytes, but ", shape.text(), " take ", end);
   });
   if (ranks.reduce<int64_t>(has_trailer, MPI_MIN) != 0)
-    check_npy_trailer(ranks, *file, offset, shape.bytes().value_or(0));
-  return share_new<FileValues>(shape, ranks, file, offset);
+    check_npy_trailer(ranks, input, offset, shape.bytes().value_or(0));
+  return share_new<FileValues>(shape, ranks, Direction::load, input, offset);
 }
 
 /// Empty for a raw file.

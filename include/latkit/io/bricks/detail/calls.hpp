@@ -49,7 +49,7 @@ LATKIT_ENTRY_POINT std::vector<std::string> save_model(StoragePointer const& sto
 
 LATKIT_ENTRY_POINT codec::BrickModel load_model(StoragePointer const& storage,
                                                 std::string const& path) {
-  auto const file = open_on_all({}, storage, path);
+  auto const file = pin_input({}, storage, path).open(0);
   std::vector<std::byte> bytes(std::min<int64_t>(file->size(), 2 * Model::most_bytes));
   file->read(0, bytes);
   return codec::BrickModel::from_bytes(bytes, path);
@@ -100,7 +100,8 @@ LATKIT_ENTRY_POINT codec::BrickReport decompress_array(Engine& engine, MPI_Comm 
   bool const is_whole = shape.extents == stream.header().shape.extents;
   auto const file = output.add(request_for(array.path, saving, path, is_whole));
   ranks.on_root([&] { file->write(0, std::as_bytes(std::span(header))); });
-  FileValues values(shape, ranks, file, std::ssize(header));
+  FileValues values(shape, ranks, Direction::save, NumberedFiles::output(*files, file),
+                    std::ssize(header));
   codec::BrickReport report = stream.decode_into(engine, values);
   output.commit({std::ssize(header) + shape.bytes().value_or(0)}, report.notices);
   return report;

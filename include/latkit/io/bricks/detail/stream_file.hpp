@@ -5,6 +5,7 @@
 #include <latkit/codec/bricks/detail/encoder.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/io/bricks/options.hpp>
+#include <latkit/io/detail/file_pipeline.hpp>
 #include <latkit/io/storage/detail/output.hpp>
 
 namespace latkit::detail::bricks {
@@ -18,28 +19,24 @@ inline OutputRequest request_for(std::string const& path, io::FileSaveOptions co
 }
 
 /// Collective.
-inline std::shared_ptr<AnyFile> open_on_all(Ranks const& ranks, StoragePointer const& storage,
-                                            std::string const& path) {
+inline NumberedFiles pin_input(Ranks const& ranks, StoragePointer const& storage,
+                               std::string const& path) {
   ranks.require_same(digest(path), "the path of a file");
   auto const pinned = pin_file(ranks, storage, path);
-  std::shared_ptr<AnyFile> file;
-  ranks.collectively([&] {
-    require_file(*pinned, path);
-    file = pinned->open(path);
-  });
-  return file;
+  ranks.collectively([&] { require_file(*pinned, path); });
+  return NumberedFiles::input(pinned, path);
 }
 
 /// Collective.
 inline StreamDecoder open_stream(Ranks const& ranks, StoragePointer const& storage,
                                  std::string const& path, codec::BrickReadOptions const& options) {
-  auto const file = open_on_all(ranks, storage, path);
+  auto const file = share_new<FilePipeline>(Direction::load, pin_input(ranks, storage, path));
   int64_t size = 0;
-  ranks.collectively([&] { size = file->size(); });
+  ranks.collectively([&] { size = file->file(0).size(); });
   return {ranks,
           {path, size,
-           [storage, file](int64_t offset, std::span<uint8_t> to) {
-             file->read(offset, std::as_writable_bytes(to));
+           [file](int64_t offset, std::span<uint8_t> to) {
+             file->move(offset, std::as_writable_bytes(to));
            }},
           options};
 }
@@ -50,9 +47,9 @@ inline codec::BrickReport save_stream(Engine& engine, Ranks const& ranks, Values
                                       codec::BrickOptions const& options) {
   StreamEncoder encoder(engine, ranks, values, options);
   OutputFiles output(ranks, storage);
-  auto const file = output.add(request);
-  codec::BrickReport report = encoder.encode([&](int64_t offset, std::span<uint8_t const> bytes) {
-    file->write(offset, std::as_bytes(bytes));
+  FilePipeline file(Direction::save, NumberedFiles::output(*storage, output.add(request)));
+  codec::BrickReport report = encoder.encode([&](int64_t offset, std::span<uint8_t> bytes) {
+    file.move(offset, std::as_writable_bytes(bytes));
   });
   output.commit({report.info.stream_bytes}, report.notices);
   return report;

@@ -31,6 +31,9 @@ struct AxisMap {
   KOKKOS_FUNCTION Coord<5> to_lattice(Coord<5> const& point) const {
     return select_axes(point, lattice_axes);
   }
+  Box<5> to_lattice(Box<5> const& box) const {
+    return {to_lattice(box.origin), to_lattice(box.extents)};
+  }
 };
 
 }  // namespace latkit::detail::cevec

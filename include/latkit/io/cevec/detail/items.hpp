@@ -82,9 +82,12 @@ struct Items {
   std::int64_t slice_items = 1;
   LegacyOrder legacy = {};
 
+  KOKKOS_FUNCTION std::int64_t position(std::int64_t slot, std::int64_t item) const {
+    return first_row + slot * slot_rows + item;
+  }
+
   KOKKOS_FUNCTION std::int64_t row(std::int64_t slot, std::int64_t item) const {
-    std::int64_t const position = first_row + slot * slot_rows + item;
-    return table != nullptr ? table[position] : position;
+    return table != nullptr ? table[position(slot, item)] : position(slot, item);
   }
 
   /// A vector's first float, if its rows are plain floats that follow each other.
@@ -110,44 +113,6 @@ struct Items {
   }
 };
 
-/// The real and imaginary parts of a site's components, as floats.
-template <Accessor A>
-struct SiteFloats {
-  SiteRef<A> site;
-
-  KOKKOS_FUNCTION float operator()(int i) const {
-    return static_cast<float>(part_of(site[i / 2], i % 2));
-  }
-  KOKKOS_FUNCTION void set(int i, float value) const { part_of(site[i / 2], i % 2) = value; }
-};
-
-/// Calls `visit(first item, step between items, count, floats)` for runs of items that are
-/// consecutive in `floats`; it is null for a single item whose memory is not plain floats.
-template <class Vectors, class Visit>
-void for_each_run(Items<Vectors> const& items, Chunk const& chunk, int vector, std::int64_t slot,
-                  Visit const& visit) {
-  auto* const dense = items.dense_floats(vector, chunk.row);
-  if (dense == nullptr) {
-    for (std::int64_t item = 0; item < chunk.items; ++item) visit(item, 1, 1, dense);
-    return;
-  }
-  auto const row = [&](std::int64_t item) { return items.row(slot, chunk.first_item + item); };
-  if (items.table == nullptr) return visit(0, 1, chunk.items, dense + row(0) * chunk.row.floats());
-  // Follow the order of memory, so that whole cache lines are written at a time.
-  std::int64_t const slice = items.slice_items;
-  std::int64_t const step = slice < chunk.items && row(slice) == row(0) + 1 ? slice : 1;
-  for (std::int64_t start = 0; start < step; ++start) {
-    for (std::int64_t item = start, count = 0; item < chunk.items; item += count * step) {
-      std::int64_t const first_row = row(item);
-      count = 1;
-      while (item + count * step < chunk.items && row(item + count * step) == first_row + count) {
-        ++count;
-      }
-      visit(item, step, count, dense + first_row * chunk.row.floats());
-    }
-  }
-}
-
 /// Copies a piece between the file's bytes and memory that keeps them.
 template <class Vectors>
 void copy_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, std::int64_t slot,
@@ -161,43 +126,80 @@ void copy_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, std
   }
 }
 
+/// Decodes sites whose rows a table lists. Rows are short, so nothing is called for each.
+template <bool Streaming>
+void decode_listed_sites(float* floats, std::span<std::int64_t const> rows, std::int64_t step,
+                         codec::Fp16Row const& format, std::byte const* code) {
+  constexpr int site_floats = 2 * io::cevec_components;
+  auto const for_each_site = [&](auto const& decode) {
+    for (std::int64_t start = 0; start < step; ++start) {
+      for (std::int64_t item = start; item < std::ssize(rows); item += step)
+        decode(floats + rows[item] * site_floats, item);
+    }
+  };
+  if (format.coded > 0) {
+    return for_each_site([=](float* site, std::int64_t item) {
+      fp16::decode_group_simd<Streaming>(site, code + item * fp16::group_bytes(site_floats),
+                                         site_floats);
+    });
+  }
+  for_each_site([=](float* site, std::int64_t item) {
+    constexpr std::size_t site_bytes = site_floats * sizeof(float);
+    for (int at = 0; at < site_floats; at += simd::lanes) {
+      auto const part = simd::load(code + item * site_bytes + at * sizeof(float));
+      if constexpr (Streaming) {
+        simd::stream(site + at, part);
+      } else {
+        simd::store(site + at, part);
+      }
+    }
+  });
+}
+
+/// The same, in the order of memory, so that whole cache lines are written at a time.
+inline void decode_listed_sites(float* floats, std::span<std::int64_t const> rows,
+                                std::int64_t slice_items, Chunk const& chunk, std::byte const* code,
+                                bool streaming) {
+  bool const slices_interleave = slice_items < chunk.items && rows[slice_items] == rows[0] + 1;
+  std::int64_t const step = slices_interleave ? slice_items : 1;
+  // Streaming part of a cache line is slower than not streaming at all. Two sites fill three lines.
+  bool const fills_lines = reinterpret_cast<std::uintptr_t>(floats) % 64 == 0 &&
+                           step < chunk.items && rows[0] % 2 == 0 && rows[step] == rows[0] + 1;
+  if (streaming && fills_lines)
+    return decode_listed_sites<true>(floats, rows, step, chunk.row, code);
+  decode_listed_sites<false>(floats, rows, step, chunk.row, code);
+}
+
 /// `scratch` holds one item's floats. After `streaming`, call `simd::finish_streaming`.
 template <class Vectors>
 void decode_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, std::int64_t slot,
                   std::byte const* code, std::vector<float>& scratch, bool streaming) {
   codec::Fp16Row const row = chunk.row;
-  if (items.legacy.permutes(vector)) {
-    scratch.resize(row.floats());
-    for (std::int64_t item = 0; item < chunk.items; ++item) {
-      fp16::decode_rows(row, scratch.data(), code + item * row.bytes(), 1, false);
-      for (int i = 0; i < row.floats(); ++i) {
-        items.set_permuted(vector, slot, chunk.first_item + item, i, scratch[i]);
-      }
-    }
-    return;
+  bool const permutes = items.legacy.permutes(vector);
+  float* const dense = permutes ? nullptr : items.dense_floats(vector, row);
+  std::int64_t const first = items.position(slot, chunk.first_item);
+  if (dense != nullptr && (items.table == nullptr || chunk.is_coarse)) {
+    float* const floats = dense + items.row(slot, chunk.first_item) * row.floats();
+    std::int64_t const bytes = 4 * chunk.items * row.floats();
+    bool const fills_lines =
+        bytes > 4096 || (reinterpret_cast<std::uintptr_t>(floats) | bytes) % 64 == 0;
+    return fp16::decode_rows(row, floats, code, chunk.items, streaming && fills_lines);
   }
-  for_each_run(items, chunk, vector, slot,
-               [&](std::int64_t item, std::int64_t step, std::int64_t count, float* floats) {
-                 std::byte const* const in = code + item * row.bytes();
-                 if (floats == nullptr) {
-                   scratch.resize(row.floats());
-                   fp16::decode_rows(row, scratch.data(), in, 1, false);
-                   SiteFloats<typename Items<Vectors>::A> const site{
-                       items.at(vector, slot, chunk.first_item + item)};
-                   for (int i = 0; i < row.floats(); ++i) site.set(i, scratch[i]);
-                   return;
-                 }
-                 // Streaming part of a cache line is slower than not streaming at all.
-                 std::int64_t const bytes = 4 * count * row.floats();
-                 bool const stream =
-                     streaming &&
-                     (bytes > 4096 || (reinterpret_cast<std::uintptr_t>(floats) | bytes) % 64 == 0);
-                 if (step == 1) return fp16::decode_rows(row, floats, in, count, stream);
-                 for (std::int64_t i = 0; i < count; ++i) {
-                   fp16::decode_rows(row, floats + i * row.floats(), in + i * step * row.bytes(), 1,
-                                     stream);
-                 }
-               });
+  if (dense != nullptr) {
+    return decode_listed_sites(dense, std::span(items.table + first, chunk.items),
+                               items.slice_items, chunk, code, streaming);
+  }
+  scratch.resize(row.floats());
+  for (std::int64_t item = chunk.first_item; item < chunk.first_item + chunk.items; ++item) {
+    fp16::decode_rows(row, scratch.data(), code, 1, false);
+    code += row.bytes();
+    if (permutes) {
+      for (int i = 0; i < row.floats(); ++i) items.set_permuted(vector, slot, item, i, scratch[i]);
+      continue;
+    }
+    auto const site = items.at(vector, slot, item);
+    for (int i = 0; i < row.floats(); ++i) part_of(site[i / 2], i % 2) = scratch[i];
+  }
 }
 
 /// Returns false if the 16-bit code cannot hold a value.
@@ -205,23 +207,30 @@ template <class Vectors>
 bool encode_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, std::int64_t slot,
                   std::byte* code, std::vector<float>& scratch) {
   codec::Fp16Row const row = chunk.row;
+  float const* const dense = items.dense_floats(vector, row);
+  auto const floats_of = [&](std::int64_t item) {
+    return dense + items.row(slot, chunk.first_item + item) * row.floats();
+  };
+  if (dense != nullptr && items.table == nullptr)
+    return fp16::encode_rows(row, code, floats_of(0), chunk.items);
+  // The encoder is fast only on many consecutive rows, so they are gathered first.
+  std::int64_t const together = std::min<std::int64_t>(chunk.items, 64);
+  scratch.resize(together * row.floats());
   bool good = true;
-  for_each_run(items, chunk, vector, slot,
-               [&](std::int64_t item, std::int64_t step, std::int64_t count, float const* floats) {
-                 std::byte* const out = code + item * row.bytes();
-                 if (floats == nullptr) {
-                   scratch.resize(row.floats());
-                   SiteFloats<typename Items<Vectors>::A> const site{
-                       items.at(vector, slot, chunk.first_item + item)};
-                   for (int i = 0; i < row.floats(); ++i) scratch[i] = site(i);
-                   floats = scratch.data();
-                 }
-                 std::int64_t const together = step == 1 ? count : 1;
-                 for (std::int64_t i = 0; i < count; i += together) {
-                   good &= fp16::encode_rows(row, out + i * step * row.bytes(),
-                                             floats + i * row.floats(), together);
-                 }
-               });
+  for (std::int64_t first = 0; first < chunk.items; first += together) {
+    std::int64_t const count = std::min(together, chunk.items - first);
+    for (std::int64_t item = first; item < first + count; ++item) {
+      float* const gathered = &scratch[(item - first) * row.floats()];
+      if (dense != nullptr) {
+        std::copy_n(floats_of(item), row.floats(), gathered);
+        continue;
+      }
+      auto const site = items.at(vector, slot, chunk.first_item + item);
+      for (int i = 0; i < row.floats(); ++i)
+        gathered[i] = static_cast<float>(part_of(site[i / 2], i % 2));
+    }
+    good &= fp16::encode_rows(row, code + first * row.bytes(), scratch.data(), count);
+  }
   return good;
 }
 

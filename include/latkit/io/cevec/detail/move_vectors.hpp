@@ -2,9 +2,8 @@
 #pragma once
 
 #include <latkit/eigen/eigen_system.hpp>
-#include <latkit/io/cevec/detail/placement.hpp>
+#include <latkit/io/cevec/detail/cut_blocks.hpp>
 #include <latkit/lattice/detail/overlap.hpp>
-#include <latkit/plan/builders.hpp>
 #include <span>
 #include <vector>
 
@@ -104,84 +103,6 @@ void move_aligned_fields(Placer<D, Exec> const& placer, AxisMap const& axes, Ext
     auto const table = store.template table<A>(placer.exec(), fields.size(),
                                                [&](std::size_t i) { return fields[i].accessor(); });
     placer.move_by_rows(extent, table, FieldRows<SameOrder>{axes, sites, {}});
-  }
-}
-
-/// The plan from the caller's sites to those of a tile of blocks in the files' order.
-template <ExecutionSpace Exec>
-CopyPlan<Exec> tile_plan(Exec const& exec, Lattice<5> const& lattice, UnitGeometry const& unit,
-                         Box<5> const& tile, PlanOptions const& options) {
-  AxisMap const axes(lattice, "");
-  std::vector<Coord<5>> points;
-  lattice.comm().collectively([&] {
-    for (std::int64_t slot = 0; slot < tile.volume(); ++slot) {
-      auto const sites = unit.items_of(tile.point(slot));
-      for (std::int64_t i = 0; i < unit.items(); ++i)
-        points.push_back(axes.to_lattice(sites.point(i)));
-    }
-  });
-  return gather_plan(exec, lattice, Parity::odd, points, options);
-}
-
-/// Collective. Moves basis fields whose boxes cut blocks: each rank converts whole blocks in a
-/// buffer, a few at a time, and a plan carries the sites from or to their owners.
-template <Direction D, ExecutionSpace Exec, FieldLike F>
-void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
-                     std::span<F const> fields) {
-  using T = std::remove_const_t<typename F::value_type>;
-  using Memory = typename Exec::memory_space;
-  using Rows =
-      Kokkos::View<T**, Kokkos::LayoutRight, Memory, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
-  constexpr int components = io::cevec_components;
-  Communicator const& comm = grid.fine().comm();
-  Exec const& exec = placer.exec();
-  UnitGeometry const unit(placer.grid().shape, {0, 1});
-  std::int64_t const unit_bytes = unit.items() * components * std::int64_t{sizeof(T)};
-  // Half of the share, since a plan's tables are as large as one vector.
-  std::int64_t const units = std::max<std::int64_t>(1, placer.budget().exchange() / 2 / unit_bytes);
-  std::int64_t const step = placer.mover().context().legacy_order
-                                ? std::ssize(fields)
-                                : std::min(units, std::ssize(fields));
-  Tiling<5> const tiles(AxisMap(grid.fine(), "").to_file(grid.coarse().local_box()), units / step);
-  Kokkos::View<T*, Memory> buffer;
-  comm.collectively([&] {
-    reserve(buffer, "latkit::cevec::exchange",
-            tiles.max_volume() * step * unit.items() * components);
-  });
-  PlanOptions const options{placer.mover().context().force_staging ? Transport::staged
-                                                                   : Transport::automatic};
-  Throughput& distribute = placer.mover().meter().phases()[Phase::distribute];
-  std::int64_t const rounds = comm.all_reduce(tiles.size(), MPI_MAX);
-  for (std::int64_t round = 0; round < rounds; ++round) {
-    Stopwatch clock;
-    auto plan = tile_plan(exec, grid.fine(), unit, tiles[round], options);
-    if (D == Direction::load) plan = plan.reversed();
-    clock.lap(distribute, 0);
-    std::int64_t const sites = tiles[round].volume() * unit.items();
-    StridedVectors<T> const vectors{buffer.data(), sites * components, components};
-    for (std::int64_t first = 0; first < std::ssize(fields); first += step) {
-      auto const some = fields.subspan(first, std::min(step, std::ssize(fields) - first));
-      std::vector<Rows> rows;
-      rows.reserve(some.size());
-      for (std::int64_t i = 0; i < std::ssize(some); ++i) {
-        rows.emplace_back(vectors[i].data, sites, components);
-      }
-      auto const convert = [&] {
-        VectorRange const range{static_cast<int>(first), static_cast<int>(some.size())};
-        comm.in_turns(placer.mover().context().io_ranks,
-                      [&] { placer.move_in_order({tiles[round], range}, vectors, unit.items()); });
-      };
-      if (D == Direction::load) convert();
-      clock = {};
-      if constexpr (D == Direction::load) {
-        plan(exec, some, rows);
-      } else {
-        plan(exec, rows, some);
-      }
-      exec.fence("latkit::cevec: the buffer is used again");
-      clock.lap(distribute, tiles[round].volume() * std::ssize(some) * unit_bytes);
-      if (D == Direction::save) convert();
-    }
   }
 }
 

@@ -117,21 +117,33 @@ class Placer {
   /// For any other order, which `rows` gives. It is evaluated once for all vectors.
   template <class Vectors, class Rows>
   void move_by_rows(Extent const& extent, Vectors const& vectors, Rows const& rows) const {
-    UnitGeometry const unit(grid_.shape, extent.range);
-    std::int64_t const items = unit.items();
+    std::int64_t const items = UnitGeometry(grid_.shape, extent.range).items();
     Tiling<5> const tiles(extent.blocks,
                           std::min(budget().table_blocks(), budget().table() / (8 * items)));
-    auto const table = allocate<Kokkos::View<std::int64_t*, typename Exec::memory_space>>(
-        "latkit::cevec::rows", tiles.max_volume() * items);
     for (std::int64_t i = 0; i < tiles.size(); ++i) {
-      Stopwatch clock;
-      list_rows(exec_, table.data(), unit, tiles[i], rows);
-      exec_.fence("latkit::cevec: host threads may read the table");
-      clock.lap(mover_.meter().phases()[Phase::distribute], 0);
-      move_tile(extent, tiles[i],
-                Items<Vectors>{vectors, extent.range.first, 0, items, table.data(),
-                               items / unit.extents[4]});
+      list_tile({tiles[i], extent.range}, rows);
+      move_listed(extent, tiles[i], vectors);
     }
+  }
+
+  /// Evaluates `rows` for the items of a tile, for the following calls of `move_listed`.
+  template <class Rows>
+  void list_tile(Extent const& tile, Rows const& rows) const {
+    Stopwatch clock;
+    UnitGeometry const unit(grid_.shape, tile.range);
+    reserve(table_, "latkit::cevec::rows", tile.blocks.volume() * unit.items());
+    list_rows(exec_, table_.data(), unit, tile.blocks, rows);
+    exec_.fence("latkit::cevec: host threads may read the table");
+    clock.lap(mover_.meter().phases()[Phase::distribute], 0);
+  }
+
+  /// Moves the part of `extent` that lies in that tile.
+  template <class Vectors>
+  void move_listed(Extent const& extent, Box<5> const& tile, Vectors const& vectors) const {
+    UnitGeometry const unit(grid_.shape, extent.range);
+    move_tile(extent, tile,
+              Items<Vectors>{vectors, extent.range.first, 0, unit.items(), table_.data(),
+                             unit.items() / unit.extents[4]});
   }
 
  private:
@@ -165,6 +177,7 @@ class Placer {
   Exec exec_;
   Mover& mover_;
   FileGrid grid_;
+  mutable Kokkos::View<std::int64_t*, typename Exec::memory_space> table_;
 };
 
 }  // namespace latkit::detail::cevec

@@ -18,7 +18,7 @@ class LinkScan {
            Meter& meter)
       : comm_(comm),
         workers_(workers),
-        file_(Direction::load, file, {workers, io::default_buffer_bytes}),
+        file_(Direction::load, file),
         layout_(layout),
         crc_(crc),
         io_ranks_(options.io_ranks),
@@ -94,12 +94,9 @@ class LinkScan {
   }
 
   void read_sites(std::vector<std::byte>& bytes, std::int64_t first, std::int64_t count,
-                  Meter& meter) {
+                  Meter* meter) {
     bytes.resize(count * layout_.site_bytes());
-    std::int64_t const offset = layout_.offset + first * layout_.site_bytes();
-    std::vector<FileRange> ranges;
-    file_.append_ranges(ranges, {0, offset, std::ssize(bytes), bytes.data()});
-    file_.run(ranges, {}, meter);
+    file_.move(layout_.offset + first * layout_.site_bytes(), bytes, meter);
   }
 
   void for_each_chunk(std::function<void(Chunk const&)> const& body) {
@@ -112,7 +109,7 @@ class LinkScan {
       comm_.in_turns(io_ranks_, [&] {
         if (first + round >= end) return;
         Chunk const chunk = chunk_at(first + round);
-        read_sites(own_, chunk.first, chunk.sites, meter_);
+        read_sites(own_, chunk.first, chunk.sites, &meter_);
         body(chunk);
       });
     }
@@ -132,11 +129,10 @@ class LinkScan {
   /// Along the split axis, only those of the chunk's last step lie outside it.
   void read_neighbours(Chunk const& chunk) {
     Stopwatch clock;
-    Meter uncounted;
     for (int axis = split_; axis < 4; ++axis) {
       std::int64_t const count = axis == split_ ? strides_[split_] : chunk.sites;
       ahead_first_[axis] = next_site(chunk.first + chunk.sites - count, axis);
-      read_sites(ahead_[axis], ahead_first_[axis], count, uncounted);
+      read_sites(ahead_[axis], ahead_first_[axis], count, nullptr);
     }
     clock.lap(meter_.phases()[Phase::read], 0);
   }
