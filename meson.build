@@ -203,7 +203,8 @@ header_only_dep = declare_dependency(compile_args: own_args, dependencies: latki
 latkit_source = files('tools/source.cpp')
 separate_dep = declare_dependency(compile_args: '-DLATKIT_SEPARATE_COMPILATION',
   dependencies: header_only_dep)
-latkit_library = static_library('latkit-source', latkit_source, dependencies: separate_dep)
+latkit_library = static_library('latkit-source', latkit_source, dependencies: separate_dep,
+  pic: false)
 own_dep = declare_dependency(link_with: latkit_library, dependencies: separate_dep)
 
 # Files that are compiled together parse Kokkos once, but must not warn of each other's names.

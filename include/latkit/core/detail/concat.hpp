@@ -48,4 +48,11 @@ std::string concat(Parts const&... parts) {
   return join_parts({parts...});
 }
 
+template <class Parts>
+std::string comma_separated(Parts const& parts) {
+  std::string text;
+  for (auto const& part : parts) text += concat(text.empty() ? "" : ", ", part);
+  return text;
+}
+
 }  // namespace latkit::detail

@@ -11,11 +11,9 @@ namespace latkit::detail {
 /// The header that NumPy writes for an array of a type such as "<c8".
 inline std::string npy_header(std::string_view type, std::vector<std::int64_t> const& shape,
                               bool fortran_order = false) {
-  std::string extents;
-  for (std::int64_t const extent : shape) extents += concat(extents.empty() ? "" : ", ", extent);
   std::string text =
       concat("{'descr': '", type, "', 'fortran_order': ", fortran_order ? "True" : "False",
-             ", 'shape': (", extents, shape.size() == 1 ? ",), }" : "), }");
+             ", 'shape': (", comma_separated(shape), shape.size() == 1 ? ",), }" : "), }");
   // NumPy leaves room for the slowest extent to grow to 21 digits, and aligns the data to 64 bytes.
   if (!shape.empty()) text.append(21 - concat(fortran_order ? shape.back() : shape[0]).size(), ' ');
   constexpr std::size_t prefix_bytes = 10;

@@ -38,12 +38,6 @@ struct NpyHeader {
   std::int64_t bytes = 0;
 };
 
-inline std::string npy_shape_text(std::vector<std::int64_t> const& shape) {
-  std::string text;
-  for (std::int64_t const extent : shape) text += concat(text.empty() ? "" : ", ", extent);
-  return "(" + text + ")";
-}
-
 /// The Python dictionary of a header, in any order, spacing and quotes.
 class NpyDictionary {
  public:
@@ -120,11 +114,10 @@ class NpyDictionary {
 
 /// Versions 1 to 3.
 inline NpyHeader read_npy_header(AnyFile& file) {
-  std::int64_t const size = file.size();
-  std::string start(std::min<std::int64_t>(size, 12), '\0');
-  file.read(0, std::as_writable_bytes(std::span(start)));
+  std::string const start = file.read_text(0, 12);
   if (!start.starts_with("\x93NUMPY")) fail(ErrorKind::usage, file.path(), "is not a .npy file");
-  if (size < 12) fail(ErrorKind::corrupt, file.path(), "is truncated: it ends in its header");
+  if (start.size() < 12)
+    fail(ErrorKind::corrupt, file.path(), "is truncated: it ends in its header");
   if (start[6] < 1 || start[6] > 3) {
     fail_unsupported(file.path(), "has the unknown .npy version ", int{start[6]});
   }
@@ -222,12 +215,12 @@ struct NpyLayout {
       fail(ErrorKind::usage, path, "holds ", quote(header.type), ", but the field ", quote(type),
            "; convert it with NumPy's astype");
     }
-    std::string const stated = npy_shape_text(header.shape);
+    std::string const stated = comma_separated(header.shape);
     if (header.fortran_order) std::reverse(header.shape.begin(), header.shape.end());
     if (header.shape != shape && header.shape != written_shape()) {
-      fail(ErrorKind::usage, path, "has the shape ", stated,
-           header.fortran_order ? " in Fortran order" : "", ", but the field needs ",
-           npy_shape_text(written_shape()), " in C order");
+      fail(ErrorKind::usage, path, "has the shape (", stated,
+           header.fortran_order ? ") in Fortran order" : ")", ", but the field needs (",
+           comma_separated(written_shape()), ") in C order");
     }
   }
 

@@ -187,16 +187,9 @@ class FaultyStorage {
   };
 
   /// Whether threads may use it at once, as the inner policy says.
-  bool concurrent() const {
-    if constexpr (requires { inner_.concurrent(); }) return inner_.concurrent();
-    return false;
-  }
-
+  bool concurrent() const { return erased_->concurrent(); }
   /// Whether the inner policy calls MPI.
-  bool uses_mpi() const {
-    if constexpr (requires { inner_.uses_mpi(); }) return inner_.uses_mpi();
-    return false;
-  }
+  bool uses_mpi() const { return erased_->uses_mpi(); }
 
   /// The inner policy's name for `path`, or else `path` itself. The rule is not asked.
   std::string canonical(std::string const& path) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/io/storage/detail/archive_names.hpp>
+#include <latkit/io/storage/detail/archived_file.hpp>
 #include <latkit/io/storage/detail/qar_format.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <map>
@@ -9,38 +10,8 @@
 
 namespace latkit::io {
 
-/// A file of a QarStorage: a plain one, or a member of an archive. Its members are local, and throw
-/// an Error that names the path.
-class QarFile {
- public:
-  /// @cond
-  explicit QarFile(std::unique_ptr<detail::AnyFile> plain)
-      : file_(std::move(plain)), bytes_(file_->size()) {}
-  QarFile(std::unique_ptr<detail::AnyFile> volume, std::int64_t offset, std::int64_t bytes)
-      : file_(std::move(volume)), offset_(offset), bytes_(bytes) {}
-  /// @endcond
-
-  /// The size in bytes.
-  std::int64_t size() const { return bytes_; }
-
-  /// Reads into `bytes` from `offset`. Returns how many it read: perhaps fewer, but 0 only at the
-  /// end.
-  std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
-    bytes = bytes.first(std::clamp<std::int64_t>(bytes_ - offset, 0, std::ssize(bytes)));
-    file_->read(offset_ + offset, bytes);
-    return bytes.size();
-  }
-
-  /// Starts to fetch `bytes` bytes from `offset`, if the inner policy can.
-  void prefetch(std::int64_t offset, std::int64_t bytes) const {
-    file_->prefetch(offset_ + offset, bytes);
-  }
-
- private:
-  std::unique_ptr<detail::AnyFile> file_;
-  std::int64_t offset_ = 0;
-  std::int64_t bytes_;
-};
+/// A file of a QarStorage, plain or a member of an archive, with `size`, `read_at` and `prefetch`.
+using QarFile = detail::ArchivedFile;
 
 /// A read-only storage policy that shows Qlattice's qar archives as folders. The member "b/c" of
 /// A.qar, or of its volumes A.qar.v1 and on, appears as A/b/c unless a plain file has that path.

@@ -2,62 +2,14 @@
 #pragma once
 
 #include <latkit/io/storage/detail/archive_names.hpp>
-#include <latkit/io/storage/detail/inflater.hpp>
+#include <latkit/io/storage/detail/archived_file.hpp>
 #include <latkit/io/storage/detail/zip_directory.hpp>
 #include <latkit/io/storage/posix.hpp>
 
 namespace latkit::io {
 
-/// A file of a ZipStorage: a plain one, or a member of an archive. Its members are local, and throw
-/// an Error that names the path.
-class ZipFile {
- public:
-  /// @cond
-  explicit ZipFile(std::unique_ptr<detail::AnyFile> plain)
-      : file_(std::move(plain)), bytes_(file_->size()) {}
-
-  ZipFile(std::unique_ptr<detail::AnyFile> archive, std::string const& path,
-          detail::zip::Member const& member,
-          std::shared_ptr<detail::zip::Checkpoints> const& checkpoints)
-      : file_(std::move(archive)),
-        offset_(detail::zip::data_offset(*file_, detail::file_name(path), member)),
-        bytes_(member.bytes) {
-    if (member.method == 0) return;
-    inflater_ = std::make_unique<detail::zip::Inflater>(path, offset_, member.stored_bytes,
-                                                        member.bytes, checkpoints);
-  }
-  /// @endcond
-
-  /// The size in bytes, when unpacked.
-  std::int64_t size() const { return bytes_; }
-
-  /// Reads into `bytes` from `offset`. Returns how many it read: perhaps fewer, but 0 only at the
-  /// end.
-  std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
-    std::int64_t const left = std::max<std::int64_t>(0, size() - offset);
-    bytes = bytes.first(
-        std::min({bytes.size(), static_cast<std::size_t>(left), detail::max_transfer_bytes}));
-    if (bytes.empty()) return 0;
-    if (inflater_) {
-      inflater_->read(*file_, offset, bytes);
-    } else {
-      file_->read(offset_ + offset, bytes);
-    }
-    return bytes.size();
-  }
-
-  /// Starts to fetch `bytes` bytes from `offset`, if the inner policy can and they are not
-  /// deflated.
-  void prefetch(std::int64_t offset, std::int64_t bytes) const {
-    if (!inflater_) file_->prefetch(offset_ + offset, bytes);
-  }
-
- private:
-  std::unique_ptr<detail::AnyFile> file_;
-  std::int64_t offset_ = 0;
-  std::int64_t bytes_;
-  std::unique_ptr<detail::zip::Inflater> inflater_;
-};
+/// A file of a ZipStorage, plain or a member of an archive, with `size`, `read_at` and `prefetch`.
+using ZipFile = detail::ArchivedFile;
 
 /// A read-only storage policy that shows numbered zip archives as folders. The member "07/name" of
 /// SET/07.zip appears as SET/07/name, unless a plain file has that path. Members are stored or
@@ -86,10 +38,15 @@ class ZipStorage {
 
   /// Opens `path` for reading.
   ZipFile open(std::string const& path) const {
-    if (auto const* const member = inner_->exists(path) ? nullptr : find(path)) {
-      return {inner_->open(detail::parent_path(path) + ".zip"), path, *member, checkpoints_};
-    }
-    return ZipFile(inner_->open(path));
+    auto const* const member = inner_->exists(path) ? nullptr : find(path);
+    if (member == nullptr) return ZipFile(inner_->open(path));
+    auto archive = inner_->open(detail::parent_path(path) + ".zip");
+    std::int64_t const offset =
+        detail::zip::data_offset(*archive, detail::file_name(path), *member);
+    if (member->method == 0) return {std::move(archive), offset, member->bytes};
+    return {std::move(archive), offset, member->bytes,
+            std::make_unique<detail::zip::Inflater>(path, offset, member->stored_bytes,
+                                                    member->bytes, checkpoints_)};
   }
 
   /// What `path` leads to.

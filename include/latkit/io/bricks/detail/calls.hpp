@@ -58,9 +58,7 @@ LATKIT_ENTRY_POINT codec::BrickModel load_model(StoragePointer const& storage,
 LATKIT_ENTRY_POINT io::BrickFile kind_of_file(AnyStorage const& storage, std::string const& path) {
   if (storage.kind(path) != PathKind::file || storage.status(path).is_special)
     return io::BrickFile::no;
-  auto const file = storage.open(path);
-  std::string start(std::min<int64_t>(file->size(), 8), '\0');
-  file->read(0, std::as_writable_bytes(std::span(start)));
+  std::string const start = storage.open(path)->read_text(0, 8);
   if (start.starts_with(stream_magic)) return io::BrickFile::stream;
   bool const is_model = codec::BrickModel::starts_like_one(std::as_bytes(std::span(start)));
   return is_model ? io::BrickFile::model : io::BrickFile::no;

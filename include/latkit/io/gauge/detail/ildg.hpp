@@ -91,7 +91,7 @@ class LimeContents {
       fail_unsupported(file_.path(), "the record ", quote(record->type), " at byte ",
                        record->offset, " has more than ", max_text_bytes, " bytes");
     }
-    std::string contents = text_at(file_, record->offset, record->bytes);
+    std::string contents = file_.read_text(record->offset, record->bytes);
     contents.erase(contents.find_last_not_of('\0') + 1);
     return contents;
   }
@@ -291,7 +291,7 @@ class LimeContents {
         continue;
       }
       room -= record.bytes + lime_header_bytes;
-      info.metadata.records.emplace_back(record.type, text_at(file_, record.offset, record.bytes));
+      info.metadata.records.emplace_back(record.type, file_.read_text(record.offset, record.bytes));
     }
     for (std::string const& type : left) info.other_contents.push_back("the record " + quote(type));
   }

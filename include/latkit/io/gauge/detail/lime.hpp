@@ -22,7 +22,7 @@ struct LimeRecord {
 
 /// Where the first record starts, after any stray text; nothing if it is no LIME file.
 inline std::optional<std::int64_t> find_lime_start(AnyFile& file) {
-  std::string const start = text_at(file, 0, 255);
+  std::string const start = file.read_text(0, 255);
   std::size_t const at = start.find(lime_magic);
   if (at == std::string::npos || !is_stray_text(start.substr(0, at))) return std::nullopt;
   return at;
@@ -54,7 +54,7 @@ inline std::vector<LimeRecord> read_lime_records(AnyFile& file, io::GaugeFileInf
     if (records.size() == max_lime_records) {
       fail_unsupported(file.path(), "has more than ", max_lime_records, " LIME records");
     }
-    std::string const header = text_at(file, at, lime_header_bytes);
+    std::string const header = file.read_text(at, lime_header_bytes);
     if (!header.starts_with(lime_magic) && is_stray(header, records)) {
       note_stray_bytes(info, file, at, size - at, "after its last record");
       break;

@@ -50,7 +50,7 @@ class NerscHeader {
 
   [[gnu::cold]] explicit NerscHeader(AnyFile& file) : path_(file.path()) {
     info.file_bytes = file.size();
-    std::string const start = text_at(file, 0, max_text_bytes);
+    std::string const start = file.read_text(0, max_text_bytes);
     std::size_t const end = read_lines(start);
     interpret();
     io::GaugeLayout& layout = info.layout;
@@ -190,7 +190,7 @@ class NerscHeader {
     std::int64_t const needed = checked_payload_bytes(layout).value_or(max_size);
     std::int64_t const extra = bytes - needed;
     if (extra <= 0) return require_payload_bytes(path_, layout, bytes);
-    std::string const rest = text_at(file, layout.offset + needed, max_text_bytes);
+    std::string const rest = file.read_text(layout.offset + needed, max_text_bytes);
     bool const is_checked = info.checksum || info.plaquette;
     bool const is_untidy =
         trim(rest).empty() || (is_checked && (extra < needed / 2 || is_blank(rest)));

@@ -9,13 +9,6 @@ namespace latkit::detail::gauge {
 
 inline constexpr std::int64_t max_text_bytes = 1 << 20;
 
-/// At most `most` bytes from `offset` on.
-inline std::string text_at(AnyFile& file, std::int64_t offset, std::int64_t most) {
-  std::string text(std::min(file.size() - offset, most), '\0');
-  file.read(offset, std::as_writable_bytes(std::span(text)));
-  return text;
-}
-
 /// White space, NULs or a byte-order mark.
 inline bool is_blank(std::string text) {
   std::erase(text, '\0');
@@ -35,7 +28,7 @@ inline void note_stray_bytes(io::GaugeFileInfo& info, AnyFile& file, std::int64_
                              std::int64_t bytes, std::string_view where) {
   std::string const name = concat(bytes, bytes == 1 ? " byte " : " bytes ", where);
   info.notices.push_back(concat(file.path(), ": has ", name, ", which latkit ignores"));
-  if (bytes > max_text_bytes || !is_blank(text_at(file, offset, bytes))) {
+  if (bytes > max_text_bytes || !is_blank(file.read_text(offset, bytes))) {
     info.other_contents.push_back(name);
   }
 }

@@ -20,7 +20,7 @@ enum class Container { none, nersc, lime };
 
 inline Container container_of(AnyFile& file) {
   if (find_lime_start(file)) return Container::lime;
-  return starts_like_nersc(text_at(file, 0, 255)) ? Container::nersc : Container::none;
+  return starts_like_nersc(file.read_text(0, 255)) ? Container::nersc : Container::none;
 }
 
 inline Survey survey_alone(AnyStorage const& storage, std::string const& path,

@@ -35,12 +35,6 @@ inline std::vector<std::string> lost_metadata(io::GaugeFormat format,
   return lost;
 }
 
-inline std::string comma_separated(std::vector<std::string> const& names) {
-  std::string text;
-  for (std::string const& name : names) text += (text.empty() ? "" : ", ") + name;
-  return text;
-}
-
 /// Where a new file's links come from. Its functions are collective.
 struct LinkSource {
   Coord<4> dims;
@@ -100,10 +94,8 @@ struct LinkSource {
   info.checksum = report.checksum =
       source.write(NumberedFiles::output(*storage, file), info.layout, meter);
   comm.on_root([&] {
-    std::string const before = head();
-    std::string const after = tail();
-    file->write(info.layout.offset + info.layout.payload_bytes(), std::as_bytes(std::span(after)));
-    file->write(0, std::as_bytes(std::span(before)));
+    file->write_text(info.layout.offset + info.layout.payload_bytes(), tail());
+    file->write_text(0, head());
   });
   Throughput syncing{meter.phases()[Phase::write].bytes};
   output.commit({info.file_bytes}, notices, &syncing);

@@ -81,6 +81,24 @@ class AnyFile {
     }
   }
 
+  /// At most `most` bytes from `offset` on.
+  std::string read_text(std::int64_t offset, std::int64_t most) {
+    std::string text(std::clamp<std::int64_t>(size() - offset, 0, most), '\0');
+    read(offset, {reinterpret_cast<std::byte*>(text.data()), text.size()});
+    return text;
+  }
+
+  void write_text(std::int64_t offset, std::string_view text) {
+    write(offset, {reinterpret_cast<std::byte const*>(text.data()), text.size()});
+  }
+
+  /// Writes a small file from its start, and closes it.
+  void fill(std::string_view contents, bool durably) {
+    write_text(0, contents);
+    if (durably) sync();
+    close();
+  }
+
  private:
   virtual std::size_t read_some(std::int64_t offset, std::span<std::byte> bytes) = 0;
   virtual std::size_t write_some(std::int64_t offset, std::span<std::byte const> bytes) = 0;
@@ -198,10 +216,7 @@ class AnyStorage {
   }
 
   void write_file(std::string const& path, std::string_view contents, bool sync) const {
-    auto const file = open_for_writing(path, WriteMode::create);
-    file->write(0, std::as_bytes(std::span(contents)));
-    if (sync) file->sync();
-    file->close();
+    open_for_writing(path, WriteMode::create)->fill(contents, sync);
   }
 
   /// Creates `path` and the folders above it that are missing.
@@ -228,25 +243,17 @@ class ReadingModel : public AnyStorage {
   explicit ReadingModel(S storage) : storage_(std::move(storage)) {}
 
   bool concurrent() const override {
-    if constexpr (requires { storage_.concurrent(); }) {
-      return storage_.concurrent();
-    } else {
-      return false;
-    }
+    if constexpr (requires { storage_.concurrent(); }) return storage_.concurrent();
+    return false;
   }
   bool uses_mpi() const override {
-    if constexpr (requires { storage_.uses_mpi(); }) {
-      return storage_.uses_mpi();
-    } else {
-      return false;
-    }
+    if constexpr (requires { storage_.uses_mpi(); }) return storage_.uses_mpi();
+    return false;
   }
   std::string canonical(std::string const& path) const override {
-    if constexpr (requires { storage_.canonical(path); }) {
-      return without_trailing_slashes(storage_.canonical(path));
-    } else {
-      return without_trailing_slashes(path);
-    }
+    std::string name = path;
+    if constexpr (requires { storage_.canonical(path); }) name = storage_.canonical(path);
+    return without_trailing_slashes(name);
   }
   std::uint64_t identity([[maybe_unused]] std::string const& path) const override {
     if constexpr (requires {

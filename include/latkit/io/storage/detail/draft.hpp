@@ -136,10 +136,7 @@ class Draft {
 inline void replace_file(AnyStorage const& storage, std::string const& path,
                          std::string_view contents, bool sync) {
   Draft draft(storage, path);
-  auto const file = draft.create();
-  file->write(0, std::as_bytes(std::span(contents)));
-  if (sync) file->sync();
-  file->close();
+  draft.create()->fill(contents, sync);
   draft.commit();
 }
 

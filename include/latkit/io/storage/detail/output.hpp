@@ -61,11 +61,8 @@ class DraftStorage final : public AnchoredStorage {
     Sample sample;
     parcel.take(sample.path, sample.offset, sample.bytes);
     if (sample.bytes.empty()) return;
-    auto const file = open(sample.path);
-    std::string found(sample.bytes.size(), '\0');
-    bool const is_within = file->size() >= sample.offset + std::ssize(found);
-    if (is_within) file->read(sample.offset, std::as_writable_bytes(std::span(found)));
-    if (is_within && found == sample.bytes) return;
+    if (open(sample.path)->read_text(sample.offset, std::ssize(sample.bytes)) == sample.bytes)
+      return;
     fail(ErrorKind::io, sample.path, "lacks what rank ", rank, " wrote at byte ", sample.offset,
          "; do all ranks see the same file system?");
   }

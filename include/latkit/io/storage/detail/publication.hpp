@@ -35,16 +35,11 @@ class Publication {
  public:
   Publication(Publication const&) = delete;
   Publication& operator=(Publication const&) = delete;
-  virtual ~Publication() = default;
 
   /// The request's path, resolved.
   std::string const& target() const { return target_; }
   std::vector<std::string> const& notices() const { return notices_; }
   void add_notice(std::string notice) { notices_.push_back(std::move(notice)); }
-
-  /// Where the caller writes, and syncs, the new contents.
-  virtual std::string const& draft() const = 0;
-  virtual void commit() = 0;
 
  protected:
   /// Resolves the path and refuses what can be no output. It changes nothing.
@@ -80,6 +75,8 @@ class Publication {
       if (storage_->kind(target_) == PathKind::directory) break;
     }
   }
+
+  ~Publication() = default;
 
   AnyStorage const& storage() const { return *storage_; }
   OutputRequest const& request() const { return request_; }
@@ -181,7 +178,8 @@ class FilePublication final : public Publication {
     if (existed_) require_replaceable();
   }
 
-  std::string const& draft() const override { return draft_.path(); }
+  /// Where the caller writes, and syncs, the new contents.
+  std::string const& draft() const { return draft_.path(); }
 
   std::unique_ptr<AnyFile> create() {
     auto file = draft_.create();
@@ -213,7 +211,7 @@ class FilePublication final : public Publication {
     storage().remove(request().path);
   }
 
-  void commit() override {
+  void commit() {
     require_unchanged();
     draft_.commit();
     sync_folder(parent_path(target()));
@@ -221,10 +219,7 @@ class FilePublication final : public Publication {
 
   /// All the steps, for a small file.
   void commit_contents(std::string_view contents) {
-    auto const file = create();
-    file->write(0, std::as_bytes(std::span(contents)));
-    if (request().sync) file->sync();
-    file->close();
+    create()->fill(contents, request().sync);
     commit();
   }
 

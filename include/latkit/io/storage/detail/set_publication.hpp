@@ -34,12 +34,13 @@ class SetPublication final : public Publication {
     if (replaces_set() && !storage().copy_attributes(target(), draft_)) note_lost_attributes();
   }
 
-  ~SetPublication() override {
+  ~SetPublication() {
     if (keeps_draft_) return;
     error_of([this] { set_.discard(names(), draft_, false); });
   }
 
-  std::string const& draft() const override { return draft_; }
+  /// Where the caller writes, and syncs, the new contents.
+  std::string const& draft() const { return draft_; }
   bool replaces_set() const { return existed_ && !fills_; }
 
   /// The old set is replaced only while it has the file `name`. `holder` lives until then.
@@ -48,7 +49,7 @@ class SetPublication final : public Publication {
     holder_ = std::move(holder);
   }
 
-  void commit() override {
+  void commit() {
     if (replaces_set()) copy_entry_attributes("");
     sync_folder(draft_);
     if (fills_) return fill();

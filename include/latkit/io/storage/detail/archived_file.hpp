@@ -1,0 +1,45 @@
+// A file that is read through an archive's storage policy.
+#pragma once
+
+#include <latkit/io/storage/detail/inflater.hpp>
+
+namespace latkit::detail {
+
+/// A plain file, or a member of an archive. It is a ReadableFile.
+class ArchivedFile {
+ public:
+  explicit ArchivedFile(std::unique_ptr<AnyFile> plain)
+      : file_(std::move(plain)), bytes_(file_->size()) {}
+
+  /// A member that unpacks to `bytes`, and has an `inflater` if it is deflated.
+  ArchivedFile(std::unique_ptr<AnyFile> archive, std::int64_t offset, std::int64_t bytes,
+               std::unique_ptr<zip::Inflater> inflater = {})
+      : file_(std::move(archive)), offset_(offset), bytes_(bytes), inflater_(std::move(inflater)) {}
+
+  std::int64_t size() const { return bytes_; }
+
+  std::size_t read_at(std::int64_t offset, std::span<std::byte> bytes) {
+    std::int64_t const left = std::max<std::int64_t>(0, size() - offset);
+    bytes =
+        bytes.first(std::min({bytes.size(), static_cast<std::size_t>(left), max_transfer_bytes}));
+    if (bytes.empty()) return 0;
+    if (inflater_) {
+      inflater_->read(*file_, offset, bytes);
+    } else {
+      file_->read(offset_ + offset, bytes);
+    }
+    return bytes.size();
+  }
+
+  void prefetch(std::int64_t offset, std::int64_t bytes) const {
+    if (!inflater_) file_->prefetch(offset_ + offset, bytes);
+  }
+
+ private:
+  std::unique_ptr<AnyFile> file_;
+  std::int64_t offset_ = 0;
+  std::int64_t bytes_;
+  std::unique_ptr<zip::Inflater> inflater_;
+};
+
+}  // namespace latkit::detail
