@@ -1,9 +1,9 @@
 // The limits of block algebra: reading memory, fused multiply-adds, and a BLAS.
 #pragma once
 
+#include <latkit/core/detail/simd.hpp>
 #include <latkit/core/detail/wide.hpp>
 #include <latkit/eigen/block_basis.hpp>
-#include <latkit/eigen/detail/host_products.hpp>
 
 #include "vendor_blas.hpp"
 
@@ -14,7 +14,7 @@ struct Limit {
   std::vector<Step> forms;
 };
 
-using FloatPack = detail::simd::FloatPack;
+using FloatPack = detail::simd::WidestPack<float>;
 
 /// Keeps the optimiser from dropping the work behind `value`.
 inline void keep(FloatPack const& value) { asm volatile("" : : "m"(value)); }
@@ -26,7 +26,7 @@ void sum_streams(Bytes bytes) {
   std::size_t const length = bytes.size() / 64 / Streams * 16;
   FloatPack sums[Streams] = {};
   for (std::size_t k = 0; k < length; k += 16) {
-    detail::host::unrolled<Streams>([&](int s) {
+    detail::simd::unrolled<Streams>([&](int s) {
       if (Prefetch) detail::simd::prefetch_ahead(data + s * length + k, 64);
       FloatPack line = FloatPack::load(data + s * length + k);
       for (int at = FloatPack::lanes; at < 16; at += FloatPack::lanes)
@@ -90,14 +90,14 @@ inline Step fma_limit(double flops) {
       constexpr int chains = 12;
       FloatPack const factor = FloatPack::all(1e-3F * static_cast<float>(1 + thread));
       FloatPack sums[chains];
-      detail::host::unrolled<chains>(
+      detail::simd::unrolled<chains>(
           [&](int i) { sums[i] = FloatPack::all(static_cast<float>(i)); });
       for (auto n = static_cast<std::int64_t>(flops / threads / (2 * chains * FloatPack::lanes));
            n > 0; --n) {
-        detail::host::unrolled<chains>([&](int i) { sums[i].add_product(factor, factor); });
+        detail::simd::unrolled<chains>([&](int i) { sums[i].add_product(factor, factor); });
       }
       FloatPack total = sums[0];
-      detail::host::unrolled<chains>([&](int i) { total = total + sums[i]; });
+      detail::simd::unrolled<chains>([&](int i) { total = total + sums[i]; });
       keep(total);
     });
   };

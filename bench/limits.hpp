@@ -45,7 +45,7 @@ inline void fill_host(Bytes bytes, bool streaming) {
   namespace simd = detail::simd;
   std::size_t at = 0;
   for (; streaming && at + simd::vector_bytes <= bytes.size(); at += simd::vector_bytes) {
-    simd::stream(bytes.data() + at, simd::broadcast(1));
+    simd::stream(bytes.data() + at, simd::Vector{} + 1);
   }
   simd::finish_streaming();
   std::memset(bytes.data() + at, 1, bytes.size() - at);

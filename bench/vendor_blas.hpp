@@ -5,7 +5,7 @@
 #include <dlfcn.h>
 
 #include <atomic>
-#include <latkit/core/detail/simd_pack.hpp>
+#include <latkit/core/detail/simd.hpp>
 
 #include "limits.hpp"
 
@@ -44,7 +44,8 @@ inline Blas load_openblas() {
   unsetenv("OPENBLAS_L2_SIZE");
 #ifdef LATKIT_SIMD_AVX2
   char const* const avx2_kernel = __builtin_cpu_is("amd") ? "Zen" : "Haswell";
-  setenv("OPENBLAS_CORETYPE", detail::simd::FloatPack::lanes == 16 ? "SkylakeX" : avx2_kernel, 1);
+  setenv("OPENBLAS_CORETYPE", detail::simd::widest_register_bytes == 64 ? "SkylakeX" : avx2_kernel,
+         1);
 #endif
   void* const library = dlopen("libopenblas.so.0", RTLD_NOW);
   if (library == nullptr) return {"OpenBLAS"};

@@ -175,6 +175,12 @@ foreach name, flags : codec_builds
     cpp_args: cpp.get_supported_arguments(flags), build_by_default: false))
 endforeach
 
+# It passes vectors that are wider than the processor's.
+foreach name : ['scalar', 'baseline', 'contracted']
+  test('simd-' + name, executable('simd-' + name, 'core/simd_flags.cpp', dependencies: latkit_dep,
+    cpp_args: cpp.get_supported_arguments(codec_builds[name], '-Wno-psabi'), build_by_default: false))
+endforeach
+
 foreach name : ['baseline', 'fast-math']
   flags = cpp.get_supported_arguments(codec_builds[name], name == 'baseline' ? '-ffp-contract=off' : [])
   test('bricks-' + name, executable('bricks-' + name, 'codec/bricks_flags.cpp', dependencies: latkit_dep,

@@ -466,7 +466,7 @@ TEST_SUITE("bricks") {
   }
 
   TEST_CASE("the hungriest vector of symbols reads no further than the margin") {
-    using V = detail::simd::PlainInts<bricks::most_lanes>;
+    using V = detail::simd::Ints<bricks::most_lanes>;
     // With no weights every token escapes, and a state of zero that meets zeros refills each time.
     auto const model = std::make_unique<bricks::KernelModel>();
     bricks::Model().prepare(*model, true);

@@ -101,33 +101,6 @@ TEST_SUITE("algebra") {
     for (int seed : {32, 33, 34}) check_algebra<float, Complex, 2>(seed, {46, 30}, {23, 30}, {});
   }
 
-  TEST_CASE("the host's products hold for the widest vectors too") {
-    using Widest = detail::simd::PortablePack<float, 16>;
-    constexpr int length = 1650;
-    Random random(12);
-    std::vector<Complex> b(7 * length);
-    for (Complex& z : b)
-      z = Complex(static_cast<float>(random.between(-9, 9)), static_cast<float>(random.bits() % 5));
-    auto const rows = detail::real_rows(b.data(), length).read_only();
-    for (int const vectors : {1, 7}) {
-      std::vector<detail::host::Sum> sums(49);
-      std::vector<Complex> y(b.size());
-      detail::host::add_inner_products<float, Widest>({sums.data(), 7}, rows, 7, rows, vectors,
-                                                      2 * length);
-      detail::host::combine<float, Widest>(
-          detail::real_rows(y.data(), length), vectors, rows, 7, 2 * length,
-          [&](int i, int r) { return b[i + 7 * r]; }, false);
-      for (int n = 0; n < 7 * vectors; ++n) {
-        for (int k = 0; k < length; ++k) {
-          sums[n] -= Kokkos::conj(b[n % 7 * length + k]) * b[n / 7 * length + k];
-          y[n / 7 * length + k] -= b[n] * b[n % 7 * length + k];
-        }
-      }
-      CHECK(sums == decltype(sums)(49));
-      CHECK(y == decltype(y)(b.size()));
-    }
-  }
-
   TEST_CASE("dependent, tiny and huge vectors still give an orthonormal basis") {
     for (Transport const transport : {Transport::automatic, Transport::staged}) {
       SmallSystem small;

@@ -101,10 +101,15 @@ class Stencil {
     auto const to = window(out);
     auto const from = window(in);
     constexpr int count = Points <= detail::terms_per_pass ? static_cast<int>(Points) : 0;
-    detail::LinearTerms<Real, detail::parts_of<T>, detail::parts_of<Weight>, count> terms{};
+    // A GPU's kernels are compiled for the number of terms, but only one loop of a CPU's.
+    using Terms = detail::LinearTerms<Real, detail::parts_of<T>, detail::parts_of<Weight>,
+                                      detail::CpuForms<Exec> ? 0 : count>;
+    detail::SweepFunction<Terms> counted = nullptr;
+    if constexpr (detail::CpuForms<Exec>) counted = detail::counted_sweep<Terms, count>;
+    Terms terms{};
     terms.out = reinterpret_cast<Real*>(to.data());
     terms.in = reinterpret_cast<Real const*>(from.data());
-    detail::apply_linear(exec, *data_, terms, to.shape(), from.shape(), options);
+    detail::apply_linear(exec, *data_, terms, to.shape(), from.shape(), options, counted);
   }
 
  private:

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <functional>
 #include <latkit/core/detail/memory.hpp>
-#include <latkit/core/detail/simd.hpp>
+#include <latkit/core/detail/simd_registers.hpp>
 #include <latkit/stencil/window.hpp>
 #include <optional>
 

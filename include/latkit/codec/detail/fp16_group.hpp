@@ -109,59 +109,129 @@ struct FloatsAt {
   KOKKOS_FUNCTION float operator()(int i) const { return first[i]; }
 };
 
+/// The vector forms work on one register at a time.
+inline constexpr int lanes = simd::width_of<float>;
+using Floats = simd::Pack<float, lanes>;
+using Ints = simd::Ints<lanes>;
+
+/// Unsigned 16-bit words at any alignment, as floats.
+template <class P = Floats>
+[[gnu::always_inline]] inline P load_words(void const* from) {
+  using Words = simd::Pack<std::uint16_t, P::lanes, P::width>;
+#ifdef LATKIT_SIMD_AVX2  // GCC would widen them in halves
+  Ints wide;
+  asm("vpmovzxwd %1, %0"
+      : "=x"(wide.part[0])
+      : "m"(*static_cast<simd::Unaligned<Words> const*>(from)));
+  return wide.to<float>();
+#else
+  return simd::load_unaligned<Words>(from).template to<std::int32_t>().template to<float>();
+#endif
+}
+
+/// The reverse, which truncates, and clamps to 16 bits.
+[[gnu::always_inline]] inline void store_words(void* to, Floats const& values) {
+  Ints const whole = values.to<std::int32_t>();
+#ifdef LATKIT_SIMD_AVX2  // one instruction clamps and narrows
+  auto const halves = simd::load_unaligned<simd::Pack<std::int32_t, 8, 4>>(&whole);
+  simd::store_unaligned(to, __builtin_ia32_packusdw128(halves.part[0], halves.part[1]));
+#else
+  simd::store_unaligned(to, least(greatest(whole, 0), 65535).to<std::uint16_t>());
+#endif
+}
+
+/// The larger of the lanes `From...` of `a` and `b`, and of the lanes `From ^ Partner...`.
+template <int Partner, int... From>
+[[gnu::always_inline]] inline Ints larger_of_pairs(Ints const& a, Ints const& b) {
+  auto const x = a.as<float>().part[0];
+  auto const y = b.as<float>().part[0];
+  return greatest(Floats{{simd::shuffle<From...>(x, y)}}.template as<std::int32_t>(),
+                  Floats{{simd::shuffle<(From ^ Partner)...>(x, y)}}.template as<std::int32_t>());
+}
+
+/// Lane i of the result is the largest lane of `v[i]`. Each merge halves the candidates.
+template <int Lanes>
+[[gnu::always_inline]] inline Ints largest_of_each(Ints const (&v)[Lanes]) {
+  if constexpr (Lanes == 8) {
+    constexpr auto merge = larger_of_pairs<1, 0, 2, 8, 10, 4, 6, 12, 14>;
+    Ints const low = merge(merge(v[0], v[1]), merge(v[2], v[3]));
+    Ints const high = merge(merge(v[4], v[5]), merge(v[6], v[7]));
+    return larger_of_pairs<4, 0, 1, 2, 3, 12, 13, 14, 15>(low, high);
+  } else if constexpr (Lanes == 4) {
+    constexpr auto merge = larger_of_pairs<1, 0, 2, 4, 6>;
+    return merge(merge(v[0], v[1]), merge(v[2], v[3]));
+  } else {
+    return v[0];
+  }
+}
+
 // Rare exponents stay out of line, so that the vector loops stay small.
 [[gnu::noinline]] inline void decode_rare_group(float* values, std::byte const* group, int count) {
   for (int i = 0; i < count; ++i) values[i] = decode_value(group, i);
 }
 
+/// The floats in a group: an `int`, or a constant from `with_group_size`.
+template <class Size>
+concept GroupSize = std::convertible_to<Size, int>;
+
 /// Calls `body(first lane)` to cover `count >= lanes` values; the last vector may overlap.
-template <class Body>
-[[gnu::always_inline]] inline void for_each_vector(int count, Body const& body) {
-  int at = 0;
-  for (; at + simd::lanes <= count; at += simd::lanes) body(at);
-  if (at < count) body(count - simd::lanes);
+template <GroupSize Size, class Body>
+[[gnu::always_inline]] inline void for_each_vector(Size count, Body const& body) {
+  if constexpr (std::same_as<Size, int>) {
+    for (int at = 0; at + lanes <= count; at += lanes) body(at);
+  } else {
+    LATKIT_UNROLL_ON_HOST
+    for (int at = 0; at + lanes <= Size::value; at += lanes) body(at);
+  }
+  if (count % lanes != 0) body(count - lanes);
 }
 
 /// `Streaming` needs `values` aligned to a vector and a whole number of vectors.
 template <bool Streaming>
 [[gnu::always_inline]] inline void decode_group_simd(float* values, std::byte const* group,
-                                                     int count) {
+                                                     GroupSize auto count) {
   int const k = stored_exponent(group);
-  if (!is_ordinary(k) || count < simd::lanes) return decode_rare_group(values, group, count);
-  auto const step = simd::broadcast(step_of(k));
-  auto const lowest = simd::broadcast(Kokkos::bit_cast<float>(normal_scale_bits(k) | 0x80000000U));
-  for_each_vector(count, [&](int at) {
-    auto const centre = simd::add(simd::load_words(group + 2 + 2 * at), simd::broadcast(0.5F));
-    auto const decoded = simd::add(simd::multiply(centre, step), lowest);
-    Streaming ? simd::stream(values + at, decoded) : simd::store(values + at, decoded);
+  if (!is_ordinary(k) || count < lanes) return decode_rare_group(values, group, count);
+  Floats const step = Floats::all(step_of(k));
+  Floats const scale = Floats::all(Kokkos::bit_cast<float>(normal_scale_bits(k)));
+  for_each_vector(count, [&](int at) __attribute__((always_inline)) {
+    Floats const centre = (load_words(group + 2 + 2 * at) + 0.5F).held();
+    Floats const decoded = (centre * step).held() - scale;
+    if constexpr (Streaming) {
+      simd::stream(values + at, decoded.part[0]);
+    } else {
+      decoded.store(values + at);
+    }
   });
 }
 
 /// The scales of `lanes` consecutive groups, found together.
 struct Scales {
-  float scale[simd::lanes];
-  float step[simd::lanes];
-  int exponent[simd::lanes];
+  float scale[lanes];
+  float step[lanes];
+  int exponent[lanes];
   /// Non-zero if a group is tiny, huge, or so close to a boundary that only the table can tell.
   int rare = 0;
 
-  [[gnu::always_inline]] void find(float const* values, int count) {
-    simd::Floats largest[simd::lanes];
-    for (int g = 0; g < simd::lanes; ++g) {
+  [[gnu::always_inline]] void find(float const* values, GroupSize auto count) {
+    // Magnitudes are compared by their bits, so that NaN exceeds everything.
+    Ints largest[lanes] = {};
+    LATKIT_UNROLL_ON_HOST
+    for (int g = 0; g < lanes; ++g) {
       float const* const in = values + g * count;
       simd::prefetch_ahead(in, sizeof(float) * count);
-      largest[g] = simd::magnitude(simd::load(in));
-      for_each_vector(count, [&](int at) {
-        if (at > 0) largest[g] = simd::larger(largest[g], simd::magnitude(simd::load(in + at)));
+      for_each_vector(count, [&](int at) __attribute__((always_inline)) {
+        Ints const magnitude = Floats::load(in + at).as<std::int32_t>() & INT32_MAX;
+        largest[g] = at == 0 ? magnitude : greatest(largest[g], magnitude);
       });
     }
-    std::uint32_t bits[simd::lanes];
-    simd::store(bits, simd::largest_of_each(largest));
+    std::uint32_t bits[lanes];
+    simd::store_unaligned(bits, largest_of_each(largest));
     int any_rare = 0;
 #ifdef _OPENMP
 #pragma omp simd reduction(| : any_rare)
 #endif
-    for (int g = 0; g < simd::lanes; ++g) {
+    for (int g = 0; g < lanes; ++g) {
       int const nearest = nearest_boundary(bits[g]);
       auto const above = static_cast<int>(bits[g] - normal_scale_bits(nearest));
       int const k = nearest + (above > 0 ? 1 : 0);
@@ -176,14 +246,13 @@ struct Scales {
 };
 
 /// Encodes `count >= lanes` values whose exponent `k` is ordinary.
-[[gnu::always_inline]] inline void quantize_simd(std::byte* group, float const* values, int count,
-                                                 int k, float scale, float step) {
+[[gnu::always_inline]] inline void quantize_simd(std::byte* group, float const* values,
+                                                 GroupSize auto count, int k, float scale,
+                                                 float step) {
   simd::store_unaligned(group, static_cast<std::uint16_t>(k + exponent_bias));
   // Dividing by the step instead of 2 * scale only moves the exponent of the rounded quotient.
-  for_each_vector(count, [&](int at) {
-    simd::store_words(group + 2 + 2 * at,
-                      simd::divide(simd::add(simd::load(values + at), simd::broadcast(scale)),
-                                   simd::broadcast(step)));
+  for_each_vector(count, [&](int at) __attribute__((always_inline)) {
+    store_words(group + 2 + 2 * at, (Floats::load(values + at) + scale).held() / step);
   });
 }
 
@@ -193,7 +262,7 @@ struct Scales {
   bool good = true;
   for (std::int64_t g = 0; g < groups; ++g, values += count, code += group_bytes(count)) {
     int const k = exponent_for(largest_magnitude(FloatsAt{values}, count));
-    if (is_ordinary(k) && count >= simd::lanes) {
+    if (is_ordinary(k) && count >= lanes) {
       quantize_simd(code, values, count, k, Kokkos::bit_cast<float>(normal_scale_bits(k)),
                     step_of(k));
     } else {
@@ -215,7 +284,7 @@ template <class Body>
 inline void decode_groups(float* values, std::byte const* code, std::int64_t groups, int count,
                           bool streaming) {
   with_group_size(count, [=](auto size) {
-    if (streaming && size % simd::lanes == 0 && simd::can_stream_to(values)) {
+    if (streaming && size % lanes == 0 && simd::can_stream_to(values)) {
       for (std::int64_t g = 0; g < groups; ++g) {
         decode_group_simd<true>(values + g * size, code + g * group_bytes(size), size);
       }
@@ -229,20 +298,20 @@ inline void decode_groups(float* values, std::byte const* code, std::int64_t gro
 
 /// Encodes consecutive groups on the host. Returns false if the code cannot hold one of them.
 inline bool encode_groups(std::byte* code, float const* values, std::int64_t groups, int count) {
-  if (count < simd::lanes) return encode_each_group(code, values, groups, count);
+  if (count < lanes) return encode_each_group(code, values, groups, count);
   return with_group_size(count, [=](auto size) {
     bool good = true;
     std::int64_t first = 0;
-    for (; first + simd::lanes <= groups; first += simd::lanes) {
+    for (; first + lanes <= groups; first += lanes) {
       float const* const in = values + first * size;
       std::byte* const out = code + first * group_bytes(size);
       Scales scales;
       scales.find(in, size);
       if (scales.rare != 0) {
-        good &= encode_each_group(out, in, simd::lanes, size);
+        good &= encode_each_group(out, in, lanes, size);
         continue;
       }
-      for (int g = 0; g < simd::lanes; ++g) {
+      for (int g = 0; g < lanes; ++g) {
         quantize_simd(out + g * group_bytes(size), in + g * size, size, scales.exponent[g],
                       scales.scale[g], scales.step[g]);
       }

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <latkit/core/detail/simd.hpp>
+#include <latkit/core/detail/streaming.hpp>
 
 namespace latkit::detail::simd {
 

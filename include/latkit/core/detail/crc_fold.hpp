@@ -7,7 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <latkit/core/detail/simd.hpp>
+#include <latkit/core/detail/streaming.hpp>
 #include <span>
 
 namespace latkit::detail::crc_fold {
@@ -15,7 +15,7 @@ namespace latkit::detail::crc_fold {
 inline constexpr std::size_t stride = 128;
 using Folded = std::array<std::byte, stride>;
 
-#if defined(LATKIT_SIMD_AVX2) || defined(LATKIT_SIMD_SSE2)
+#ifdef LATKIT_SIMD_X86
 #define LATKIT_CRC_FOLD
 
 inline bool available() {
@@ -38,24 +38,24 @@ constexpr long long multiplier(int power) {
   constexpr long long low = multiplier(8 * stride + 32);
   constexpr long long high = multiplier(8 * stride - 32);
   constexpr int vectors = stride / 32;
-  __m256i const by = _mm256_set_epi64x(high, low, high, low);
-  auto const* in = reinterpret_cast<__m256i const*>(bytes.data());
-  auto const* const end = in + bytes.size() / 32;
-  __m256i sums[vectors];
-  for (__m256i& sum : sums) sum = _mm256_loadu_si256(in++);
-  sums[0] = _mm256_xor_si256(sums[0], _mm256_set_epi64x(0, 0, 0, state));
-  while (in != end) {
+  using Words = simd::Register<long long, 4>;
+  Words const by{low, high, low, high};
+  auto const* in = reinterpret_cast<simd::Unaligned<Words> const*>(bytes.data());
+  auto const* const end = in + bytes.size() / sizeof(Words);
+  Words sums[vectors] = {in[0].value ^ Words{state}, in[1].value, in[2].value, in[3].value};
+  for (in += vectors; in != end; in += vectors) {
     simd::prefetch_ahead(in, stride);
-    for (__m256i& sum : sums) {
-      sum = _mm256_xor_si256(
-          _mm256_xor_si256(_mm256_clmulepi64_epi128(sum, by, 0x00), _mm256_loadu_si256(in++)),
-          _mm256_clmulepi64_epi128(sum, by, 0x11));
+    LATKIT_UNROLL_ON_HOST
+    for (int i = 0; i < vectors; ++i) {
+      Words by_low;
+      Words by_high;
+      asm("vpclmulqdq $0x00, %2, %1, %0" : "=x"(by_low) : "x"(sums[i]), "x"(by));
+      asm("vpclmulqdq $0x11, %2, %1, %0" : "=x"(by_high) : "x"(sums[i]), "x"(by));
+      sums[i] = by_low ^ in[i].value ^ by_high;
     }
   }
   Folded result;
-  for (int i = 0; i < vectors; ++i) {
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(result.data()) + i, sums[i]);
-  }
+  std::memcpy(result.data(), sums, stride);
   return result;
 }
 

@@ -1,256 +1,253 @@
-// The few vector operations that the codecs need: AVX2, SSE2, or one lane for everything else.
-//
-// Each operation rounds exactly once, whatever the compiler may contract or approximate, so that
-// results do not depend on the width or on flags. LATKIT_NO_SIMD selects the one-lane form.
+// The one SIMD type: a pack of numbers in the compiler's vector types, or in scalars on a device.
 #pragma once
 
-#include <Kokkos_Core.hpp>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <latkit/core/detail/forms.hpp>
-
-#if !defined(LATKIT_NO_SIMD) && !defined(LATKIT_DEVICE_PASS) && defined(__x86_64__)
-// GCC 12 wrongly finds uninitialised values in its own AVX-512 intrinsics.
-#pragma GCC diagnostic push
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#pragma GCC diagnostic ignored "-Wuninitialized"
-#endif
-#include <immintrin.h>
-#pragma GCC diagnostic pop
-#ifdef __AVX2__
-#define LATKIT_SIMD_AVX2
-#else
-#define LATKIT_SIMD_SSE2
-#endif
-#endif
+#include <latkit/core/detail/simd_registers.hpp>
+#include <latkit/core/detail/streaming.hpp>
+#include <limits>
+#include <utility>
 
 namespace latkit::detail::simd {
 
-/// Hides how `value` was computed, so that no later operation is fused with that.
-KOKKOS_FORCEINLINE_FUNCTION float rounded(float value) {
-#if defined(__CUDA_ARCH__)
-  asm("" : "+f"(value));
-#elif defined(__HIP_DEVICE_COMPILE__)
-  asm("" : "+v"(value));
-#elif defined(__x86_64__)
-  asm("" : "+x"(value));
-#elif defined(__aarch64__)
-  asm("" : "+w"(value));
-#else
-  asm("" : "+m"(value));
+/// The lanes of a register of `Bytes`, or 1 where there is no such register.
+template <class T, int Bytes = register_bytes>
+inline constexpr int width_of = Bytes > 0 ? Bytes / int{sizeof(T)} : 1;
+
+/// `Lanes` numbers, in registers of `Width` lanes each. Integers wrap. Where the lanes hold complex
+/// numbers, each real part is followed by its imaginary part.
+template <class T, int Lanes, int Width = (Lanes < width_of<T> ? Lanes : width_of<T>),
+          class Registers = std::make_integer_sequence<int, Lanes / Width>,
+          class RegisterLanes = std::make_integer_sequence<int, Width>>
+struct Pack;
+
+// `R...` counts the registers and `L...` the lanes of one, so no loop needs unrolling. Results name
+// their type, since nvcc drops bare braces around a dependent value.
+template <class T, int Lanes, int Width, int... R, int... L>
+struct Pack<T, Lanes, Width, std::integer_sequence<int, R...>, std::integer_sequence<int, L...>> {
+  static_assert(Lanes % Width == 0);
+  using Element = T;
+  using Part = Register<T, Width>;
+  using Wrapping =
+      Register<std::conditional_t<std::same_as<T, std::int32_t>, std::uint32_t, T>, Width>;
+  static constexpr int lanes = Lanes;
+  static constexpr int width = Width;
+
+  Part part[Lanes / Width];
+
+  /// `value(i)` in lane i. The calls are made in order.
+  template <class Value>
+  KOKKOS_FORCEINLINE_FUNCTION static Pack each(Value const& value) {
+    return Pack{{each_in_part(value, R * Width)...}};
+  }
+  KOKKOS_FORCEINLINE_FUNCTION static Pack all(T value) {
+    Part const filled{(void(L), value)...};
+    return Pack{{(void(R), filled)...}};
+  }
+  KOKKOS_FORCEINLINE_FUNCTION static Pack load(T const* from) {
+    return Pack{{reinterpret_cast<Memory const*>(from)[R].value...}};
+  }
+  KOKKOS_FORCEINLINE_FUNCTION void store(T* to) const {
+    ((reinterpret_cast<Memory*>(to)[R].value = part[R]), ...);
+  }
+  KOKKOS_FORCEINLINE_FUNCTION T operator[](int lane) const {
+    if constexpr (Width == 1) {
+      return part[lane];
+    } else {
+      return part[lane / Width][lane % Width];
+    }
+  }
+
+  // The second operand is a pack too, or one number for all lanes. `x` and `y` are registers.
+  // NOLINTBEGIN(bugprone-macro-parentheses)
+#define LATKIT_PACK_OPERATION(name, result)                                    \
+  KOKKOS_FORCEINLINE_FUNCTION friend Pack name(Pack const& a, Pack const& b) { \
+    Pack c;                                                                    \
+    Part x;                                                                    \
+    Part y;                                                                    \
+    ((x = a.part[R], y = b.part[R], c.part[R] = Part(result)), ...);           \
+    return c;                                                                  \
+  }                                                                            \
+  KOKKOS_FORCEINLINE_FUNCTION friend Pack name(Pack const& a, T b) { return name(a, all(b)); }
+  // NOLINTEND(bugprone-macro-parentheses)
+  LATKIT_PACK_OPERATION(operator+, Wrapping(x) + Wrapping(y))
+  LATKIT_PACK_OPERATION(operator-, Wrapping(x) - Wrapping(y))
+  LATKIT_PACK_OPERATION(operator*, Wrapping(x) * Wrapping(y))
+  LATKIT_PACK_OPERATION(operator/, divide(x, y))
+  LATKIT_PACK_OPERATION(operator&, (x & y))
+  LATKIT_PACK_OPERATION(operator|, x | y)
+  LATKIT_PACK_OPERATION(operator^, x ^ y)
+  LATKIT_PACK_OPERATION(operator<<, Wrapping(x) << Wrapping(y))
+  LATKIT_PACK_OPERATION(operator>>, x >> y)
+  LATKIT_PACK_OPERATION(shift_unsigned, Wrapping(x) >> Wrapping(y))
+  LATKIT_PACK_OPERATION(least, x < y ? x : y)
+  LATKIT_PACK_OPERATION(greatest, x < y ? y : x)
+  // Comparisons of integers give all ones or zero.
+  LATKIT_PACK_OPERATION(exceeds, x > y ? ~Part{} : Part{})
+  LATKIT_PACK_OPERATION(equals, x == y ? ~Part{} : Part{})
+#undef LATKIT_PACK_OPERATION
+
+  /// Rounds in each lane as `multiply_add` does.
+  KOKKOS_FORCEINLINE_FUNCTION void add_product(Pack const& a, Pack const& b) {
+    ((part[R] = multiply_add(a.part[R], b.part[R], part[R])), ...);
+  }
+  /// The same values, in registers, and opaque to the compiler: it can neither fuse the operation
+  /// that gave them with the next one, nor load them again for each use.
+  KOKKOS_FORCEINLINE_FUNCTION Pack held() const {
+    if constexpr (Width > width_of<T, widest_register_bytes>) {
+      return *this;  // the processor has no such register
+    } else {
+      return Pack{{rounded(part[R])...}};
+    }
+  }
+  /// `set` where this lane is negative, and otherwise `clear`.
+  KOKKOS_FORCEINLINE_FUNCTION Pack select(Pack const& set, Pack const& clear) const {
+    return Pack{{(part[R] < 0 ? set.part[R] : clear.part[R])...}};
+  }
+
+  /// The same bits, as numbers of another type of the same size.
+  template <class U>
+  KOKKOS_FORCEINLINE_FUNCTION Pack<U, Lanes, Width> as() const {
+    if constexpr (Width == 1) {
+      return Pack<U, Lanes, Width>{{Kokkos::bit_cast<U>(part[R])...}};
+    } else {
+      return Pack<U, Lanes, Width>{{Register<U, Width>(part[R])...}};
+    }
+  }
+  /// `static_cast` in each lane.
+  template <class U>
+  KOKKOS_FORCEINLINE_FUNCTION Pack<U, Lanes, Width> to() const {
+    return Pack<U, Lanes, Width>{{convert<Register<U, Width>>(part[R])...}};
+  }
+
+  // Complex numbers.
+
+  /// The number at `from`, in every pair of lanes.
+  KOKKOS_FORCEINLINE_FUNCTION static Pack pairs(T const* from) {
+    return Pack{{pair_in_part(from + R * Width % 2)...}};
+  }
+  /// Loads numbers, with part `Which` of each (0 for the real one) in both of its lanes.
+  template <int Which>
+  KOKKOS_FORCEINLINE_FUNCTION static Pack load_twice(T const* from) {
+#ifdef LATKIT_SIMD_AVX2
+    // These are only loads. GCC's choice, a shuffle, takes a port from the multiplications.
+    if constexpr (std::same_as<T, float> && Lanes == Width &&
+                  sizeof(Part) <= widest_register_bytes) {
+      Part twice;
+      auto const& memory = *reinterpret_cast<Memory const*>(from);
+      if constexpr (Which == 0) asm("vmovsldup %1, %0" : "=v"(twice) : "m"(memory));
+      if constexpr (Which == 1) asm("vmovshdup %1, %0" : "=v"(twice) : "m"(memory));
+      return Pack{{twice}};
+    }
 #endif
-  return value;
-}
+    return load(from).template permuted<~1, Which>();
+  }
+  /// Exchanges real and imaginary parts.
+  KOKKOS_FORCEINLINE_FUNCTION Pack swapped() const { return permuted<~0, 1>(); }
+  KOKKOS_FORCEINLINE_FUNCTION Pack conjugate() const {
+    if constexpr (Width == 1) {
+      return Pack{{(R % 2 == 0 ? part[R] : -part[R])...}};
+    } else {
+      using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+      Register<Bits, Width> const signs{L % 2 * std::numeric_limits<Bits>::min()...};
+      return Pack{{Part(Register<Bits, Width>(part[R]) ^ signs)...}};
+    }
+  }
+  /// The first `Count` lanes of this pack, and the others of `rest`.
+  template <int Count>
+  KOKKOS_FORCEINLINE_FUNCTION Pack blend(Pack const& rest) const {
+    return Pack{{blend_parts<Count - R * Width>(part[R], rest.part[R])...}};
+  }
 
-KOKKOS_FORCEINLINE_FUNCTION float multiply(float a, float b) {
-#ifdef __CUDA_ARCH__
-  return __fmul_rn(a, b);  // the assembler fuses plain multiplications on its own
-#else
-  return rounded(a * b);
-#endif
-}
-
-KOKKOS_FORCEINLINE_FUNCTION float divide(float a, float b) {
-#ifdef __CUDA_ARCH__
-  return __fdiv_rn(a, b);
-#elif defined(__x86_64__) && !defined(LATKIT_DEVICE_PASS) && defined(__AVX__)
-  asm("vdivss %1, %0, %0" : "+x"(a) : "x"(b));
-  return a;
-#elif defined(__x86_64__) && !defined(LATKIT_DEVICE_PASS)
-  asm("divss %1, %0" : "+x"(a) : "x"(b));
-  return a;
-#else
-  return rounded(a / rounded(b));
-#endif
-}
-
-/// Reads a value at any alignment that is a multiple of 2.
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION T load_unaligned(void const* from) {
-  T value;
-  memcpy(&value, from, sizeof(T));
-  return value;
-}
-
-template <class T>
-KOKKOS_FORCEINLINE_FUNCTION void store_unaligned(void* to, T value) {
-  memcpy(to, &value, sizeof(T));
-}
-
-#if defined(LATKIT_SIMD_AVX2) || defined(LATKIT_SIMD_SSE2)
-/// Orders streaming stores before whatever the thread does next.
-inline void finish_streaming() { _mm_sfence(); }
-#else
-inline void finish_streaming() {}
-#endif
-
-// In each form, `larger` compares magnitudes by their bits, so that NaN exceeds everything; lane i
-// of `largest_of_each` is the largest lane of v[i]; and `store_words` truncates and clamps to 16
-// bits.
-#if defined(LATKIT_SIMD_AVX2)
-
-inline namespace avx2 {
-inline constexpr int lanes = 8;
-inline constexpr char const* name = "AVX2";
-using Floats = __m256;
-
-inline Floats rounded(Floats a) {
-  asm("" : "+x"(a));
-  return a;
-}
-inline Floats broadcast(float value) { return _mm256_set1_ps(value); }
-inline Floats load(void const* from) { return _mm256_loadu_ps(static_cast<float const*>(from)); }
-inline void store(void* to, Floats a) { _mm256_storeu_ps(static_cast<float*>(to), a); }
-inline void stream(void* to, Floats a) { _mm256_stream_ps(static_cast<float*>(to), a); }
-inline Floats add(Floats a, Floats b) { return rounded(_mm256_add_ps(a, b)); }
-inline Floats multiply(Floats a, Floats b) { return rounded(_mm256_mul_ps(a, b)); }
-inline Floats divide(Floats a, Floats b) {
-  asm("vdivps %1, %0, %0" : "+x"(a) : "x"(b));
-  return a;
-}
-inline Floats load_words(void const* from) {
-  return _mm256_cvtepi32_ps(
-      _mm256_cvtepu16_epi32(_mm_loadu_si128(static_cast<__m128i const*>(from))));
-}
-inline void store_words(void* to, Floats a) {
-  __m256i const whole = _mm256_cvttps_epi32(a);
-  _mm_storeu_si128(static_cast<__m128i*>(to), _mm_packus_epi32(_mm256_castsi256_si128(whole),
-                                                               _mm256_extracti128_si256(whole, 1)));
-}
-inline Floats magnitude(Floats a) {
-  return _mm256_andnot_ps(_mm256_castsi256_ps(_mm256_set1_epi32(INT32_MIN)), a);
-}
-inline Floats larger(Floats a, Floats b) {
-  return _mm256_castsi256_ps(_mm256_max_epi32(_mm256_castps_si256(a), _mm256_castps_si256(b)));
-}
-inline Floats largest_of_each(Floats const* v) {
-  auto const merge = [](Floats a, Floats b) {
-    return larger(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xDD));
+ private:
+  struct Scalar {
+    T value;
   };
-  Floats const low = merge(merge(v[0], v[1]), merge(v[2], v[3]));
-  Floats const high = merge(merge(v[4], v[5]), merge(v[6], v[7]));
-  return larger(_mm256_blend_ps(low, high, 0xF0), _mm256_permute2f128_ps(low, high, 0x21));
-}
-}  // namespace avx2
+  /// A device would load an unaligned scalar byte by byte.
+  using Memory = std::conditional_t<Width == 1, Scalar, Unaligned<Part>>;
 
-#elif defined(LATKIT_SIMD_SSE2)
+  /// Lane i takes lane `(i & Keep) ^ Flip`, which is in the same pair.
+  template <int Keep, int Flip>
+  KOKKOS_FORCEINLINE_FUNCTION Pack permuted() const {
+    if constexpr (Width == 1) {
+      return Pack{{part[(R & Keep) ^ Flip]...}};
+    } else {
+      return Pack{{permute_part<Keep, Flip>(part[R])...}};
+    }
+  }
+  template <int Keep, int Flip>
+  KOKKOS_FORCEINLINE_FUNCTION static Part permute_part(Part a) {
+    return shuffle<((L & Keep) ^ Flip)...>(a, a);
+  }
 
-inline namespace sse2 {
-inline constexpr int lanes = 4;
-inline constexpr char const* name = "SSE2";
-using Floats = __m128;
-
-inline Floats rounded(Floats a) {
-  asm("" : "+x"(a));
-  return a;
-}
-inline Floats broadcast(float value) { return _mm_set1_ps(value); }
-inline Floats load(void const* from) { return _mm_loadu_ps(static_cast<float const*>(from)); }
-inline void store(void* to, Floats a) { _mm_storeu_ps(static_cast<float*>(to), a); }
-inline void stream(void* to, Floats a) { _mm_stream_ps(static_cast<float*>(to), a); }
-inline Floats add(Floats a, Floats b) { return rounded(_mm_add_ps(a, b)); }
-inline Floats multiply(Floats a, Floats b) { return rounded(_mm_mul_ps(a, b)); }
-inline Floats divide(Floats a, Floats b) {
-  asm("divps %1, %0" : "+x"(a) : "x"(b));
-  return a;
-}
-inline Floats load_words(void const* from) {
-  return _mm_cvtepi32_ps(
-      _mm_unpacklo_epi16(_mm_loadl_epi64(static_cast<__m128i const*>(from)), _mm_setzero_si128()));
-}
-inline void store_words(void* to, Floats a) {
-  // SSE2 can only pack with signed saturation.
-  __m128i const centred = _mm_sub_epi32(_mm_cvttps_epi32(a), _mm_set1_epi32(32768));
-  _mm_storel_epi64(static_cast<__m128i*>(to),
-                   _mm_xor_si128(_mm_packs_epi32(centred, centred), _mm_set1_epi16(-32768)));
-}
-inline Floats magnitude(Floats a) {
-  return _mm_andnot_ps(_mm_castsi128_ps(_mm_set1_epi32(INT32_MIN)), a);
-}
-inline Floats larger(Floats a, Floats b) {
-  Floats const a_wins = _mm_castsi128_ps(_mm_cmpgt_epi32(_mm_castps_si128(a), _mm_castps_si128(b)));
-  return _mm_or_ps(_mm_and_ps(a_wins, a), _mm_andnot_ps(a_wins, b));
-}
-inline Floats largest_of_each(Floats const* v) {
-  auto const merge = [](Floats a, Floats b) {
-    return larger(_mm_shuffle_ps(a, b, 0x88), _mm_shuffle_ps(a, b, 0xDD));
-  };
-  return merge(merge(v[0], v[1]), merge(v[2], v[3]));
-}
-}  // namespace sse2
-
-#else
-
-inline namespace scalar {
-inline constexpr int lanes = 1;
-inline constexpr char const* name = "scalar";
-using Floats = float;
-
-inline Floats broadcast(float value) { return value; }
-inline Floats load(void const* from) { return load_unaligned<float>(from); }
-inline void store(void* to, Floats a) { store_unaligned(to, a); }
-inline void stream(void* to, Floats a) { store_unaligned(to, a); }
-inline Floats add(Floats a, Floats b) { return rounded(a + b); }
-inline Floats load_words(void const* from) { return load_unaligned<std::uint16_t>(from); }
-inline void store_words(void* to, Floats a) {
-  store_unaligned(to, static_cast<std::uint16_t>(Kokkos::clamp(static_cast<int>(a), 0, 65535)));
-}
-inline Floats magnitude(Floats a) {
-  return Kokkos::bit_cast<float>(Kokkos::bit_cast<int>(a) & INT32_MAX);
-}
-inline Floats larger(Floats a, Floats b) {
-  return Kokkos::bit_cast<int>(a) > Kokkos::bit_cast<int>(b) ? a : b;
-}
-inline Floats largest_of_each(Floats const* v) { return v[0]; }
-}  // namespace scalar
-
+#ifdef __NVCC__
+#pragma nv_exec_check_disable  // host code passes host lambdas
 #endif
-
-inline constexpr std::size_t vector_bytes = lanes * sizeof(float);
-
-/// Output larger than this would not stay in cache, so it is written around the cache.
-inline constexpr std::int64_t streaming_threshold_bytes = std::int64_t{16} << 20;
-
-/// Asks for the memory that a loop over `bytes` bytes from `now` will soon read. The processor's
-/// own prefetcher stops at page boundaries and does not keep up with a loop that also computes.
-[[gnu::always_inline]] inline void prefetch_ahead(void const* now, std::size_t bytes,
-                                                  std::uintptr_t distance = 4096) {
-  // An integer, since the address may be past the end of the array.
-  std::uintptr_t const ahead = reinterpret_cast<std::uintptr_t>(now) + distance;
-  for (std::size_t at = 0; at < bytes; at += 64) {
-    __builtin_prefetch(reinterpret_cast<void*>(ahead + at));  // NOLINT(performance-no-int-to-ptr)
+  template <class Value>
+  KOKKOS_FORCEINLINE_FUNCTION static Part each_in_part(Value const& value, int first) {
+    return Part{static_cast<T>(value(first + L))...};
   }
-}
 
-inline bool can_stream_to(void const* to) {
-  return reinterpret_cast<std::uintptr_t>(to) % vector_bytes == 0;
-}
-
-/// memcpy, with streaming stores if asked for and possible. Call `finish_streaming` afterwards.
-inline void copy_bytes(void* to, void const* from, std::size_t bytes, bool streaming) {
-  auto* const out = static_cast<std::byte*>(to);
-  auto const* const in = static_cast<std::byte const*>(from);
-  std::size_t at = 0;
-  if (lanes > 1 && streaming && bytes >= vector_bytes) {
-    at = -reinterpret_cast<std::uintptr_t>(to) % vector_bytes;
-    if (at > 0) std::memcpy(out, in, at);
-    for (; at + vector_bytes <= bytes; at += vector_bytes) stream(out + at, load(in + at));
+  KOKKOS_FORCEINLINE_FUNCTION static Part pair_in_part(T const* from) {
+    // GCC finds the single load for a pair of floats only as a double, and for doubles not at all.
+    if constexpr (sizeof(T) == 4 && Width > 2) {
+      return Part(Pack<double, Width / 2, Width / 2>::all(load_unaligned<double>(from)).part[0]);
+#ifdef LATKIT_SIMD_AVX2
+    } else if constexpr (Width > 2 && sizeof(Part) <= widest_register_bytes) {
+      Part pair;
+      auto const& memory = *reinterpret_cast<Unaligned<Register<T, 2>> const*>(from);
+      if constexpr (Width == 4) asm("vbroadcastf128 %1, %0" : "=x"(pair) : "m"(memory));
+      if constexpr (Width == 8) asm("vbroadcastf32x4 %1, %0" : "=v"(pair) : "m"(memory));
+      return pair;
+#endif
+    } else {
+      return Part{from[L % 2]...};
+    }
   }
-  if (at < bytes) std::memcpy(out + at, in + at, bytes - at);
-}
 
-/// memcpy from main memory into cache.
-inline void fetch_bytes(void* to, void const* from, std::size_t bytes) {
-  auto* const out = static_cast<std::byte*>(to);
-  auto const* const in = static_cast<std::byte const*>(from);
-  std::size_t at = 0;
-  for (; at + 64 <= bytes; at += 64) {
-    prefetch_ahead(in + at, 64);
-    for (std::size_t i = at; i < at + 64; i += vector_bytes) store(out + i, load(in + i));
+  template <int Count>
+  KOKKOS_FORCEINLINE_FUNCTION static Part blend_parts(Part a, Part b) {
+    if constexpr (Count <= 0 || Count >= Width) {
+      return Count > 0 ? a : b;
+#ifdef LATKIT_SIMD_AVX2
+    } else if constexpr (sizeof(Part) == 32) {  // GCC's choice, vperm2f128, is slower
+      using Floats = Register<float, 8>;
+      constexpr int from_b = 0xFF << Count * 8 / Width & 0xFF;
+      return Part(__builtin_ia32_blendps256(Floats(a), Floats(b), from_b));
+#endif
+    } else {
+      return shuffle<(L < Count ? L : L + Width)...>(a, b);
+    }
   }
-  if (at < bytes) std::memcpy(out + at, in + at, bytes - at);
+
+  template <class To>
+  KOKKOS_FORCEINLINE_FUNCTION static To convert(Part a) {
+    if constexpr (Width == 1) {
+      return static_cast<To>(a);
+    } else {
+      return __builtin_convertvector(a, To);
+    }
+  }
+};
+
+/// One register of reals, or 16 bytes of scalars, so that it holds whole complex numbers.
+template <std::floating_point Real, int Bytes = register_bytes>
+using RealPack = Pack<Real, (Bytes > 0 ? Bytes : 16) / int{sizeof(Real)}, width_of<Real, Bytes>>;
+
+/// For long rows, where the rate of multiplications counts.
+template <std::floating_point Real>
+using WidestPack = RealPack<Real, widest_register_bytes>;
+
+template <int Lanes>
+using Ints = Pack<std::int32_t, Lanes>;
+
+template <class P>
+concept IntLanes = std::same_as<typename P::Element, std::int32_t>;
+
+/// Calls `body(i)` for each i below a constant. In a function that is flattened, arrays of packs
+/// then stay in registers at any level of optimisation.
+template <int Count, class Body>
+[[gnu::always_inline]] inline void unrolled(Body const& body) {
+  [&]<int... I>(std::integer_sequence<int, I...>)
+      __attribute__((always_inline)) { (body(I), ...); }(std::make_integer_sequence<int, Count>());
 }
 
 }  // namespace latkit::detail::simd

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <latkit/eigen/detail/dependence.hpp>
+#include <latkit/eigen/detail/host_products.hpp>
 #include <latkit/eigen/detail/panels.hpp>
 
 namespace latkit::detail {
@@ -58,6 +59,7 @@ int gram_schmidt(Block const& block, int first, int end) {
 template <class R>
 struct HostBlock {
   using Real = R;
+  using Pack = simd::WidestPack<Real>;
   host::Rows<Real> rows;
   /// For a panel of vectors.
   host::Sums sums;
@@ -71,7 +73,10 @@ struct HostBlock {
     int const steps = factor > 1e30 || factor < 1e-30 ? 2 : 1;
     auto const part = static_cast<Real>(steps == 2 ? Kokkos::sqrt(factor) : factor);
     for (int step = 0; step < steps; ++step) {
-      for (std::int64_t k = 0; k < length; ++k) row[k] *= part;
+      std::int64_t k = 0;
+      for (; k + Pack::lanes <= length; k += Pack::lanes)
+        (Pack::load(row + k) * part).store(row + k);
+      for (; k < length; ++k) row[k] *= part;
     }
   }
   void replace(int v) const {
@@ -81,17 +86,20 @@ struct HostBlock {
       row[k] = arbitrary_element<Kokkos::complex<Real>>(k, replacements);
   }
 
-  /// In double, so that no float's square overflows; several sums let the loop be vectorised.
+  /// In double, so that no float's square overflows. Several sums hide the additions' latency.
   double sum_squares(Real const* row) const {
-    constexpr int ways = 16;
-    double partial[ways] = {};
+    using Doubles =
+        simd::Pack<double, 4 * simd::WidestPack<double>::lanes, simd::WidestPack<double>::width>;
+    using Reals = simd::Pack<Real, Doubles::lanes, Doubles::width>;
+    Doubles partial{};
     std::int64_t k = 0;
-    for (; k + ways <= rows.stride; k += ways) {
-      for (int i = 0; i < ways; ++i) partial[i] += static_cast<double>(row[k + i]) * row[k + i];
+    for (; k + Reals::lanes <= rows.stride; k += Reals::lanes) {
+      Doubles const values = Reals::load(row + k).template to<double>();
+      partial.add_product(values, values);
     }
-    double total = 0;
+    host::Sum const pairs = host::add_up(partial);
+    double total = pairs.real() + pairs.imag();
     for (; k < rows.stride; ++k) total += static_cast<double>(row[k]) * row[k];
-    for (double const part : partial) total += part;
     return total;
   }
 

@@ -34,7 +34,7 @@ inline constexpr std::int64_t packed_tile_sites = tile_length<float> / site_floa
 template <int Basis>
 [[gnu::flatten, gnu::noinline]] void packed_inner_products(Sum* sums, Words b, float const* x,
                                                            std::int64_t sites) {
-  using P = simd::SitePack;
+  using P = simd::RealPack<float>;
   constexpr int parts = site_floats / P::lanes;
   float const* const steps = step_table();
   P const centre = P::all(centre_word);
@@ -49,8 +49,8 @@ template <int Basis>
       P real_offset = P::all(0);
       P imaginary_offset = P::all(0);
       unrolled<parts>([&](int part) {
-        real[part] = P::reals(x + site * site_floats + part * P::lanes);
-        imaginary[part] = P::imaginaries(x + site * site_floats + part * P::lanes);
+        real[part] = P::load_twice<0>(x + site * site_floats + part * P::lanes);
+        imaginary[part] = P::load_twice<1>(x + site * site_floats + part * P::lanes);
         real_offset.add_product(real[part], centre);
         imaginary_offset.add_product(imaginary[part], centre);
       });
@@ -60,7 +60,7 @@ template <int Basis>
         P real_steps = real_offset;
         P imaginary_steps = imaginary_offset;
         unrolled<parts>([&](int part) {
-          P const word = P::words(group + 1 + part * P::lanes);
+          P const word = fp16::load_words<P>(group + 1 + part * P::lanes);
           real_steps.add_product(word, real[part]);
           imaginary_steps.add_product(word, imaginary[part]);
         });
@@ -77,7 +77,7 @@ template <int Basis>
 [[gnu::flatten, gnu::noinline]] void add_packed_combination(float* y, Words b,
                                                             Factor<float> const* factors,
                                                             std::int64_t sites) {
-  using P = simd::SitePack;
+  using P = simd::RealPack<float>;
   constexpr int parts = site_floats / P::lanes;
   float const* const steps = step_table();
   // The words are multiplied as they are, and what their centre adds is summed once for each site.
@@ -98,15 +98,13 @@ template <int Basis>
       P const imaginary = step * P::all(factors[i].crossed[1]);
       offset.add_product(step, P::pairs(centres[i]));
       unrolled<parts>([&](int part) {
-        P const word = P::words(group + 1 + part * P::lanes);
+        P const word = fp16::load_words<P>(group + 1 + part * P::lanes);
         straight[part].add_product(real, word);
         crossed[part].add_product(imaginary, word);
       });
     });
     unrolled<parts>([&](int part) {
-      constexpr float signs[2] = {-1, 1};
-      P sum = straight[part] + offset;
-      sum.add_product(crossed[part].swapped(), P::pairs(signs));
+      P const sum = straight[part] + offset + crossed[part].conjugate().swapped();
       (sum + P::load(y + part * P::lanes)).store(y + part * P::lanes);
     });
   }

@@ -4,14 +4,15 @@
 
 #include <Kokkos_Core.hpp>
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <latkit/core/detail/simd.hpp>
-#include <latkit/core/detail/simd_pack.hpp>
 #include <type_traits>
 #include <utility>
 
 namespace latkit::detail::host {
 
+using simd::unrolled;
 using Sum = Kokkos::complex<double>;
 
 /// Vectors `stride` reals apart. Lengths, too, count reals.
@@ -29,13 +30,6 @@ struct Rows {
 
 /// The inner product of basis vector i with vector r goes to `data[i + r * stride]`.
 using Sums = Rows<Sum>;
-
-/// Calls `body(i)` for each i below a constant, unrolled so that arrays stay in registers.
-template <int Count, class Body>
-[[gnu::always_inline]] inline void unrolled(Body const& body) {
-  [&]<int... I>(std::integer_sequence<int, I...>)
-      __attribute__((always_inline)) { (body(I), ...); }(std::make_integer_sequence<int, Count>());
-}
 
 /// Calls `body` with `count`, from 1 to `Most`, as a constant.
 template <int Most, class Body>
@@ -86,22 +80,25 @@ template <int Count, class Real>
       [&](int i) __attribute__((always_inline)) { simd::prefetch_ahead(rows[i] + k, 1, 768); });
 }
 
-/// Lanes of b * Re(x) and of b * Im(x), as the sum of conj(b) * x.
+/// The sum of a pack's complex numbers.
 template <class P>
-[[gnu::always_inline]] inline Sum fold_parts(P by_real, P by_imaginary) {
-  using Real = typename P::Real;
-  constexpr Real signs[2] = {1, -1};
-  P pairs = by_imaginary.swapped();
-  pairs.add_product(by_real, P::pairs(signs));
-  Real lanes[P::lanes];
-  pairs.store(lanes);
-  for (int width = P::lanes / 2; width > 1; width /= 2) {
-    for (int i = 0; i < width; ++i) lanes[i] += lanes[i + width];
+[[gnu::always_inline]] inline Sum add_up(P const& numbers) {
+  if constexpr (P::lanes == 2) {
+    return {numbers[0], numbers[1]};
+  } else {
+    using Half = simd::Pack<typename P::Element, P::lanes / 2>;
+    auto const halves = simd::load_unaligned<std::array<Half, 2>>(&numbers);
+    return add_up(halves[0] + halves[1]);
   }
-  return {lanes[0], lanes[1]};
 }
 
-template <class P, int Basis, int Vectors, bool Streams = false, class Real = typename P::Real>
+/// Lanes of b * Re(x) and of b * Im(x), as the sum of conj(b) * x.
+template <class P>
+[[gnu::always_inline]] inline Sum fold_parts(P const& by_real, P const& by_imaginary) {
+  return add_up(by_real.conjugate() + by_imaginary.swapped());
+}
+
+template <class P, int Basis, int Vectors, bool Streams = false, class Real = typename P::Element>
 [[gnu::flatten, gnu::noinline]] void inner_product_tile(Sums sums, Rows<Real const> b,
                                                         Rows<Real const> x, std::int64_t length,
                                                         Ahead ahead) {
@@ -110,17 +107,21 @@ template <class P, int Basis, int Vectors, bool Streams = false, class Real = ty
   P by_imaginary[Basis][Vectors] = {};
   auto const step = [&](std::int64_t k) __attribute__((always_inline)) {
     P basis[Basis];
-    unrolled<Basis>([&](int i) { basis[i] = P::load(b[i] + k).in_register(); });
+    unrolled<Basis>([&](int i) { basis[i] = P::load(b[i] + k).held(); });
     unrolled<Vectors>([&](int r) {
-      P value = P::reals(x[r] + k);
+      P value = P::template load_twice<0>(x[r] + k);
       unrolled<Basis>([&](int i) { by_real[i][r].add_product(basis[i], value); });
-      value = P::imaginaries(x[r] + k);
+      value = P::template load_twice<1>(x[r] + k);
       unrolled<Basis>([&](int i) { by_imaginary[i][r].add_product(basis[i], value); });
     });
   };
   std::int64_t k = 0;
   for (; k + line <= length; k += line) {
-    Streams ? fetch_streams<Basis>(b, k) : ahead.fetch(k * sizeof(Real));
+    if constexpr (Streams) {
+      fetch_streams<Basis>(b, k);
+    } else {
+      ahead.fetch(k * sizeof(Real));
+    }
     unrolled<line / P::lanes>([&](int part)
                                   __attribute__((always_inline)) { step(k + part * P::lanes); });
   }
@@ -141,7 +142,7 @@ template <class P, int Basis, int Vectors, bool Streams = false, class Real = ty
 template <class Real>
 inline constexpr std::int64_t tile_length = 6144 / sizeof(Real);
 
-template <class P, class Real = typename P::Real>
+template <class P, class Real = typename P::Element>
 void add_single_products(Sums sums, Rows<Real const> b, int basis, Rows<Real const> x,
                          std::int64_t length) {
   std::int64_t const step = 4 * tile_length<Real>;
@@ -157,7 +158,7 @@ void add_single_products(Sums sums, Rows<Real const> b, int basis, Rows<Real con
 
 /// Adds the inner products of `basis` vectors of `b` with `vectors` of `x` to `sums`. Partial sums
 /// move to double every few thousand terms.
-template <class Real, class P = simd::Pack<Real>>
+template <class Real, class P = simd::WidestPack<Real>>
 void add_inner_products(Sums sums, Rows<Real const> b, int basis, Rows<Real const> x, int vectors,
                         std::int64_t length) {
   if (vectors == 1) return add_single_products<P>(sums, b, basis, x, length);
@@ -199,7 +200,7 @@ struct Factor {
 };
 
 /// `factors` has `Vectors` entries for each basis vector.
-template <class P, int Vectors, class Real = typename P::Real>
+template <class P, int Vectors, class Real = typename P::Element>
 [[gnu::flatten, gnu::noinline]] void combination_tile(Rows<Real> y, Rows<Real const> b, int basis,
                                                       Factor<Real> const* factors,
                                                       std::int64_t length, bool accumulate,
@@ -216,8 +217,8 @@ template <class P, int Vectors, class Real = typename P::Real>
       high[r] = accumulate ? P::load(y[r] + k + P::lanes) : P::all(0);
     });
     for (int i = 0; i < basis; ++i) {
-      P first = P::load(b[i] + k).in_register();
-      P second = P::load(b[i] + k + P::lanes).in_register();
+      P first = P::load(b[i] + k).held();
+      P second = P::load(b[i] + k + P::lanes).held();
       auto const add = [&](int r, P factor) {
         low[r].add_product(factor, first);
         high[r].add_product(factor, second);
@@ -245,7 +246,7 @@ template <class P, int Vectors, class Real = typename P::Real>
 }
 
 /// For one vector the factors stay in registers. Returns how many reals it has done.
-template <class P, int Basis, class Real = typename P::Real>
+template <class P, int Basis, class Real = typename P::Element>
 [[gnu::flatten, gnu::noinline]] std::int64_t single_combination(Real* y, Rows<Real const> b,
                                                                 Factor<Real> const* factors,
                                                                 std::int64_t length,
@@ -261,7 +262,7 @@ template <class P, int Basis, class Real = typename P::Real>
     P sum = accumulate ? P::load(y + k) : P::all(0);
     P turned = P::all(0);
     unrolled<Basis>([&](int i) {
-      P const value = P::load(b[i] + k).in_register();
+      P const value = P::load(b[i] + k).held();
       sum.add_product(straight[i], value);
       turned.add_product(crossed[i], value);
     });
@@ -276,7 +277,7 @@ template <class P, int Basis, class Real = typename P::Real>
   return k;
 }
 
-template <class P, class Coefficient, class Real = typename P::Real>
+template <class P, class Coefficient, class Real = typename P::Element>
 void combine_single(Real* y, Rows<Real const> b, int basis, std::int64_t length,
                     Coefficient const& coefficient, bool accumulate) {
   Factor<Real> factors[streams];
@@ -294,7 +295,7 @@ void combine_single(Real* y, Rows<Real const> b, int basis, std::int64_t length,
 
 /// Sets each of `vectors` rows of `y`, or with `accumulate` adds to it, the sum over `basis >= 1`
 /// rows of `b` times `coefficient(basis vector, vector)`.
-template <class Real, class P = simd::Pack<Real>, class Coefficient>
+template <class Real, class P = simd::WidestPack<Real>, class Coefficient>
 void combine(Rows<Real> y, int vectors, Rows<Real const> b, int basis, std::int64_t length,
              Coefficient const& coefficient, bool accumulate) {
   if (vectors == 1) return combine_single<P>(y[0], b, basis, length, coefficient, accumulate);

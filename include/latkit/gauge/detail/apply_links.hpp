@@ -54,7 +54,7 @@ struct ApplyLinks {
           parts[2 * i] = element.at[0];
           parts[2 * i + 1] = element.at[1];
         }
-        simd::MatrixRow<Real, colours>::template combine<false>(parts, held.rows).store(parts);
+        MatrixRow<Real, colours>::template combine<false>(parts, held.rows).store(parts);
         for (int i = 0; i < colours; ++i) {
           store_parts(site[first + i * stride], parts[2 * i], parts[2 * i + 1]);
         }

@@ -3,7 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <latkit/core/detail/complex.hpp>
-#include <latkit/core/detail/simd_row.hpp>
+#include <latkit/gauge/detail/matrix_row.hpp>
 #include <latkit/lattice/accessor.hpp>
 
 namespace latkit::detail {
@@ -54,17 +54,19 @@ struct StoredMatrix {
 /// The same in registers.
 template <std::floating_point Real, int N>
 struct HeldMatrix {
-  using Row = simd::MatrixRow<Real, N>;
+  using Row = MatrixRow<Real, N>;
   Row rows[N];
 
   KOKKOS_FORCEINLINE_FUNCTION static HeldMatrix of(Real const* a) {
     HeldMatrix result;
+    LATKIT_UNROLL_ON_HOST
     for (int i = 0; i < N; ++i) result.rows[i] = Row::load(a + 2 * N * i);
     return result;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION static HeldMatrix adjoint_of(Real const* a) {
     HeldMatrix result;
+    LATKIT_UNROLL_ON_HOST
     for (int i = 0; i < N; ++i) result.rows[i] = Row::load_adjoint(a + 2 * i);
     return result;
   }
@@ -72,6 +74,7 @@ struct HeldMatrix {
   /// `a` times this.
   KOKKOS_FORCEINLINE_FUNCTION HeldMatrix after(Real const* a) const {
     HeldMatrix result;
+    LATKIT_UNROLL_ON_HOST
     for (int i = 0; i < N; ++i) result.rows[i] = Row::template combine<false>(a + 2 * N * i, rows);
     return result;
   }
@@ -79,15 +82,18 @@ struct HeldMatrix {
   /// The adjoint of `a` times this.
   KOKKOS_FORCEINLINE_FUNCTION HeldMatrix after_adjoint(Real const* a) const {
     HeldMatrix result;
+    LATKIT_UNROLL_ON_HOST
     for (int i = 0; i < N; ++i) result.rows[i] = Row::template combine<true>(a + 2 * i, rows);
     return result;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add(HeldMatrix const& b) {
-    for (int i = 0; i < N; ++i) rows[i].add(b.rows[i]);
+    LATKIT_UNROLL_ON_HOST
+    for (int i = 0; i < N; ++i) rows[i].parts = rows[i].parts + b.rows[i].parts;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void store(Real* a) const {
+    LATKIT_UNROLL_ON_HOST
     for (int i = 0; i < N; ++i) rows[i].store(a + 2 * N * i);
   }
 

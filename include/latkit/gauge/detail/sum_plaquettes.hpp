@@ -52,6 +52,7 @@ struct SumPlaquettes {
         if constexpr (Reader::on_host) {
           Held const one_way = right.after(along);
           Held const other_way = top.after(links.template link<false>(here, nu, scratch[3]));
+          LATKIT_UNROLL_ON_HOST
           for (int i = 0; i < Reader::colours; ++i) {
             products.add_product(one_way.rows[i], other_way.rows[i]);
           }

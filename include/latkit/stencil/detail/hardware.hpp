@@ -6,7 +6,7 @@
 #include <fstream>
 #include <latkit/core/communicator.hpp>
 #include <latkit/core/concepts.hpp>
-#include <latkit/core/detail/simd.hpp>
+#include <latkit/core/detail/simd_registers.hpp>
 #include <string>
 
 namespace latkit::detail {

@@ -86,9 +86,11 @@ void fill_terms(Terms& terms, StencilData const& stencil, LinearAddressing const
   }
 }
 
+/// A CPU calls `counted` for rows that share coefficients which lie site by site.
 template <class Terms, ExecutionSpace Exec>
 void apply_linear(Exec const& exec, StencilData const& stencil, Terms terms, WindowShape const& out,
-                  WindowShape const& in, StencilOptions const& options) {
+                  WindowShape const& in, StencilOptions const& options,
+                  [[maybe_unused]] SweepFunction<Terms> counted) {
   constexpr bool on_host = HostExecutionSpace<Exec>;
   constexpr std::int64_t real_bytes = sizeof(typename Terms::Real);
   stencil.check(out, in, options, real_bytes, on_host);
@@ -105,9 +107,12 @@ void apply_linear(Exec const& exec, StencilData const& stencil, Terms terms, Win
       if constexpr (CpuForms<Exec>) {
         if (auto const nest = RowNest::of(at, box, offsets,
                                           options.tile_bytes / (real_bytes * Terms::value_parts))) {
+          bool const by_site =
+              nest->along().weight == terms.count() && terms.weight_stride() == Terms::weight_parts;
+          auto const sweep = by_site ? counted : counted_sweep<Terms, 0>;
           int const shares = exec.concurrency();
           Kokkos::parallel_for("latkit::Stencil::rows", Range<Exec>(exec, 0, shares),
-                               LinearRowKernel<Terms>{terms, *nest, shares});
+                               LinearRowKernel<Terms>{terms, *nest, sweep, shares});
           continue;
         }
       } else if (auto const tiles = StencilTiles::of(terms, at, box, offsets, options.launch)) {

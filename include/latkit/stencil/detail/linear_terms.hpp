@@ -2,7 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <latkit/core/detail/simd_fused.hpp>
+#include <latkit/core/detail/simd_registers.hpp>
 #include <latkit/core/detail/teams.hpp>
 #include <latkit/stencil/detail/site_walk.hpp>
 

@@ -190,19 +190,21 @@ class RowNest {
     }
   }
 
-  /// In the order in which the sweep would reach them.
+  /// In the order in which the sweep would reach them, and otherwise in their own.
   void sort_terms(std::span<WideCoord const> offsets) {
-    terms_ = static_cast<int>(offsets.size());
-    for (int term = 0; term < terms_; ++term) {
-      moves_[term].term = term;
-      for (int i = 0; i < swept_; ++i) moves_[term].by[i] = offsets[term][loops_[i].reached_axis];
+    for (WideCoord const& offset : offsets) {
+      Move move{{}, terms_};
+      for (int i = 0; i < swept_; ++i) move.by[i] = offset[loops_[i].reached_axis];
+      int at = terms_++;
+      for (; at > 0 && is_earlier(move, moves_[at - 1]); --at) moves_[at] = moves_[at - 1];
+      moves_[at] = move;
     }
-    std::sort(moves_.begin(), moves_.begin() + terms_, [&](Move const& a, Move const& b) {
-      for (int i = swept_ - 1; i >= 0; --i) {
-        if (a.by[i] != b.by[i]) return a.by[i] < b.by[i];
-      }
-      return a.term < b.term;
-    });
+  }
+
+  bool is_earlier(Move const& a, Move const& b) const {
+    int loop = swept_ - 1;
+    while (loop >= 0 && a.by[loop] == b.by[loop]) --loop;
+    return loop >= 0 && a.by[loop] < b.by[loop];
   }
 
   /// The swept loops, those over the tiles of `row_` and of `rows_`, then the rest.

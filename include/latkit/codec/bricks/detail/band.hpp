@@ -87,15 +87,17 @@ KOKKOS_FORCEINLINE_FUNCTION void for_each_neighbour(W const& wave, int32_t const
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V rough_root(V const& high, V const& shift) {
   // Halving a float's bits halves its logarithm. Scaling and bias are added in half octaves.
-  V const bits = (high.float_bits() & (-1 << (float_fraction_bits - quarter_bits))) >> 1;
+  V const bits = (float_bits(high) & (-1 << (float_fraction_bits - quarter_bits))) >> 1;
   V const half_octaves = shift + (float_bias + 2 * activity_bits);
-  return (bits + (half_octaves << (float_fraction_bits - 1))).from_float_bits();
+  return (bits + (half_octaves << (float_fraction_bits - 1)))
+      .template as<float>()
+      .template to<int32_t>();
 }
 
 /// Four contexts for each doubling of the expected magnitude, from 1/128.
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V context_of(V const& activity) {
-  V const bits = (activity + (1 << activity_offset_bits)).float_bits();
+  V const bits = float_bits(activity + (1 << activity_offset_bits));
   V const eighths = (bits >> (float_fraction_bits - eighth_bits)) -
                     ((float_bias + activity_offset_bits) << eighth_bits);
   return least(greatest(eighths >> 1, eighths - unit_context), most_context);

@@ -284,8 +284,8 @@ class BrickEncoder : BrickCoder<T> {
     constexpr int exact_in_float = 1 << (float_fraction_bits + 1);
     int64_t const mean = divide_up(total << activity_bits, volume(grid.size) * step);
     auto const own =
-        simd::PlainInts<1>::all(static_cast<int32_t>(Kokkos::min<int64_t>(mean, exact_in_float)));
-    return context_of(least(own, rough_root(own, own.all(-activity_bits)))).lane[0];
+        simd::Ints<1>::all(static_cast<int32_t>(Kokkos::min<int64_t>(mean, exact_in_float)));
+    return context_of(least(own, rough_root(own, own.all(-activity_bits))))[0];
   }
 
   LATKIT_STAGE void write_bands() {

@@ -55,7 +55,7 @@ LATKIT_FLAT_STAGE void add_moments(T const& team, Band const& band, int64_t turn
     all[tap_count] = wave.load(band.values + first + cell);
     V const counts = holds_sample(flags, band.number) & exceeds(size, 0);
     V const log =
-        (least(size + least_size, most_size).float_bits() >> float_fraction_bits) - float_bias;
+        (float_bits(least(size + least_size, most_size)) >> float_fraction_bits) - float_bias;
     // The smallest are raised by so many bits, one of which the rounding takes again.
     constexpr int raised_bits = 5;
     V const shift = greatest(log - (feature_bits - raised_bits), 0);

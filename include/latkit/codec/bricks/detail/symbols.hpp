@@ -97,7 +97,7 @@ struct Split {
   KOKKOS_FORCEINLINE_FUNCTION V token_of(V const& folded) const {
     V const high = least(high_part(folded), least_escaping);
     // The logarithm in quarters of an octave, less one octave, continues the direct tokens.
-    V const quarters = high.float_bits() >> (float_fraction_bits - quarter_bits);
+    V const quarters = float_bits(high) >> (float_fraction_bits - quarter_bits);
     V const token =
         exceeds(high, direct_tokens - 1).select(quarters - per_octave * (float_bias + 1), high);
     return exceeds(extra_bits(token) + raw_bits, word_bits).select(V::all(escape_token), token);
@@ -145,10 +145,9 @@ class SymbolDecoder {
   /// Lanes that are not `present` give zero and take nothing.
   KOKKOS_FORCEINLINE_FUNCTION Coded<V> next(Split<V> const& split, V const& present) {
     V const slot = state_ & (table_slots - 1);
-    V const range = ((split.table << probability_bits) + slot)
-                        .look_up(split.table * table_pitch, [this](uint32_t at, uint32_t first) {
-                          return ranges_ + (first + tokens_[at]);
-                        });
+    V const range =
+        look_up((split.table << probability_bits) + slot, split.table * table_pitch,
+                [this](uint32_t at, uint32_t first) { return ranges_ + (first + tokens_[at]); });
     V const token = (range >> probability_bits) & (table_pitch - 1);
     state_ = present.select((range >> slots_shift) * shift_unsigned(state_, probability_bits) +
                                 (slot - (range & (table_slots - 1))),
@@ -229,9 +228,8 @@ class SymbolEncoder {
     V const folded = split.fold(residual);
     V token = split.token_of(folded);
     auto const find_range = [&] {
-      return (split.table * table_pitch + token).look_up(token, [=](uint32_t at, uint32_t) {
-        return ranges + at;
-      });
+      return look_up(split.table * table_pitch + token, token,
+                     [=](uint32_t at, uint32_t) { return ranges + at; });
     };
     V range = find_range();
     V const escapes = (equals(token, escape_token) | equals(range >> slots_shift, 0)) & present;
@@ -240,7 +238,7 @@ class SymbolEncoder {
       V const top = shift_unsigned(whole, word_bits);
       // The place of the leading bit, from whichever word has it: a float holds a word exactly.
       V const as_float = equals(top, 0).select(
-          whole.float_bits(), top.float_bits() + (word_bits << float_fraction_bits));
+          float_bits(whole), float_bits(top) + (word_bits << float_fraction_bits));
       V const count = (as_float >> float_fraction_bits) - float_bias;
       put(top, greatest(count - word_bits, 0) & escapes);
       put(whole, least(count, word_bits) & escapes);
@@ -299,13 +297,13 @@ LATKIT_FLAT_STAGE void encode_symbols(T const& team, int lanes, SymbolBuffer con
 /// Adds to `counts`, which is laid out like `CodingTables::ranges`.
 template <Team T>
 LATKIT_STAGE void count_tokens(T const& team, SymbolBuffer const& symbols, int64_t* counts) {
-  using V = simd::PlainInts<1>;
+  using V = simd::Ints<1>;
   team.sync();
   for (int cell = 0; cell < symbols.cells && team.leads(); ++cell) {
     if (symbols.contexts[cell] < 0) continue;
     auto const split = Split<V>::from_buffered(V::load(symbols.contexts + cell));
     V const token = split.token_of(split.fold(V::load(symbols.residuals + cell)));
-    ++counts[split.table.lane[0] * table_pitch + token.lane[0]];
+    ++counts[split.table[0] * table_pitch + token[0]];
   }
   team.sync();
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <latkit/codec/bricks/detail/lanes.hpp>
 #include <latkit/core/coordinates.hpp>
-#include <latkit/core/detail/simd_ints.hpp>
 
 #if defined(__GNUC__) && !defined(__CUDACC__) && !defined(__clang__)
 #define LATKIT_INDEPENDENT _Pragma("GCC ivdep")
@@ -23,33 +23,9 @@
 
 namespace latkit::detail::bricks {
 
-using std::int32_t;
-using std::int64_t;
-using std::uint32_t;
-using std::uint64_t;
-using std::uint8_t;
-
 /// A stream has a power of two of interleaved entropy coders, its lanes, within these limits.
 inline constexpr int fewest_lanes = 8;
 inline constexpr int most_lanes = 32;
-
-/// The lanes that one thread holds, and how it exchanges words with the shared stream.
-template <simd::IntLanes V>
-struct VectorWave {
-  using Ints = V;
-
-  KOKKOS_FORCEINLINE_FUNCTION static int lanes() { return V::int_lanes; }
-  KOKKOS_FORCEINLINE_FUNCTION static V load(int32_t const* from) { return V::load(from); }
-  KOKKOS_FORCEINLINE_FUNCTION static void store(int32_t* to, V const& value) { value.store(to); }
-  KOKKOS_FORCEINLINE_FUNCTION static bool any(V const& set) { return set.any(); }
-  KOKKOS_FORCEINLINE_FUNCTION static V take_words(V const& set, uint8_t const*& at) {
-    return set.take_words(at);
-  }
-  KOKKOS_FORCEINLINE_FUNCTION static void put_words(V const& set, V const& words, uint8_t*& at) {
-    set.put_words(words, at);
-  }
-  KOKKOS_FORCEINLINE_FUNCTION static void sync() {}
-};
 
 class Solo {
  public:
@@ -98,7 +74,8 @@ class Solo {
     return most;
   }
 
-  /// `body(wave)`, with 8, 16 or 32 lanes.
+  /// `body(wave)`, with 8, 16 or 32 lanes. The coders are bound by latency, so the widest registers
+  /// would gain nothing.
   template <class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void in_lanes(int lanes, Body const& body) {
     if (lanes == 16) {
@@ -141,7 +118,7 @@ class Crew {
 
   template <class Body>
   KOKKOS_FUNCTION void each_vector(int count, Body const& body) const {
-    each(count, [&](int cell) { body(VectorWave<simd::PlainInts<1>>(), cell); });
+    each(count, [&](int cell) { body(VectorWave<simd::Ints<1>>(), cell); });
   }
 
   template <std::integral T, class Term>
@@ -162,7 +139,7 @@ class Crew {
 
   class Wave {
    public:
-    using Ints = simd::PlainInts<1>;
+    using Ints = simd::Ints<1>;
 
     KOKKOS_FUNCTION Wave(Crew const& crew, int lanes)
         : crew_(&crew),
@@ -185,8 +162,8 @@ class Crew {
     KOKKOS_FUNCTION void put_words(Ints const& set, Ints const& words, uint8_t*& at) const {
       Count const count = vote(set);
       at -= 2 * count.total;
-      if (stores_ && set.any()) {
-        simd::store_unaligned(at + 2 * count.before, static_cast<std::uint16_t>(words.lane[0]));
+      if (stores_ && set[0] < 0) {
+        simd::store_unaligned(at + 2 * count.before, static_cast<std::uint16_t>(words[0]));
       }
     }
     KOKKOS_FUNCTION void sync() const { crew_->sync(); }
@@ -201,7 +178,7 @@ class Crew {
     KOKKOS_FUNCTION Count vote(Ints const& set) const {
       turn_ = most_lanes - turn_;
       int32_t* const votes = crew_->votes_ + turn_;
-      if (stores_) votes[lane_] = set.any() ? 1 : 0;
+      if (stores_) votes[lane_] = set[0] < 0 ? 1 : 0;
       sync();
       Count count;
       for (int lane = 0; lane < lanes_; ++lane) {

@@ -145,12 +145,13 @@ void decode_listed_sites(float* floats, std::span<std::int64_t const> rows, std:
   }
   for_each_site([=](float* site, std::int64_t item) {
     constexpr std::size_t site_bytes = site_floats * sizeof(float);
-    for (int at = 0; at < site_floats; at += simd::lanes) {
-      auto const part = simd::load(code + item * site_bytes + at * sizeof(float));
+    for (int at = 0; at < site_floats; at += fp16::lanes) {
+      auto const part =
+          fp16::Floats::load(reinterpret_cast<float const*>(code + item * site_bytes) + at);
       if constexpr (Streaming) {
-        simd::stream(site + at, part);
+        simd::stream(site + at, part.part[0]);
       } else {
-        simd::store(site + at, part);
+        part.store(site + at);
       }
     }
   });
