@@ -100,7 +100,8 @@ class RowSweep {
 
   Real* output(int sum) const { return out_[sum % Rows] + sum / Rows * Pack::lanes; }
 
-  static void prefetch(Real const* const* rows, std::int64_t lead) {
+  /// Out of line, GCC would find that it has no effect, and drop the calls.
+  [[gnu::always_inline]] static void prefetch(Real const* const* rows, std::int64_t lead) {
     LATKIT_UNROLL_ON_HOST
     for (int row = 0; row < Rows; ++row)
       simd::prefetch_ahead(rows[row], Packs * sizeof(Pack), lead);

@@ -140,7 +140,7 @@ void decode_listed_sites(float* floats, std::span<std::int64_t const> rows, std:
   if (format.coded > 0) {
     return for_each_site([=](float* site, std::int64_t item) {
       fp16::decode_group_simd<Streaming>(site, code + item * fp16::group_bytes(site_floats),
-                                         site_floats);
+                                         std::integral_constant<int, site_floats>());
     });
   }
   for_each_site([=](float* site, std::int64_t item) {
