@@ -7,6 +7,7 @@
 #include <latkit/io/bricks/detail/entry_points.hpp>
 #include <latkit/io/bricks/options.hpp>
 #include <latkit/io/storage/posix.hpp>
+#include <latkit/plan/copy_plan.hpp>
 
 namespace latkit::io {
 

@@ -96,7 +96,8 @@ bool any_two_overlap(std::span<F const> fields) {
     std::vector<Stretches> all;
     all.reserve(fields.size());
     for (F const& field : fields) all.push_back(stretches_of(field));
-    std::ranges::sort(all, {}, &Stretches::first);
+    std::sort(all.begin(), all.end(),
+              [](auto const& a, auto const& b) { return a.first < b.first; });
     for (auto a = all.begin(); a != all.end(); ++a) {
       for (auto b = a + 1; b != all.end() && b->first < a->end(); ++b) {
         if (stretches_overlap(*a, *b)) return true;

@@ -92,7 +92,8 @@ struct Model {
   }
 
   void prepare(KernelModel& kernel, bool for_decoding) const {
-    for (int set = 0; set < tap_sets; ++set) std::ranges::copy(taps[set], kernel.taps[set]);
+    for (int set = 0; set < tap_sets; ++set)
+      std::copy_n(taps[set].data(), tap_count, kernel.taps[set]);
     for (int table = 0; table < table_count; ++table) {
       Slots const slots = slots_of(tables[table]);
       for (int token = 0, first = 0; token < table_tokens; ++token) {

@@ -85,7 +85,11 @@ class BrickGrid {
       int64_t const extent = std::min(shape.extents[axis], edges_[axis]);
       return extent >= long_edge ? 0 : extent > 1 ? 1 : 2;
     };
-    std::ranges::stable_sort(order_, {}, rank);
+    // An insertion sort, which is stable. The standard's takes long to compile.
+    for (int i = 1; i < std::ssize(order_); ++i) {
+      for (int j = i; j > 0 && rank(order_[j]) < rank(order_[j - 1]); --j)
+        std::swap(order_[j], order_[j - 1]);
+    }
   }
 
   /// Whether a brick with these edges is within the limits.

@@ -209,7 +209,7 @@ struct StreamHeader {
     for (int i = 0; i < 3; ++i) {
       if ((settings.cosine_axes() >> i & 1) != 0) axes += "xyz"[grid().axis(i)];
     }
-    std::ranges::sort(axes);
+    std::sort(axes.begin(), axes.end());
     return "dct-" + axes;
   }
 };

@@ -21,7 +21,7 @@ class PageCache {
     std::vector<std::byte>& page = entry->second;
     if (is_new) page.resize(file.read_at(start, std::span(page)));
     page.resize(std::max<std::size_t>(page.size(), offset - start + part.size()));
-    std::ranges::copy(part, page.begin() + (offset - start));
+    std::copy_n(part.data(), part.size(), page.data() + (offset - start));
     return part.size();
   }
 
