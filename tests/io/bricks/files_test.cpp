@@ -88,6 +88,32 @@ TEST_SUITE("brick-files") {
                 [&] { io::load_bricks(Exec(), scratch / "f", other); });
   }
 
+  TEST_CASE("a field of many batches, with an axis ahead of its checkerboard, keeps its order") {
+    tools::Scratch const scratch;
+    Random random(5);
+    // 2400 bricks are several batches on each rank.
+    Coord<5> const extents{3, 8, 4, 6, 400};
+    auto const make = [&] {
+      Lattice<5> const lattice(MPI_COMM_WORLD, extents,
+                               random_boxes(random, extents, {0, 1, 1, 1, 1}));
+      return Field<double, 5>("f", lattice, 1, Parity::even);
+    };
+    auto const saved = make();
+    auto const loaded = make();
+    assign(saved, swell<5>);
+    io::save_bricks(Exec(), scratch / "f", saved, {.brick = {4, 4, 4}}, {.sync = false});
+    io::load_bricks(Exec(), scratch / "f", loaded);
+    CHECK(count_differences(loaded, swell<5>) == 0);
+    Kokkos::View<double*****, Kokkos::LayoutLeft, Kokkos::HostSpace> const whole("whole", 3, 4, 4,
+                                                                                 6, 400);
+    io::load_bricks(Kokkos::DefaultHostExecutionSpace(), scratch / "f", whole);
+    std::int64_t site = 0;
+    std::int64_t wrong = 0;
+    for (auto const& point : walk<5>({{}, extents}, {0, 1, 1, 1, 1}, Parity::even))
+      wrong += whole.data()[site++] != swell(point, 0);
+    CHECK(wrong == 0);
+  }
+
   TEST_CASE("damage and faults give one error on all ranks, and lose no file") {
     tools::Scratch const scratch;
     std::string const path = scratch / "f";

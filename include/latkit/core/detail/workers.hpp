@@ -111,13 +111,20 @@ class WorkQueue {
     }
   }
 
-  std::optional<std::int64_t> take(int worker) {
+  /// The first of up to `count` consecutive items, and how many they are.
+  std::pair<std::int64_t, std::int64_t> take_several(int worker, int count) {
     for (std::size_t step = 0; step < shares_.size(); ++step) {
       Share& share = shares_[(worker + step) % shares_.size()];
       if (share.next >= share.end) continue;
-      if (std::int64_t const item = share.next++; item < share.end) return item;
+      std::int64_t const first = share.next.fetch_add(count);
+      if (first < share.end) return {first, std::min<std::int64_t>(count, share.end - first)};
     }
-    return std::nullopt;
+    return {0, 0};
+  }
+
+  std::optional<std::int64_t> take(int worker) {
+    auto const [item, count] = take_several(worker, 1);
+    return count > 0 ? std::optional(item) : std::nullopt;
   }
 
   /// While no worker takes any.

@@ -8,6 +8,8 @@
 // storage that only the caller may use, the steps are stages that batches of ranges pass.
 #pragma once
 
+#include <unistd.h>
+
 #include <atomic>
 #include <bit>
 #include <deque>
@@ -46,10 +48,11 @@ class FilePipeline {
     std::int64_t const smallest = resources_.smallest_range;
     host_threads_ = at_most(own_bytes / smallest, resources_.workers.count());
     std::int64_t const share = own_bytes / host_threads_;
-    range_bytes_ = std::max(smallest, std::min(loading_ ? read_bytes : encode_bytes, share));
+    range_bytes_ = std::max(smallest, std::min(loading_ ? cached_bytes() : encode_bytes, share));
     write_bytes_ =
         std::min<std::int64_t>(most_write_bytes, std::bit_floor<std::uint64_t>(share | 1));
-    readers_ = at_most(ring_bytes / range_bytes_, most_readers);
+    ranges_per_read_ = at_most(std::min(long_read_bytes, ring_bytes / 8) / range_bytes_, 8);
+    readers_ = at_most(ring_bytes / (ranges_per_read_ * range_bytes_), most_readers);
     int const stage_threads =
         loading_ && files_.concurrent ? std::max(host_threads_, staged_readers) : host_threads_;
     ring_ =
@@ -140,8 +143,8 @@ class FilePipeline {
  private:
   using Ranges = std::span<FileRange const>;
 
-  /// Long reads gain more than is lost when a range spills from the L2 cache.
-  static constexpr std::int64_t read_bytes = 1 << 20;
+  /// A slow storage gets consecutive ranges in reads of this length.
+  static constexpr std::int64_t long_read_bytes = 1 << 20;
   /// The page cache takes aligned writes of a power of two a quarter faster than others. Small
   /// ranges are gathered into such writes, so that little is left over to carry to the next.
   static constexpr std::int64_t most_write_bytes = 2 << 20;
@@ -154,6 +157,15 @@ class FilePipeline {
 
   static int at_most(std::int64_t wanted, int limit) {
     return static_cast<int>(std::clamp<std::int64_t>(wanted, 1, limit));
+  }
+
+  /// What stays in the L2 cache beside its decoded values, within the lengths that read well.
+  static std::int64_t cached_bytes() {
+    std::int64_t bytes = 256 << 10;
+#ifdef _SC_LEVEL2_CACHE_SIZE
+    bytes = std::clamp<std::int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE) / 2, bytes, long_read_bytes);
+#endif
+    return bytes;
   }
 
   static bool needs_buffers(Ranges ranges) {
@@ -190,18 +202,24 @@ class FilePipeline {
     if (converts && loading_) apply(steps.codec, codec_phase(steps));
   }
 
-  /// Takes one range through all steps.
-  void move_range(Ranges ranges, FormatSteps const& steps, std::size_t i, std::byte* buffer,
-                  int thread) {
+  /// Takes range `first` through all steps, and for a load those before `end` that continue it.
+  /// Returns the next range.
+  std::size_t move_ranges(Ranges ranges, FormatSteps const& steps, std::size_t first,
+                          std::size_t end, std::byte* buffer, int thread) {
     FileWorker& worker = workers_[thread];
-    if (loading_) {
-      std::byte* const data = ranges[i].memory != nullptr ? ranges[i].memory : buffer;
-      worker.read(ranges[i], data);
-      apply_steps(ranges, steps, i, data, thread);
-    } else {
-      apply_steps(ranges, steps, i, worker.gather(ranges[i], buffer), thread);
+    if (!loading_) {
+      apply_steps(ranges, steps, first, worker.gather(ranges[first], buffer), thread);
       worker.write_gathered(write_bytes_);
+      return first + 1;
     }
+    FileRange joined = ranges[first];
+    std::size_t next = first + 1;
+    for (; next < end && ranges[next].continues(joined); ++next) joined.bytes += ranges[next].bytes;
+    std::byte* const data = joined.memory != nullptr ? joined.memory : buffer;
+    worker.read(joined, data);
+    for (std::size_t i = first; i < next; ++i)
+      apply_steps(ranges, steps, i, data + (ranges[i].offset - joined.offset), thread);
+    return next;
   }
 
   void run_fused(Ranges ranges, FormatSteps const& steps, Meter& meter) {
@@ -226,11 +244,14 @@ class FilePipeline {
         worker.clock = {};
         try {
           while (!paused) {
-            auto const i = queue.take(thread);
-            if (!i) return worker.write_gathered();
-            move_range(ranges, steps, *i, buffer, thread);
+            auto const [first, taken] =
+                queue.take_several(thread, has_readers ? ranges_per_read_ : 1);
+            if (taken == 0) return worker.write_gathered();
+            for (std::size_t i = first, end = first + taken; i < end;)
+              i = move_ranges(ranges, steps, i, end, buffer, thread);
+            for (FileRange const& range : ranges.subspan(first, taken)) done += range.bytes;
             if (!is_slow_ && worker.slow_reads >= slow_streak) waits = true;
-            if ((done += ranges[*i].bytes) >= progress_step_bytes || waits) paused = true;
+            if (done >= progress_step_bytes || waits) paused = true;
           }
         } catch (...) {
           queue.cancel();
@@ -241,8 +262,9 @@ class FilePipeline {
       meter.advance(done);
       more = paused;
       is_slow_ = is_slow_ || waits;
-      if (int const readers = at_most(queue.remaining(), readers_); waits && readers > count) {
-        slots_.resize("latkit::io::ring", readers, buffered ? range_bytes_ : 0);
+      int const readers = at_most(divide_up(queue.remaining(), ranges_per_read_), readers_);
+      if (waits && readers > count) {
+        slots_.resize("latkit::io::ring", readers, buffered ? ranges_per_read_ * range_bytes_ : 0);
         threads = HostWorkers::separate(readers);
         count = readers;
         has_readers = true;
@@ -345,6 +367,7 @@ class FilePipeline {
   Resources resources_;
   int host_threads_ = 1;
   int readers_ = 1;
+  int ranges_per_read_ = 1;
   std::int64_t range_bytes_ = 0;
   std::int64_t write_bytes_ = 0;
   std::size_t open_files_ = open_file_budget();

@@ -12,19 +12,17 @@ namespace latkit::detail::cevec {
 /// How the buffer is filled. It holds a tile's sites in the lattice's order, vector after vector.
 class CutTiles {
  public:
-  /// Collective. The buffer has room for `units` blocks of one vector.
-  CutTiles(BlockGrid<5> const& grid, std::int64_t units, int vectors, bool needs_all_vectors)
+  /// Collective. The buffer has room for `units` blocks of one vector, and holds at least
+  /// `together` of the `vectors`.
+  CutTiles(BlockGrid<5> const& grid, std::int64_t units, int vectors, int together)
       : grid_(grid),
         axes_(grid.fine(), ""),
-        tiles_(axes_.to_file(grid.coarse().local_box()),
-               needs_all_vectors ? units / vectors : tile_blocks(units, vectors)) {
+        tiles_(axes_.to_file(grid.coarse().local_box()), units / together) {
     std::array<std::int64_t, 2> most{tiles_.size(), tiles_.max_volume()};
     grid.fine().comm().all_reduce(std::span<std::int64_t>(most), MPI_MAX);
     rounds = most[0];
     tile_sites = most[1] * volume(grid.block()) / 2;
-    step = needs_all_vectors
-               ? vectors
-               : static_cast<int>(std::clamp<std::int64_t>(units / most[1], 1, vectors));
+    step = static_cast<int>(std::clamp<std::int64_t>(units / most[1], together, vectors));
   }
 
   // These are the same on all ranks.
@@ -56,12 +54,6 @@ class CutTiles {
   }
 
  private:
-  /// A line of blocks along x makes the plan's runs long, and many vectors make the reads long.
-  std::int64_t tile_blocks(std::int64_t units, int vectors) const {
-    std::int64_t const line = axes_.to_file(grid_.coarse().local_box().extents)[0];
-    return std::max(units / vectors, std::min(units, line));
-  }
-
   BlockGrid<5> grid_;
   AxisMap axes_;
   Tiling<5> tiles_;
@@ -82,9 +74,13 @@ void move_cut_fields(Placer<D, Exec> const& placer, BlockGrid<5> const& grid,
   Context const& context = placer.mover().context();
   VectorRange const all{0, static_cast<int>(fields.size())};
   std::int64_t const unit_bytes = placer.grid().shape.block_sites() * site_bytes;
-  // The plan's messages, both ways, take the other half.
-  CutTiles const tiles(grid, context.budget.exchange() / 2 / unit_bytes, all.count,
-                       context.legacy_order);
+  // A small buffer stays in cache. More vectors in it make the reads long, and more blocks the
+  // plan's lines.
+  constexpr std::int64_t long_read_bytes = 512 << 10;
+  std::int64_t const units = std::max<std::int64_t>(1, context.budget.exchange() / 3 / unit_bytes);
+  auto const for_long_reads = static_cast<int>(
+      std::min({divide_up(long_read_bytes, unit_bytes), units, std::int64_t{all.count}}));
+  CutTiles const tiles(grid, units, all.count, context.legacy_order ? all.count : for_long_reads);
 
   PlanOptions const options{context.force_staging ? Transport::staged : Transport::automatic};
   auto const route = negotiate<Patch>(comm, options, [&] { return tiles.patches(); });
