@@ -104,9 +104,10 @@ TEST_SUITE("brick-files") {
     io::save_bricks(Exec(), scratch / "f", saved, {.brick = {4, 4, 4}}, {.sync = false});
     io::load_bricks(Exec(), scratch / "f", loaded);
     CHECK(count_differences(loaded, swell<5>) == 0);
-    Kokkos::View<double*****, Kokkos::LayoutLeft, Kokkos::HostSpace> const whole("whole", 3, 4, 4,
-                                                                                 6, 400);
+    Kokkos::View<double*****, Kokkos::LayoutRight, Kokkos::HostSpace> const whole("whole", 400, 6,
+                                                                                  4, 4, 3);
     io::load_bricks(Kokkos::DefaultHostExecutionSpace(), scratch / "f", whole);
+    saved.lattice().comm().barrier();  // that load is local, and the folder is about to go
     std::int64_t site = 0;
     std::int64_t wrong = 0;
     for (auto const& point : walk<5>({{}, extents}, {0, 1, 1, 1, 1}, Parity::even))

@@ -16,24 +16,21 @@ class AnyLinkField {
     constexpr std::size_t element_bytes = sizeof(typename U::value_type);
     links.lattice().comm().collectively([&] { require_links("a gauge file", links, 3); });
     links.lattice().comm().require_same(element_bytes, "the precision of the links");
-    auto const measure = [&](LinkFindings& found) {
-      found.plaquette = mean_plaquette(exec, links, true);
-      found.link_trace = link_trace(exec, links);
-    };
     return {FieldTransfer::of<Way>(exec, links),
             links.lattice().extents(),
             {.bits = 4 * static_cast<int>(element_bytes), .big_endian = false},
-            measure};
+            [&] { return mean_plaquette(exec, links, true); },
+            [&] { return latkit::link_trace(exec, links); }};
   }
 
   FieldTransfer transfer;
   Coord<4> dims;
   /// How the field holds a site.
   io::GaugeLayout native;
-  /// Sets the plaquette and the link trace.
-  std::function<void(LinkFindings&)> measure;
+  std::function<double()> plaquette;
+  std::function<double()> link_trace;
 
-  /// It measures no plaquette or trace.
+  /// It measures no plaquette, and for a save no trace.
   LinkFindings move(Direction direction, SiteFile const& file, io::GaugeLayout const& layout,
                     CrcFunction crc, TransferOptions const& options, Meter& meter) const {
     bool const loading = direction == Direction::load;
@@ -51,10 +48,16 @@ class AnyLinkField {
 
  private:
   void decode(SiteChunk const& chunk, io::GaugeLayout const& layout, LinkTally& tally) const {
-    for (std::int64_t i = 0; i < 4 * chunk.sites; ++i) {
-      Link const link = decode_link(layout, chunk.stored.data() + i * (layout.site_bytes() / 4));
-      tally.inspect(link, 4 * chunk.first + i);
-      encode_link(native, link, chunk.values.data() + i * (native.site_bytes() / 4));
+    std::int64_t const stored_bytes = layout.site_bytes() / 4;
+    std::int64_t const held_bytes = native.site_bytes() / 4;
+    for (std::int64_t site = 0; site < chunk.sites; ++site) {
+      auto const link = [&](int mu) {
+        return decode_link(layout, chunk.stored.data() + (4 * site + mu) * stored_bytes);
+      };
+      SiteLinks const links{link(0), link(1), link(2), link(3)};
+      for (int mu = 0; mu < 4; ++mu)
+        encode_link(native, links[mu], chunk.values.data() + (4 * site + mu) * held_bytes);
+      tally.inspect(links, chunk.first + site, native.bits);
     }
   }
 

@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <latkit/core/detail/simd.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/detail/text.hpp>
 #include <latkit/io/gauge/info.hpp>
@@ -14,7 +15,11 @@
 
 namespace latkit::detail::gauge {
 
-using Link = std::array<double, 18>;
+/// A link's reals, or those of several links in the lanes of packs.
+template <class Real>
+using LinkOf = std::array<Real, 18>;
+using Link = LinkOf<double>;
+using SiteLinks = std::array<Link, 4>;
 
 inline constexpr int site_reals = 72;
 
@@ -31,37 +36,59 @@ void store_word(std::byte* to, Word word, bool big_endian) {
   std::memcpy(to, &word, sizeof(Word));
 }
 
-inline void rebuild_third_row(Link& link) {
-  auto const entry = [&](int i) { return Kokkos::complex<double>(link[2 * i], link[2 * i + 1]); };
+template <class Real>
+[[gnu::always_inline]] inline void rebuild_third_row(LinkOf<Real>& link) {
+  // The parts of entry a of the first row times entry b of the second.
+  auto const real = [&](int a, int b) {
+    return link[2 * a] * link[6 + 2 * b] - link[2 * a + 1] * link[7 + 2 * b];
+  };
+  auto const imag = [&](int a, int b) {
+    return link[2 * a] * link[7 + 2 * b] + link[2 * a + 1] * link[6 + 2 * b];
+  };
+  LATKIT_UNROLL_ON_HOST
   for (int i = 0; i < 3; ++i) {
     int const j = (i + 1) % 3;
     int const k = (i + 2) % 3;
-    auto const cross = entry(j) * entry(3 + k) - entry(k) * entry(3 + j);
-    link[12 + 2 * i] = cross.real();
-    link[13 + 2 * i] = -cross.imag();
+    link[12 + 2 * i] = real(j, k) - real(k, j);
+    link[13 + 2 * i] = (imag(j, k) - imag(k, j)) * -1.0;
   }
 }
 
-inline Link decode_link(io::GaugeLayout const& layout, std::byte const* from) {
-  Link link{};
-  for (int i = 0; i < 6 * layout.rows; ++i) {
-    link[i] = layout.bits == 64
-                  ? std::bit_cast<double>(load_word<std::uint64_t>(from + 8 * i, layout.big_endian))
-                  : std::bit_cast<float>(load_word<std::uint32_t>(from + 4 * i, layout.big_endian));
-  }
-  if (layout.rows == 2) rebuild_third_row(link);
+/// Calls `visit(Real(), i, big_endian)` for each stored real of a link, in a loop without branches.
+template <class Visit>
+[[gnu::always_inline]] inline void for_each_real(io::GaugeLayout const& layout,
+                                                 Visit const& visit) {
+  int const rows = layout.rows;
+  auto const loop = [&](auto real, auto big_endian) {
+    simd::unrolled<12>([&](int i) { visit(real, i, big_endian); });
+    if (rows == 3) simd::unrolled<6>([&](int i) { visit(real, 12 + i, big_endian); });
+  };
+  auto const with_order = [&](auto real) {
+    if (layout.big_endian) return loop(real, std::true_type());
+    loop(real, std::false_type());
+  };
+  if (layout.bits == 64) return with_order(double());
+  with_order(float());
+}
+
+template <std::floating_point Real>
+using WordOf = std::conditional_t<sizeof(Real) == 8, std::uint64_t, std::uint32_t>;
+
+[[gnu::flatten]] inline Link decode_link(io::GaugeLayout const& layout, std::byte const* from) {
+  Link link;
+  for_each_real(layout, [&]<class Real>(Real, int i, bool big_endian) {
+    link[i] = std::bit_cast<Real>(load_word<WordOf<Real>>(from + sizeof(Real) * i, big_endian));
+  });
+  if (layout.rows != 3) rebuild_third_row(link);
   return link;
 }
 
-inline void encode_link(io::GaugeLayout const& layout, Link const& link, std::byte* to) {
-  for (int i = 0; i < 6 * layout.rows; ++i) {
-    if (layout.bits == 64) {
-      store_word(to + 8 * i, std::bit_cast<std::uint64_t>(link[i]), layout.big_endian);
-    } else {
-      store_word(to + 4 * i, std::bit_cast<std::uint32_t>(static_cast<float>(link[i])),
-                 layout.big_endian);
-    }
-  }
+[[gnu::flatten]] inline void encode_link(io::GaugeLayout const& layout, Link const& link,
+                                         std::byte* to) {
+  for_each_real(layout, [&]<class Real>(Real, int i, bool big_endian) {
+    auto const word = std::bit_cast<WordOf<Real>>(static_cast<Real>(link[i]));
+    store_word(to + sizeof(Real) * i, word, big_endian);
+  });
 }
 
 /// The largest error of the third row, if a reader had to rebuild it.
@@ -75,19 +102,24 @@ inline double third_row_error(Link const& link) {
 
 /// The square of a distance from SU(3): two orthonormal rows, and their cross product as the third.
 /// It is not finite if an entry is not.
-inline double su3_misfit(Link const& link) {
-  Link rebuilt = link;
+template <class Real>
+[[gnu::flatten]] Real su3_misfit(LinkOf<Real> const& link) {
+  LinkOf<Real> rebuilt = link;
   rebuild_third_row(rebuilt);
-  std::array<double, 4> errors{-1, -1, 0, 0};  // two norms, and a complex inner product
-  double misfit = 0;
-  for (int i = 0; i < 6; ++i) {
-    errors[0] += link[i] * link[i];
-    errors[1] += link[6 + i] * link[6 + i];
-    errors[2] += link[i] * link[6 + i];
-    errors[3] += (i % 2 == 0 ? link[i] : -link[i]) * link[6 + (i ^ 1)];
-    misfit += (link[12 + i] - rebuilt[12 + i]) * (link[12 + i] - rebuilt[12 + i]);
-  }
-  for (double const error : errors) misfit += error * error;
+  std::array<Real, 4> errors{};  // two norms, and a complex inner product
+  Real misfit{};
+  simd::unrolled<6>([&](int i) {
+    errors[0] = errors[0] + link[i] * link[i];
+    errors[1] = errors[1] + link[6 + i] * link[6 + i];
+    errors[2] = errors[2] + link[i] * link[6 + i];
+    Real const crossed = link[i] * link[6 + (i ^ 1)];
+    errors[3] = i % 2 == 0 ? errors[3] + crossed : errors[3] - crossed;
+    misfit = misfit + (link[12 + i] - rebuilt[12 + i]) * (link[12 + i] - rebuilt[12 + i]);
+  });
+  simd::unrolled<4>([&](int i) {
+    Real const error = errors[i] - (i < 2 ? 1.0 : 0.0);
+    misfit = misfit + error * error;
+  });
   return misfit;
 }
 
@@ -124,12 +156,12 @@ class PayloadSum {
 
   /// `bytes` are whole sites, from number `site` on.
   void add(std::span<std::byte const> bytes, std::int64_t site, std::int64_t site_bytes) {
-    for (std::size_t at = 0; nersc_ && at < bytes.size(); at += 4) {
-      sum_.a += load_word<std::uint32_t>(bytes.data() + at, big_endian_);
+    if (nersc_) {
+      sum_.a += big_endian_ ? sum_of_words<true>(bytes) : sum_of_words<false>(bytes);
+      return;
     }
-    for (std::size_t at = 0; !nersc_ && at < bytes.size(); at += site_bytes) {
+    for (std::size_t at = 0; at < bytes.size(); at += site_bytes)
       add_crc(crc_(0, bytes.subspan(at, site_bytes)), site++);
-    }
   }
 
   void add_crc(std::uint32_t crc, std::int64_t site) {
@@ -149,6 +181,17 @@ class PayloadSum {
   }
 
  private:
+  template <bool BigEndian>
+  static std::uint32_t sum_of_words(std::span<std::byte const> bytes) {
+    std::uint32_t sum = 0;
+#ifdef _OPENMP
+#pragma omp simd reduction(+ : sum)
+#endif
+    for (std::size_t i = 0; i < bytes.size() / 4; ++i)
+      sum += load_word<std::uint32_t>(bytes.data() + 4 * i, BigEndian);
+    return sum;
+  }
+
   bool nersc_;
   bool big_endian_;
   CrcFunction crc_;

@@ -102,7 +102,7 @@ LATKIT_ENTRY_POINT io::GaugeReport load(AnyLinkField const& field, StoragePointe
     LinkFindings found =
         field.move(Direction::load, {NumberedFiles::input(surveyed.storage, path), layout.offset},
                    layout, crc, {options.buffer_bytes, options.io_ranks, options.plan}, meter);
-    field.measure(found);
+    found.plaquette = field.plaquette();
     return found;
   };
   auto report = check_links(comm, path, surveyed, options, field.native.bits, read);

@@ -153,14 +153,14 @@ class LinkScan {
       if (as_two_rows) rebuild_third_row(link);
       return link;
     };
-    std::array<Link, 4> here{};
+    SiteLinks here{};
     std::array<std::int64_t, 4> next{};
     for (int mu = 0; mu < 4; ++mu) {
       here[mu] = as_wanted(link_in(own_, row, mu));
-      tally.inspect(here[mu], 4 * (chunk.first + row) + mu);
       next[mu] = next_site(chunk.first + row, mu);
     }
     add_to_sum(chunk, row, tally);
+    tally.inspect(here, chunk.first + row);
     tally.measure(here, [&](int mu, int nu) {
       bool const is_own = next[nu] >= chunk.first && next[nu] < chunk.first + chunk.sites;
       return as_wanted(is_own ? link_in(own_, next[nu] - chunk.first, mu)

@@ -25,20 +25,29 @@ class alignas(64) LinkTally {
 
   PayloadSum sum;
 
-  void inspect(Link const& link, std::int64_t number) {
-    double const misfit = su3_misfit(link);
-    if (misfit <= worst_misfit_) return;
-    if (std::ranges::all_of(link, [](double entry) { return std::isfinite(entry); })) {
-      worst_misfit_ = std::fmin(misfit, std::numeric_limits<double>::max());
-    } else {
-      not_finite_ = std::min(not_finite_, number);
+  /// Looks at a site's four links at once, and adds their trace as a field of `bits` would have it.
+  [[gnu::flatten]] void inspect(SiteLinks const& links, std::int64_t site, int bits = 64) {
+    using Lanes = simd::Pack<double, 4>;
+    LinkOf<Lanes> side_by_side;
+    LATKIT_UNROLL_ON_HOST
+    for (int i = 0; i < 9; ++i) {
+      side_by_side[2 * i] = Lanes::each([&](int mu) { return links[mu][2 * i]; });
+      side_by_side[2 * i + 1] = Lanes::each([&](int mu) { return links[mu][2 * i + 1]; });
     }
+    Lanes const misfits = su3_misfit(side_by_side);
+    double trace = 0;
+    for (int mu = 0; mu < 4; ++mu) {
+      for (int i = 0; i < 3; ++i)
+        trace += bits == 64 ? links[mu][8 * i] : static_cast<float>(links[mu][8 * i]);
+      if (!(misfits[mu] <= worst_misfit_)) note_misfit(links[mu], misfits[mu], 4 * site + mu);
+    }
+    add_exactly(traces_, trace);
   }
 
-  /// Adds one site's terms. `link_at(mu, nu)` is link `mu` of the next site along `nu`. The steps
-  /// are those of `plaquette` on a CPU, and so are the bits.
+  /// Adds one site's plaquettes. `link_at(mu, nu)` is link `mu` of the next site along `nu`. The
+  /// steps are those of `plaquette` on a CPU, and so are the bits.
   template <std::invocable<int, int> LinkAt>
-  void measure(std::array<Link, 4> const& here, LinkAt const& link_at) {
+  void measure(SiteLinks const& here, LinkAt const& link_at) {
     using Held = HeldMatrix<double, 3>;
     Held::Row products{};
     for (int mu = 1; mu < 4; ++mu) {
@@ -51,11 +60,6 @@ class alignas(64) LinkTally {
     std::array<double, 6> parts{};
     products.store(parts.data());
     add_exactly(plaquettes_, std::accumulate(parts.begin(), parts.end(), 0.0));
-    double trace = 0;
-    for (Link const& link : here) {
-      for (int i = 0; i < 3; ++i) trace += link[8 * i];
-    }
-    add_exactly(traces_, trace);
   }
 
   /// Collective. Over the threads and ranks, for a lattice of `sites` sites.
@@ -80,6 +84,14 @@ class alignas(64) LinkTally {
   }
 
  private:
+  [[gnu::noinline]] void note_misfit(Link const& link, double misfit, std::int64_t number) {
+    if (std::all_of(link.begin(), link.end(), [](double entry) { return std::isfinite(entry); })) {
+      worst_misfit_ = std::fmin(misfit, std::numeric_limits<double>::max());
+    } else {
+      not_finite_ = std::min(not_finite_, number);
+    }
+  }
+
   double worst_misfit_ = 0;
   std::int64_t not_finite_ = max_size;
   Kokkos::complex<double> plaquettes_;

@@ -111,9 +111,7 @@ LATKIT_ENTRY_POINT io::GaugeReport save(AnyLinkField const& field, StoragePointe
                                         CrcFunction crc, std::string const& path,
                                         io::GaugeSaveOptions const& options) {
   auto const measure = [&] {
-    LinkFindings found;
-    field.measure(found);
-    return found;
+    return LinkFindings{.plaquette = field.plaquette(), .link_trace = field.link_trace()};
   };
   auto const write = [&](NumberedFiles const& file, io::GaugeLayout const& layout, Meter& meter) {
     return field
