@@ -2,6 +2,8 @@
 #include <common/scratch.hpp>
 #include <condition_variable>
 #include <latkit/io/detail/transfer_sites.hpp>
+#include <latkit/io/fields/reader.hpp>
+#include <latkit/io/fields/writer.hpp>
 #include <latkit/io/storage/detail/output.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <set>
@@ -176,6 +178,26 @@ TEST_SUITE("site-file") {
       CHECK(loaded == contents);
       CHECK(files.is_slow());
       CHECK((is_concurrent ? watch.most >= 16 : watch.threads == std::set{watch.caller}));
+    }
+  }
+
+  TEST_CASE("a field set's slow reads overlap too, into place and through windows") {
+    // Further host threads would wait in the watch. Jobs of several ranks have none.
+    if (detail::HostWorkers(Exec()).count() > 1) return;
+    tools::Scratch const scratch;
+    Lattice<4> const lattice(MPI_COMM_WORLD, {1, 1, 1, 192}, {.ranks = {1, 1, 1, 0}});
+    Field<double, 4> const saved("saved", lattice, 2048);
+    assign_labels(saved);
+    io::FieldWriter(MPI_COMM_WORLD, scratch / "set", {.layout = {{1, 1, 1, 192}}, .sync = false})
+        .write("a", saved);
+    for (int const ghosts : {0, 1}) {
+      ReadWatch watch;
+      watch.wanted = 4;
+      Field<double, 4> const loaded("loaded", lattice, 2048, Parity::all, {0, 0, 0, ghosts});
+      io::FieldReader(MPI_COMM_WORLD, scratch / "set", {}, WatchedStorage{{}, &watch, true})
+          .read("a", loaded);
+      CHECK(has_labels(loaded));
+      CHECK(watch.most >= 4);
     }
   }
 

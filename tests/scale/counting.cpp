@@ -84,7 +84,7 @@ struct Job {
     count("field set plan", 24, [&] {
       using namespace detail::fieldset;
       PartGrid const parts{"fields", grid * Coord<4>{2, 1, 1, 1}};
-      find_shuffle(space.comm(), parts, choose_owners(space.comm(), parts, space, 2), {space});
+      find_shares(space.comm(), parts, choose_owners(space.comm(), parts, space, 2), {space});
     });
   }
 

@@ -177,6 +177,42 @@ TEST_SUITE("fields") {
     CHECK(holds_sample(back, samples[0]));
   }
 
+  TEST_CASE("holders read long spans of any file themselves, and all learn of damage in one") {
+    tools::Scratch const scratch;
+    std::string const path = scratch / "set";
+    int const ranks = world_size();
+    // A rank holds two runs of each file, and each of its spans has 1 MiB.
+    Lattice<4> const lattice(MPI_COMM_WORLD, {1, 1, 4, 2 * ranks}, {.ranks = {1, 1, 1, ranks}});
+    Field<double, 4> const saved("saved", lattice, 1 << 15);
+    Field<double, 4> const loaded("loaded", lattice, 1 << 15);
+    assign_labels(saved);
+    io::FieldWriter(MPI_COMM_WORLD, path, {.layout = {{1, 1, 2, 1}}, .sync = false})
+        .write("a", saved);
+    for (int const io_ranks : {0, 1}) {
+      Kokkos::deep_copy(loaded.view(), 0);
+      std::atomic<std::int64_t> bytes = 0;
+      io::FaultyStorage<> const storage([&](io::StorageCall const& call) {
+        if (call.operation == io::StorageOperation::read && call.bytes >= 256 << 10)
+          bytes += call.bytes;
+        return io::Fault::none;
+      });
+      io::FieldReader reader(MPI_COMM_WORLD, path, {.io_ranks = io_ranks}, storage);
+      bytes = 0;
+      reader.read("a", loaded);
+      CHECK(has_labels(loaded));
+      int const shares = io_ranks == 0 ? 1 : world_rank() == 0 ? ranks : 0;
+      CHECK(bytes == shares * (2 << 20));
+    }
+    std::string const part = part_path(path, {1, 1, 2, 1}, 0);
+    on_root([&] {
+      std::string bytes = read_all(part);
+      bytes.back() ^= 1;
+      write_all(part, bytes);
+    });
+    check_error(ErrorKind::corrupt, {part, "CRC"},
+                [&] { io::FieldReader(MPI_COMM_WORLD, path).read("a", loaded); });
+  }
+
   TEST_CASE("doubles as floats, structs, ghosts and a solver's own order") {
     tools::Scratch const scratch;
     Coord<4> const layout{1, 2, 1, 1};

@@ -3,6 +3,7 @@
 
 #include <zlib.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -37,6 +38,8 @@ class CrcTerms {
   CrcTerms(CrcFunction crc, int files, std::int64_t file_bytes, int threads)
       : crc_(crc), file_bytes_(file_bytes), terms_(files), partial_(threads) {}
 
+  void allow_threads(std::size_t threads) { partial_.resize(std::max(partial_.size(), threads)); }
+
   void add(int file, std::int64_t offset, std::span<std::byte const> bytes, int thread) {
     PartialTerm& partial = partial_[thread];
     if (file != partial.file || offset < partial.end) flush(partial);
@@ -46,7 +49,7 @@ class CrcTerms {
   }
 
   /// Once the threads have finished. The ranks' terms combine by XOR.
-  std::vector<std::uint32_t> const& terms() {
+  std::vector<std::uint32_t>& terms() {
     for (PartialTerm& partial : partial_) flush(partial);
     return terms_;
   }

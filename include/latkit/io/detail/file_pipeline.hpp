@@ -39,9 +39,13 @@ class FilePipeline {
   };
 
   FilePipeline(Direction direction, NumberedFiles files, Resources resources)
-      : loading_(direction == Direction::load),
-        files_(std::move(files)),
-        resources_(std::move(resources)) {
+      : loading_(direction == Direction::load), files_(std::move(files)) {
+    set_resources(std::move(resources));
+  }
+
+  /// Between runs. Open files stay open.
+  void set_resources(Resources resources) {
+    resources_ = std::move(resources);
     // The host's threads have small buffers. The rest is for the ring, if that is ever needed.
     std::int64_t const own_bytes = resources_.buffer_bytes / 6;
     std::int64_t const ring_bytes = resources_.buffer_bytes - own_bytes;
@@ -57,7 +61,6 @@ class FilePipeline {
         loading_ && files_.concurrent ? std::max(host_threads_, staged_readers) : host_threads_;
     ring_ =
         PipelineSize::within(ring_bytes, smallest + RangeBatch::description_bytes, stage_threads);
-    buffers_.resize(host_threads_);
     use_threads(host_threads_);
   }
 
@@ -184,7 +187,7 @@ class FilePipeline {
   void use_threads(int count) {
     while (std::ssize(workers_) < count) workers_.emplace_back(files_, handle_turn_);
     for (FileWorker& worker : workers_)
-      worker.most_open_files = std::max<std::size_t>(1, open_files_ / count);
+      worker.most_open_files = std::max<std::size_t>(1, open_files_ / workers_.size());
   }
 
   /// The steps between the file and the values that run on the host.
@@ -223,15 +226,13 @@ class FilePipeline {
   }
 
   void run_fused(Ranges ranges, FormatSteps const& steps, Meter& meter) {
-    bool const buffered = needs_buffers(ranges);
+    std::int64_t const buffer_bytes =
+        needs_buffers(ranges) ? range_bytes_ + (loading_ ? 0 : write_bytes_) : 0;
     int count = at_most(std::ssize(ranges), host_threads_);
-    for (int thread = 0; buffered && thread < count; ++thread) {
-      reserve(buffers_[thread], "latkit::io::range", range_bytes_ + (loading_ ? 0 : write_bytes_));
-    }
     WorkQueue queue(std::ssize(ranges), count);
     HostWorkers threads = resources_.workers;
     // Each run starts on the host's threads, so that a storage can prove fast again.
-    bool has_readers = false;
+    int ranges_at_once = 1;
     is_slow_ = false;
     // The threads pause to report progress, and to make way for the readers.
     for (bool more = true; more;) {
@@ -240,12 +241,11 @@ class FilePipeline {
       std::atomic<bool> waits = false;
       threads.run("latkit::io::ranges", count, [&](int thread) {
         FileWorker& worker = workers_[thread];
-        std::byte* const buffer = has_readers ? slots_[thread] : buffers_[thread].data();
+        std::byte* const buffer = worker.buffer.at_least(ranges_at_once * buffer_bytes);
         worker.clock = {};
         try {
           while (!paused) {
-            auto const [first, taken] =
-                queue.take_several(thread, has_readers ? ranges_per_read_ : 1);
+            auto const [first, taken] = queue.take_several(thread, ranges_at_once);
             if (taken == 0) return worker.write_gathered();
             for (std::size_t i = first, end = first + taken; i < end;)
               i = move_ranges(ranges, steps, i, end, buffer, thread);
@@ -264,24 +264,27 @@ class FilePipeline {
       is_slow_ = is_slow_ || waits;
       int const readers = at_most(divide_up(queue.remaining(), ranges_per_read_), readers_);
       if (waits && readers > count) {
-        slots_.resize("latkit::io::ring", readers, buffered ? ranges_per_read_ * range_bytes_ : 0);
+        ranges_at_once = ranges_per_read_;
         threads = HostWorkers::separate(readers);
         count = readers;
-        has_readers = true;
         use_threads(count);
       }
     }
   }
 
   /// Fills slot after slot with as many ranges as fit.
-  std::vector<RangeBatch> cut_into_batches(Ranges ranges) {
-    slots_.resize("latkit::io::ring", ring_.slots, needs_buffers(ranges) ? ring_.slot_bytes : 0);
+  std::vector<RangeBatch> cut_into_batches(Ranges ranges, bool for_device) {
+    std::int64_t const slot_bytes = needs_buffers(ranges) ? ring_.slot_bytes : 0;
+    if (for_device) reserve(pinned_ring_, "latkit::io::ring", ring_.slots * slot_bytes);
+    std::byte* const ring =
+        for_device ? pinned_ring_.data() : host_ring_.at_least(ring_.slots * slot_bytes);
     std::vector<RangeBatch> batches;
     std::int64_t room = 0;
     for (std::size_t i = 0; i < ranges.size(); ++i) {
       std::int64_t const needed = ranges[i].bytes + RangeBatch::description_bytes;
       if (needed > room) {
-        batches.push_back({std::ssize(batches), i, 0, slots_[std::ssize(batches)], 0});
+        std::int64_t const number = std::ssize(batches);
+        batches.push_back({number, i, 0, ring + number % ring_.slots * slot_bytes, 0});
         room = ring_.slot_bytes;
       }
       room -= needed;
@@ -312,7 +315,7 @@ class FilePipeline {
 
   void run_staged(Ranges ranges, FormatSteps const& steps, Meter& meter) {
     using Kind = PipelineStage::Kind;
-    std::vector<RangeBatch> const batches = cut_into_batches(ranges);
+    std::vector<RangeBatch> const batches = cut_into_batches(ranges, steps.launch != nullptr);
     PipelineSize size = ring_;
     // A rank that has one thread keeps to it, unless the caller must feed a device.
     if (size.workers == 1 && !steps.launch) size.workers = 0;
@@ -375,8 +378,8 @@ class FilePipeline {
   bool is_slow_ = false;
   std::mutex handle_turn_;
   std::deque<FileWorker> workers_;
-  std::vector<Kokkos::View<std::byte*, Kokkos::HostSpace>> buffers_;
-  BufferRing<PinnedSpace> slots_;
+  HostBuffer host_ring_;
+  Kokkos::View<std::byte*, PinnedSpace> pinned_ring_;
   std::set<int> unsynced_;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 #include <ctime>
+#include <latkit/core/detail/memory.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/io/detail/file_ranges.hpp>
 #include <map>
@@ -12,6 +13,28 @@
 
 namespace latkit::detail {
 
+/// Scratch memory that is no View, since sets of files are also opened and closed without Kokkos.
+class HostBuffer {
+ public:
+  /// Aligned as a cache line. It keeps its contents unless it must grow.
+  std::byte* at_least(std::int64_t bytes) {
+    if (bytes > bytes_) {
+      lines_ = std::make_unique_for_overwrite<Line[]>(divide_up(bytes, sizeof(Line)));
+      bytes_ = bytes;
+      prefer_huge_pages(lines_.get(), bytes);
+    }
+    return reinterpret_cast<std::byte*>(lines_.get());
+  }
+
+ private:
+  struct alignas(64) Line {
+    std::byte bytes[64];
+  };
+
+  std::unique_ptr<Line[]> lines_;
+  std::int64_t bytes_ = 0;
+};
+
 class alignas(64) FileWorker {
  public:
   FileWorker(NumberedFiles const& files, std::mutex& handle_turn)
@@ -19,6 +42,7 @@ class alignas(64) FileWorker {
 
   PhaseTimes times;
   Stopwatch clock;
+  HostBuffer buffer;
   /// How many of its last reads waited for a disk or a network.
   int slow_reads = 0;
   std::size_t most_open_files = 1;

@@ -7,51 +7,77 @@
 
 namespace latkit::detail {
 
-/// One plan takes the field to this rank's whole share, and each window replays a part of it.
-template <Direction Way, ExecutionSpace Exec, FieldLike F>
+/// What the windows of a transfer allocate. Later transfers among the same ranks may use it again.
+template <ExecutionSpace Exec>
+struct WindowState {
+  /// It has no route of its own, and replays any.
+  std::shared_ptr<Plan<Exec>> plan;
+  Kokkos::View<std::byte*, PinnedSpace> on_host;
+  Kokkos::View<std::byte*, typename Exec::memory_space> on_device;
+
+  /// Collective.
+  WindowState(Direction direction, Exec const& exec, Communicator const& comm,
+              PlanOptions const& options) {
+    agree_on_plan(comm, "file's plan", 0, options);
+    plan = share_new<Plan<Exec>>(exec, comm, Route<Patch>(), options);
+    if (direction == Direction::load) plan = plan->reversed();
+  }
+};
+
+/// One route takes the field to this rank's whole share, and each window replays a part of it.
+template <Direction Way, ExecutionSpace Exec, PlanOperand F, Move M = Patch>
 class FieldWindows final : public ShareWindows {
  public:
-  /// Collective. `find` gives the patches that bring the share's rows.
+  /// Collective. `find` gives the moves that bring the share's rows.
   FieldWindows(Exec const& exec, F const& field, PlanOptions const& options,
-               std::function<std::vector<Patch>()> const& find)
-      : exec_(exec), field_(field) {
-    Communicator const& comm = field.lattice().comm();
-    site_bytes = field.components() * std::int64_t{sizeof(T)};
-    on_device = !CpuForms<Exec>;
-    agree_on_plan(comm, "file's plan", 0, options);
-    route_ = negotiate<Patch>(comm, options, find);
-    plan_ = std::make_shared<Plan<Exec>>(exec, comm, route_, options);
-    if (Way == Direction::load) plan_ = plan_->reversed();
-    auto* const dense = const_cast<T*>(dense_data(field.accessor(), field.components()));
-    if (auto const row = route_.unmoved_rows(); row && dense != nullptr && !on_device) {
-      exec.fence("latkit::io: host threads use the field next");
-      in_place = reinterpret_cast<std::byte*>(dense) + *row * site_bytes;
-    }
+               std::function<std::vector<M>()> const& find)
+      : exec_(exec),
+        field_(field),
+        state_(share_new<WindowState<Exec>>(Way, exec, field.lattice().comm(), options)),
+        route_(share_new<Route<M>>(negotiate<M>(field.lattice().comm(), options, find))) {
+    describe();
+  }
+
+  FieldWindows(Exec const& exec, F const& field, std::shared_ptr<WindowState<Exec>> state,
+               std::shared_ptr<Route<M> const> route)
+      : exec_(exec), field_(field), state_(std::move(state)), route_(std::move(route)) {
+    describe();
+  }
+
+  std::byte* host_window(std::int64_t rows) override {
+    reserve(state_->on_host, "latkit::io::window", rows * site_bytes);
+    // Windows differ in their messages. Room for the longest spares later ones an allocation.
+    Plan<Exec>& plan = *state_->plan;
+    plan.reserve_messages(plan.idle_replay(exec_),
+                          std::min(peers * rows, route_->source_sites) * site_bytes,
+                          route_->received.empty() ? 0 : rows * site_bytes);
+    return state_->on_host.data();
   }
 
   void prepare(RowWindow const& window) override {
-    replay_ = &plan_->idle_replay(exec_, route_, window, site_bytes);
-    if (on_device) reserve(staged_, "latkit::io::window", window.rows * site_bytes);
+    replay_ = &state_->plan->idle_replay(exec_, *route_, window, site_bytes);
+    if (on_device) reserve(state_->on_device, "latkit::io::window", window.rows * site_bytes);
   }
 
   void move(std::span<std::byte> values) override {
     std::int64_t const bytes = std::ssize(values);
     bool const crosses_bus = on_device && bytes > 0;
+    std::byte* const staged = state_->on_device.data();
     if (crosses_bus && Way == Direction::load)
-      copy_between<Memory, PinnedSpace>(exec_, staged_.data(), values.data(), bytes);
-    move_rows(on_device ? staged_.data() : values.data(), bytes / site_bytes);
+      copy_between<Memory, PinnedSpace>(exec_, staged, values.data(), bytes);
+    move_rows(on_device ? staged : values.data(), bytes / site_bytes);
     if (crosses_bus && Way == Direction::save)
-      copy_between<PinnedSpace, Memory>(exec_, values.data(), staged_.data(), bytes);
+      copy_between<PinnedSpace, Memory>(exec_, values.data(), staged, bytes);
     exec_.fence("latkit::io: the host uses the window's buffer next");
   }
 
   /// All ranks call it. Queues the copy of a window that lies in the memory of `Exec`.
   void move_rows(void* first, std::int64_t count) {
-    Rows const rows(static_cast<T*>(first), count, field_.components());
+    Rows const rows(static_cast<T*>(first), count, operand_components(field_));
     if constexpr (Way == Direction::load) {
-      plan_->run(*replay_, field_, rows);
+      state_->plan->run(*replay_, field_, rows);
     } else {
-      plan_->run(*replay_, rows, field_);
+      state_->plan->run(*replay_, rows, field_);
     }
   }
 
@@ -61,12 +87,31 @@ class FieldWindows final : public ShareWindows {
   using Rows =
       Kokkos::View<T**, Kokkos::LayoutRight, Memory, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
+  /// Shorter runs are better gathered into a window than read or written one by one.
+  static constexpr std::int64_t long_run_bytes = 256 << 10;
+
+  void describe() {
+    int const components = operand_components(field_);
+    site_bytes = components * std::int64_t{sizeof(T)};
+    on_device = !CpuForms<Exec>;
+    peers = route_->receivers;
+    void const* const dense = dense_data(operand_accessor(field_), components);
+    std::int64_t const cuts = std::ssize(route_->local) - 1;
+    if (dense == nullptr || on_device || cuts * long_run_bytes > route_->source_sites * site_bytes)
+      return;
+    exec_.fence("latkit::io: host threads use the field next");
+    auto* const first = static_cast<std::byte*>(const_cast<void*>(dense));
+    for (M const& move : route_->local) {
+      if (auto const run = as_run(move))
+        in_place.push_back({extent_of(*run), first + run->source * site_bytes});
+    }
+  }
+
   Exec exec_;
   F field_;
-  Route<Patch> route_;
-  std::shared_ptr<Plan<Exec>> plan_;
+  std::shared_ptr<WindowState<Exec>> state_;
+  std::shared_ptr<Route<M> const> route_;
   ReplayState<Exec>* replay_ = nullptr;
-  Kokkos::View<std::byte*, Memory> staged_;
 };
 
 /// Collective; blocks. Throws the same Error on every rank. Each rank takes an even share.

@@ -109,10 +109,11 @@ class FieldReader {
           result.selection ? result.selection->local_size() : result.lattice.local_box().volume(),
           site_bytes);
     });
-    set_->read(id, TypedRows<detail::Direction::load, Host, StridedAccessor<unsigned char>>(
-                       Host(), {result.lattice, result.selection, !result.selection},
-                       detail::strided_accessor(result.data, SameOrder{}), std::max(1, site_bytes),
-                       Parity::all, false));
+    // A field without sites has no bytes on a site either, but a row needs some.
+    decltype(result.data)
+        const rows(result.data.data(), result.data.extent(0), std::max(1, site_bytes));
+    set_->read(id, placed_rows<detail::Direction::load>(
+                       Host(), rows, {result.lattice, result.selection, !result.selection}, false));
     return result;
   }
 

@@ -5,7 +5,6 @@
 
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/lattice.hpp>
-#include <vector>
 
 namespace latkit::detail {
 
@@ -27,22 +26,6 @@ inline void require_same_processes(Communicator const& a, Communicator const& b)
   int relation = MPI_UNEQUAL;
   check_mpi(MPI_Comm_compare(a.handle(), b.handle(), &relation));
   if (relation == MPI_UNEQUAL) fail_usage("the two lattices are not on the same processes");
-}
-
-/// The numbers in `to` of processes that have `ranks` in `from`.
-inline std::vector<int> translate_ranks(Communicator const& to, Communicator const& from,
-                                        std::vector<int> const& ranks) {
-  if (to.handle() == from.handle() || ranks.empty()) return ranks;
-  MPI_Group to_group = MPI_GROUP_NULL;
-  MPI_Group from_group = MPI_GROUP_NULL;
-  check_mpi(MPI_Comm_group(to.handle(), &to_group));
-  check_mpi(MPI_Comm_group(from.handle(), &from_group));
-  std::vector<int> translated(ranks.size());
-  check_mpi(MPI_Group_translate_ranks(from_group, static_cast<int>(ranks.size()), ranks.data(),
-                                      to_group, translated.data()));
-  check_mpi(MPI_Group_free(&to_group));
-  check_mpi(MPI_Group_free(&from_group));
-  return translated;
 }
 
 template <int N>

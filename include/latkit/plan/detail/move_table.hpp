@@ -7,12 +7,26 @@
 #include <latkit/core/detail/divisor.hpp>
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/plan/detail/route.hpp>
-#include <latkit/plan/detail/site_list.hpp>
 #include <numeric>
 #include <optional>
 #include <vector>
 
 namespace latkit::detail {
+
+/// The piece that holds `position`, given where each of `pieces` non-empty pieces starts.
+KOKKOS_INLINE_FUNCTION std::int64_t find_piece(std::int64_t const* starts, std::int64_t pieces,
+                                               std::int64_t position) {
+  std::int64_t low = 0;
+  for (std::int64_t high = pieces; high - low > 1;) {
+    std::int64_t const middle = low + (high - low) / 2;
+    if (starts[middle] <= position) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
 
 /// The first row of some lines, and the step from each line to the next.
 struct LineStarts {

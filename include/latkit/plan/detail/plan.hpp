@@ -131,9 +131,15 @@ class Plan {
     Replay& replay = idle_replay(exec);
     replay.window.assign(exec, route, window);
     replay.is_window = true;
-    replay.outgoing.resize(outgoing(replay).sites() * site_bytes, is_staged());
-    replay.incoming.resize(incoming(replay).sites() * site_bytes, is_staged());
+    reserve_messages(replay, replay.window.sent.sites() * site_bytes,
+                     replay.window.received.sites() * site_bytes);
     return replay;
+  }
+
+  /// Makes room for so many bytes of what a route sends and receives.
+  void reserve_messages(Replay& replay, std::int64_t sent, std::int64_t received) const {
+    replay.outgoing.resize(backward_ ? received : sent, is_staged());
+    replay.incoming.resize(backward_ ? sent : received, is_staged());
   }
 
   /// The first half of a replay. It waits for no other rank. With `may_be_in_place`, MPI may use

@@ -29,16 +29,8 @@ struct Route {
   std::int64_t source_sites = 0;
   /// Each peer's moves are in the order of their destination rows, so a window can bisect them.
   bool ascends = false;
-
-  /// The first source row, if all that this rank does is to copy consecutive rows to row 0 and up.
-  std::optional<std::int64_t> unmoved_rows() const
-    requires std::same_as<M, Patch>
-  {
-    if (local.size() != 1 || !sent.empty() || !received.empty()) return std::nullopt;
-    Patch const run = collapsed(local[0]);
-    if (run.extents[0] != run.sites() || run.to.first != 0) return std::nullopt;
-    return run.from.first;
-  }
+  /// How many other ranks this one sends to.
+  std::int64_t receivers = 0;
 };
 
 /// Rows of a plan's destination, the same on all ranks. A replay of the window moves only those,
@@ -52,6 +44,24 @@ struct RowWindow {
 
 inline std::int64_t sites_of(Patch const& move) { return move.sites(); }
 inline std::int64_t sites_of(CopyRun const& move) { return move.length; }
+
+/// The move as one run, if its rows are consecutive at both ends.
+inline std::optional<CopyRun> as_run(CopyRun const& move) { return move; }
+inline std::optional<CopyRun> as_run(Patch const& move) {
+  if (collapsed(move).extents[0] != move.sites()) return std::nullopt;
+  return CopyRun{move.peer, move.from.first, move.to.first, move.sites()};
+}
+
+/// Lengthens the last of `runs` if `next` continues it.
+inline void append_run(std::vector<CopyRun>& runs, CopyRun const& next) {
+  if (!runs.empty() && runs.back().peer == next.peer &&
+      runs.back().source + runs.back().length == next.source &&
+      runs.back().destination + runs.back().length == next.destination) {
+    runs.back().length += next.length;
+  } else {
+    runs.push_back(next);
+  }
+}
 
 /// From a move's first destination row to its last.
 inline RowWindow extent_of(CopyRun const& move) { return {move.destination, move.length}; }
@@ -127,6 +137,7 @@ template <Move M>
   // Only ranks that share sites exchange these lists.
   requests = exchange_lists(comm, requests, options.max_message_bytes);
   // What the others want is what this rank sends.
+  route.receivers = std::ssize(requests);
   comm.collectively([&] {
     for (auto const& [peer, list] : requests) {
       for (std::size_t at = 0; at < list.size(); at += words) {

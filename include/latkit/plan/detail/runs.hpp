@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <latkit/plan/detail/lattice_checks.hpp>
-#include <latkit/plan/route.hpp>
+#include <latkit/plan/detail/route.hpp>
 #include <span>
 #include <utility>
 #include <vector>
@@ -72,14 +72,7 @@ std::vector<CopyRun> runs_from_points(Lattice<N> const& lattice, Parity parity,
       owner = lattice.decomposition().owner(points[i]);
       owner_sites = lattice.sites_in(lattice.decomposition().box(owner), parity);
     }
-    CopyRun const next{owner, owner_sites.index(points[i]), row_of(i), 1};
-    if (!runs.empty() && runs.back().peer == owner &&
-        runs.back().source + runs.back().length == next.source &&
-        runs.back().destination + runs.back().length == next.destination) {
-      ++runs.back().length;
-    } else {
-      runs.push_back(next);
-    }
+    append_run(runs, {owner, owner_sites.index(points[i]), row_of(i), 1});
   }
   return runs;
 }

@@ -2,59 +2,55 @@
 // unfinished does not look like one, to latkit or to Qlattice.
 #pragma once
 
-#include <latkit/io/fields/detail/index_file.hpp>
 #include <latkit/io/fields/detail/part_io.hpp>
 
 namespace latkit::detail::fieldset {
 
 class RecordAppender {
  public:
-  /// `payloads` has an entry for every file of the set.
   RecordAppender(PartIo& io, Coord<4> const& layout, FieldKey key,
-                 std::shared_ptr<Stream const> stream, std::vector<Payload> const& payloads)
-      : io_(io), layout_(layout), key_(std::move(key)), stream_(std::move(stream)) {
-    for (int const file : stream_->files) payloads_.push_back(payloads[file]);
-    finished_.resize(payloads_.size());
-  }
+                 std::shared_ptr<Stream const> stream, Payloads payloads)
+      : io_(io),
+        layout_(layout),
+        key_(std::move(key)),
+        stream_(std::move(stream)),
+        payloads_(std::move(payloads)),
+        finished_(stream_->files.size()) {}
+
+  Payloads& payloads() { return payloads_; }
 
   /// Roughly, for the bound on staged bytes.
   std::int64_t own_bytes() const {
-    return 256 + std::ssize(key_.name) + std::ssize(payloads_) * std::int64_t{sizeof(Payload)};
+    return 256 + std::ssize(key_.name) + 24 * std::ssize(payloads_.starts());
+  }
+
+  /// Whether `put` would join the rows of each of this rank's files to their header.
+  bool is_small() const {
+    return std::ranges::all_of(
+        stream_->files, [this](int file) { return payloads_.row_bytes(file) <= joined_bytes; });
   }
 
   void begin() {
-    for (Payload const& payload : payloads_) {
-      if (payload.bytes >= reserved_bytes) {
-        io_.file(payload.file).reserve_at(payload.offset, payload.bytes);
-      }
+    for (int const file : stream_->files) {
+      if (payloads_.bytes(file) >= reserved_bytes)
+        io_.file(file).reserve_at(payloads_.offset(file), payloads_.bytes(file));
     }
   }
 
-  void put(std::span<PayloadPiece const> pieces, HostWorkers const& workers, Meter& meter) {
-    std::vector<PayloadPiece> large;
-    for (PayloadPiece const& piece : pieces) {
-      if (piece.bytes <= joined_bytes &&
-          piece.bytes == payloads_[piece.payload].bytes - bitset_bytes(key_, layout_)) {
-        Stopwatch clock;
-        finish(piece.payload, {piece.data, static_cast<std::size_t>(piece.bytes)});
-        clock.lap(meter.phases()[Phase::write], piece.bytes);
-      } else {
-        large.push_back(piece);
-      }
-    }
-    io_.transfer(workers, payloads_, large, meter);
+  /// Writes rows of one of this rank's files, from byte `first` of its rows on.
+  void put(int file, std::int64_t first, std::span<std::byte const> rows) {
+    std::int64_t const offset = payloads_.rows_offset(file) + first;
+    payloads_.add(file, offset, rows);
+    if (std::ssize(rows) <= joined_bytes && std::ssize(rows) == payloads_.row_bytes(file))
+      return finish(stream_->slot_of(file), rows);
+    io_.file(file).write(offset, rows);
   }
 
-  /// In place of `put`, for rows that other code has written. `terms` are by file.
-  void take_terms(std::vector<std::uint32_t> const& terms) {
-    for (Payload& payload : payloads_) payload.terms = terms[payload.file];
-  }
-
-  /// Once all rows have been put. Sets the entries of `crcs` for this rank's files.
+  /// Once all rows have been written and summed. Sets the entries of `crcs` for this rank's files.
   void end(std::vector<std::uint32_t>& crcs) {
-    for (std::size_t slot = 0; slot < payloads_.size(); ++slot) {
+    for (std::size_t slot = 0; slot < finished_.size(); ++slot) {
       if (!finished_[slot]) finish(slot, {});
-      crcs[payloads_[slot].file] = payloads_[slot].crc();
+      crcs[stream_->files[slot]] = payloads_.crc(stream_->files[slot]);
     }
   }
 
@@ -66,14 +62,14 @@ class RecordAppender {
 
   /// Writes the header, the bitset and `rows`, which are all or none.
   void finish(std::size_t slot, std::span<std::byte const> rows) {
-    Payload& payload = payloads_[slot];
-    payload.add_bitset(io_.crc_function(), stream_->bits[slot]);
-    if (!rows.empty()) payload.add_term(extend_term(io_.crc_function(), 0, rows), payload.bytes);
-    std::string bytes = format_header(key_, layout_, payload.crc(), payload.bytes);
-    for (auto const part : {stream_->bits[slot].bytes(), rows}) {
+    int const file = stream_->files[slot];
+    auto const bitset = stream_->bits[slot].bytes();
+    payloads_.add(file, payloads_.offset(file), bitset);
+    std::string bytes = format_header(key_, layout_, payloads_.crc(file), payloads_.bytes(file));
+    for (auto const part : {bitset, rows}) {
       if (!part.empty()) bytes.append(reinterpret_cast<char const*>(part.data()), part.size());
     }
-    io_.file(payload.file).write(payload.offset - header_bytes(key_.name), bytes_in(bytes));
+    io_.file(file).write(payloads_.starts()[file], bytes_in(bytes));
     finished_[slot] = true;
   }
 
@@ -81,7 +77,7 @@ class RecordAppender {
   Coord<4> layout_;
   FieldKey key_;
   std::shared_ptr<Stream const> stream_;
-  std::vector<Payload> payloads_;
+  Payloads payloads_;
   std::vector<bool> finished_;
 };
 

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
+#include <latkit/io/fields/detail/appender.hpp>
 #include <latkit/io/fields/detail/creation.hpp>
 #include <latkit/io/fields/detail/set_reader.hpp>
 #include <latkit/io/fields/detail/tiles.hpp>
@@ -21,7 +22,7 @@ class Repartitioner {
         options_(options),
         meter_(meter),
         reader_(part_reader(source)),
-        writer_(Direction::save, target.storage(), target_, source.crc_function()),
+        writer_(Direction::save, target.storage(), target_),
         mark_(target_.files()) {}
 
   /// Publishes the new set, and adds to the notices.
@@ -46,25 +47,23 @@ class Repartitioner {
     StoredField field(source_, number, source_.location().share_of_files(), reader_);
     FieldKey const& key = field.key();
     SiteBits const whole = global_bits(field);
-    TiledPayloads copy(target_, key, whole, field.site_bytes(), mark_.sizes);
-    for_each_tile(
-        field, whole, workers_, reader_, options_.buffer_bytes, meter_,
-        [&](Tile const& tile) { copy.transfer(Direction::save, tile, workers_, writer_, meter_); });
-    copy.sum_terms(comm_);
-    Offsets const starts = mark_.sizes;
-    comm_.collectively([&] {
-      for (int file = 0; file < target_.files(); ++file) {
-        Payload& payload = copy.payload(file);
-        mark_.sizes[file] = payload.offset + payload.bytes;
-        if (file % comm_.size() != comm_.rank()) continue;
-        payload.add_bitset(source_.crc_function(), copy.bits(file));
-        mark_.crcs[file] = payload.crc();
-        AnyFile& part = writer_.file(file);
-        part.write(starts[file],
-                   bytes_in(format_header(key, target_.layout, payload.crc(), payload.bytes)));
-        part.write(payload.offset, copy.bits(file).bytes());
-      }
-    });
+    TileSorter sorter(target_, key, whole, field.site_bytes());
+    Offsets row_bytes(target_.files());
+    for (int file = 0; file < target_.files(); ++file)
+      row_bytes[file] = sorter.bits(file).rows() * field.site_bytes();
+    Stream own;
+    for (int file = comm_.rank(); file < target_.files(); file += comm_.size())
+      own.add(file, sorter.bits(file));
+    RecordAppender copy(writer_, target_.layout, key, share_new<Stream>(std::move(own)),
+                        Payloads::appended(source_.crc_function(), key, target_.layout, mark_.sizes,
+                                           std::move(row_bytes)));
+    for_each_tile(field, whole, workers_, reader_, options_.buffer_bytes, meter_,
+                  [&](Tile const& tile) {
+                    sorter.transfer(tile, copy.payloads(), workers_, writer_, meter_);
+                  });
+    copy.payloads().sum_over(comm_);
+    comm_.collectively([&] { copy.end(mark_.crcs); });
+    Offsets const starts = std::exchange(mark_.sizes, copy.payloads().stops());
     mark_.add(key);
     if (comm_.is_root()) index_.add(key, starts, mark_.sizes);
   }

@@ -3,7 +3,7 @@
 
 #include <latkit/core/detail/roll_call.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/fields/detail/shuffler.hpp>
+#include <latkit/io/fields/detail/row_transfer.hpp>
 #include <latkit/io/fields/detail/stored_field.hpp>
 #include <latkit/io/fields/names.hpp>
 #include <latkit/io/fields/options.hpp>
@@ -97,13 +97,12 @@ class SetReader {
     check_site_bytes(field, rows.shape);
     bool const fills_rest = field.key().sparse && !placement.selection;
     if (fills_rest) placement.selection = selection_of(field, placement.lattice);
-    auto const plan = plan_for(field, placement);
-    Shuffler shuffler(Direction::load, comm(), *plan, rows, buffer_.get(), options_.buffer_bytes,
-                      meter);
+    auto const shares = shares_for(field, placement);
+    bool const by_holders =
+        catalog_.location().stride == 1 && shares->has_long_spans(rows.shape.site_bytes());
     if (fills_rest) rows.clear();
-    shuffler.run([&](std::span<PayloadPiece const> pieces) {
-      io_.transfer(rows.workers, field.payloads(), pieces, meter);
-    });
+    RowTransfer(comm(), rows, shares, by_holders, *buffers_, options_.buffer_bytes)
+        .run(io_, field.payloads(), meter);
     field.require_crcs();
     Report report = meter.finish(comm(), Phase::read);
     report.total.bytes = field.bytes();
@@ -173,10 +172,10 @@ class SetReader {
     return *last;
   }
 
-  std::shared_ptr<Shuffle const> plan_for(StoredField const& field, Placement const& placement) {
+  std::shared_ptr<Shares const> shares_for(StoredField const& field, Placement const& placement) {
     try {
-      return find_shuffle(comm(), catalog_.parts(), owners_, placement, &field.stream(),
-                          field.selection_hash());
+      return find_shares(comm(), catalog_.parts(), owners_, placement, &field.stream(),
+                         field.selection_hash());
     } catch (Error const& error) {
       if (error.kind() != ErrorKind::usage) throw;
       refuse(field.number(), error.cause());
@@ -193,7 +192,7 @@ class SetReader {
   std::vector<int> owners_;
   UntilFinalize<std::optional<Selection<4>>> last_selection_;
   std::uint64_t last_selection_hash_ = 0;
-  UntilFinalize<RowBuffer> buffer_;
+  std::shared_ptr<PlanCache> buffers_ = buffer_cache();
 };
 
 }  // namespace latkit::detail::fieldset

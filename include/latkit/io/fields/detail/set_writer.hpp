@@ -6,8 +6,7 @@
 #include <latkit/io/detail/background.hpp>
 #include <latkit/io/fields/detail/appender.hpp>
 #include <latkit/io/fields/detail/recovery.hpp>
-#include <latkit/io/fields/detail/shuffler.hpp>
-#include <latkit/io/fields/detail/spanning_write.hpp>
+#include <latkit/io/fields/detail/row_transfer.hpp>
 #include <latkit/io/fields/detail/staging.hpp>
 #include <latkit/io/fields/detail/writer_note.hpp>
 #include <latkit/io/fields/options.hpp>
@@ -48,7 +47,7 @@ class SetWriter {
   std::vector<std::string> const& notices() const { return notices_; }
   bool is_open() const { return io_.has_value(); }
 
-  Report write(std::string const& name, AnyRows&& rows) {
+  Report write(std::string const& name, AnyRows const& rows) {
     Kokkos::Profiling::ScopedRegion const region("latkit::FieldWriter::write");
     Meter meter;
     require_usable();
@@ -57,24 +56,25 @@ class SetWriter {
     Placement const& placement = rows.placement;
     comm_.collectively([&] {
       check_field(name, rows);
-      if (rows.shape.as_float) rows.overflowed = cleared_flag();
       if (locked_ && comm_.is_root()) locked_->location().storage->confirm();
     });
     comm_.require_same(digest(name, rows.signature(comm_)),
                        "the name, shape or decomposition of a field to write");
     // Each file keeps one owner, so that its headers appear in order.
     if (owners_.empty()) owners_ = choose_owners(comm_, parts_, placement.lattice, stride_);
-    auto const plan = find_shuffle(comm_, parts_, owners_, placement);
+    auto const shares = find_shares(comm_, parts_, owners_, placement);
     FieldKey const key{name, placement.selection.has_value(), placement.lattice.extents()};
-    std::vector<Payload> payloads;
-    Offsets stops;
-    for (int file = 0; file < parts_.files(); ++file) {
-      payloads.push_back(
-          {file, mark_.sizes[file] + header_bytes(name),
-           bitset_bytes(key, parts_.layout) + plan->file_rows[file] * rows.shape.site_bytes()});
-      stops.push_back(payloads.back().offset + payloads.back().bytes);
-    }
-    append_record(key, *plan, rows, payloads, meter);
+    std::int64_t const site_bytes = rows.shape.site_bytes();
+    Offsets row_bytes = shares->file_rows;
+    for (std::int64_t& count : row_bytes) count *= site_bytes;
+    auto const record = share_new<RecordAppender>(
+        *io_, parts_.layout, key, shares->stream,
+        Payloads::appended(crc_, key, parts_.layout, mark_.sizes, std::move(row_bytes)));
+    // In the background, an owner could not know when the other ranks' rows are written.
+    bool const by_holders = !queue_ && stride_ == 1 && shares->has_long_spans(site_bytes);
+    RowTransfer transfer(comm_, rows, shares, by_holders, *buffers_, options_.buffer_bytes);
+    fatal_on_failure([&] { append_record(record, transfer, by_holders, site_bytes, meter); });
+    Offsets const& stops = record->payloads().stops();
     if (comm_.is_root()) index_.add(key, mark_.sizes, stops);
     Report report = meter.finish(comm_, Phase::write);
     report.total.bytes = payload_bytes_between(name, mark_.sizes, stops);
@@ -82,7 +82,7 @@ class SetWriter {
     mark_.add(key);
     names_.add(name);
     has_unflushed_ = true;
-    if (rows.shape.as_float && comm_.all_reduce(std::int64_t{*rows.overflowed}, MPI_MAX) != 0) {
+    if (transfer.overflowed()) {
       report.notices.push_back(concat(parts_.folder, ": field ", quote_name(name),
                                       " has values too large for floats, stored as infinities"));
     }
@@ -176,7 +176,7 @@ class SetWriter {
     files_ = std::move(files);
     written_ = parts;
     own_crcs_.resize(parts.files());
-    io_.emplace(Direction::save, files_, written_, crc_);
+    io_.emplace(Direction::save, files_, written_);
   }
 
   /// Returns false if there is nothing to publish, or if every write has been refused.
@@ -274,40 +274,19 @@ class SetWriter {
     }
   }
 
-  int* cleared_flag() {
-    auto& flag = overflow_flag_.get();
-    reserve(flag, "latkit::fields::overflow", 1);
-    flag[0] = 0;
-    return flag.data();
-  }
-
-  void append_record(FieldKey const& key, Shuffle const& plan, AnyRows const& rows,
-                     std::vector<Payload> const& payloads, Meter& meter) {
-    auto const record =
-        std::make_shared<RecordAppender>(*io_, parts_.layout, key, plan.stream, payloads);
-    auto const around = [&](std::function<void()> const& put_rows) {
-      fatal_on_failure([&] {
-        comm_.collectively([&] { in_order(record->own_bytes(), [record] { record->begin(); }); });
-        put_rows();
-        comm_.collectively([&] { in_order(256, [this, record] { record->end(own_crcs_); }); });
-      });
-    };
-    // In the background, an owner could not know when the other ranks' rows are written.
-    if (!queue_ && stride_ == 1 && has_long_spans(plan, rows.shape.site_bytes())) {
-      SpanningWrite spans(comm_, plan, rows, payloads, buffer_.get(), options_.buffer_bytes);
-      return around([&] { record->take_terms(spans.run(*io_, meter)); });
+  void append_record(std::shared_ptr<RecordAppender> const& record, RowTransfer& transfer,
+                     bool by_holders, std::int64_t site_bytes, Meter& meter) {
+    comm_.collectively([&] { in_order(record->own_bytes(), [record] { record->begin(); }); });
+    if (queue_ || (!by_holders && record->is_small())) {
+      transfer.divert(
+          *io_,
+          [&](SiteChunk const& chunk) { put_copy(record, transfer, chunk, site_bytes, meter); },
+          meter);
+    } else {
+      transfer.run(*io_, record->payloads(), meter);
     }
-    Shuffler shuffler(Direction::save, comm_, plan, rows, buffer_.get(), options_.buffer_bytes,
-                      meter);
-    around([&] {
-      shuffler.run([&](std::span<PayloadPiece const> pieces) {
-        if (queue_) {
-          stage(record, pieces);
-        } else {
-          record->put(pieces, rows.workers, meter);
-        }
-      });
-    });
+    if (by_holders) record->payloads().sum_over(comm_);
+    comm_.collectively([&] { in_order(256, [this, record] { record->end(own_crcs_); }); });
   }
 
   /// After a failure of the storage, the files' ends are unknown, and a second sync would wrongly
@@ -329,18 +308,26 @@ class SetWriter {
     queue_->push(std::move(task));
   }
 
-  void stage(std::shared_ptr<RecordAppender> const& record, std::span<PayloadPiece const> pieces) {
+  /// Encodes a chunk into memory of the writer's own, and writes it from there, now or later.
+  void put_copy(std::shared_ptr<RecordAppender> const& record, RowTransfer& transfer,
+                SiteChunk const& chunk, std::int64_t site_bytes, Meter& meter) {
     constexpr std::int64_t task_bytes = 128;
-    std::int64_t const step = queue_->max_task_bytes() - task_bytes;
-    for (PayloadPiece const& piece : pieces) {
-      for (std::int64_t at = 0; at < piece.bytes; at += step) {
-        PayloadPiece staged{piece.payload, piece.at + at, std::min(step, piece.bytes - at)};
-        staged.data = queue_->claim(staged.bytes + task_bytes);
-        std::memcpy(staged.data, piece.data + at, staged.bytes);
-        queue_->push([record, staged] {
-          Meter unused;
-          record->put({&staged, 1}, HostWorkers(), unused);
-        });
+    std::int64_t const bytes = chunk.sites * site_bytes;
+    std::int64_t const step = queue_ ? queue_->max_task_bytes() / 64 * 64 - task_bytes : bytes;
+    for (std::int64_t at = 0; at < bytes; at += step) {
+      std::int64_t const count = std::min(step, bytes - at);
+      std::span const copy(queue_ ? queue_->claim(count + task_bytes) : small_rows_.at_least(count),
+                           count);
+      transfer.encode(copy, chunk, at);
+      auto const put = [record, file = chunk.file, first = chunk.first * site_bytes + at, copy] {
+        record->put(file, first, copy);
+      };
+      if (queue_) {
+        queue_->push(put);
+      } else {
+        Stopwatch clock;
+        put();
+        clock.lap(meter.phases()[Phase::write], count);
       }
     }
   }
@@ -348,7 +335,7 @@ class SetWriter {
   void stop_writing() {
     queue_.reset();
     io_.reset();
-    buffer_ = {};
+    buffers_.reset();
   }
 
   void free_set() {
@@ -381,8 +368,8 @@ class SetWriter {
   bool was_asked_to_write_ = false;
   bool has_unflushed_ = false;
   std::optional<Error> failure_;
-  UntilFinalize<RowBuffer> buffer_;
-  UntilFinalize<Kokkos::View<int*, PinnedSpace>> overflow_flag_;
+  std::shared_ptr<PlanCache> buffers_ = buffer_cache();
+  HostBuffer small_rows_;
   // In this order, the thread ends before the files close, and those before the lock is freed.
   std::optional<NewSet> replacement_;
   std::optional<LockedSet> locked_;

@@ -1,6 +1,7 @@
 // Which sites of a box a record stores, and the row of each.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
@@ -67,6 +68,9 @@ struct Stream {
   std::vector<std::int64_t> first_rows{0};
 
   std::int64_t rows() const { return first_rows.back(); }
+  std::size_t slot_of(int file) const {
+    return std::ranges::lower_bound(files, file) - files.begin();
+  }
 
   void add(int file, SiteBits stored) {
     stored.count_rows();

@@ -9,7 +9,7 @@
 namespace latkit::detail::fieldset {
 
 inline PartIo part_reader(Catalog const& catalog) {
-  return {Direction::load, catalog.location().files, catalog.parts(), catalog.crc_function()};
+  return {Direction::load, catalog.location().files, catalog.parts()};
 }
 
 class StoredField {
@@ -17,16 +17,12 @@ class StoredField {
   /// Collective; the ranks' `files` cover the set once. Throws if the headers show damage.
   StoredField(Catalog const& catalog, std::int64_t number, std::vector<int> const& files,
               PartIo& io)
-      : catalog_(&catalog), number_(number) {
-    Record const& record = catalog.records()[number];
-    if (!record.damage.empty()) throw damage(record.damaged_file, record.damage);
+      : catalog_(&catalog), number_(number), payloads_(locate(catalog, number)) {
     Communicator const& comm = catalog.comm();
-    starts_ = catalog.bounds(number);
-    Offsets const stops = catalog.bounds(number + 1);
     std::array<std::uint64_t, 2> sums{};  // the sites, and a hash of where they are
     comm.collectively([&] {
       for (int const file : files) {
-        open_part(io, file, stops[file]);
+        open_part(io, file);
         if (key().sparse) sums[1] += xxh3(stream_.bits.back().bytes(), file);
       }
       sums[0] = stream_.rows();
@@ -41,29 +37,29 @@ class StoredField {
   std::int64_t number() const { return number_; }
   FieldKey const& key() const { return catalog_->records()[number_].key; }
   std::int64_t bytes() const { return catalog_->records()[number_].bytes; }
-  Offsets const& starts() const { return starts_; }
   std::int64_t sites() const { return sites_; }
   /// 0 if no site is stored.
   std::int64_t site_bytes() const { return site_bytes_; }
   std::uint64_t selection_hash() const { return selection_hash_; }
 
   Stream const& stream() const { return stream_; }
-  /// One for each of the stream's files, with the bitset already summed.
-  std::span<Payload> payloads() { return payloads_; }
+  /// The bitsets of the stream's files are already summed.
+  Payloads& payloads() { return payloads_; }
 
-  /// Local. Once every row of the stream has been read, an error for each wrong CRC.
-  std::vector<Error> crc_errors() const {
+  /// Collective, once every row has been read. An error for each wrong CRC in the stream's files.
+  std::vector<Error> crc_errors() {
+    payloads_.sum_over(catalog_->comm());
     std::vector<Error> errors;
-    for (std::size_t slot = 0; slot < payloads_.size(); ++slot) {
-      if (payloads_[slot].crc() == crcs_[slot]) continue;
+    for (std::size_t slot = 0; slot < crcs_.size(); ++slot) {
+      int const file = stream_.files[slot];
+      if (payloads_.crc(file) == crcs_[slot]) continue;
       errors.push_back(
-          damage(payloads_[slot].file,
-                 concat("its data at byte ", payloads_[slot].offset, " fails its CRC")));
+          damage(file, concat("its data at byte ", payloads_.offset(file), " fails its CRC")));
     }
     return errors;
   }
 
-  void require_crcs() const {
+  void require_crcs() {
     auto const errors = crc_errors();
     catalog_->comm().throw_if_any(errors.empty() ? std::nullopt : std::optional(errors[0]));
   }
@@ -71,62 +67,70 @@ class StoredField {
   /// Collective. Reads every row, only to sum it.
   void read_unseen(HostWorkers const& workers, PartIo& io, Meter& meter) {
     catalog_->comm().collectively([&] {
-      std::vector<PayloadPiece> pieces;
-      add_pieces(pieces, stream_, site_bytes_, 0, stream_.rows(), nullptr);
-      io.transfer(workers, payloads_, pieces, meter);
+      std::vector<FileRange> rows;
+      for (int const file : stream_.files)
+        rows.push_back({file, payloads_.rows_offset(file), payloads_.row_bytes(file)});
+      io.transfer(workers, payloads_, rows, meter);
     });
   }
 
  private:
+  static Payloads locate(Catalog const& catalog, std::int64_t number) {
+    Record const& record = catalog.records()[number];
+    if (!record.damage.empty()) throw catalog.damage_of(number, record.damaged_file, record.damage);
+    // Each of these is collective, so they must come in one order.
+    Offsets starts = catalog.bounds(number);
+    Offsets stops = catalog.bounds(number + 1);
+    return {catalog.crc_function(), record.key, catalog.parts().layout, std::move(starts),
+            std::move(stops)};
+  }
+
   Error damage(int file, std::string const& cause) const {
     return catalog_->damage_of(number_, file, cause);
   }
 
-  void open_part(PartIo& io, int file, std::int64_t stop) {
+  void open_part(PartIo& io, int file) {
     Coord<4> const& layout = catalog_->parts().layout;
     AnyFile& part = io.file(file);
     ByteWindow window(part);
-    Header const header = read_header(window, starts_[file], layout);
-    if (header.state != HeaderState::valid || header.key != key() || header.stop() != stop) {
-      throw damage(file, concat("its header at byte ", starts_[file], " is not as it should be"));
+    std::int64_t const start = payloads_.starts()[file];
+    Header const header = read_header(window, start, layout);
+    if (header.state != HeaderState::valid || header.key != key() ||
+        header.stop() != payloads_.stops()[file]) {
+      throw damage(file, concat("its header at byte ", start, " is not as it should be"));
     }
     SiteBits bits(volume(key().dims / layout), key().sparse);
     part.read(header.payload, bits.bytes());
-    payloads_.push_back({file, header.payload, header.payload_bytes});
-    payloads_.back().add_bitset(io.crc_function(), bits);
+    payloads_.add(file, header.payload, bits.bytes());
     crcs_.push_back(header.crc);
     stream_.add(file, std::move(bits));
   }
 
   void agree_on_site_bytes() {
-    std::int64_t const skipped = bitset_bytes(key(), catalog_->parts().layout);
-    auto const misfit = [&](std::size_t slot) {
-      return damage(payloads_[slot].file, "its size does not fit the number of its sites");
+    auto const require_fit = [&](FunctionRef<bool(std::int64_t rows, std::int64_t bytes)> fits) {
+      catalog_->comm().collectively([&] {
+        for (std::size_t slot = 0; slot < stream_.files.size(); ++slot) {
+          int const file = stream_.files[slot];
+          if (fits(stream_.bits[slot].rows(), payloads_.row_bytes(file))) continue;
+          throw damage(file, "its size does not fit the number of its sites");
+        }
+      });
     };
-    catalog_->comm().collectively([&] {
-      for (std::size_t slot = 0; slot < payloads_.size(); ++slot) {
-        std::int64_t const rows = stream_.bits[slot].rows();
-        std::int64_t const bytes = payloads_[slot].bytes - skipped;
-        if (rows == 0 ? bytes != 0 : bytes == 0 || bytes % rows != 0) throw misfit(slot);
-        if (rows > 0) site_bytes_ = std::max(site_bytes_, bytes / rows);
-      }
+    require_fit([&](std::int64_t rows, std::int64_t bytes) {
+      if (rows == 0) return bytes == 0;
+      site_bytes_ = std::max(site_bytes_, bytes / rows);
+      return bytes != 0 && bytes % rows == 0;
     });
     site_bytes_ = catalog_->comm().all_reduce(site_bytes_, MPI_MAX);
-    catalog_->comm().collectively([&] {
-      for (std::size_t slot = 0; slot < payloads_.size(); ++slot) {
-        if (checked_product({stream_.bits[slot].rows(), site_bytes_}) !=
-            payloads_[slot].bytes - skipped) {
-          throw misfit(slot);
-        }
-      }
+    require_fit([&](std::int64_t rows, std::int64_t bytes) {
+      return checked_product({rows, site_bytes_}) == bytes;
     });
   }
 
   Catalog const* catalog_;
   std::int64_t number_;
-  Offsets starts_;
+  Payloads payloads_;
   Stream stream_;
-  std::vector<Payload> payloads_;
   std::vector<std::uint32_t> crcs_;
   std::int64_t sites_ = 0;
   std::int64_t site_bytes_ = 0;

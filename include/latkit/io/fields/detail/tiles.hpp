@@ -15,11 +15,11 @@ struct Tile {
   std::span<std::byte> rows;
 };
 
-/// One field's payloads in all files of one layout.
-class TiledPayloads {
+/// Where the rows of a tile lie in the files of one layout.
+class TileSorter {
  public:
-  TiledPayloads(PartGrid const& parts, FieldKey const& key, SiteBits const& whole,
-                std::int64_t site_bytes, Offsets const& starts)
+  TileSorter(PartGrid const& parts, FieldKey const& key, SiteBits const& whole,
+             std::int64_t site_bytes)
       : parts_(parts),
         dims_(key.dims),
         whole_(whole),
@@ -32,25 +32,20 @@ class TiledPayloads {
         bits_[file].set(parts.box(dims_, file).index(point));
       });
     }
-    for (int file = 0; file < parts.files(); ++file) {
-      bits_[file].count_rows();
-      payloads_.push_back({file, starts[file] + header_bytes(key.name),
-                           bitset_bytes(key, parts.layout) + bits_[file].rows() * site_bytes});
-    }
+    for (SiteBits& bits : bits_) bits.count_rows();
   }
 
   SiteBits const& bits(int file) const { return bits_[file]; }
-  Payload& payload(int file) { return payloads_[file]; }
 
-  /// Local. Reads a tile from the files, or writes it to them.
-  void transfer(Direction direction, Tile const& tile, HostWorkers const& workers, PartIo& io,
+  /// Local. Reads a tile from `payloads`, or writes it to them.
+  void transfer(Tile const& tile, Payloads& payloads, HostWorkers const& workers, PartIo& io,
                 Meter& meter) {
     scratch_.resize(std::max(scratch_.size(), tile.rows.size()));
     Coord<4> const extents = dims_ / parts_.layout;
     Coord<4> const low = tile.box.origin / extents;
     Box<4> const files{low,
                        (tile.box.origin + tile.box.extents - ones<4>) / extents - low + ones<4>};
-    std::vector<PayloadPiece> pieces;
+    std::vector<FileRange> pieces;
     std::byte* next = scratch_.data();
     for (std::int64_t i = 0; i < files.volume(); ++i) {
       auto const file = static_cast<int>(linear_index(files.point(i), parts_.layout));
@@ -58,37 +53,27 @@ class TiledPayloads {
       Box<4> const common = intersect(part, tile.box);
       std::int64_t const site = part.index(common.origin);
       std::int64_t const row = bits_[file].rows_before(site);
-      pieces.push_back(
-          {static_cast<std::size_t>(file), std::ssize(bits_[file].bytes()) + row * site_bytes_,
-           (bits_[file].rows_before(site + common.volume()) - row) * site_bytes_, next});
+      pieces.push_back({file, payloads.rows_offset(file) + row * site_bytes_,
+                        (bits_[file].rows_before(site + common.volume()) - row) * site_bytes_,
+                        next});
       next += pieces.back().bytes;
     }
-    std::erase_if(pieces, [](PayloadPiece const& piece) { return piece.bytes == 0; });
-    if (direction == Direction::load) io.transfer(workers, payloads_, pieces, meter);
-    for (PayloadPiece const& piece : pieces) sort(direction, tile, piece);
-    if (direction == Direction::save) io.transfer(workers, payloads_, pieces, meter);
-  }
-
-  /// Collective. Afterwards each rank has the terms of all ranks' tiles.
-  void sum_terms(Communicator const& comm) {
-    std::vector<std::uint32_t> terms;
-    terms.reserve(payloads_.size());
-    for (Payload const& payload : payloads_) terms.push_back(payload.terms);
-    comm.all_reduce(std::span(terms), MPI_BXOR);
-    for (Payload& payload : payloads_) payload.terms = terms[payload.file];
+    std::erase_if(pieces, [](FileRange const& piece) { return piece.bytes == 0; });
+    if (io.is_loading()) io.transfer(workers, payloads, pieces, meter);
+    for (FileRange const& piece : pieces) sort(io.is_loading(), tile, piece);
+    if (!io.is_loading()) io.transfer(workers, payloads, pieces, meter);
   }
 
  private:
   /// Copies between a file's piece and the tile, one line along x at a time.
-  void sort(Direction direction, Tile const& tile, PayloadPiece const& piece) const {
-    Box<4> const common = intersect(parts_.box(dims_, static_cast<int>(piece.payload)), tile.box);
-    std::byte* stored = piece.data;
+  void sort(bool reading, Tile const& tile, FileRange const& piece) const {
+    Box<4> const common = intersect(parts_.box(dims_, piece.file), tile.box);
+    std::byte* stored = piece.memory;
     for (std::int64_t line = 0; line < common.volume(); line += common.extents[0]) {
       std::int64_t const site = linear_index(common.point(line), dims_);
       std::int64_t const row = whole_.rows_before(site);
       std::int64_t const bytes = (whole_.rows_before(site + common.extents[0]) - row) * site_bytes_;
       std::byte* const sorted = tile.rows.data() + (row - tile.first_row) * site_bytes_;
-      bool const reading = direction == Direction::load;
       std::memcpy(reading ? sorted : stored, reading ? stored : sorted, bytes);
       stored += bytes;
     }
@@ -99,7 +84,6 @@ class TiledPayloads {
   SiteBits const& whole_;
   std::int64_t site_bytes_;
   std::vector<SiteBits> bits_;
-  std::vector<Payload> payloads_;
   std::vector<std::byte> scratch_;
 };
 
@@ -130,9 +114,8 @@ inline void for_each_tile(StoredField& field, SiteBits const& whole, HostWorkers
     fail(ErrorKind::usage, field.catalog().parts().folder, "field ", quote_name(field.key().name),
          " has more than ", io::fields_max_site_bytes, " bytes a site");
   }
-  std::optional<TiledPayloads> source;
   comm.collectively([&] {
-    source.emplace(field.catalog().parts(), field.key(), whole, site_bytes, field.starts());
+    TileSorter source(field.catalog().parts(), field.key(), whole, site_bytes);
     std::int64_t const tile_bytes = std::min<std::int64_t>(buffer_bytes / 3, 8 << 20);
     Tiling<4> const tiles({{}, dims}, tile_bytes / std::max<std::int64_t>(1, site_bytes));
     std::vector<std::byte> buffer(tiles.max_volume() * site_bytes);
@@ -144,13 +127,11 @@ inline void for_each_tile(StoredField& field, SiteBits const& whole, HostWorkers
           whole.rows_before(tile.first_site + tile.box.volume()) - tile.first_row;
       if (rows == 0) continue;
       tile.rows = std::span(buffer).first(rows * site_bytes);
-      source->transfer(Direction::load, tile, workers, io, meter);
+      source.transfer(tile, field.payloads(), workers, io, meter);
       visit(tile);
       meter.advance(std::ssize(tile.rows) * comm.size());
     }
   });
-  source->sum_terms(comm);
-  for (Payload& payload : field.payloads()) payload.terms ^= source->payload(payload.file).terms;
   field.require_crcs();
 }
 
