@@ -17,8 +17,13 @@
 #define LATKIT_STAGE __attribute__((noinline)) KOKKOS_FUNCTION
 #define LATKIT_FLAT_STAGE LATKIT_STAGE
 #else
+// At -O2, GCC would not vectorise the stages' loops over samples.
+#if __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
+#define LATKIT_STAGE __attribute__((optimize("O3"))) KOKKOS_FUNCTION
+#else
 #define LATKIT_STAGE KOKKOS_FUNCTION
-#define LATKIT_FLAT_STAGE __attribute__((flatten)) KOKKOS_FUNCTION
+#endif
+#define LATKIT_FLAT_STAGE __attribute__((flatten)) LATKIT_STAGE
 #endif
 
 namespace latkit::detail::bricks {
