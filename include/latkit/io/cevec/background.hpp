@@ -6,7 +6,6 @@
 // solver's.
 #pragma once
 
-#include <latkit/io/cevec/detail/background.hpp>
 #include <latkit/io/cevec/load.hpp>
 #include <latkit/io/cevec/save.hpp>
 #include <latkit/io/pending.hpp>
@@ -40,12 +39,12 @@ load_cevec_async(Exec const& exec, std::string const& path, Lattice<5> const& la
                                 files, path, lattice, options);
   auto const system = loader->template allocate<BasisMemory, CoarseMemory>();
   loader->aim_at(exec, system);
-  Reading* const reading = &loader->start();
+  SplitReading const* const reading = &loader->start();
   return {[loader, reading] { reading->run_local(); },
-          [loader, comm, system](std::optional<Error> const& failure) {
+          [loader, reading, comm, system](std::optional<Error> const& failure) {
             comm.throw_if_any(failure);
-            LoadedCevec<BasisMemory, CoarseMemory> loaded{system, {}};
-            loaded.report = loader->finish(loaded.eigenvalues);
+            LoadedCevec<BasisMemory, CoarseMemory> loaded{system, reading->conclude()};
+            loaded.eigenvalues = loader->info().eigenvalues;
             return loaded;
           },
           std::make_unique<detail::RollCall>(comm, path)};

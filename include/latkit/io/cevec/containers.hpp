@@ -3,6 +3,7 @@
 
 #include <latkit/eigen/eigen_system.hpp>
 #include <latkit/io/cevec/detail/move_vectors.hpp>
+#include <latkit/io/cevec/info.hpp>
 #include <latkit/plan/builders.hpp>
 
 namespace latkit::io {

@@ -1,7 +1,8 @@
 // Writing a set out as NumPy arrays.
 #pragma once
 
-#include <latkit/io/cevec/detail/dump.hpp>
+#include <latkit/io/cevec/detail/entry_points.hpp>
+#include <latkit/io/cevec/info.hpp>
 #include <latkit/io/cevec/options.hpp>
 
 namespace latkit::io {
@@ -26,10 +27,11 @@ Report dump_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                   std::string const& folder, CevecDumpOptions const& options = {},
                   S const& storage = S(), Output const& output = Output()) {
   using namespace detail::cevec;
-  OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
-  return dump(detail::space_reaching<Kokkos::HostSpace>(exec), set,
-              make_context<C>(exec, set.comm(), options.buffer_bytes),
-              detail::erase_storage(output), folder, options);
+  // It only lists rows; `exec` gives the threads that read and decode.
+  Kokkos::DefaultHostExecutionSpace host;
+  if constexpr (std::same_as<Exec, decltype(host)>) host = exec;
+  return dump_set(host, whole_set<C>(exec, comm, storage, path, options.buffer_bytes),
+                  detail::erase_storage(output), folder, options);
 }
 
 }  // namespace latkit::io

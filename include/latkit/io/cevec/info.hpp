@@ -2,7 +2,7 @@
 #pragma once
 
 #include <latkit/core/communicator.hpp>
-#include <latkit/io/cevec/detail/open_set.hpp>
+#include <latkit/io/cevec/detail/entry_points.hpp>
 #include <latkit/io/cevec/results.hpp>
 #include <latkit/io/storage/posix.hpp>
 #include <string>
@@ -17,9 +17,7 @@ namespace latkit::io {
 /// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 CevecInfo read_cevec_info(MPI_Comm comm, std::string const& path, S const& storage = S()) {
-  detail::cevec::OpenSet const set(Communicator(comm), detail::erase_storage(storage), path);
-  set.require_small_files();
-  return set.info();
+  return detail::cevec::read_info(comm, detail::erase_storage(storage), path);
 }
 
 }  // namespace latkit::io

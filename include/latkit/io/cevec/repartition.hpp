@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/io/cevec/detail/entry_points.hpp>
+#include <latkit/io/cevec/info.hpp>
 #include <latkit/io/cevec/options.hpp>
 
 namespace latkit::io {

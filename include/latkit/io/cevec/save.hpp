@@ -2,7 +2,7 @@
 #pragma once
 
 #include <latkit/io/cevec/containers.hpp>
-#include <latkit/io/cevec/detail/saver.hpp>
+#include <latkit/io/cevec/detail/entry_points.hpp>
 #include <latkit/io/cevec/options.hpp>
 
 namespace latkit::io {

@@ -1,12 +1,40 @@
-// The calls on whole sets, once their types are erased.
+// The calls on sets, once their types are erased.
 #pragma once
 
+#include <latkit/io/cevec/detail/dump.hpp>
 #include <latkit/io/cevec/detail/orthonormality.hpp>
 #include <latkit/io/cevec/detail/repartition.hpp>
+#include <latkit/io/cevec/detail/saver.hpp>
 #include <latkit/io/cevec/detail/scan.hpp>
-#include <latkit/io/cevec/detail/set_call.hpp>
 
 namespace latkit::detail::cevec {
+
+LATKIT_ENTRY_POINT std::shared_ptr<OpenSet const> open_set(Communicator const& comm,
+                                                           StoragePointer const& storage,
+                                                           std::string const& path) {
+  return share_new<OpenSet>(comm, storage, path);
+}
+
+LATKIT_ENTRY_POINT io::CevecInfo const& info_of(OpenSet const& set) { return set.info(); }
+
+LATKIT_ENTRY_POINT void require_sound(OpenSet const& set, int io_ranks) {
+  set.require_sound(io_ranks);
+}
+
+LATKIT_ENTRY_POINT io::CevecInfo read_info(MPI_Comm comm, StoragePointer const& storage,
+                                           std::string const& path) {
+  OpenSet const set(Communicator(comm), storage, path);
+  set.require_small_files();
+  return set.info();
+}
+
+LATKIT_ENTRY_POINT SplitReading start_reading(OpenSet const& set, Context const& context,
+                                              ReadRequest const& request, io::Verify verify,
+                                              Meter& meter) {
+  auto const reading = share_new<Reading>(set, context, request, first_method(set, verify), meter);
+  return {[reading] { reading->run_local(); },
+          [&, reading] { return conclude(set, context, request, *reading, meter); }};
+}
 
 LATKIT_ENTRY_POINT io::CevecVerdict verify_set(SetCall const& call,
                                                io::CevecScanOptions const& options) {

@@ -11,6 +11,8 @@
 namespace latkit::detail::cevec {
 
 /// One output file.
+using HostPlacer = Placer<Direction::load, Kokkos::DefaultHostExecutionSpace>;
+
 struct DumpArray {
   std::string path;
   std::string header;
@@ -57,8 +59,7 @@ class DumpRounds {
     return blocks;
   }
 
-  template <HostExecutionSpace Host>
-  void run(Placer<Direction::load, Host> const& placer, AnyFile& file) const {
+  void run(HostPlacer const& placer, AnyFile& file) const {
     using T = Kokkos::complex<float>;
     VectorRange const& range = array_.range;
     if (range.count == 0) return;
@@ -118,11 +119,13 @@ inline std::array<DumpArray, 3> dump_arrays(io::CevecInfo const& info, FileGrid 
           DumpArray{join_path(folder, "evals.npy"), values, {}, 1}};
 }
 
-template <HostExecutionSpace Host>
-Report dump(Host const& host, OpenSet const& set, Context context, StoragePointer const& storage,
-            std::string const& folder, io::CevecDumpOptions const& options) {
+LATKIT_ENTRY_POINT Report dump_set(Kokkos::DefaultHostExecutionSpace const& host,
+                                   SetCall const& call, StoragePointer const& storage,
+                                   std::string const& folder, io::CevecDumpOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::dump_cevec");
+  OpenSet const set(call.comm, call.storage, call.path);
   Communicator const& comm = set.comm();
+  Context context = call.context;
   Meter meter(options.progress);
   context.legacy_order = options.legacy_order;
   comm.require_same(digest(folder, options.dims.value_or(Coord<5>{}), options.nmax.value_or(-1),
@@ -146,7 +149,7 @@ Report dump(Host const& host, OpenSet const& set, Context context, StoragePointe
   DumpRounds const coarse(comm, files, arrays[1], context);
   int const nbasis = basis_to_read(context, files.shape, arrays[0].range.count);
   auto const pass = [&](Mover& mover) {
-    Placer<Direction::load, Host> const placer(host, mover, files);
+    HostPlacer const placer(host, mover, files);
     basis.run(placer, *drafts[0]);
     coarse.run(placer, *drafts[1]);
   };

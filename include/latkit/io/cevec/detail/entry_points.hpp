@@ -1,14 +1,35 @@
 // The entry points for eigenvector sets; see core/detail/compiled.hpp.
 #pragma once
 
-#include <latkit/io/cevec/detail/set_call.hpp>
+#include <latkit/io/cevec/detail/requests.hpp>
+#include <latkit/io/pending.hpp>
 
 namespace latkit::detail::cevec {
 
+class OpenSet;
+
+std::shared_ptr<OpenSet const> open_set(Communicator const& comm, StoragePointer const& storage,
+                                        std::string const& path);
+io::CevecInfo const& info_of(OpenSet const& set);
+void require_sound(OpenSet const& set, int io_ranks);
+io::CevecInfo read_info(MPI_Comm comm, StoragePointer const& storage, std::string const& path);
+SplitReading start_reading(OpenSet const& set, Context const& context, ReadRequest const& request,
+                           io::Verify verify, Meter& meter);
+Report read_and_report(OpenSet const& set, Context const& context, ReadRequest const& request,
+                       io::Verify verify, Meter& meter);
+Report save(Context const& context, StoragePointer const& storage, std::string const& path,
+            SaveRequest const& request, io::CevecSaveOptions const& options);
+io::Pending<Report> save_in_background(Communicator const& comm, Context const& context,
+                                       StoragePointer const& storage, std::string const& path,
+                                       SaveRequest const& request,
+                                       io::CevecSaveOptions const& options);
 io::CevecVerdict verify_set(SetCall const& call, io::CevecScanOptions const& options);
 Report index_set(SetCall const& call, io::CevecScanOptions const& options);
 Report repartition_set(SetCall const& call, std::string const& destination, Coord<4> const& layout,
                        io::CevecRepartitionOptions const& options);
+Report dump_set(Kokkos::DefaultHostExecutionSpace const& host, SetCall const& call,
+                StoragePointer const& storage, std::string const& folder,
+                io::CevecDumpOptions const& options);
 
 }  // namespace latkit::detail::cevec
 

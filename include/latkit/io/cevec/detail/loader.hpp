@@ -3,7 +3,7 @@
 
 #include <latkit/core/hash.hpp>
 #include <latkit/io/cevec/containers.hpp>
-#include <latkit/io/cevec/detail/reader.hpp>
+#include <latkit/io/cevec/detail/entry_points.hpp>
 
 namespace latkit::detail::cevec {
 
@@ -14,26 +14,27 @@ using MemoryOr = typename std::conditional_t<std::is_void_v<Chosen>, Exec, Chose
 class Loader {
  public:
   template <class Options>
-  Loader(Communicator comm, Context context, StoragePointer storage, std::string const& path,
-         Lattice<5> const& lattice, Options const& options)
-      : context_(std::move(context)),
+  Loader(Communicator const& comm, Context context, StoragePointer const& storage,
+         std::string const& path, Lattice<5> const& lattice, Options const& options)
+      : comm_(comm),
+        context_(std::move(context)),
         meter_(options.progress),
-        set_(std::move(comm), std::move(storage), path),
+        set_(open_set(comm, storage, path)),
         nmax_(options.nmax),
         verify_(options.verify),
         keep_16bit_(options.keep_16bit),
         grid_(agreed_grid(lattice)),
-        files_{set_.shape(), AxisMap(lattice, path).to_file(lattice.extents())} {
+        files_{info().shape, AxisMap(lattice, path).to_file(lattice.extents())} {
     context_.legacy_order = options.legacy_order;
     context_.io_ranks = options.io_ranks;
-    set_.comm().require_same(
+    comm_.require_same(
         digest(path, nmax_.value_or(-1), verify_, options.buffer_bytes, options.transport,
                keep_16bit_, options.legacy_order, options.io_ranks),
         "the path or options of a load");
-    set_.require_sound(options.io_ranks);
+    require_sound(*set_, options.io_ranks);
   }
 
-  io::CevecInfo const& info() const { return set_.info(); }
+  io::CevecInfo const& info() const { return info_of(*set_); }
 
   template <MemorySpace BasisMemory, MemorySpace CoarseMemory>
   io::CevecSystem<BasisMemory, CoarseMemory> allocate() const {
@@ -80,41 +81,35 @@ class Loader {
              "one destination aliases another; copies of a Field share its memory");
       }
     });
-    require_same_coarse_boxes(set_.comm(), coarse);
+    require_same_coarse_boxes(comm_, coarse);
     request_.collective_pass = [=, this](Mover& mover) {
-      move_fields<Direction::load>(exec, set_.comm(), mover, files_, grid, basis, coarse);
+      move_fields<Direction::load>(exec, comm_, mover, files_, grid, basis, coarse);
     };
   }
 
-  Reading& start() {
-    return reading_.emplace(set_, context_, request_, first_method(set_, verify_), meter_);
+  SplitReading const& start() {
+    return reading_ = start_reading(*set_, context_, request_, verify_, meter_);
   }
 
-  /// After the reading has run.
-  Report finish(std::vector<double>& eigenvalues) {
-    Report report = conclude(set_, context_, request_, *reading_, meter_);
+  Report run(std::vector<double>& eigenvalues) {
+    Report report = read_and_report(*set_, context_, request_, verify_, meter_);
     eigenvalues = info().eigenvalues;
     return report;
   }
 
-  Report run(std::vector<double>& eigenvalues) {
-    start().run();
-    return finish(eigenvalues);
-  }
-
  private:
   BlockGrid<5> agreed_grid(Lattice<5> const& lattice) const {
-    set_.comm().require_same(digest(cuts_text(lattice.decomposition()), lattice.checkerboard()),
-                             "the lattice or its decomposition");
-    return set_.info().block_grid(lattice);
+    comm_.require_same(digest(cuts_text(lattice.decomposition()), lattice.checkerboard()),
+                       "the lattice or its decomposition");
+    return info().block_grid(lattice);
   }
 
   int nbasis() const { return first_basis_vectors(info(), nmax_); }
   int neig() const { return first_vectors(info().path, nmax_, files_.shape.neig); }
 
   void prepare(BlockGrid<5> const& grid, std::int64_t basis, std::int64_t coarse,
-               std::int64_t coarse_blocks, std::function<void()> const& check_more) {
-    set_.comm().collectively([&] {
+               std::int64_t coarse_blocks, FunctionRef<void()> check_more) {
+    comm_.collectively([&] {
       if (grid.block() != grid_.block()) {
         fail(ErrorKind::usage, info().path, "its blocks are ", to_string(grid_.block()), ", not ",
              to_string(grid.block()));
@@ -127,23 +122,24 @@ class Loader {
       }
       check_more();
     });
-    set_.comm().require_same(digest(basis, coarse), "the number of vectors to load");
+    comm_.require_same(digest(basis, coarse), "the number of vectors to load");
     request_.nbasis = basis_to_read(context_, files_.shape, static_cast<int>(basis));
     request_.neig = static_cast<int>(coarse);
     request_.local_bytes = local_bytes(files_.shape, grid_.local_blocks(), request_.nbasis,
                                        coarse_blocks, request_.neig);
   }
 
+  Communicator comm_;
   Context context_;
   Meter meter_;
-  OpenSet set_;
+  std::shared_ptr<OpenSet const> set_;
   std::optional<int> nmax_;
   io::Verify verify_;
   bool keep_16bit_;
   BlockGrid<5> grid_;
   FileGrid files_;
   ReadRequest request_;
-  std::optional<Reading> reading_;
+  SplitReading reading_;
 };
 
 }  // namespace latkit::detail::cevec

@@ -4,7 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <latkit/io/cevec/detail/device_coder.hpp>
 #include <latkit/io/cevec/detail/mover.hpp>
-#include <latkit/io/cevec/info.hpp>
+#include <latkit/io/cevec/results.hpp>
 
 namespace latkit::detail::cevec {
 

@@ -2,24 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <latkit/io/cevec/detail/mover.hpp>
-#include <latkit/io/cevec/info.hpp>
-#include <latkit/io/cevec/options.hpp>
+#include <latkit/io/cevec/detail/open_set.hpp>
+#include <latkit/io/cevec/detail/requests.hpp>
 
 namespace latkit::detail::cevec {
-
-/// Collective.
-template <io::Checksum C, ExecutionSpace Exec>
-Context make_context(Exec const& exec, Communicator const& comm, std::int64_t buffer_bytes,
-                     Transport transport = Transport::automatic) {
-  comm.collectively([&] {
-    if (buffer_bytes < 1) fail_usage("buffer_bytes must be positive, not ", buffer_bytes);
-  });
-  return {HostWorkers(exec),
-          &C::update,
-          {std::min(buffer_bytes, max_size)},
-          transport == Transport::staged};
-}
 
 /// This rank's even share of a set's blocks, counted file by file.
 struct BlockShare {
@@ -86,25 +72,6 @@ inline Error index_mismatch(OpenSet const& set, bool placeholders) {
               ? "does not match the data, and files without a checksum may be corrupt"
               : "does not match the data, which passes its CRCs; `latkit index` rebuilds it"};
 }
-
-/// The first vectors of a set, and how to get them into memory.
-struct ReadRequest {
-  int nbasis = 0;
-  int neig = 0;
-  /// This rank's share of the reading, for the progress.
-  std::int64_t local_bytes = 0;
-  /// Together, and over all ranks, they move each wanted byte exactly once. They may be run again.
-  std::function<void(Mover&)> collective_pass = {};
-  std::function<void(Mover&)> local_pass = {};
-
-  std::array<VectorRange, 2> wanted(io::CevecShape const& shape) const {
-    return {VectorRange{0, nbasis}, VectorRange{shape.nbasis, neig}};
-  }
-  std::array<VectorRange, 2> unwanted(io::CevecShape const& shape) const {
-    return {VectorRange{nbasis, shape.nbasis - nbasis},
-            VectorRange{shape.nbasis + neig, shape.neig - neig}};
-  }
-};
 
 /// One run of a request, which sums what `method` checks.
 class Reading {
@@ -196,22 +163,12 @@ inline Report conclude(OpenSet const& set, Context const& context, ReadRequest c
 }
 
 /// Collective. Runs the request and verifies it.
-inline Report read_and_report(OpenSet const& set, Context const& context,
-                              ReadRequest const& request, io::Verify verify, Meter& meter) {
+LATKIT_ENTRY_POINT Report read_and_report(OpenSet const& set, Context const& context,
+                                          ReadRequest const& request, io::Verify verify,
+                                          Meter& meter) {
   Reading first(set, context, request, first_method(set, verify), meter);
   first.run();
   return conclude(set, context, request, first, meter);
-}
-
-/// How many of `available` vectors an `nmax` selects.
-inline int first_vectors(std::string const& path, std::optional<int> const& nmax, int available) {
-  if (nmax && *nmax < 0) fail(ErrorKind::usage, path, "nmax is negative: ", *nmax);
-  return std::min(nmax.value_or(available), available);
-}
-
-inline int first_basis_vectors(io::CevecInfo const& info, std::optional<int> const& nmax) {
-  int const leading = first_vectors(info.path, nmax, info.shape.nbasis);
-  return info.shape.kind == BasisKind::optimal ? info.shape.nbasis : leading;
 }
 
 }  // namespace latkit::detail::cevec

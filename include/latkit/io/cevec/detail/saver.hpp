@@ -3,26 +3,12 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
-#include <latkit/io/cevec/containers.hpp>
 #include <latkit/io/cevec/detail/reader.hpp>
 #include <latkit/io/cevec/detail/writer.hpp>
+#include <latkit/io/pending.hpp>
 #include <numeric>
 
 namespace latkit::detail::cevec {
-
-/// The vectors to save, whatever holds them.
-struct SaveRequest {
-  BlockGrid<5> grid;
-  std::int64_t nbasis;
-  std::int64_t neig;
-  std::int64_t coarse_blocks;
-  std::span<double const> eigenvalues;
-  /// How the vectors are held: their kind, and unless they are plain their nsingle and group.
-  io::CevecShape held;
-  /// Local. Throws if the containers do not fit the format.
-  std::function<void(FileGrid const&)> check;
-  std::function<void(Mover&, FileGrid const&)> pass;
-};
 
 inline FileGrid files_for(std::string const& path, SaveRequest const& request,
                           io::CevecSaveOptions const& options) {
@@ -78,8 +64,9 @@ struct PreparedSave {
   }
 };
 
-inline Report save(Context const& context, StoragePointer const& storage, std::string const& path,
-                   SaveRequest const& request, io::CevecSaveOptions const& options) {
+LATKIT_ENTRY_POINT Report save(Context const& context, StoragePointer const& storage,
+                               std::string const& path, SaveRequest const& request,
+                               io::CevecSaveOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::save_cevec");
   Communicator const& comm = request.grid.fine().comm();
   PreparedSave job(comm, path, request, options);
@@ -88,34 +75,30 @@ inline Report save(Context const& context, StoragePointer const& storage, std::s
                                      [&](Mover& mover) { request.pass(mover, job.files); }));
 }
 
-/// Its `pass` is local, and keeps the vectors alive.
-template <ExecutionSpace Exec, class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
-SaveRequest system_request(Exec const& exec, std::string const& path,
-                           EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
-  auto const& basis = system.basis;
-  io::CevecShape held{.nsingle = basis.size() - basis.packed_size(), .kind = basis.kind()};
-  if (system.coarse.is_packed()) {
-    held.nsingle = system.coarse.packed_row().exact / 2;
-    held.group = system.coarse.packed_row().group;
+LATKIT_ENTRY_POINT io::Pending<Report> save_in_background(
+    Communicator const& comm, Context const& context, StoragePointer const& storage,
+    std::string const& path, SaveRequest const& request, io::CevecSaveOptions const& options) {
+  auto const job = share_new<PreparedSave>(comm, path, request, options);
+  auto const writer = share_new<Writer>(comm, storage, path, job->files, options);
+  Mover* mover = nullptr;
+  try {
+    mover = &writer->begin(context, job->meter);
+  } catch (Error const& error) {
+    writer->abandon(error);
   }
-  auto const check = [&](FileGrid const& files) {
-    check_system(path, system);
-    if (basis.size() != system.coarse.width()) {
-      fail(ErrorKind::usage, path, "the coarse vectors need ", system.coarse.width(),
-           " basis vectors, but there are ", basis.size(), "; was nmax used?");
-    }
-    check_packing(path, files.shape, system);
-  };
-  return {system.grid(),
-          basis.size(),
-          system.coarse.size(),
-          system.grid().local_blocks(),
-          system.eigenvalues,
-          held,
-          check,
-          [exec, system](Mover& mover, FileGrid const& files) {
-            move_system<Direction::save>(exec, mover, files, system);
-          }};
+  return {[job, writer, mover, pass = request.pass] {
+            pass(*mover, job->files);
+            writer->sync_data();
+          },
+          [job, writer, comm](std::optional<Error> const& failure) {
+            try {
+              comm.throw_if_any(failure);
+              return job->report(comm, writer->finish(job->eigenvalue_text));
+            } catch (Error const& error) {
+              writer->abandon(error);
+            }
+          },
+          std::make_unique<RollCall>(comm, path)};
 }
 
 }  // namespace latkit::detail::cevec
