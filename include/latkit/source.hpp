@@ -22,6 +22,7 @@
 
 namespace latkit::detail {
 
+template std::uint32_t fastest_crc<CrcLibrary>(std::uint32_t, std::span<std::byte const>);
 template StoragePointer erase_storage(io::PosixStorage const&);
 template std::unique_ptr<bricks::Engine> bricks::make_engine(
     Kokkos::DefaultHostExecutionSpace const&, int);

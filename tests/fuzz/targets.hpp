@@ -4,6 +4,7 @@
 #include <latkit/codec/bricks/detail/decoder.hpp>
 #include <latkit/io/bricks/array_files.hpp>
 #include <latkit/io/bricks/files.hpp>
+#include <latkit/io/cevec/detail/eigenvalues.hpp>
 #include <latkit/io/cevec/info.hpp>
 #include <latkit/io/detail/tuning_text.hpp>
 #include <latkit/io/fields/upkeep.hpp>

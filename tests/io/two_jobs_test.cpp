@@ -3,6 +3,9 @@
 // seeds.
 #include <omp.h>
 
+#include <latkit/io/cevec/detail/folder_listing.hpp>
+#include <latkit/io/fields/detail/set_format.hpp>
+
 #include "support/field_sets.hpp"
 #include "support/writers.hpp"
 

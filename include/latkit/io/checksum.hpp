@@ -42,26 +42,43 @@ struct IsalCrc32 {
 };
 #endif
 
+}  // namespace latkit::io
+
+namespace latkit::detail {
+
+#ifdef LATKIT_HAVE_ISAL
+using CrcLibrary = io::IsalCrc32;
+#else
+using CrcLibrary = io::ZlibCrc32;
+#endif
+
+template <io::Checksum Library>
+std::uint32_t fastest_crc(std::uint32_t crc, std::span<std::byte const> bytes) {
+#ifdef LATKIT_CRC_FOLD
+  bool const library_is_wider = !std::same_as<Library, io::ZlibCrc32> && crc_fold::has_avx512();
+  if (bytes.size() >= 8 * crc_fold::stride && crc_fold::available() && !library_is_wider) {
+    std::size_t const whole = bytes.size() / crc_fold::stride * crc_fold::stride;
+    crc = Library::update(0xFFFFFFFF, crc_fold::fold(~crc, bytes.first(whole)));
+    bytes = bytes.subspan(whole);
+  }
+#endif
+  return Library::update(crc, bytes);
+}
+
+#ifdef LATKIT_SEPARATE_COMPILATION
+extern template std::uint32_t fastest_crc<CrcLibrary>(std::uint32_t, std::span<std::byte const>);
+#endif
+
+}  // namespace latkit::detail
+
+namespace latkit::io {
+
 /// The default checksum policy: the fastest CRC-32 that the build and the processor offer. Local;
 /// throws nothing.
 struct Crc32 {
   /// The CRC of what gave `crc`, followed by `bytes`.
   static std::uint32_t update(std::uint32_t crc, std::span<std::byte const> bytes) {
-#ifdef LATKIT_HAVE_ISAL
-    using Library = IsalCrc32;
-#else
-    using Library = ZlibCrc32;
-#endif
-#ifdef LATKIT_CRC_FOLD
-    namespace fold = detail::crc_fold;
-    bool const library_is_wider = !std::same_as<Library, ZlibCrc32> && fold::has_avx512();
-    if (bytes.size() >= 8 * fold::stride && fold::available() && !library_is_wider) {
-      std::size_t const whole = bytes.size() / fold::stride * fold::stride;
-      crc = Library::update(0xFFFFFFFF, fold::fold(~crc, bytes.first(whole)));
-      bytes = bytes.subspan(whole);
-    }
-#endif
-    return Library::update(crc, bytes);
+    return detail::fastest_crc<detail::CrcLibrary>(crc, bytes);
   }
 };
 
