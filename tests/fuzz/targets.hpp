@@ -35,8 +35,7 @@ inline void eigenvalues(std::string const& input) {
 }
 
 inline io::FieldVerdict check_set(detail::StoragePointer const& storage) {
-  return detail::fieldset::verify_set({Communicator(MPI_COMM_SELF), storage, "s"},
-                                      &io::Crc32::update, {}, {});
+  return detail::fieldset::verify_path(MPI_COMM_SELF, storage, &io::Crc32::update, {}, "s", {});
 }
 
 /// geon-info.txt and up to four part files.
@@ -65,9 +64,8 @@ inline void indexes(std::string const& input) {
   auto set = set_files(sound[0], std::span(sound).subspan(1));
   set["s/index.qar"] = files[0];
   auto const listed = [&] {
-    return fieldset::SetReader({Communicator(MPI_COMM_SELF), storage_with(set), "s"},
-                               &io::Crc32::update, {})
-        .names()
+    return fieldset::open_reader(MPI_COMM_SELF, storage_with(set), &io::Crc32::update, "s", {})
+        ->names()
         .names();
   };
   try {

@@ -1,7 +1,7 @@
 // Writing a stored field as NumPy files.
 #pragma once
 
-#include <latkit/io/fields/detail/dump.hpp>
+#include <latkit/io/fields/detail/entry_points.hpp>
 #include <latkit/io/fields/names.hpp>
 #include <latkit/io/fields/options.hpp>
 
@@ -28,8 +28,9 @@ Report dump_field(Exec const& exec, MPI_Comm comm, std::string const& path, Fiel
                   std::string const& out, FieldDumpOptions const& options = {},
                   S const& storage = S(), Output const& output = Output()) {
   using namespace detail::fieldset;
-  SetReader set(Location(Communicator(comm), detail::erase_storage(storage), path), &C::update, {});
-  return dump(set, detail::HostWorkers(exec), id, detail::erase_storage(output), out, options);
+  auto const set = open_reader(comm, detail::erase_storage(storage), &C::update, path, {});
+  return dump_from(*set, detail::HostWorkers(exec), id, detail::erase_storage(output), out,
+                   options);
 }
 
 }  // namespace latkit::io

@@ -1,7 +1,7 @@
 // Reading a field set, plain or packed in qar archives.
 #pragma once
 
-#include <latkit/io/fields/detail/set_reader.hpp>
+#include <latkit/io/fields/detail/entry_points.hpp>
 #include <latkit/io/fields/names.hpp>
 #include <latkit/io/fields/options.hpp>
 #include <latkit/io/fields/results.hpp>
@@ -37,10 +37,8 @@ class FieldReader {
   /// @param storage the policy's state, if it has any
   FieldReader(MPI_Comm comm, std::string const& path, FieldReaderOptions const& options = {},
               S const& storage = S())
-      : set_(std::make_unique<detail::fieldset::SetReader>(
-            detail::fieldset::Location(Communicator(comm), detail::erase_storage(storage), path,
-                                       options.io_ranks),
-            &C::update, options)) {}
+      : set_(detail::fieldset::open_reader(comm, detail::erase_storage(storage), &C::update, path,
+                                           options)) {}
 
   /// Reads one field. Throws for an unknown name, another lattice or site size, or damage.
   /// @param exec the instance that the work is queued on
@@ -71,19 +69,18 @@ class FieldReader {
   template <class T, ExecutionSpace Exec>
   SelectedField<T, 4, Exec> read_sparse(Exec const& exec, FieldId const& id,
                                         Lattice<4> const& lattice, FieldForm form = {}) {
-    auto const stored = open_within_limits(id);
+    auto const stored = info_within_limits(id);
     auto const element_bytes = std::max<std::int64_t>(1, sizeof(T) / (form.as_float ? 2 : 1));
     set_->comm().require_same(detail::digest(element_bytes, form.components),
                               "the form of a field to read");
-    if (form.components == 0 && stored.site_bytes() % element_bytes != 0) {
-      set_->refuse(stored.number(),
-                   detail::concat("has ", stored.site_bytes(), " bytes a site, not a multiple of ",
-                                  element_bytes));
+    if (form.components == 0 && stored.site_bytes % element_bytes != 0) {
+      set_->refuse_field(id, detail::concat("has ", stored.site_bytes,
+                                            " bytes a site, not a multiple of ", element_bytes));
     }
     SelectedField<T, 4, Exec> field(
         "latkit::fields::sparse", set_->selection(id, lattice, false),
         form.components != 0 ? form.components
-                             : std::max(1, static_cast<int>(stored.site_bytes() / element_bytes)));
+                             : std::max(1, static_cast<int>(stored.site_bytes / element_bytes)));
     read(exec, id, field, form);
     return field;
   }
@@ -95,13 +92,13 @@ class FieldReader {
   template <HostExecutionSpace Host = Kokkos::DefaultHostExecutionSpace>
   FieldBytes read_bytes(FieldId const& id, std::optional<Lattice<4>> const& lattice = {}) {
     using namespace detail::fieldset;
-    auto const stored = open_within_limits(id);
-    auto const site_bytes = static_cast<int>(stored.site_bytes());
-    FieldBytes result{lattice ? *lattice : Lattice<4>(set_->comm().handle(), stored.key().dims)};
-    if (stored.key().sparse) {
+    auto const stored = info_within_limits(id);
+    auto const site_bytes = static_cast<int>(stored.site_bytes);
+    FieldBytes result{lattice ? *lattice : Lattice<4>(set_->comm().handle(), stored.dims)};
+    if (stored.sparse) {
       result.selection = set_->selection(id, result.lattice, false);
     } else if (lattice) {
-      set_->open(id, &*lattice);  // refuses another lattice before it is allocated
+      set_->info(id, &*lattice);  // refuses another lattice before it is allocated
     }
     set_->comm().collectively([&] {
       result.data = detail::allocate<decltype(result.data)>(
@@ -124,7 +121,7 @@ class FieldReader {
   }
 
   /// What the headers of the field `id` say, without checking its CRCs.
-  FieldInfo info(FieldId const& id) { return set_->info(id); }
+  FieldInfo info(FieldId const& id) { return set_->info(id, nullptr); }
 
   /// The names in stored order, with repeats and damaged fields, without a torn tail. Local.
   std::vector<std::string> list() const { return set_->names().names(); }
@@ -134,26 +131,26 @@ class FieldReader {
   bool has_duplicates() const { return set_->names().has_duplicates(); }
   /// Whether the last field called `name` is sparse; false for an unknown name. Local.
   bool is_sparse(std::string const& name) const {
-    return contains(name) && set_->catalog().records()[*set_->names().find(name)].key.sparse;
+    return contains(name) && set_->is_sparse(*set_->names().find(name));
   }
   /// The set's folder. Local.
-  std::string const& path() const { return set_->catalog().parts().folder; }
+  std::string const& path() const { return set_->parts().folder; }
   /// The part files along x, y, z and t. Local.
-  Coord<4> const& layout() const { return set_->catalog().parts().layout; }
+  Coord<4> const& layout() const { return set_->parts().layout; }
   /// What opening found, such as a torn tail or a stale index. Local.
   std::vector<std::string> notices() const { return set_->notices(); }
 
  private:
-  detail::fieldset::StoredField open_within_limits(FieldId const& id) {
-    auto stored = set_->open(id);
-    if (stored.site_bytes() > fields_max_site_bytes) {
-      set_->refuse(stored.number(),
-                   detail::concat("has more than ", fields_max_site_bytes, " bytes a site"));
+  FieldInfo info_within_limits(FieldId const& id) {
+    FieldInfo stored = info(id);
+    if (stored.site_bytes > fields_max_site_bytes) {
+      set_->refuse_field(id,
+                         detail::concat("has more than ", fields_max_site_bytes, " bytes a site"));
     }
     return stored;
   }
 
-  std::unique_ptr<detail::fieldset::SetReader> set_;
+  std::unique_ptr<detail::fieldset::AnyReader> set_;
 };
 
 }  // namespace latkit::io

@@ -1,7 +1,7 @@
 // Rewriting a field set in another layout.
 #pragma once
 
-#include <latkit/io/fields/detail/repartition.hpp>
+#include <latkit/io/fields/detail/entry_points.hpp>
 #include <latkit/io/fields/options.hpp>
 
 namespace latkit::io {

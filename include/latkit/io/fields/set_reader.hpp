@@ -1,4 +1,4 @@
 // A released path; see names.hpp and results.hpp.
 #pragma once
 
-#include <latkit/io/fields/detail/set_reader.hpp>
+#include <latkit/io/fields/detail/entry_points.hpp>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <latkit/core/hash.hpp>
-#include <latkit/io/fields/detail/upkeep.hpp>
+#include <latkit/io/fields/detail/entry_points.hpp>
 #include <latkit/io/fields/reader.hpp>
 #include <latkit/io/fields/writer.hpp>
 #include <variant>
@@ -43,14 +43,7 @@ std::variant<FieldReader<S, C>, FieldWriter<S, C>> open_fields(MPI_Comm comm,
 /// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage>
 bool is_field_set(MPI_Comm comm, std::string const& path, S const& storage = S()) {
-  using namespace detail::fieldset;
-  Communicator const ranks(comm);
-  auto const files = detail::erase_storage(storage);
-  ranks.require_same(detail::digest(path), "the path of a field set");
-  bool found = false;
-  ranks.on_root([&] { found = holds_set(*through_archives(files), folder_to_read(*files, path)); });
-  ranks.broadcast(found);
-  return found;
+  return detail::fieldset::is_set(Communicator(comm), detail::erase_storage(storage), path);
 }
 
 /// What a set's headers and side files say. It writes nothing. Collective; blocks. Throws on all
@@ -62,8 +55,7 @@ bool is_field_set(MPI_Comm comm, std::string const& path, S const& storage = S()
 /// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32>
 FieldSetInfo read_field_set_info(MPI_Comm comm, std::string const& path, S const& storage = S()) {
-  using namespace detail::fieldset;
-  return describe_set(SetReader(locate(comm, path, storage), &C::update, {}));
+  return detail::fieldset::read_set_info(comm, detail::erase_storage(storage), &C::update, path);
 }
 
 /// The names of a set's fields, as `FieldReader::list` gives them. Collective; blocks. Throws on
@@ -126,8 +118,8 @@ void index_fields(MPI_Comm comm, std::string const& path, S const& storage = S()
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 FieldVerdict verify_fields(Exec const& exec, MPI_Comm comm, std::string const& path,
                            FieldVerifyOptions const& options = {}, S const& storage = S()) {
-  using namespace detail::fieldset;
-  return verify_set(locate(comm, path, storage), &C::update, detail::HostWorkers(exec), options);
+  return detail::fieldset::verify_path(comm, detail::erase_storage(storage), &C::update,
+                                       detail::HostWorkers(exec), path, options);
 }
 
 /// Another name for `verify_fields(exec, comm, path, options, storage)`.

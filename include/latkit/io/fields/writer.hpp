@@ -1,10 +1,11 @@
 // Creating a field set, and appending to one.
 #pragma once
 
-#include <latkit/io/fields/detail/set_writer.hpp>
+#include <latkit/io/fields/detail/entry_points.hpp>
 #include <latkit/io/fields/open_writers.hpp>
 #include <latkit/io/fields/options.hpp>
 #include <latkit/io/fields/storable.hpp>
+#include <latkit/io/pending.hpp>
 
 namespace latkit::io {
 
@@ -31,8 +32,8 @@ class FieldWriter {
   /// @param storage the policy's state, if it has any
   FieldWriter(MPI_Comm comm, std::string const& path, FieldWriterOptions const& options,
               S const& storage = S())
-      : set_(std::make_unique<detail::fieldset::SetWriter>(
-            Communicator(comm), detail::erase_storage(storage), &C::update, path, options)) {}
+      : set_(detail::fieldset::open_writer(comm, detail::erase_storage(storage), &C::update, path,
+                                           options)) {}
 
   /// Appends a field. It is durable only after `flush` or `close`. It also throws the error of an
   /// earlier asynchronous write.
@@ -84,7 +85,7 @@ class FieldWriter {
   std::vector<std::string> const& notices() const { return set_->notices(); }
 
  private:
-  std::unique_ptr<detail::fieldset::SetWriter> set_;
+  std::unique_ptr<detail::fieldset::AnyWriter> set_;
 };
 
 }  // namespace latkit::io

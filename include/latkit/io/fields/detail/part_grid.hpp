@@ -5,6 +5,7 @@
 #include <latkit/core/storage.hpp>
 #include <latkit/io/detail/text.hpp>
 #include <latkit/io/fields/limits.hpp>
+#include <latkit/io/fields/names.hpp>
 #include <latkit/io/storage/detail/path.hpp>
 #include <map>
 #include <string>
@@ -107,6 +108,13 @@ inline Coord<4> parse_geon(std::string const& path, std::string_view bytes) {
          to_string(layout));
   }
   return layout;
+}
+
+/// A field's name for a message.
+inline std::string quote_name(std::string_view name) {
+  constexpr std::size_t longest = 200;
+  return concat("\"", io::printable_name(name.substr(0, longest)),
+                name.size() > longest ? "...\"" : "\"");
 }
 
 }  // namespace latkit::detail::fieldset

@@ -121,11 +121,4 @@ inline Header read_header(ByteWindow& file, std::int64_t at,
   return header;
 }
 
-/// A field's name for a message.
-inline std::string quote_name(std::string_view name) {
-  constexpr std::size_t longest = 200;
-  return concat("\"", io::printable_name(name.substr(0, longest)),
-                name.size() > longest ? "...\"" : "\"");
-}
-
 }  // namespace latkit::detail::fieldset

@@ -104,10 +104,11 @@ inline std::vector<std::string> check_source(Catalog const& source, Coord<4> con
   return notices;
 }
 
-inline Report repartition(Communicator const& comm, StoragePointer const& storage, CrcFunction crc,
-                          HostWorkers const& workers, std::string const& from,
-                          std::string const& to, Coord<4> const& layout,
-                          io::FieldRepartitionOptions const& options) {
+LATKIT_ENTRY_POINT Report repartition(Communicator const& comm, StoragePointer const& storage,
+                                      CrcFunction crc, HostWorkers const& workers,
+                                      std::string const& from, std::string const& to,
+                                      Coord<4> const& layout,
+                                      io::FieldRepartitionOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::repartition_fields");
   Meter meter(options.progress);
   comm.require_same(digest(from, to, layout, options.overwrite, options.sync, options.buffer_bytes),

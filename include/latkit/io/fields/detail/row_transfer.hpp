@@ -4,7 +4,9 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
+#include <latkit/io/fields/detail/part_io.hpp>
 #include <latkit/io/fields/detail/rows.hpp>
+#include <latkit/io/fields/detail/shares.hpp>
 
 namespace latkit::detail::fieldset {
 

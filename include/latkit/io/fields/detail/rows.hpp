@@ -2,8 +2,8 @@
 #pragma once
 
 #include <latkit/io/detail/transfer_sites.hpp>
-#include <latkit/io/fields/detail/part_io.hpp>
-#include <latkit/io/fields/detail/shares.hpp>
+#include <latkit/io/fields/detail/part_grid.hpp>
+#include <latkit/io/fields/detail/placement.hpp>
 #include <latkit/io/fields/storable.hpp>
 #include <latkit/lattice/selected_field.hpp>
 

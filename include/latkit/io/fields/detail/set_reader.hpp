@@ -3,11 +3,9 @@
 
 #include <latkit/core/detail/roll_call.hpp>
 #include <latkit/core/hash.hpp>
+#include <latkit/io/fields/detail/handles.hpp>
 #include <latkit/io/fields/detail/row_transfer.hpp>
 #include <latkit/io/fields/detail/stored_field.hpp>
-#include <latkit/io/fields/names.hpp>
-#include <latkit/io/fields/options.hpp>
-#include <latkit/io/fields/results.hpp>
 
 namespace latkit::detail::fieldset {
 
@@ -31,7 +29,7 @@ inline std::int64_t number_of(NameList const& names, std::string const& folder,
   return number;
 }
 
-class SetReader {
+class SetReader final : public AnyReader {
  public:
   SetReader(Location const& location, CrcFunction crc, io::FieldReaderOptions const& options)
       : options_(options),
@@ -42,9 +40,13 @@ class SetReader {
   }
 
   Catalog const& catalog() const { return catalog_; }
-  Communicator const& comm() const { return catalog_.comm(); }
-  NameList const& names() const { return names_; }
-  std::vector<std::string> const& notices() const { return notices_; }
+  Communicator const& comm() const override { return catalog_.comm(); }
+  NameList const& names() const override { return names_; }
+  std::vector<std::string> const& notices() const override { return notices_; }
+  PartGrid const& parts() const override { return catalog_.parts(); }
+  bool is_sparse(std::int64_t number) const override {
+    return catalog_.records()[number].key.sparse;
+  }
   PartIo& io() { return io_; }
 
   /// With each rank on its share of the files, or on those that are near its box of `lattice`.
@@ -61,8 +63,9 @@ class SetReader {
     return open_as_listed(id, lattice);
   }
 
-  io::FieldInfo info(io::FieldId const& id) {
-    StoredField const field = open(id);
+  /// Throws if a `lattice` is given and is not the field's.
+  io::FieldInfo info(io::FieldId const& id, Lattice<4> const* lattice) override {
+    StoredField const field = open(id, lattice);
     FieldKey const& key = field.key();
     return {key.name, key.sparse, key.dims, field.sites(), field.site_bytes()};
   }
@@ -78,8 +81,12 @@ class SetReader {
     fail(ErrorKind::usage, catalog_.parts().folder, "field ", quote_name(key.name), " ", cause);
   }
 
+  void refuse_field(io::FieldId const& id, std::string const& cause) override {
+    refuse(number_of(names_, parts().folder, id), cause);
+  }
+
   /// The stored sites. With `check`, all the data is read, since its CRC is their only check.
-  Selection<4> selection(io::FieldId const& id, Lattice<4> const& lattice, bool check) {
+  Selection<4> selection(io::FieldId const& id, Lattice<4> const& lattice, bool check) override {
     StoredField field = open(id, &lattice);
     Meter meter;
     if (check) field.read_unseen(HostWorkers(), io_, meter);
@@ -87,7 +94,7 @@ class SetReader {
     return selection_of(field, lattice);
   }
 
-  Report read(io::FieldId const& id, AnyRows const& rows) {
+  Report read(io::FieldId const& id, AnyRows const& rows) override {
     Kokkos::Profiling::ScopedRegion const region("latkit::FieldReader::read");
     Meter meter;
     Placement placement = rows.placement;

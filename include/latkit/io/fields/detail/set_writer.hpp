@@ -5,16 +5,16 @@
 #include <latkit/core/hash.hpp>
 #include <latkit/io/detail/background.hpp>
 #include <latkit/io/fields/detail/appender.hpp>
+#include <latkit/io/fields/detail/handles.hpp>
 #include <latkit/io/fields/detail/recovery.hpp>
 #include <latkit/io/fields/detail/row_transfer.hpp>
 #include <latkit/io/fields/detail/staging.hpp>
 #include <latkit/io/fields/detail/writer_note.hpp>
-#include <latkit/io/fields/options.hpp>
 #include <latkit/io/pending.hpp>
 
 namespace latkit::detail::fieldset {
 
-class SetWriter {
+class SetWriter final : public AnyWriter {
  public:
   SetWriter(Communicator comm, StoragePointer storage, CrcFunction crc, std::string const& path,
             io::FieldWriterOptions const& options)
@@ -32,22 +32,19 @@ class SetWriter {
     open();
   }
 
-  SetWriter(SetWriter const&) = delete;
-  SetWriter& operator=(SetWriter const&) = delete;
-
-  ~SetWriter() {
+  ~SetWriter() override {
     // Closing is collective, and a rank that unwinds may be the only one that does. Nor should a
     // job that fails replace a set.
     if (std::uncaught_exceptions() > exceptions_ && (comm_.size() > 1 || replacement_)) return;
     error_of([this] { close(); });  // only an explicit `close` can report it
   }
 
-  PartGrid const& parts() const { return parts_; }
-  NameList const& names() const { return names_; }
-  std::vector<std::string> const& notices() const { return notices_; }
-  bool is_open() const { return io_.has_value(); }
+  PartGrid const& parts() const override { return parts_; }
+  NameList const& names() const override { return names_; }
+  std::vector<std::string> const& notices() const override { return notices_; }
+  bool is_open() const override { return io_.has_value(); }
 
-  Report write(std::string const& name, AnyRows const& rows) {
+  Report write(std::string const& name, AnyRows const& rows) override {
     Kokkos::Profiling::ScopedRegion const region("latkit::FieldWriter::write");
     Meter meter;
     require_usable();
@@ -89,7 +86,7 @@ class SetWriter {
     return report;
   }
 
-  void flush() {
+  void flush() override {
     Kokkos::Profiling::ScopedRegion const region("latkit::FieldWriter::flush");
     require_usable();
     roll_call_.take();
@@ -99,7 +96,7 @@ class SetWriter {
     });
   }
 
-  void close() {
+  void close() override {
     if (!is_open()) return;
     bool const is_clean = !has_unflushed_ && !replacement_ && !failure_;
     if (auto const absence = error_of([this] { roll_call_.take(); })) {

@@ -9,11 +9,6 @@
 
 namespace latkit::detail::fieldset {
 
-template <ReadableStorage S>
-Location locate(MPI_Comm comm, std::string const& path, S const& storage) {
-  return {Communicator(comm), erase_storage(storage), path};
-}
-
 inline io::FieldSetInfo describe_set(SetReader const& set) {
   Catalog const& catalog = set.catalog();
   Contents const& contents = catalog.contents();
@@ -98,9 +93,10 @@ inline io::FieldCut cut_set(Catalog const& catalog, LockedSet const* locked,
   return cut;
 }
 
-inline io::FieldCut repair_set(Communicator const& comm, StoragePointer const& storage,
-                               CrcFunction crc, HostWorkers const& workers, std::string const& path,
-                               io::FieldRepairOptions const& options) {
+LATKIT_ENTRY_POINT io::FieldCut repair_set(Communicator const& comm, StoragePointer const& storage,
+                                           CrcFunction crc, HostWorkers const& workers,
+                                           std::string const& path,
+                                           io::FieldRepairOptions const& options) {
   comm.require_same(digest(options.all, options.dry_run, options.force), "the options of a repair");
   check_tail_options(comm, options.tail);
   auto const locked = options.dry_run ? nullptr : std::make_unique<LockedSet>(comm, storage, path);
@@ -121,10 +117,11 @@ inline io::FieldCut repair_set(Communicator const& comm, StoragePointer const& s
   return cut;
 }
 
-inline io::FieldCut truncate_set(Communicator const& comm, StoragePointer const& storage,
-                                 CrcFunction crc, std::string const& path,
-                                 std::vector<std::string> const& keep,
-                                 io::FieldTailOptions const& tail) {
+LATKIT_ENTRY_POINT io::FieldCut truncate_set(Communicator const& comm,
+                                             StoragePointer const& storage, CrcFunction crc,
+                                             std::string const& path,
+                                             std::vector<std::string> const& keep,
+                                             io::FieldTailOptions const& tail) {
   std::uint64_t listed = 0;
   for (std::string const& name : keep) listed = digest(listed, name);
   comm.require_same(listed, "the names to keep");
@@ -150,8 +147,9 @@ inline io::FieldCut truncate_set(Communicator const& comm, StoragePointer const&
   return cut_set(catalog, &locked, tail);
 }
 
-inline std::vector<std::string> index_set(Communicator const& comm, StoragePointer const& policy,
-                                          CrcFunction crc, std::string const& path) {
+LATKIT_ENTRY_POINT std::vector<std::string> index_set(Communicator const& comm,
+                                                      StoragePointer const& policy, CrcFunction crc,
+                                                      std::string const& path) {
   LockedSet const locked(comm, policy, path);
   StoragePointer const storage = locked.location().storage;
   Catalog const catalog = open_to_read(locked.location(), crc, Scan::full);
