@@ -3,6 +3,7 @@
 // lists that have an entry for each file.
 #include <common/formula.hpp>
 #include <cstdio>
+#include <latkit/io/fields/detail/shares.hpp>
 #include <latkit/latkit.hpp>
 
 #include "simulated_mpi.hpp"

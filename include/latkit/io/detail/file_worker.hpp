@@ -76,15 +76,15 @@ class alignas(64) FileWorker {
   }
 
   /// Appends `range` to what is not written yet, and returns the place of its bytes: its own
-  /// memory, or a part of `buffer`. What it does not continue is written first.
-  std::byte* gather(FileRange const& range, std::byte* buffer) {
+  /// memory, or a part of `room`. What it does not continue is written first.
+  std::byte* gather(FileRange const& range, std::byte* room) {
     if (!range.continues(unwritten_)) {
       write_gathered();
       unwritten_ = {range.file, range.offset, 0, range.memory};
     }
-    buffer_ = buffer;
+    buffer_ = room;
     unwritten_.bytes += range.bytes;
-    return range.memory != nullptr ? range.memory : buffer + unwritten_.bytes - range.bytes;
+    return range.memory != nullptr ? range.memory : room + unwritten_.bytes - range.bytes;
   }
 
   /// Writes what has been gathered, up to the last offset that is a multiple of `alignment`.

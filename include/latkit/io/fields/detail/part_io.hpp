@@ -13,13 +13,13 @@ namespace latkit::detail::fieldset {
 class Payloads {
  public:
   /// The record lies from `starts` up to `stops`.
-  Payloads(CrcFunction crc, FieldKey const& key, Coord<4> const& layout, Offsets starts,
+  Payloads(CrcFunction update_crc, FieldKey const& key, Coord<4> const& layout, Offsets starts,
            Offsets stops)
       : header_bytes_(header_bytes(key.name)),
         bitset_bytes_(bitset_bytes(key, layout)),
         starts_(std::move(starts)),
         stops_(std::move(stops)),
-        terms_(crc, static_cast<int>(starts_.size()), 0, 1) {}
+        terms_(update_crc, static_cast<int>(starts_.size()), 0, 1) {}
 
   /// For a record that gets `row_bytes[file]` after each bitset.
   static Payloads appended(CrcFunction crc, FieldKey const& key, Coord<4> const& layout,
