@@ -40,7 +40,9 @@ check_docs() {
   python3 "$scripts/write_units.py" "$root" "$build" "$folder" >/dev/null || return
   python3 "$scripts/docs_code.py" "$root/README.md" "$root"/docs/*.md >"$folder/docs.cpp" || return
   mapfile -t flags < <(grep -v '^-W' "$folder/programs.flags")
-  with_huge_pages "${CXX:-c++}" -std=c++20 -fopenmp -fsyntax-only "${flags[@]}" "$folder/docs.cpp"
+  # This unit uses most of the library, so it also shows that int64_t may be long long.
+  with_huge_pages "${CXX:-c++}" -std=c++20 -fopenmp -fsyntax-only "${flags[@]}" \
+    -include "$root/tests/support/long_long_int64.hpp" "$folder/docs.cpp"
 }
 
 dev_headers() {

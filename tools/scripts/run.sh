@@ -65,6 +65,8 @@ fuzz_one() { # TARGET
   say "$1: $(tail -n 1 "$build/corpus/$1.log")"
 }
 
+dev_test_aarch64() { "$scripts/test-aarch64.sh" "$build/aarch64"; }
+
 dev_fuzz() { # [TARGET...]
   local name names=("$@")
   need clang-22 libomp-22-dev libclang-rt-22-dev
