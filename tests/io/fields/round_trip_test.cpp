@@ -1,3 +1,4 @@
+#include <latkit/io/fields/detail/record.hpp>
 #include <latkit/io/fields/repartition.hpp>
 #include <latkit/io/storage/faulty.hpp>
 #include <latkit/io/storage/memory.hpp>
