@@ -49,7 +49,7 @@ class RowTransfer {
         rows_(rows),
         share_(shares, by_holders ? &shares->of_holder : &shares->of_owner),
         windows_(rows.windows(comm, {share_, &share_->route}, cache)),
-        buffer_bytes_(std::max<std::int64_t>(1, comm.all_reduce(buffer_bytes, MPI_MIN))) {}
+        buffer_bytes_(std::max<std::int64_t>(1, buffer_bytes)) {}
 
   /// Collective. Reads or writes this rank's rows, and sums them in `payloads`.
   void run(PartIo& io, Payloads& payloads, Meter& meter) {

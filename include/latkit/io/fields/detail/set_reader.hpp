@@ -32,7 +32,7 @@ inline std::int64_t number_of(NameList const& names, std::string const& folder,
 class SetReader final : public AnyReader {
  public:
   SetReader(Location const& location, CrcFunction crc, io::FieldReaderOptions const& options)
-      : options_(options),
+      : buffer_bytes_(location.comm.all_reduce(options.buffer_bytes, MPI_MIN)),
         roll_call_(location.comm, location.parts.folder),
         catalog_(open_to_read(location, crc, Scan::quick)),
         io_(part_reader(catalog_)) {
@@ -108,7 +108,7 @@ class SetReader final : public AnyReader {
     bool const by_holders =
         catalog_.location().stride == 1 && shares->has_long_spans(rows.shape.site_bytes());
     if (fills_rest) rows.clear();
-    RowTransfer(comm(), rows, shares, by_holders, *buffers_, options_.buffer_bytes)
+    RowTransfer(comm(), rows, shares, by_holders, *buffers_, buffer_bytes_)
         .run(io_, field.payloads(), meter);
     field.require_crcs();
     Report report = meter.finish(comm(), Phase::read);
@@ -189,7 +189,7 @@ class SetReader final : public AnyReader {
     }
   }
 
-  io::FieldReaderOptions options_;
+  std::int64_t buffer_bytes_;
   RollCall roll_call_;
   Catalog catalog_;
   PartIo io_;

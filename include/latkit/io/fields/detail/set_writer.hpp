@@ -29,6 +29,7 @@ class SetWriter final : public AnyWriter {
                options.sync, options.asynchronous, options.io_ranks),
         "the path or options of a field writer");
     comm_.collectively([&] { prepare(path); });
+    options_.buffer_bytes = comm_.all_reduce(options.buffer_bytes, MPI_MIN);
     open();
   }
 
