@@ -24,7 +24,7 @@ struct NumberedFiles {
 
   /// Files that exist, and that each thread opens for itself.
   static NumberedFiles at_paths(Direction direction, StoragePointer const& storage,
-                                std::function<std::string(int file)> path_of) {
+                                std::function<std::string(int file)> const& path_of) {
     auto open = [=](int file) -> std::shared_ptr<AnyFile> {
       if (direction == Direction::load) return storage->open(path_of(file));
       return storage->open_for_writing(path_of(file), WriteMode::existing);
