@@ -231,14 +231,21 @@ class FilePipeline {
     int count = at_most(std::ssize(ranges), host_threads_);
     WorkQueue queue(std::ssize(ranges), count);
     HostWorkers threads = resources_.workers;
-    // Each run starts on the host's threads, so that a storage can prove fast again.
     int ranges_at_once = 1;
-    is_slow_ = false;
+    // Now and then a run starts on the host's threads anyway, so that a storage can prove fast.
+    std::atomic<bool> waits = std::exchange(is_slow_, false) && ++slow_runs_ % 16 != 0;
     // The threads pause to report progress, and to make way for the readers.
     for (bool more = true; more;) {
+      int const readers = at_most(divide_up(queue.remaining(), ranges_per_read_), readers_);
+      if (waits && readers > count) {
+        ranges_at_once = ranges_per_read_;
+        threads = HostWorkers::separate(readers);
+        count = readers;
+        use_threads(count);
+      }
+      if (waits.exchange(false)) is_slow_ = true;
       std::atomic<std::int64_t> done = 0;
       std::atomic<bool> paused = false;
-      std::atomic<bool> waits = false;
       threads.run("latkit::io::ranges", count, [&](int thread) {
         FileWorker& worker = workers_[thread];
         std::byte* const buffer = worker.buffer.at_least(ranges_at_once * buffer_bytes);
@@ -261,14 +268,6 @@ class FilePipeline {
       for (int thread = 0; thread < count; ++thread) meter.absorb(workers_[thread].times, count);
       meter.advance(done);
       more = paused;
-      is_slow_ = is_slow_ || waits;
-      int const readers = at_most(divide_up(queue.remaining(), ranges_per_read_), readers_);
-      if (waits && readers > count) {
-        ranges_at_once = ranges_per_read_;
-        threads = HostWorkers::separate(readers);
-        count = readers;
-        use_threads(count);
-      }
     }
   }
 
@@ -376,6 +375,7 @@ class FilePipeline {
   std::size_t open_files_ = open_file_budget();
   PipelineSize ring_;
   bool is_slow_ = false;
+  std::int64_t slow_runs_ = 0;
   std::mutex handle_turn_;
   std::deque<FileWorker> workers_;
   HostBuffer host_ring_;
