@@ -117,15 +117,19 @@ using Ints = simd::Ints<lanes>;
 /// Unsigned 16-bit words at any alignment, as floats.
 template <class P = Floats>
 [[gnu::always_inline]] inline P load_words(void const* from) {
-  using Words = simd::Pack<std::uint16_t, P::lanes, P::width>;
-#ifdef LATKIT_SIMD_AVX2  // GCC would widen them in halves
+  // From a conversion, GCC would widen them in pieces.
+#if defined(LATKIT_SIMD_AVX2)
   Ints wide;
-  asm("vpmovzxwd %1, %0"
-      : "=x"(wide.part[0])
-      : "m"(*static_cast<simd::Unaligned<Words> const*>(from)));
+  auto const& words = *static_cast<simd::Unaligned<simd::Register<std::uint16_t, 8>> const*>(from);
+  asm("vpmovzxwd %1, %0" : "=x"(wide.part[0]) : "m"(words));
   return wide.to<float>();
+#elif defined(LATKIT_SIMD_X86) || defined(LATKIT_SIMD_NEON)
+  using Words = simd::Register<std::uint16_t, 8>;
+  auto const words =
+      Words(simd::Register<std::uint64_t, 2>{simd::load_unaligned<std::uint64_t>(from)});
+  return Ints{{Ints::Part(simd::shuffle<0, 8, 1, 9, 2, 10, 3, 11>(words, Words{}))}}.to<float>();
 #else
-  return simd::load_unaligned<Words>(from).template to<std::int32_t>().template to<float>();
+  return simd::load_unaligned<simd::Pack<std::uint16_t, P::lanes>>(from).template to<float>();
 #endif
 }
 

@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <cstring>
 #include <latkit/core/detail/forms.hpp>
-#include <type_traits>
 
 #if defined(LATKIT_NO_SIMD) || defined(LATKIT_DEVICE_PASS)
 #elif defined(__x86_64__)
@@ -88,13 +87,13 @@ KOKKOS_FORCEINLINE_FUNCTION void store_unaligned(void* to, T value) {
 /// The lanes `From...` of `a` followed by `b`.
 template <int... From, class R>
 KOKKOS_FORCEINLINE_FUNCTION R shuffle(R a, R b) {
-  constexpr int width = sizeof...(From);
 #if defined(__clang__) || defined(__NVCOMPILER)
+  constexpr int width = sizeof...(From);
   // Not `__builtin_shufflevector`, from whose arguments nvcc drops the `...`.
   return R{(From < width ? a : b)[From % width]...};
 #else
-  using Index = std::conditional_t<sizeof(R) == 4 * width, std::int32_t, std::int64_t>;
-  return __builtin_shuffle(a, b, Register<Index, width>{From...});
+  using Indices = decltype(a < b);
+  return __builtin_shuffle(a, b, Indices{From...});
 #endif
 }
 

@@ -13,9 +13,9 @@ using Vector = Register<float, vector_bytes / sizeof(float)>;
 /// whole cache lines are written.
 [[gnu::always_inline]] inline void stream(void* to, Vector value) {
 #if defined(LATKIT_SIMD_X86) && defined(__AVX__)
-  asm("vmovntps %1, %0" : "=m"(*static_cast<Unaligned<Vector>*>(to)) : "x"(value));
+  asm("vmovntps %1, %0" : "=m"(static_cast<Unaligned<Vector>*>(to)->value) : "x"(value));
 #elif defined(LATKIT_SIMD_X86)
-  asm("movntps %1, %0" : "=m"(*static_cast<Unaligned<Vector>*>(to)) : "x"(value));
+  asm("movntps %1, %0" : "=m"(static_cast<Unaligned<Vector>*>(to)->value) : "x"(value));
 #else
   store_unaligned(to, value);
 #endif
