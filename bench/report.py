@@ -50,6 +50,7 @@ def compile_times(build: Path) -> list[Measurement]:
         results = {"compile": time_and_verdict(minimal)}
         results["compile/all-headers"] = time_and_verdict("-include", header, minimal)
         results["compile/all-headers-separate"] = time_and_verdict(SEPARATE, "-include", header, minimal)
+        results["compile/stencils"] = time_and_verdict("-O3", HERE / "compile/stencils.cpp")
         subprocess.run([*compiler, header], cwd=build, check=True)
         results["compile/precompiled"] = time_and_verdict("-include", header, minimal)
     limit = "a bare Kokkos program"
