@@ -126,7 +126,7 @@ template <class P = Floats>
 #elif defined(LATKIT_SIMD_X86) || defined(LATKIT_SIMD_NEON)
   using Words = simd::Register<std::uint16_t, 8>;
   auto const words =
-      Words(simd::Register<std::uint64_t, 2>{simd::load_unaligned<std::uint64_t>(from)});
+      Words(simd::Register<std::uint64_t, 2>{simd::load_unaligned<std::uint64_t>(from), 0});
   return Ints{{Ints::Part(simd::shuffle<0, 8, 1, 9, 2, 10, 3, 11>(words, Words{}))}}.to<float>();
 #else
   return simd::load_unaligned<simd::Pack<std::uint16_t, P::lanes>>(from).template to<float>();

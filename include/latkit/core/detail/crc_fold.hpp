@@ -41,8 +41,9 @@ constexpr long long multiplier(int power) {
   using Words = simd::Register<long long, 4>;
   Words const by{low, high, low, high};
   auto const* in = reinterpret_cast<simd::Unaligned<Words> const*>(bytes.data());
-  auto const* const end = in + bytes.size() / sizeof(Words);
-  Words sums[vectors] = {in[0].value ^ Words{state}, in[1].value, in[2].value, in[3].value};
+  auto const* const end = in + bytes.size() / stride * vectors;
+  Words sums[vectors] = {in[0].value ^ Words{state, 0, 0, 0}, in[1].value, in[2].value,
+                         in[3].value};
   for (in += vectors; in != end; in += vectors) {
     simd::prefetch_ahead(in, stride);
     LATKIT_UNROLL_ON_HOST
