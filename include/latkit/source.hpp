@@ -8,8 +8,11 @@
 
 #include <latkit/core/detail/compiled.hpp>
 
+// clang-tidy would take the definitions for a mistake in a header.
+#ifndef __clang_analyzer__
 #undef LATKIT_ENTRY_POINT
 #define LATKIT_ENTRY_POINT
+#endif
 
 #include <latkit/codec/bricks/detail/in_memory.hpp>
 #include <latkit/core/detail/xxh3.hpp>
@@ -24,7 +27,7 @@
 namespace latkit::detail {
 
 template std::uint32_t fastest_crc<CrcLibrary>(std::uint32_t, std::span<std::byte const>);
-template StoragePointer erase_storage(io::PosixStorage const&);
+template StoragePointer erase_storage(io::PosixStorage);
 template std::unique_ptr<bricks::Engine> bricks::make_engine(
     Kokkos::DefaultHostExecutionSpace const&, int);
 

@@ -123,5 +123,5 @@ struct PosixStorage {
 
 #ifdef LATKIT_SEPARATE_COMPILATION
 extern template latkit::detail::StoragePointer latkit::detail::erase_storage(
-    latkit::io::PosixStorage const&);
+    latkit::io::PosixStorage);
 #endif

@@ -358,11 +358,11 @@ class WritingModel final : public ReadingModel<S> {
 using StoragePointer = std::shared_ptr<AnyStorage const>;
 
 template <ReadableStorage S>
-StoragePointer erase_storage(S const& storage) {
+StoragePointer erase_storage(S storage) {
   if constexpr (Storage<S>) {
-    return share_new<WritingModel<S>>(storage);
+    return share_new<WritingModel<S>>(std::move(storage));
   } else {
-    return share_new<ReadingModel<S>>(storage);
+    return share_new<ReadingModel<S>>(std::move(storage));
   }
 }
 
