@@ -4,6 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdint>
+#include <latkit/core/detail/simd_registers.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/lattice/accessor.hpp>
 #include <latkit/lattice/lattice.hpp>
@@ -50,6 +51,8 @@ struct Addressing {
   template <int N>
   KOKKOS_FORCEINLINE_FUNCTION std::int64_t distance(Coord<N> const& offset) const {
     std::int64_t sum = 0;
+    // Unrolled, the terms of the slower axes move out of a loop along a row.
+    LATKIT_UNROLL_ON_HOST
     for (int axis = 0; axis < N; ++axis) sum += offset[axis] * strides[axis];
     return sum;
   }
