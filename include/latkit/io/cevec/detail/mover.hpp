@@ -12,13 +12,13 @@ namespace latkit::detail::cevec {
 class Mover {
  public:
   Mover(Direction direction, Context context, StoragePointer const& storage,
-        io::CevecShape const& shape, std::function<std::string(int file)> path_of,
+        io::CevecShape const& shape, std::function<std::string(int file)> const& path_of,
         SetChecksums& checksums, Meter& meter)
       : context_(std::move(context)),
         shape_(shape),
         checksums_(checksums),
         meter_(meter),
-        files_(direction, NumberedFiles::at_paths(direction, storage, std::move(path_of)),
+        files_(direction, NumberedFiles::at_paths(direction, storage, path_of),
                {context_.workers, context_.budget.pipeline(), min_chunk_bytes(shape),
                 context_.force_staging}) {}
 

@@ -68,6 +68,7 @@ class StoredField {
   void read_unseen(HostWorkers const& workers, PartIo& io, Meter& meter) {
     catalog_->comm().collectively([&] {
       std::vector<FileRange> rows;
+      rows.reserve(stream_.files.size());
       for (int const file : stream_.files)
         rows.push_back({file, payloads_.rows_offset(file), payloads_.row_bytes(file)});
       io.transfer(workers, payloads_, rows, meter);

@@ -251,9 +251,10 @@ class ReadingModel : public AnyStorage {
     return false;
   }
   std::string canonical(std::string const& path) const override {
-    std::string name = path;
-    if constexpr (requires { storage_.canonical(path); }) name = storage_.canonical(path);
-    return without_trailing_slashes(name);
+    if constexpr (requires { storage_.canonical(path); }) {
+      return without_trailing_slashes(storage_.canonical(path));
+    }
+    return without_trailing_slashes(path);
   }
   std::uint64_t identity([[maybe_unused]] std::string const& path) const override {
     if constexpr (requires {
