@@ -30,5 +30,10 @@ template std::uint32_t fastest_crc<CrcLibrary>(std::uint32_t, std::span<std::byt
 template StoragePointer erase_storage(io::PosixStorage);
 template std::unique_ptr<bricks::Engine> bricks::make_engine(
     Kokkos::DefaultHostExecutionSpace const&, int);
+template io::CevecVerdict cevec::verify_set<Kokkos::DefaultHostExecutionSpace>(
+    cevec::SetCall const&, io::CevecScanOptions const&);
+template Report cevec::dump_set(Kokkos::DefaultHostExecutionSpace const&, cevec::SetCall const&,
+                                StoragePointer const&, std::string const&,
+                                io::CevecDumpOptions const&);
 
 }  // namespace latkit::detail

@@ -21,7 +21,8 @@ template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace E
 CevecVerdict verify_cevec(Exec const& exec, MPI_Comm comm, std::string const& path,
                           CevecScanOptions const& options = {}, S const& storage = S()) {
   using namespace detail::cevec;
-  return verify_set(whole_set<C>(exec, comm, storage, path, options.buffer_bytes), options);
+  return verify_set<Kokkos::DefaultHostExecutionSpace>(
+      whole_set<C>(exec, comm, storage, path, options.buffer_bytes), options);
 }
 
 /// Writes the side index of a set, replacing any. It has a hash of each vector, so that a partial

@@ -36,8 +36,8 @@ LATKIT_ENTRY_POINT SplitReading start_reading(OpenSet const& set, Context const&
           [&, reading] { return conclude(set, context, request, *reading, meter); }};
 }
 
-LATKIT_ENTRY_POINT io::CevecVerdict verify_set(SetCall const& call,
-                                               io::CevecScanOptions const& options) {
+template <HostExecutionSpace Host>
+io::CevecVerdict verify_set(SetCall const& call, io::CevecScanOptions const& options) {
   OpenSet const set(call.comm, call.storage, call.path);
   io::CevecVerdict verdict = verify(set, call.context, options);
   bool const data_is_whole =
@@ -45,7 +45,7 @@ LATKIT_ENTRY_POINT io::CevecVerdict verify_set(SetCall const& call,
         return !error.path().ends_with(".txt") && !error.path().ends_with(index_name);
       });
   if (options.deep && data_is_whole) {
-    auto const deep = check_orthonormality(set, call.context, options);
+    auto const deep = check_orthonormality<Host>(set, call.context, options);
     verdict.orthonormality_error = deep.worst;
     verdict.looks_like_legacy_order = deep.looks_like_legacy_order;
     verdict.damage.insert(verdict.damage.end(), deep.damage.begin(), deep.damage.end());

@@ -11,8 +11,6 @@
 namespace latkit::detail::cevec {
 
 /// One output file.
-using HostPlacer = Placer<Direction::load, Kokkos::DefaultHostExecutionSpace>;
-
 struct DumpArray {
   std::string path;
   std::string header;
@@ -59,7 +57,8 @@ class DumpRounds {
     return blocks;
   }
 
-  void run(HostPlacer const& placer, AnyFile& file) const {
+  template <HostExecutionSpace Host>
+  void run(Placer<Direction::load, Host> const& placer, AnyFile& file) const {
     using T = Kokkos::complex<float>;
     VectorRange const& range = array_.range;
     if (range.count == 0) return;
@@ -119,9 +118,9 @@ inline std::array<DumpArray, 3> dump_arrays(io::CevecInfo const& info, FileGrid 
           DumpArray{join_path(folder, "evals.npy"), values, {}, 1}};
 }
 
-LATKIT_ENTRY_POINT Report dump_set(Kokkos::DefaultHostExecutionSpace const& host,
-                                   SetCall const& call, StoragePointer const& storage,
-                                   std::string const& folder, io::CevecDumpOptions const& options) {
+template <HostExecutionSpace Host>
+Report dump_set(Host const& host, SetCall const& call, StoragePointer const& storage,
+                std::string const& folder, io::CevecDumpOptions const& options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::dump_cevec");
   OpenSet const set(call.comm, call.storage, call.path);
   Communicator const& comm = set.comm();
@@ -149,7 +148,7 @@ LATKIT_ENTRY_POINT Report dump_set(Kokkos::DefaultHostExecutionSpace const& host
   DumpRounds const coarse(comm, files, arrays[1], context);
   int const nbasis = basis_to_read(context, files.shape, arrays[0].range.count);
   auto const pass = [&](Mover& mover) {
-    HostPlacer const placer(host, mover, files);
+    Placer<Direction::load, Host> const placer(host, mover, files);
     basis.run(placer, *drafts[0]);
     coarse.run(placer, *drafts[1]);
   };

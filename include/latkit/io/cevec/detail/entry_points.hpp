@@ -23,13 +23,17 @@ io::Pending<Report> save_in_background(Communicator const& comm, Context const& 
                                        StoragePointer const& storage, std::string const& path,
                                        SaveRequest const& request,
                                        io::CevecSaveOptions const& options);
-io::CevecVerdict verify_set(SetCall const& call, io::CevecScanOptions const& options);
 Report index_set(SetCall const& call, io::CevecScanOptions const& options);
 Report repartition_set(SetCall const& call, std::string const& destination, Coord<4> const& layout,
                        io::CevecRepartitionOptions const& options);
-Report dump_set(Kokkos::DefaultHostExecutionSpace const& host, SetCall const& call,
-                StoragePointer const& storage, std::string const& folder,
-                io::CevecDumpOptions const& options);
+
+// These two have kernels. As templates they cost nothing until they are called; source.hpp has them
+// for the default host space.
+template <HostExecutionSpace Host>
+io::CevecVerdict verify_set(SetCall const& call, io::CevecScanOptions const& options);
+template <HostExecutionSpace Host>
+Report dump_set(Host const& host, SetCall const& call, StoragePointer const& storage,
+                std::string const& folder, io::CevecDumpOptions const& options);
 
 }  // namespace latkit::detail::cevec
 

@@ -13,13 +13,14 @@ namespace latkit::detail::cevec {
 inline constexpr double orthonormality_tolerance = 2e-3;
 
 /// The largest entry of (B^dagger B - 1) in `count` rows from row `first`; infinite for NaN.
-inline double gram_error(host::Rows<float const> basis, int first, int count) {
+template <std::floating_point Real>
+double gram_error(host::Rows<Real const> basis, int first, int count) {
   int const columns = first + count;
   std::vector<host::Sum> gram(static_cast<std::size_t>(columns) * count);
   host::Sums const sums{gram.data(), columns};
-  for (std::int64_t k = 0; k < basis.stride; k += host::tile_length<float>) {
-    host::add_inner_products<float>(sums, basis.from(0, k), columns, basis.from(first, k), count,
-                                    std::min(host::tile_length<float>, basis.stride - k));
+  for (std::int64_t k = 0; k < basis.stride; k += host::tile_length<Real>) {
+    host::add_inner_products<Real>(sums, basis.from(0, k), columns, basis.from(first, k), count,
+                                   std::min(host::tile_length<Real>, basis.stride - k));
   }
   for (int r = 0; r < count; ++r) sums[r][first + r] -= 1.0;
   double worst = 0;
@@ -31,8 +32,9 @@ inline double gram_error(host::Rows<float const> basis, int first, int count) {
 }
 
 /// Collective. Each file's largest error. It holds one block's basis, or as many as fit the budget.
-inline std::vector<double> basis_errors(OpenSet const& set, Context const& context,
-                                        bool legacy_order, Meter& meter) {
+template <HostExecutionSpace Host>
+std::vector<double> basis_errors(OpenSet const& set, Context const& context, bool legacy_order,
+                                 Meter& meter) {
   using T = Kokkos::complex<float>;
   constexpr int panel = 12;
   io::CevecShape const& shape = set.shape();
@@ -45,8 +47,8 @@ inline std::vector<double> basis_errors(OpenSet const& set, Context const& conte
                                                       1, context.budget.table_blocks()));
   std::int64_t const panels = divide_up(shape.nbasis, panel);
   set.comm().collectively([&] {
-    auto const buffer =
-        allocate<Kokkos::View<T*, Kokkos::HostSpace>>("latkit::cevec::blocks", step * block_size);
+    auto const buffer = allocate<Kokkos::View<T*, typename Host::memory_space>>(
+        "latkit::cevec::blocks", step * block_size);
     Items<StridedVectors<T>> items{
         {buffer.data(), dimension, io::cevec_components}, 0, 0, shape.nbasis * shape.block_sites()};
     if (legacy_order && LegacyOrder::applies_to(shape))
@@ -67,7 +69,7 @@ inline std::vector<double> basis_errors(OpenSet const& set, Context const& conte
       context.workers.run("latkit::cevec::gram", context.workers.count(), [&](int worker) {
         while (auto const task = queue.take(worker)) {
           int const row = panel * static_cast<int>(*task % panels);
-          found[*task] = gram_error(
+          found[*task] = gram_error<float>(
               {reinterpret_cast<float const*>(buffer.data() + *task / panels * block_size),
                2 * dimension},
               row, std::min(panel, shape.nbasis - row));
@@ -90,14 +92,15 @@ struct Orthonormality {
 };
 
 /// Collective.
-inline Orthonormality check_orthonormality(OpenSet const& set, Context const& context,
-                                           io::CevecScanOptions const& options) {
+template <HostExecutionSpace Host>
+Orthonormality check_orthonormality(OpenSet const& set, Context const& context,
+                                    io::CevecScanOptions const& options) {
   Meter meter(options.progress);
-  auto const errors = basis_errors(set, context, options.legacy_order, meter);
+  auto const errors = basis_errors<Host>(set, context, options.legacy_order, meter);
   Orthonormality result{*std::max_element(errors.begin(), errors.end()), false, {}};
   if (result.worst <= orthonormality_tolerance) return result;
   if (!options.legacy_order && LegacyOrder::applies_to(set.shape())) {
-    auto const reordered = basis_errors(set, context, true, meter);
+    auto const reordered = basis_errors<Host>(set, context, true, meter);
     result.looks_like_legacy_order =
         *std::max_element(reordered.begin(), reordered.end()) <= orthonormality_tolerance;
   }
