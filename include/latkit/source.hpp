@@ -24,6 +24,7 @@
 #include <latkit/io/gauge/detail/convert.hpp>
 #include <latkit/io/storage/posix.hpp>
 
+/// @cond
 namespace latkit::detail {
 
 template std::uint32_t fastest_crc<CrcLibrary>(std::uint32_t, std::span<std::byte const>);
@@ -37,3 +38,4 @@ template Report cevec::dump_set(Kokkos::DefaultHostExecutionSpace const&, cevec:
                                 io::CevecDumpOptions const&);
 
 }  // namespace latkit::detail
+/// @endcond
