@@ -17,6 +17,8 @@ from collections import defaultdict
 from pathlib import Path
 
 FOLDERS = ["tests", "bench", "examples", "tools"]
+# Between them, the units must show the tools both forms of each kernel, and the SIMD code.
+LEFT_OUT = {"tests": {"-DLATKIT_NO_SIMD"}, "programs": {"-DLATKIT_NO_SIMD", "-DLATKIT_GPU_FORMS"}}
 
 
 def unit_of(relative: str) -> str:
@@ -73,6 +75,7 @@ def main() -> None:
         # A file that Meson does not build, such as a sample project's, borrows everyone's flags.
         own = [c for s in units[name] for c in commands[s]]
         flags = flags_of(own or [c for s in sources for c in commands[s]])
+        flags = [flag for flag in flags if flag not in LEFT_OUT[name]]
         (out / f"{name}.flags").write_text("".join(f"{f}\n" for f in flags), encoding="utf-8")
         print(out / f"{name}.cpp", end="\0")
 
