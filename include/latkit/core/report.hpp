@@ -146,7 +146,8 @@ class Meter {
   }
 
   /// Collective. The total counts the bytes of `main_phase`.
-  Report finish(Communicator const& comm, Phase main_phase) const {
+  Report finish(Communicator const& comm, Phase main_phase, Verified verified = Verified::no,
+                std::vector<std::string> notices = {}) const {
     constexpr std::size_t count = all_phases.size();
     std::array<std::int64_t, count> bytes{};
     std::array<double, count + 1> seconds{};
@@ -157,7 +158,7 @@ class Meter {
     seconds[count] = clock_.seconds();
     comm.all_reduce(std::span<std::int64_t>(bytes), MPI_SUM);
     comm.all_reduce(std::span<double>(seconds), MPI_MAX);
-    Report report;
+    Report report{.verified = verified, .notices = std::move(notices)};
     for (std::size_t i = 0; i < count; ++i) report.phases[all_phases[i]] = {bytes[i], seconds[i]};
     report.total = {report.phases[main_phase].bytes, seconds[count]};
     return report;

@@ -156,10 +156,7 @@ inline Report conclude(OpenSet const& set, Context const& context, ReadRequest c
     if (has_placeholders(set, checksums->crcs())) verified = Verified::no;
     if (second && verified == Verified::no) throw index_mismatch(set, true);
   }
-  Report report = meter.finish(set.comm(), Phase::read);
-  report.verified = verified;
-  report.notices = std::move(notices);
-  return report;
+  return meter.finish(set.comm(), Phase::read, verified, std::move(notices));
 }
 
 /// Collective. Runs the request and verifies it.

@@ -125,10 +125,7 @@ inline Report repartition(OpenSet const& set, Context const& context,
   Throughput& copying = meter.phases()[Phase::distribute];
   copying = std::exchange(meter.phases()[Phase::decode], {});
   copying.seconds += std::exchange(meter.phases()[Phase::encode], {}).seconds;
-  Report report = meter.finish(comm, Phase::write);
-  report.verified = verified;
-  report.notices = std::move(notices);
-  return report;
+  return meter.finish(comm, Phase::write, verified, std::move(notices));
 }
 
 }  // namespace latkit::detail::cevec

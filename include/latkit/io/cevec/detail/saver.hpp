@@ -56,12 +56,6 @@ struct PreparedSave {
     meter.expect(local_bytes(files.shape, request.grid.local_blocks(), files.shape.nbasis,
                              request.coarse_blocks, files.shape.neig));
   }
-
-  Report report(Communicator const& comm, std::vector<std::string> notices) const {
-    Report result = meter.finish(comm, Phase::write);
-    result.notices = std::move(notices);
-    return result;
-  }
 };
 
 LATKIT_ENTRY_POINT Report save(Context const& context, StoragePointer const& storage,
@@ -70,9 +64,10 @@ LATKIT_ENTRY_POINT Report save(Context const& context, StoragePointer const& sto
   Kokkos::Profiling::ScopedRegion const region("latkit::save_cevec");
   Communicator const& comm = request.grid.fine().comm();
   PreparedSave job(comm, path, request, options);
-  return job.report(comm, Writer(comm, storage, path, job.files, options)
-                              .write(context, job.meter, job.eigenvalue_text,
-                                     [&](Mover& mover) { request.pass(mover, job.files); }));
+  auto const pass = [&](Mover& mover) { request.pass(mover, job.files); };
+  auto const notices = Writer(comm, storage, path, job.files, options)
+                           .write(context, job.meter, job.eigenvalue_text, pass);
+  return job.meter.finish(comm, Phase::write, Verified::no, notices);
 }
 
 LATKIT_ENTRY_POINT io::Pending<Report> save_in_background(
@@ -93,7 +88,8 @@ LATKIT_ENTRY_POINT io::Pending<Report> save_in_background(
           [job, writer, comm](std::optional<Error> const& failure) {
             try {
               comm.throw_if_any(failure);
-              return job->report(comm, writer->finish(job->eigenvalue_text));
+              auto const notices = writer->finish(job->eigenvalue_text);
+              return job->meter.finish(comm, Phase::write, Verified::no, notices);
             } catch (Error const& error) {
               writer->abandon(error);
             }

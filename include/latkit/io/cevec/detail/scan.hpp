@@ -116,14 +116,11 @@ inline Report build_index(OpenSet const& set, Context const& context,
     if (set.storage()->exists(old_draft)) set.storage()->remove(old_draft);
   });
   set.comm().broadcast(notices);
-  Report report = meter.finish(set.comm(), Phase::read);
-  report.notices = std::move(notices);
-  report.verified = scan.placeholders ? Verified::no : Verified::crc;
   if (scan.placeholders) {
-    report.notices.push_back(set.info().path +
-                             ": files without a checksum were indexed as they are");
+    notices.push_back(set.info().path + ": files without a checksum were indexed as they are");
   }
-  return report;
+  return meter.finish(set.comm(), Phase::read, scan.placeholders ? Verified::no : Verified::crc,
+                      std::move(notices));
 }
 
 }  // namespace latkit::detail::cevec

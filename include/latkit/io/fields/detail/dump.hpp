@@ -92,10 +92,7 @@ inline Report dump(SetReader& set, HostWorkers const& workers, io::FieldId const
   fill_dump(field, set, workers, arrays, options.buffer_bytes, meter);
   std::vector<std::string> notices = set.notices();
   output.commit(sizes, notices);
-  Report report = meter.finish(comm, Phase::read);
-  report.verified = Verified::crc;
-  report.notices = std::move(notices);
-  return report;
+  return meter.finish(comm, Phase::read, Verified::crc, std::move(notices));
 }
 
 }  // namespace latkit::detail::fieldset

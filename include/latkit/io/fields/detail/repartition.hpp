@@ -133,10 +133,7 @@ LATKIT_ENTRY_POINT Report repartition(Communicator const& comm, StoragePointer c
   Catalog const source = open_to_read(location, crc, Scan::full);
   std::vector<std::string> notices = check_source(source, layout, in_place);
   Repartitioner(source, target, workers, options, meter).run(notices);
-  Report report = meter.finish(comm, Phase::read);
-  report.verified = Verified::crc;
-  report.notices = std::move(notices);
-  return report;
+  return meter.finish(comm, Phase::read, Verified::crc, std::move(notices));
 }
 
 }  // namespace latkit::detail::fieldset

@@ -41,8 +41,7 @@ inline io::FieldVerdict check_from(Catalog const& catalog, std::int64_t first,
     verdict.damage.insert(verdict.damage.end(), damage.begin(), damage.end());
     catalog.comm().collectively([&] { meter.advance(records[number].bytes); });
   }
-  verdict.report = meter.finish(catalog.comm(), Phase::read);
-  verdict.report.verified = Verified::crc;
+  verdict.report = meter.finish(catalog.comm(), Phase::read, Verified::crc);
   return verdict;
 }
 

@@ -53,8 +53,7 @@ using LinkReader = std::function<LinkFindings(io::GaugeLayout const&, Meter&)>;
   };
   // The first links suggested an order, but the checksum decides.
   bool const matches = fits(false) || (found.order_is_open && (fits(true) || fits(false)));
-  static_cast<Report&>(report) = meter.finish(comm, Phase::read);
-  report.notices = info.notices;
+  static_cast<Report&>(report) = meter.finish(comm, Phase::read, Verified::no, info.notices);
   report.checksum = links.checksum;
   report.plaquette = links.plaquette;
   report.link_trace = links.link_trace;

@@ -100,8 +100,7 @@ struct LinkSource {
   Throughput syncing{meter.phases()[Phase::write].bytes};
   output.commit({info.file_bytes}, notices, &syncing);
   if (options.sync) meter.phases()[Phase::sync] = syncing;
-  static_cast<Report&>(report) = meter.finish(comm, Phase::write);
-  report.notices = std::move(notices);
+  static_cast<Report&>(report) = meter.finish(comm, Phase::write, Verified::no, std::move(notices));
   return report;
 } catch (Error const& error) {
   throw error.naming(request.path);
