@@ -52,9 +52,19 @@ class Ranks {
     return rank() == 0 ? 0 : sum;
   }
 
-  template <class T>
-  void broadcast(T& value) const {
-    if (comm_) comm_->broadcast(value);
+  /// Gives every rank the `values` of rank 0.
+  template <class... Values>
+  void broadcast(Values&... values) const {
+    if (comm_) (comm_->broadcast(values), ...);
+  }
+
+  /// Runs `find` on rank 0, and gives every rank its result.
+  template <std::invocable Find>
+  auto from_root(Find const& find) const {
+    std::invoke_result_t<Find> result{};
+    on_root([&] { result = find(); });
+    broadcast(result);
+    return result;
   }
 
   std::vector<Error> all_gather(std::vector<Error> const& mine) const {

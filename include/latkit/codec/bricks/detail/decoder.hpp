@@ -144,8 +144,7 @@ class StreamDecoder {
  private:
   StreamHeader read_header() {
     std::vector<uint8_t> bytes;
-    ranks_.collectively([&] {
-      if (ranks_.rank() != 0) return;
+    ranks_.on_root([&] {
       bytes.resize(std::min<int64_t>(source_.size, StreamHeader::lead_bytes));
       read(0, bytes);
       int64_t const length = StreamHeader::length_from(source_.name, bytes);
@@ -154,8 +153,7 @@ class StreamDecoder {
       bytes.resize(length);
       read(StreamHeader::lead_bytes, std::span(bytes).subspan(StreamHeader::lead_bytes));
     });
-    ranks_.broadcast(bytes);
-    ranks_.broadcast(source_.size);
+    ranks_.broadcast(bytes, source_.size);
     StreamHeader header = StreamHeader::parse(source_.name, bytes, options_.model.get());
     if (header.grid().size() > (source_.size - header.bytes) / std::max(1, header.entry_bytes())) {
       fail(ErrorKind::corrupt, source_.name, "is truncated: it ends in its index");

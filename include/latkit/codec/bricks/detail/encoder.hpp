@@ -248,8 +248,7 @@ class StreamEncoder {
           });
         });
     header_.value_hash = all.hash;
-    ranks_.collectively([&] {
-      if (ranks_.rank() != 0) return;
+    ranks_.on_root([&] {
       auto header = header_.format(named_model());
       write(0, header);
       clock.lap(meter.phases()[Phase::write], header_.bytes);

@@ -25,16 +25,9 @@ class OpenSet {
     pin_on_others(Ranks(comm_), storage_, policy_, info_.path, first_file());
     comm_.broadcast(packed_);
     if (!comm_.is_root()) choose_storage(packed_);
-    comm_.broadcast(info_.shape);
-    comm_.broadcast(info_.dims);
-    comm_.broadcast(info_.crcs);
-    comm_.broadcast(info_.eigenvalues);
-    comm_.broadcast(info_.index);
-    comm_.broadcast(info_.has_meta_files);
-    comm_.broadcast(info_.notices);
-    comm_.broadcast(folders_);
-    comm_.broadcast(folder_of_);
-    comm_.broadcast(vector_hashes_);
+    Ranks(comm_).broadcast(info_.shape, info_.dims, info_.crcs, info_.eigenvalues, info_.index,
+                           info_.has_meta_files, info_.notices, folders_, folder_of_,
+                           vector_hashes_);
     problems_ = comm_.all_gather(problems_);
     doubts_ = comm_.all_gather(doubts_);
   }

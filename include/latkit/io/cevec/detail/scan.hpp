@@ -105,17 +105,16 @@ inline Report build_index(OpenSet const& set, Context const& context,
   ScanResult const scan = scan_set(set, context, true, meter);
   if (!scan.damage.empty()) throw Error(scan.damage.front());
   if (scan.contradicts_index && scan.placeholders) throw index_mismatch(set, true);
-  std::vector<std::string> notices;
-  set.comm().on_root([&] {
+  auto notices = Ranks(set.comm()).from_root([&] {
     place->commit_contents(
         format_index(set.metadata(), set.info().eigenvalues, scan.checksums.hashes()));
-    notices = place->notices();
+    auto found = place->notices();
     place.reset();
     // The draft of latkit 0.1.
     std::string const old_draft = join_path(set.info().path, concat(index_name, ".new"));
     if (set.storage()->exists(old_draft)) set.storage()->remove(old_draft);
+    return found;
   });
-  set.comm().broadcast(notices);
   if (scan.placeholders) {
     notices.push_back(set.info().path + ": files without a checksum were indexed as they are");
   }

@@ -26,11 +26,8 @@ LATKIT_ENTRY_POINT std::unique_ptr<AnyWriter> open_writer(MPI_Comm comm,
 LATKIT_ENTRY_POINT bool is_set(Communicator const& comm, StoragePointer const& storage,
                                std::string const& path) {
   comm.require_same(digest(path), "the path of a field set");
-  bool found = false;
-  comm.on_root(
-      [&] { found = holds_set(*through_archives(storage), folder_to_read(*storage, path)); });
-  comm.broadcast(found);
-  return found;
+  return Ranks(comm).from_root(
+      [&] { return holds_set(*through_archives(storage), folder_to_read(*storage, path)); });
 }
 
 LATKIT_ENTRY_POINT io::FieldSetInfo read_set_info(MPI_Comm comm, StoragePointer const& storage,

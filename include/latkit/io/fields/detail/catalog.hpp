@@ -20,19 +20,17 @@ class Catalog {
   Catalog(Location location, CrcFunction crc, Scan scan)
       : location_(std::move(location)), crc_(crc) {
     std::optional<ContentsBuilder> builder;
-    Offsets flushed;
-    comm().on_root([&] { flushed = builder.emplace(location_).flushed_sizes(); });
-    comm().broadcast(flushed);
+    Ranks const ranks(comm());
+    Offsets const flushed =
+        ranks.from_root([&] { return builder.emplace(location_).flushed_sizes(); });
     Offsets const sizes = measure_files();
     for (bool done = false; !done; scan = Scan::full) {
-      Offsets starts;
-      comm().on_root([&] { starts = builder->begin(sizes, scan == Scan::quick); });
-      comm().broadcast(starts);
+      Offsets const starts =
+          ranks.from_root([&] { return builder->begin(sizes, scan == Scan::quick); });
       saw_all_headers_ = starts[0] == 0;
       KeysByLabel keys;
       auto const scans = scan_files(starts, sizes, flushed, keys);
-      comm().on_root([&] { done = builder->finish(scans, keys); });
-      comm().broadcast(done);
+      done = ranks.from_root([&] { return builder->finish(scans, keys); });
     }
     if (builder) {
       contents_ = std::move(builder->contents());

@@ -58,9 +58,7 @@ struct Location {
     comm.broadcast(parts.folder);
     pin_on_others(Ranks(comm), storage, policy, path, first_part(parts.folder));
     if (!files) files = through_archives(storage);
-    comm.broadcast(parts.layout);
-    comm.broadcast(packed);
-    comm.broadcast(has_geon);
+    Ranks(comm).broadcast(parts.layout, packed, has_geon);
   }
 
   /// This rank's share of the files, for work that does not depend on a lattice.

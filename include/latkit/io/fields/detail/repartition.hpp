@@ -125,8 +125,7 @@ LATKIT_ENTRY_POINT Report repartition(Communicator const& comm, StoragePointer c
     // The source's files may be links into the destination.
     request.inputs = {origin, first_part(origin)};
   });
-  comm.broadcast(in_place);
-  comm.broadcast(request.path);
+  Ranks(comm).broadcast(in_place, request.path);
   Location const location(comm, storage, from);
   // This locks the source too, if that is replaced, so it comes before the scan.
   NewSet target(comm, storage, request, layout, SetPublication::Beside::nothing);

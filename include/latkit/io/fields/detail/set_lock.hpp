@@ -143,8 +143,7 @@ class LockedSet {
     });
     bool is_effective = lock_ && lock_->is_effective();
     bool is_contested = lock_ && lock_->is_contested();
-    comm.broadcast(is_effective);
-    comm.broadcast(is_contested);
+    Ranks(comm).broadcast(is_effective, is_contested);
     if (!is_effective) notices_.push_back(no_locks_notice(path));
     if (is_contested && appends) shut_out_others();
   }
@@ -157,15 +156,13 @@ class LockedSet {
   PinnedPointer lock(Communicator const& comm, StoragePointer const& storage,
                      std::string const& path) {
     comm.require_same(digest(path), "the path of a field set");
-    std::string claim;
-    comm.on_root([&] {
+    std::string const claim = Ranks(comm).from_root([&] {
       std::string const folder =
           resolve_folder(*storage, set_folder(*storage, path), set_format, Unfinished::finish);
-      if (!holds_set(*storage, folder)) return;
+      if (!holds_set(*storage, folder)) return std::string();
       lock_ = std::make_unique<SetLock>(storage, folder);
-      claim = join_path(folder, lock_->claim_name());
+      return join_path(folder, lock_->claim_name());
     });
-    comm.broadcast(claim);
     PinnedPointer pinned;
     comm.collectively([&] {
       if (claim.empty()) return;

@@ -27,8 +27,7 @@ class WriterNote {
   /// Collective. There is no note on disk while the set has no folder.
   WriterNote(Communicator const& comm, StoragePointer const& storage, PartGrid const& parts) {
     io::FieldWriterInfo writer{parts.folder, parts.layout, comm.size(), host_name(), getpid()};
-    comm.broadcast(writer.host);
-    comm.broadcast(writer.process);
+    Ranks(comm).broadcast(writer.host, writer.process);
     comm.on_root([&] {
       if (!storage->exists(parts.inside(geon_name))) return;
       path_ = parts.inside(writer_note_name);

@@ -56,7 +56,8 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
   comm.require_same(digest(path, options.dims.value_or(Coord<4>{}), options.configuration,
                            options.require_checksum, options.require_plaquette, options.io_ranks),
                     "a gauge file's path or options");
-  StoragePointer const storage = pin_file(Ranks(comm), policy, path);
+  Ranks const ranks(comm);
+  StoragePointer const storage = pin_file(ranks, policy, path);
   Survey found;
   io::GaugeFileInfo& info = found.info;
   comm.on_root([&] {
@@ -66,17 +67,16 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
            to_string(*options.dims));
     }
   });
-  auto const share = [&](auto&... parts) { (comm.broadcast(parts), ...); };
   io::GaugeMetadata& metadata = info.metadata;
-  share(info.layout, info.file_bytes, info.configurations, info.checksum, info.plaquette,
-        info.link_trace, info.other_contents, info.notices, metadata.file_text,
-        metadata.record_text, metadata.logical_name, metadata.date, found.order_is_open,
-        found.others);
+  ranks.broadcast(info.layout, info.file_bytes, info.configurations, info.checksum, info.plaquette,
+                  info.link_trace, info.other_contents, info.notices, metadata.file_text,
+                  metadata.record_text, metadata.logical_name, metadata.date, found.order_is_open,
+                  found.others);
   for (auto* const pairs : {&metadata.entries, &metadata.records}) {
     std::size_t count = pairs->size();
-    share(count);
+    ranks.broadcast(count);
     pairs->resize(count);
-    for (auto& [key, value] : *pairs) share(key, value);
+    for (auto& [key, value] : *pairs) ranks.broadcast(key, value);
   }
   found.storage = storage;
   return found;
@@ -92,13 +92,10 @@ LATKIT_ENTRY_POINT io::GaugeFileInfo read_info(Communicator const& comm,
 LATKIT_ENTRY_POINT bool is_gauge_file(Communicator const& comm, AnyStorage const& storage,
                                       std::string const& path) {
   comm.require_same(digest(path), "a gauge file's path");
-  bool found = false;
-  comm.on_root([&] {
-    found = storage.kind(path) == PathKind::file && !storage.status(path).is_special &&
-            container_of(*storage.open(path)) != Container::none;
+  return Ranks(comm).from_root([&] {
+    return storage.kind(path) == PathKind::file && !storage.status(path).is_special &&
+           container_of(*storage.open(path)) != Container::none;
   });
-  comm.broadcast(found);
-  return found;
 }
 
 }  // namespace latkit::detail::gauge

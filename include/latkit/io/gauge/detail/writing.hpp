@@ -84,9 +84,7 @@ struct LinkSource {
       notices.push_back(concat(request.path, ": NERSC has no place for ", comma_separated(lost)));
     }
   });
-  comm.broadcast(info.layout);
-  comm.broadcast(info.file_bytes);
-  comm.broadcast(notices);
+  Ranks(comm).broadcast(info.layout, info.file_bytes, notices);
   if (!is_nersc && options.bits == 32) {
     notices.push_back(request.path + ": GPT misreads 32-bit ILDG files; give it NERSC, or 64 bits");
   }

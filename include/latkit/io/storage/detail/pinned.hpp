@@ -196,8 +196,7 @@ inline void pin_on_others(Ranks const& ranks, PinnedPointer& pinned, StoragePoin
     bytes = pinned->witness_size();
     sample = pinned->witness_sample(bytes);
   });
-  ranks.broadcast(bytes);
-  ranks.broadcast(sample);
+  ranks.broadcast(bytes, sample);
   ranks.collectively([&] {
     if (ranks.rank() == 0) pinned->confirm();
     if (!differs || pinned->witness_sample(bytes) == sample) return;
