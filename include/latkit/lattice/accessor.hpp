@@ -6,7 +6,6 @@
 #include <latkit/lattice/concepts.hpp>
 #include <latkit/lattice/detail/element_access.hpp>
 #include <latkit/lattice/detail/field_checks.hpp>
-#include <latkit/lattice/detail/site_locator.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <type_traits>
 

@@ -48,7 +48,7 @@ class Field {
   /// @param ghosts Further sites on both sides of each axis, for a halo; from 0 to 2^28.
   Field(std::string const& label, Lattice<N> const& lattice, int components,
         Parity parity = Parity::all, Coord<N> const& ghosts = {})
-      : lattice_(lattice), order_(lattice, Parity::all, {}), ghosts_(ghosts) {
+      : lattice_(lattice), order_(lattice, Parity::all, {}) {
     lattice.comm().check_call("Field", [&] {
       return detail::concat(components, " components of ", sizeof(T), " bytes on ",
                             to_string(parity), " sites, ghosts ", to_string(ghosts));
@@ -67,7 +67,7 @@ class Field {
   /// The number of elements on each site.
   int components() const { return view_.extent_int(1); }
   /// The ghost sites on each side of each axis.
-  Coord<N> const& ghosts() const { return ghosts_; }
+  Coord<N> const& ghosts() const { return order_.ghosts(); }
 
   /// The number of this rank's sites, without ghosts.
   std::int64_t sites() const { return lattice_.local_sites(parity()).size(); }
@@ -86,7 +86,6 @@ class Field {
  private:
   Lattice<N> lattice_;
   PaddedOrder<N> order_;
-  Coord<N> ghosts_;
   View view_;
 };
 

@@ -77,4 +77,8 @@ KOKKOS_FORCEINLINE_FUNCTION Kokkos::complex<double> widen(T const& value) {
   }
 }
 
+KOKKOS_FORCEINLINE_FUNCTION double squared_modulus(Kokkos::complex<double> const& z) {
+  return z.real() * z.real() + z.imag() * z.imag();
+}
+
 }  // namespace latkit::detail

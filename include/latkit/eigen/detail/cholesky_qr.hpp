@@ -52,8 +52,7 @@ struct MeasureKernel {
     T* const vector = vectors.at(block, number);
     double const length =
         Kokkos::sqrt(warp_sum<double>(team, 0, dimension, [&](int k, double& squares) {
-          host::Sum const value = widen(vector[k]);
-          squares += value.real() * value.real() + value.imag() * value.imag();
+          squares += squared_modulus(widen(vector[k]));
         }));
     bool const extreme = length > 0 && Kokkos::isfinite(length) && (length < 1e-3 || length > 1e3);
     if (extreme) {
@@ -138,7 +137,8 @@ struct FactorKernel {
       double sum = 0;
       LATKIT_NO_UNROLL
       for (int i = 0; i < count; ++i) {
-        if (i != j) sum += Kokkos::sqrt(squared(state.gram[Kokkos::max(i, j)][Kokkos::min(i, j)]));
+        if (i != j)
+          sum += Kokkos::sqrt(squared_modulus(state.gram[Kokkos::max(i, j)][Kokkos::min(i, j)]));
       }
       if (sum > 0.5) return false;
     }
@@ -150,7 +150,7 @@ struct FactorKernel {
   KOKKOS_FUNCTION bool kept_lengths(State const& state, std::int64_t block) const {
     for (int j = 0; j < count; ++j) {
       double taken = 0;
-      for (int i = 0; i < earlier; ++i) taken += squared(widen(overlaps.at(block, j)[i]));
+      for (int i = 0; i < earlier; ++i) taken += squared_modulus(widen(overlaps.at(block, j)[i]));
       if (taken > 0.75 * state.norms[j] * state.norms[j]) return false;
     }
     return true;
@@ -166,7 +166,7 @@ struct FactorKernel {
         host::Sum entry = column[i];
         for (int l = 0; l < i; ++l) entry -= Kokkos::conj(state.gram[i][l]) * column[l];
         column[i] = entry * (1 / state.gram[i][i].real());
-        pivot -= squared(column[i]);
+        pivot -= squared_modulus(column[i]);
         convert_into(state.factors[j][i], -state.norms[j] * column[i]);
       }
       column[j] = Kokkos::sqrt(Kokkos::max(pivot, shift / 2));
@@ -176,10 +176,6 @@ struct FactorKernel {
       if (diagonal == 0) state.left[j] = 1;
       store_parts(state.factors[j][j], diagonal == 0 ? 0 : 1 / diagonal, 0.0);
     }
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION static double squared(host::Sum const& z) {
-    return z.real() * z.real() + z.imag() * z.imag();
   }
 };
 

@@ -25,8 +25,7 @@ double local_distance2(Exec const& exec, A const& a, A const& b, std::int64_t si
       "latkit::compress::error", Range<Exec>(exec, 0, sites),
       KOKKOS_LAMBDA(std::int64_t site, double& sum) {
         for (int c = 0; c < components; ++c) {
-          host::Sum const difference = widen(a(site, c)) - widen(b(site, c));
-          sum += difference.real() * difference.real() + difference.imag() * difference.imag();
+          sum += squared_modulus(widen(a(site, c)) - widen(b(site, c)));
         }
       },
       total);
@@ -191,8 +190,7 @@ std::vector<double> coefficient_weights(Exec const& exec,
       KOKKOS_LAMBDA(std::int64_t n) {
         double sum = 0;
         for (std::size_t block = 0; block < view.extent(1); ++block) {
-          host::Sum const c = widen(view(n / width, block, n % width));
-          sum += c.real() * c.real() + c.imag() * c.imag();
+          sum += squared_modulus(widen(view(n / width, block, n % width)));
         }
         weights(n) = sum;
       });

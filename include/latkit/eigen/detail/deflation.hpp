@@ -15,10 +15,9 @@ namespace latkit::detail {
 
 /// Sums the amplitudes over the ranks, and multiplies each by its mode's weight. One more
 /// number in that sum tells all ranks of a `failure` on any.
-template <ExecutionSpace Exec, class T, class Weight>
+template <ExecutionSpace Exec, class T>
 void weigh_amplitudes(AlgebraWorkspace<Exec, T>& work, Communicator const& comm,
-                      ModeOperands<T> const& operands, Weight const& weight,
-                      std::optional<Error> const& failure) {
+                      ModeOperands<T> const& operands, std::optional<Error> const& failure) {
   using Memory = typename Exec::memory_space;
   std::int64_t const count = std::int64_t{operands.fields} * operands.modes;
   host::Sum* const amplitudes = work.host_amplitudes.data();
@@ -28,7 +27,7 @@ void weigh_amplitudes(AlgebraWorkspace<Exec, T>& work, Communicator const& comm,
   comm.all_reduce(std::span(reinterpret_cast<double*>(amplitudes), 2 * count + 1), MPI_SUM);
   if (amplitudes[count].real() > 0) comm.throw_if_any(failure);
   for (int j = 0; j < operands.modes; ++j) {
-    host::Sum const factor = weight(j);
+    host::Sum const factor = work.weights[j];
     for (std::int64_t at = j; at < count; at += operands.modes) amplitudes[at] *= factor;
   }
   copy_between<Memory, PinnedSpace>(*work.exec, operands.amplitudes, amplitudes, count);
@@ -96,8 +95,7 @@ void apply_modes(std::string_view caller, Exec const& exec, std::span<Out const>
   });
 
   // The weighted amplitudes combine the coarse vectors, which are then promoted.
-  weigh_amplitudes(
-      work, eigen.grid().fine().comm(), operands, [&](int j) { return work.weights[j]; }, failure);
+  weigh_amplitudes(work, eigen.grid().fine().comm(), operands, failure);
   set_zero(exec, operands.coefficients,
            std::ssize(in) * eigen.grid().local_blocks() * eigen.basis.width());
   for_each_panel(work, eigen.coarse, 0, modes, [&](CoarsePanel<T> const& panel) {

@@ -1,9 +1,8 @@
-// The components and the precision of a field of links.
+// The components of a field of links.
 #pragma once
 
 #include <latkit/lattice/accessor.hpp>
 #include <string_view>
-#include <type_traits>
 
 namespace latkit::detail {
 
@@ -14,8 +13,5 @@ void require_links(std::string_view caller, F const& field, int colours) {
                " components on all sites, but the field has ", describe(field));
   }
 }
-
-template <ComplexField F>
-using RealOf = typename std::remove_const_t<typename F::value_type>::value_type;
 
 }  // namespace latkit::detail

@@ -287,15 +287,6 @@ struct Neighbourhood {
     });
     gather = std::make_shared<Plan<Exec>>(exec, lattice.comm, route, PlanOptions());
   }
-
-  /// Collective. Blocks for the messages; the buffer is ready for later work on `exec`.
-  template <FieldLike U>
-  void fill(Exec const& exec, U const& links) const {
-    // This also waits for the kernels of another instance that read the buffer.
-    gather->run(gather->idle_replay(exec), buffer, links);
-  }
-
-  StridedAccessor<T> rows() const { return strided_accessor(buffer, SameOrder{}); }
 };
 
 /// A LinkReader with its neighbours in place. Its tables live at least as long as it does.
@@ -313,8 +304,9 @@ struct GatheredLinks {
             digest(reach, links.components()), {}, [&] {
               return Around(exec, WideLattice(links.lattice()), reach, links.components());
             })) {
-    around.fill(exec, links);
-    reader.buffer = around.rows();
+    // This also waits for the kernels of another instance that read the buffer.
+    around.gather->run(around.gather->idle_replay(exec), around.buffer, links);
+    reader.buffer = strided_accessor(around.buffer, SameOrder{});
     reader.table = around.table.data();
     reader.columns = around.table.size() / std::max<std::int64_t>(1, reader.sites);
   }

@@ -143,7 +143,7 @@ void sum_staples(std::string_view caller, Exec const& exec, Out const& out, U co
     for_each_item("latkit::gauge::staples", exec, sites.size(),
                   SumStaples<Reader, Target, U::axes>{
                       reader, target, sites, first_mu, directions, force_factor.has_value(),
-                      static_cast<RealOf<U>>(force_factor.value_or(0))},
+                      static_cast<typename Reader::Stored>(force_factor.value_or(0))},
                   launch);
   };
   if constexpr (!CpuForms<Exec> && MaybeUnmapped<AccessorOf<U>> && MaybeUnmapped<AccessorOf<Out>>) {

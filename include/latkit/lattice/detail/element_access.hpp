@@ -1,9 +1,10 @@
-// Reaching a field's elements in kernels, with shortcuts for strided memory.
+// Reaching a field's sites and elements in kernels, with shortcuts for strided memory.
 #pragma once
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
 #include <cstring>
+#include <latkit/core/detail/divisor.hpp>
 #include <latkit/lattice/concepts.hpp>
 #include <type_traits>
 
@@ -94,5 +95,20 @@ bool same_map(Map const& a, Map const& b) {
            0;
   }
 }
+
+/// A SiteIndexer whose `point` does not divide, for kernels that call it for each site. Divisions
+/// are slow on a GPU.
+template <int N>
+class SiteLocator : public SiteIndexer<N> {
+ public:
+  SiteLocator(SiteIndexer<N> const& sites) : SiteIndexer<N>(sites), unravel_(sites.box().extents) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION Coord<N> point(std::int64_t site) const {
+    return SiteIndexer<N>::point(site, unravel_);
+  }
+
+ private:
+  Unravel<N> unravel_;
+};
 
 }  // namespace latkit::detail

@@ -51,6 +51,11 @@ Stretches stretches_of(F const& field) {
           columns};
 }
 
+template <FieldLike F>
+bool has_sites(F const& field) {
+  return field.lattice().local_sites(field.parity()).size() > 0;
+}
+
 /// Local. Any overlap of Fields and plainly wrapped Views is found. Behind a site map or accessor
 /// of the caller's own, only the very same memory is.
 template <FieldLike A, FieldLike B>
@@ -60,10 +65,7 @@ bool fields_overlap(A const& a, B const& b) {
   } else {
     auto const& left = a.accessor();
     auto const& right = b.accessor();
-    if (a.lattice().local_sites(a.parity()).size() == 0 ||
-        b.lattice().local_sites(b.parity()).size() == 0) {
-      return false;
-    }
+    if (!has_sites(a) || !has_sites(b)) return false;
     if constexpr (std::same_as<typename A::memory_space, Kokkos::HostSpace> &&
                   std::same_as<typename B::memory_space, Kokkos::HostSpace>) {
       return static_cast<void const*>(&left(0, 0)) == static_cast<void const*>(&right(0, 0));
@@ -81,11 +83,6 @@ void require_no_overlap(std::string_view caller, Out const& out, In const& in) {
   if (fields_overlap(out, in)) {
     fail_usage(caller, ": the output aliases the input; it needs memory of its own");
   }
-}
-
-template <FieldLike F>
-bool has_sites(F const& field) {
-  return field.lattice().local_sites(field.parity()).size() > 0;
 }
 
 /// Local. Whether two of the fields share memory, as copies of one Field do.
