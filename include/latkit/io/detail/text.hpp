@@ -62,7 +62,8 @@ inline char ascii_lower(char letter) {
   return letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
 }
 
-inline std::string ascii_upper(std::string text) {
+inline std::string ascii_upper(std::string_view original) {
+  std::string text(original);
   for (char& letter : text) {
     if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
   }
@@ -109,6 +110,16 @@ std::string format_number(Number value, Format... format) {
 inline std::string zero_padded(std::int64_t number, std::size_t width) {
   std::string const digits = format_number(number);
   return std::string(width - std::min(width, digits.size()), '0') + digits;
+}
+
+/// The lowest `digits` hexadecimal digits, fewer than 16.
+inline std::string hex_digits(std::uint64_t number, std::size_t digits) {
+  return format_number(number | std::uint64_t{1} << 63, 16).substr(16 - digits);
+}
+
+inline std::optional<std::uint32_t> parse_hex_word(std::string_view text) {
+  if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
+  return parse_number<std::uint32_t>(text, 16);
 }
 
 inline bool is_digits(std::string_view text) {

@@ -57,12 +57,8 @@ struct GaugeChecksum {
 /// `sum` as a file of this `format` states it: one word of eight hexadecimal digits for NERSC, and
 /// otherwise two. Local; throws nothing.
 inline std::string checksum_text(GaugeFormat format, GaugeChecksum const& sum) {
-  auto const word_text = [](std::uint32_t word) {
-    std::string const digits = detail::format_number(word, 16);
-    return std::string(8 - digits.size(), '0') + digits;
-  };
-  if (format == GaugeFormat::nersc) return word_text(sum.a);
-  return word_text(sum.a) + " " + word_text(sum.b);
+  if (format == GaugeFormat::nersc) return detail::hex_digits(sum.a, 8);
+  return detail::hex_digits(sum.a, 8) + " " + detail::hex_digits(sum.b, 8);
 }
 
 /// A number as a header prints it.

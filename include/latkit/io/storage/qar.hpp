@@ -1,7 +1,6 @@
 // A read-only storage policy that shows qar archives as the folders that they were packed from.
 #pragma once
 
-#include <latkit/io/storage/detail/archive_names.hpp>
 #include <latkit/io/storage/detail/archived_file.hpp>
 #include <latkit/io/storage/detail/qar_format.hpp>
 #include <latkit/io/storage/posix.hpp>

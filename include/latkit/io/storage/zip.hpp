@@ -1,7 +1,6 @@
 // A read-only storage policy that shows numbered zip archives as the folders that they hold.
 #pragma once
 
-#include <latkit/io/storage/detail/archive_names.hpp>
 #include <latkit/io/storage/detail/archived_file.hpp>
 #include <latkit/io/storage/detail/zip_directory.hpp>
 #include <latkit/io/storage/posix.hpp>
@@ -40,7 +39,7 @@ class ZipStorage {
   ZipFile open(std::string const& path) const {
     auto const* const member = inner_->exists(path) ? nullptr : find(path);
     if (member == nullptr) return ZipFile(inner_->open(path));
-    auto archive = inner_->open(detail::parent_path(path) + ".zip");
+    auto archive = inner_->open(archive_of(detail::parent_path(path)));
     std::int64_t const offset =
         detail::zip::data_offset(*archive, detail::file_name(path), *member);
     if (member->method == 0) return {std::move(archive), offset, member->bytes};

@@ -23,7 +23,7 @@ inline std::string format_eigenvalues(std::span<double const> values, int decima
 
 /// Accepts Fortran's D for the exponent, and a decimal comma where it cannot separate thousands.
 inline double parse_eigenvalue(std::string const& path, std::int64_t line, std::string_view word) {
-  std::string text = ascii_upper(std::string(word));
+  std::string text = ascii_upper(word);
   std::replace(text.begin(), text.end(), 'D', 'E');
   if (auto const comma = text.find(','); comma != std::string::npos && comma + 1 < text.size()) {
     auto const lead = text.find_first_not_of("+-");

@@ -34,9 +34,7 @@ class KeyFile {
                   [this](std::int64_t number, std::string_view line) { add(number, line); });
   }
 
-  bool has(std::string const& name, int index = -1) const {
-    return values_.contains({ascii_upper(name), index});
-  }
+  bool has(std::string const& name) const { return values_.contains({ascii_upper(name), -1}); }
 
   /// The highest index of `name[]` plus one.
   int length(std::string const& name) const {
@@ -95,8 +93,7 @@ class KeyFile {
       text = text.substr(1, text.size() - 2);
     }
     if (!hexadecimal) return parse_number<std::int64_t>(text);
-    if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
-    return parse_number<std::uint32_t>(text, 16);
+    return parse_hex_word(text);
   }
 
   void add(std::int64_t number, std::string_view line) {
@@ -104,7 +101,7 @@ class KeyFile {
     if (equals == std::string_view::npos) {
       reject("line ", number, " is not \"key = value\": ", quote(line));
     }
-    std::string key = ascii_upper(std::string(line.substr(0, equals)));
+    std::string key = ascii_upper(line.substr(0, equals));
     std::erase_if(key, [](char c) { return blanks.find(c) != std::string_view::npos; });
     std::string const name = key.substr(0, key.find('['));
     constexpr std::array<std::string_view, 12> known{

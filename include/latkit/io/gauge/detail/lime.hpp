@@ -104,7 +104,7 @@ inline std::string lime_text_record(std::string_view type, std::string const& te
 /// What stands between <tag> and </tag>, trimmed. Real files are not always well formed.
 inline std::optional<std::string> xml_value(std::string const& text, std::string_view tag) {
   std::string const upper = ascii_upper(text);
-  std::string const name = ascii_upper(std::string(tag));
+  std::string const name = ascii_upper(tag);
   std::size_t const open = upper.find(concat("<", name, ">"));
   std::size_t const close = upper.find(concat("</", name, ">"), open);
   if (close == std::string::npos) return std::nullopt;

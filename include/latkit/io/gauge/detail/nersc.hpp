@@ -13,7 +13,7 @@ namespace latkit::detail::gauge {
 inline constexpr std::string_view logical_name_key = "ILDG_LFN";
 
 inline bool starts_like_nersc(std::string_view start) {
-  std::size_t const at = ascii_upper(std::string(start)).find("BEGIN_HEADER");
+  std::size_t const at = ascii_upper(start).find("BEGIN_HEADER");
   if (at == std::string::npos) return false;
   std::string const before(start.substr(0, at));
   return is_blank(before) || (is_stray_text(before) && before.ends_with('\n'));
@@ -29,7 +29,7 @@ inline bool is_layout_key(std::string const& upper) {
 
 /// Also with a decimal comma or Fortran's D.
 inline std::optional<io::StatedValue> parse_stated(std::string_view written) {
-  std::string text = ascii_upper(std::string(written));
+  std::string text = ascii_upper(written);
   std::replace(text.begin(), text.end(), ',', '.');
   std::replace(text.begin(), text.end(), 'D', 'E');
   auto const value = parse_number<double>(text);
@@ -72,7 +72,7 @@ class NerscHeader {
       if (end == std::string_view::npos) break;
       std::string const clean = normalize_text(text.substr(at, end - at));
       std::string_view const line = trim(clean);
-      if (ascii_upper(std::string(line)) == "END_HEADER") return end;
+      if (ascii_upper(line) == "END_HEADER") return end;
       std::size_t const equals = line.find('=');
       if (equals != std::string_view::npos && equals > 0) {
         add(std::string(trim(line.substr(0, equals))), std::string(trim(line.substr(equals + 1))));
@@ -247,7 +247,7 @@ class NerscHeader {
   add_unless_given("SEQUENCE_NUMBER", "0");
   for (auto const& [key, value] : entries) {
     if (trim(key).empty() || key.find_first_of("=\r\n") != std::string::npos ||
-        is_layout_key(ascii_upper(std::string(trim(key))))) {
+        is_layout_key(ascii_upper(trim(key)))) {
       fail_usage("a NERSC header cannot take the further key ", quote(key));
     }
     if (value.find_first_of("\r\n") != std::string::npos) {

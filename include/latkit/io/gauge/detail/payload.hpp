@@ -198,11 +198,6 @@ class PayloadSum {
   io::GaugeChecksum sum_;
 };
 
-inline std::optional<std::uint32_t> parse_hex_word(std::string_view text) {
-  if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
-  return parse_number<std::uint32_t>(text, 16);
-}
-
 /// Nothing if it exceeds 2^60.
 inline std::optional<std::int64_t> checked_payload_bytes(io::GaugeLayout const& layout) {
   auto const sites = checked_volume(layout.dims);

@@ -1,6 +1,7 @@
-// A file that is read through an archive's storage policy.
+// What the policies for zip and qar archives share: their files, and telling an archive by name.
 #pragma once
 
+#include <latkit/io/detail/text.hpp>
 #include <latkit/io/storage/detail/inflater.hpp>
 
 namespace latkit::detail {
@@ -41,5 +42,16 @@ class ArchivedFile {
   std::int64_t bytes_;
   std::unique_ptr<zip::Inflater> inflater_;
 };
+
+/// As "07.zip". Longer numbers are dates and the like, and so the user's own archives.
+inline bool is_archive_name(std::string_view name) {
+  return name.size() <= 7 && name.ends_with(".zip") && is_digits(name.substr(0, name.size() - 4));
+}
+
+/// The folder that `path` was packed from if it names an archive, and otherwise `path`.
+inline std::string without_qar_extension(AnyStorage const& storage, std::string const& path) {
+  bool const is_archive = path.ends_with(".qar") && storage.kind(path) == PathKind::file;
+  return is_archive ? path.substr(0, path.size() - 4) : path;
+}
 
 }  // namespace latkit::detail

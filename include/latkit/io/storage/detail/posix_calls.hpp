@@ -22,10 +22,14 @@ namespace latkit::detail {
 }
 
 /// The system would take the first NUL for the end, and act on another file.
-inline char const* system_path(std::string const& path) {
+inline void refuse_nul(std::string const& path) {
   if (auto const nul = path.find('\0'); nul != std::string::npos) {
     fail(ErrorKind::usage, path.substr(0, nul), "the path goes on with a NUL character");
   }
+}
+
+inline char const* system_path(std::string const& path) {
+  refuse_nul(path);
   return path.c_str();
 }
 

@@ -47,9 +47,7 @@ class Publication {
       : storage_(std::move(storage)), request_(std::move(request)) {
     std::string const& path = request_.path;
     if (path.empty()) fail_usage("the path of the output is empty");
-    if (auto const nul = path.find('\0'); nul != std::string::npos) {
-      fail(ErrorKind::usage, path.substr(0, nul), "the path goes on with a NUL character");
-    }
+    refuse_nul(path);
     target_ = storage_->canonical(path);
     if (storage_->status(path).is_special || storage_->status(target_).is_special) {
       refuse("is a device, a pipe or a socket, so it is not replaced");

@@ -18,11 +18,6 @@
 
 namespace latkit::detail {
 
-/// The lowest `digits` hexadecimal digits, fewer than 16.
-inline std::string hex_digits(std::uint64_t number, std::size_t digits) {
-  return format_number(number | std::uint64_t{1} << 63, 16).substr(16 - digits);
-}
-
 inline std::string host_name() {
   std::array<char, 256> name{};
   return gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "";
