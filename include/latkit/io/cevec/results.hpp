@@ -2,7 +2,7 @@
 #pragma once
 
 #include <latkit/core/report.hpp>
-#include <latkit/io/cevec/detail/axis_map.hpp>
+#include <latkit/io/cevec/detail/file_layout.hpp>
 #include <latkit/io/cevec/detail/metadata.hpp>
 #include <latkit/io/cevec/shape.hpp>
 #include <latkit/io/index_state.hpp>

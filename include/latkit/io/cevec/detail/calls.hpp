@@ -44,12 +44,8 @@ io::CevecVerdict verify_set(SetCall const& call, io::CevecScanOptions const& opt
       std::none_of(verdict.damage.begin(), verdict.damage.end(), [](Error const& error) {
         return !error.path().ends_with(".txt") && !error.path().ends_with(index_name);
       });
-  if (options.deep && data_is_whole) {
-    auto const deep = check_orthonormality<Host>(set, call.context, options);
-    verdict.orthonormality_error = deep.worst;
-    verdict.looks_like_legacy_order = deep.looks_like_legacy_order;
-    verdict.damage.insert(verdict.damage.end(), deep.damage.begin(), deep.damage.end());
-  }
+  if (options.deep && data_is_whole)
+    check_orthonormality<Host>(set, call.context, options, verdict);
   return verdict;
 }
 

@@ -141,7 +141,7 @@ Report dump_set(Host const& host, SetCall const& call, StoragePointer const& sto
   for (DumpArray const& array : arrays) {
     drafts.push_back(output.add({array.path, true, options.overwrite, {set.info().path}}));
     sizes.push_back(std::ssize(array.header) + array.bytes);
-    comm.on_root([&] { drafts.back()->write(0, std::as_bytes(std::span(array.header))); });
+    comm.on_root([&] { drafts.back()->write_text(0, array.header); });
   }
 
   DumpRounds const basis(comm, files, arrays[0], context);
@@ -152,12 +152,10 @@ Report dump_set(Host const& host, SetCall const& call, StoragePointer const& sto
     basis.run(placer, *drafts[0]);
     coarse.run(placer, *drafts[1]);
   };
-  ReadRequest const request{nbasis,
-                            arrays[1].range.count,
-                            basis.local_blocks() * block_bytes(files.shape, {0, nbasis}) +
-                                coarse.local_blocks() * block_bytes(files.shape, arrays[1].range),
-                            {},
-                            pass};
+  int const neig = arrays[1].range.count;
+  std::int64_t const bytes =
+      local_bytes(files.shape, basis.local_blocks(), nbasis, coarse.local_blocks(), neig);
+  ReadRequest const request{nbasis, neig, bytes, {}, pass};
   Report report = read_and_report(set, context, request, options.verify, meter);
   output.commit(sizes, report.notices);
   return report;

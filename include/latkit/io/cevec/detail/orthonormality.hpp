@@ -57,11 +57,7 @@ std::vector<double> basis_errors(OpenSet const& set, Context const& context, boo
     Mover mover = reading_mover(set, context, unchecked, meter);
     meter.expect(share.size() * block_bytes(shape, {0, shape.nbasis}));
     for (std::int64_t first = share.first; first < share.end; first += step) {
-      std::vector<BlockRef> refs;
-      for (std::int64_t block = first; block < std::min(share.end, first + step); ++block) {
-        refs.push_back(
-            {static_cast<int>(block / shape.blocks()), block % shape.blocks(), block - first});
-      }
+      auto const refs = counted_blocks(shape, first, std::min(share.end, first + step));
       HostCoder<Direction::load, StridedVectors<T>> coder(shape, refs, items, false);
       mover.move(refs, {0, shape.nbasis}, &coder);
       std::vector<double> found(refs.size() * panels);
@@ -85,36 +81,30 @@ std::vector<double> basis_errors(OpenSet const& set, Context const& context, boo
   return errors;
 }
 
-struct Orthonormality {
-  double worst = 0;
-  bool looks_like_legacy_order = false;
-  std::vector<Error> damage;
-};
-
-/// Collective.
+/// Collective. Adds its findings to `verdict`.
 template <HostExecutionSpace Host>
-Orthonormality check_orthonormality(OpenSet const& set, Context const& context,
-                                    io::CevecScanOptions const& options) {
+void check_orthonormality(OpenSet const& set, Context const& context,
+                          io::CevecScanOptions const& options, io::CevecVerdict& verdict) {
   Meter meter(options.progress);
   auto const errors = basis_errors<Host>(set, context, options.legacy_order, meter);
-  Orthonormality result{*std::max_element(errors.begin(), errors.end()), false, {}};
-  if (result.worst <= orthonormality_tolerance) return result;
+  double const worst = *std::max_element(errors.begin(), errors.end());
+  verdict.orthonormality_error = worst;
+  if (worst <= orthonormality_tolerance) return;
   if (!options.legacy_order && LegacyOrder::applies_to(set.shape())) {
     auto const reordered = basis_errors<Host>(set, context, true, meter);
-    result.looks_like_legacy_order =
+    verdict.looks_like_legacy_order =
         *std::max_element(reordered.begin(), reordered.end()) <= orthonormality_tolerance;
   }
   for (int file = 0; file < set.info().files(); ++file) {
     if (errors[file] <= orthonormality_tolerance) continue;
-    result.damage.emplace_back(
+    verdict.damage.emplace_back(
         ErrorKind::corrupt, set.data_path(file),
-        result.looks_like_legacy_order
+        verdict.looks_like_legacy_order
             ? "has GPT's 2020 order of the 16-bit basis; read it with legacy_order or "
               "--legacy-order"
             : "has a block whose basis is not orthonormal, by " +
                   format_number(errors[file], std::chars_format::scientific, 1));
   }
-  return result;
 }
 
 }  // namespace latkit::detail::cevec

@@ -19,16 +19,23 @@ struct BlockShare {
   std::int64_t size() const { return end - first; }
 };
 
+/// The blocks `first .. end - 1`, counted file by file, with slots from 0.
+inline std::vector<BlockRef> counted_blocks(io::CevecShape const& shape, std::int64_t first,
+                                            std::int64_t end) {
+  std::vector<BlockRef> refs;
+  for (std::int64_t block = first; block < end; ++block) {
+    refs.push_back(
+        {static_cast<int>(block / shape.blocks()), block % shape.blocks(), block - first});
+  }
+  return refs;
+}
+
 /// Checksums these vectors of the blocks `first .. end - 1`, counted file by file. Local.
 inline void scan_blocks(Mover& mover, io::CevecShape const& shape, std::int64_t first,
                         std::int64_t end, VectorRange const& range) {
-  std::vector<BlockRef> refs;
-  while (first < end && range.count > 0) {
-    refs.clear();
-    for (; first < end && std::ssize(refs) < mover.context().budget.table_blocks(); ++first) {
-      refs.push_back({static_cast<int>(first / shape.blocks()), first % shape.blocks(), 0});
-    }
-    mover.move(refs, range, nullptr);
+  std::int64_t const step = mover.context().budget.table_blocks();
+  for (; first < end && range.count > 0; first += step) {
+    mover.move(counted_blocks(shape, first, std::min(end, first + step)), range, nullptr);
   }
 }
 

@@ -95,7 +95,6 @@ inline Report repartition(OpenSet const& set, Context const& context,
   set.require_indexed_eigenvalues();
 
   BlockShare const share(comm, volume(to.coarse_dims()));
-  std::vector<std::string> notices = set.info().notices;
   Verified verified = Verified::no;
   auto const copy_all = [&](Mover& writer) {
     // The index is asked only about files that have no CRC.
@@ -116,11 +115,10 @@ inline Report repartition(OpenSet const& set, Context const& context,
       verified = checksums.hashes().empty() ? Verified::no : Verified::index;
     }
   };
-  for (std::string const& notice :
-       Writer(comm, set.policy(), destination, to, save, {set.info().path, set.first_file()})
-           .write(context, meter, lossless_text(set.info().eigenvalues), copy_all)) {
-    notices.push_back(notice);
-  }
+  auto notices =
+      Writer(comm, set.policy(), destination, to, save, {set.info().path, set.first_file()})
+          .write(context, meter, lossless_text(set.info().eigenvalues), copy_all);
+  notices.insert(notices.begin(), set.info().notices.begin(), set.info().notices.end());
   // Nothing is decoded or encoded: that time is the copying through the buffer.
   Throughput& copying = meter.phases()[Phase::distribute];
   copying = std::exchange(meter.phases()[Phase::decode], {});

@@ -139,23 +139,21 @@ class ContentsBuilder {
       check_keys();
       return;
     }
-    bool any_short = false;
+    std::optional<int> first_short;
     for (int file = 0; file < parts_.files(); ++file) {
       if (contents_.sizes[file] >= mark_->sizes[file]) continue;
-      any_short = true;
+      if (!first_short) first_short = file;
       add_problem(file, "has ", contents_.sizes[file], " bytes, but ", mark_->sizes[file],
                   " were flushed: it was cut, or its copy is unfinished");
     }
-    if (!any_short) {
+    if (!first_short) {
       contents_.notices.push_back(parts_.inside(mark_name) +
                                   ": does not match the part files, and is ignored");
       return;
     }
-    int short_file = 0;
-    while (contents_.sizes[short_file] >= mark_->sizes[short_file]) ++short_file;
     for (FieldKey const& key : aligner.flushed_keys_left()) {
       contents_.records.push_back(
-          {key, 0, "it was flushed, but the file is too short", short_file});
+          {key, 0, "it was flushed, but the file is too short", *first_short});
     }
     contents_.flushed = std::ssize(contents_.records);
   }

@@ -26,9 +26,7 @@ struct DumpFile {
   void remove_released_leftover(AnyStorage const& output) const {
     std::string const leftover = path + ".partial";
     if (output.kind(leftover) != PathKind::file) return;
-    std::string found(header.size(), '\0');
-    output.open(leftover)->read(0, std::as_writable_bytes(std::span(found)));
-    if (found == header) output.remove(leftover);
+    if (output.open(leftover)->read_text(0, std::ssize(header)) == header) output.remove(leftover);
   }
 };
 
@@ -86,7 +84,7 @@ inline Report dump(SetReader& set, HostWorkers const& workers, io::FieldId const
     sizes.push_back(std::ssize(array.header) + array.bytes);
     comm.on_root([&] {
       error_of([&] { array.remove_released_leftover(*storage); });
-      array.draft->write(0, bytes_in(array.header));
+      array.draft->write_text(0, array.header);
     });
   }
   fill_dump(field, set, workers, arrays, options.buffer_bytes, meter);

@@ -84,11 +84,7 @@ class StagingQueue {
       Task const& task = tasks_.front();
       std::optional<Error> failure = failure_;
       guard.unlock();
-      try {
-        if (!failure) task.run();
-      } catch (...) {
-        failure = current_error();
-      }
+      if (!failure) failure = error_of(task.run);
       guard.lock();
       failure_ = failure;
       used_ -= task.bytes;

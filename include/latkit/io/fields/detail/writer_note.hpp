@@ -43,10 +43,8 @@ class WriterNote {
   WriterNote& operator=(WriterNote const&) = delete;
 
   ~WriterNote() {
-    try {
-      if (storage_) storage_->remove(path_);
-    } catch (Error const&) {  // NOLINT(bugprone-empty-catch): the next writer replaces it
-    }
+    // If it stays, the next writer replaces it.
+    if (storage_) error_of([this] { storage_->remove(path_); });
     std::scoped_lock const guard(registry_->mutex);
     registry_->writers.erase(entry_);
   }
