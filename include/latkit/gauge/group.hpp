@@ -2,7 +2,6 @@
 // double, and throws if a field has not the components of links.
 #pragma once
 
-#include <Kokkos_Core.hpp>
 #include <cstdint>
 #include <latkit/gauge/detail/change_links.hpp>
 #include <latkit/gauge/links.hpp>

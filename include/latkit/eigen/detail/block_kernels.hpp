@@ -1,7 +1,6 @@
 // Between fine fields and the coefficients of a panel of blocks: the form for CPUs.
 #pragma once
 
-#include <Kokkos_Core.hpp>
 #include <latkit/core/detail/complex.hpp>
 #include <latkit/eigen/detail/host_packed.hpp>
 #include <latkit/eigen/detail/panels.hpp>

@@ -1,7 +1,6 @@
 // Products with the coarse eigenvectors: the form for CPUs.
 #pragma once
 
-#include <Kokkos_Core.hpp>
 #include <latkit/eigen/detail/panels.hpp>
 
 namespace latkit::detail {

@@ -1,7 +1,6 @@
 // Products with the coarse eigenvectors: the form for GPUs. They are the rows of one matrix.
 #pragma once
 
-#include <Kokkos_Core.hpp>
 #include <latkit/eigen/detail/combinations.hpp>
 #include <latkit/eigen/detail/panels.hpp>
 

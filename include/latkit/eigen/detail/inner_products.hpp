@@ -8,7 +8,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <latkit/core/detail/complex.hpp>
-#include <latkit/core/launch.hpp>
+#include <latkit/core/detail/teams.hpp>
 #include <latkit/eigen/detail/row_readers.hpp>
 #include <latkit/eigen/detail/workspace.hpp>
 

@@ -5,7 +5,6 @@
 #include <Kokkos_Core.hpp>
 #include <cstdint>
 #include <latkit/core/detail/forms.hpp>
-#include <latkit/core/detail/teams.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/gauge/detail/matrix.hpp>
 #include <latkit/gauge/links.hpp>

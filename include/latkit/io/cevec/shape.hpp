@@ -1,7 +1,6 @@
 // The geometry of a set of compressed eigenvectors ("cevec"), and its limits.
 #pragma once
 
-#include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <cstdint>
 #include <latkit/codec/fp16_row.hpp>

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <latkit/codec/bricks/detail/brick_coder.hpp>
-#include <vector>
 
 namespace latkit::detail::bricks {
 

@@ -1,7 +1,6 @@
 // The Converter that decodes into values or encodes from them on host threads.
 #pragma once
 
-#include <Kokkos_Core.hpp>
 #include <latkit/io/cevec/detail/converter.hpp>
 #include <latkit/io/cevec/detail/items.hpp>
 

@@ -5,7 +5,6 @@
 #include <latkit/io/cevec/detail/cut_blocks.hpp>
 #include <latkit/lattice/detail/overlap.hpp>
 #include <span>
-#include <vector>
 
 namespace latkit::detail::cevec {
 

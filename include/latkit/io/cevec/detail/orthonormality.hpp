@@ -3,7 +3,6 @@
 #pragma once
 
 #include <latkit/eigen/detail/host_products.hpp>
-#include <latkit/io/cevec/detail/placement.hpp>
 #include <latkit/io/cevec/detail/reader.hpp>
 #include <limits>
 

@@ -1,7 +1,6 @@
 // Reading a set and proving that what was read is what was written.
 #pragma once
 
-#include <functional>
 #include <latkit/io/cevec/detail/open_set.hpp>
 #include <latkit/io/cevec/detail/requests.hpp>
 

@@ -5,7 +5,6 @@
 #include <latkit/core/detail/parcel.hpp>
 #include <latkit/io/fields/detail/contents.hpp>
 #include <latkit/io/fields/detail/name_list.hpp>
-#include <unordered_map>
 
 namespace latkit::detail::fieldset {
 

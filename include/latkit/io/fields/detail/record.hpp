@@ -4,7 +4,6 @@
 #include <cstring>
 #include <latkit/core/hash.hpp>
 #include <latkit/io/fields/detail/part_grid.hpp>
-#include <latkit/io/fields/names.hpp>
 #include <latkit/io/storage/detail/byte_window.hpp>
 #include <latkit/lattice/lattice.hpp>
 
