@@ -1,4 +1,5 @@
-// Where each vector of each block lies in a set's files. Coordinates are x, y, z, t, s.
+// Where each vector of each block lies in a set's files. Coordinates are x, y, z, t, s, and an
+// AxisMap translates a caller's.
 #pragma once
 
 #include <algorithm>
