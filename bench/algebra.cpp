@@ -114,7 +114,7 @@ struct DeflationRace {
 };
 
 /// A basis that stays in host memory crosses the bus twice.
-void measure_host_basis(LoadedOperands const& data) {
+[[maybe_unused]] void measure_host_basis(LoadedOperands const& data) {
   using Options = io::CevecLoadOptions<Kokkos::HostSpace, Exec>;
   auto const eigen = io::load_cevec(Exec(), data.path, data.lattice, Options{});
   auto const pinned = detail::allocate<Kokkos::View<BlasComplex*, detail::PinnedSpace>>(
