@@ -78,7 +78,7 @@ elif kokkos_from == 'wrap'
     elif backend == 'cuda' and number in families
       arch = families[number] + number
     else
-      error(f'gpu_arch is "@arch@", which the wrap cannot build for @backend@; see docs/gpus.md.')
+      error(f'gpu_arch is "@arch@", which the wrap cannot build for @backend@; see docs/guide/gpus.md.')
     endif
     kokkos_options.add_cmake_defines({'Kokkos_ENABLE_' + backend.to_upper(): true,
       'Kokkos_ARCH_' + arch: true})
@@ -94,7 +94,7 @@ else
   message('Taking Kokkos from Debian\'s packages, unpacked in', debian_prefix)
   unpacked = run_command(debian, debian_prefix, '--link-args', check: false)
   if unpacked.returncode() != 0
-    error('Debian\'s Kokkos could not be unpacked. docs/building.md has the other ways to get',
+    error('Debian\'s Kokkos could not be unpacked. docs/reference/building.md has the other ways to get',
       'Kokkos.\n' + unpacked.stderr())
   endif
   kokkos_deps = [
@@ -129,7 +129,7 @@ endif
 if not kernel_builds
   error(f'A minimal kernel does not build with this compiler and this Kokkos (@kokkos_from@).',
     'Use the compiler that built Kokkos; a CUDA or HIP build also needs a native file from',
-    'tools/native/ (see docs/gpus.md). The compiler\'s message is in meson-log.txt.')
+    'tools/native/ (see docs/guide/gpus.md). The compiler\'s message is in meson-log.txt.')
 endif
 
 # The library.

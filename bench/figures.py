@@ -1,4 +1,4 @@
-"""The table of current figures in docs/performance.md, and docs/speed.svg."""
+"""The table of current figures in docs/reference/performance.md, and docs/reference/speed.svg."""
 
 import math
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Run benchmark cases, and rewrite the table in docs/performance.md and its chart."""
+"""Run benchmark cases, and rewrite the table in docs/reference/performance.md and its chart."""
 
 import argparse
 import json
@@ -119,7 +119,7 @@ def main() -> None:
     if failures:
         sys.exit("\n".join(failures))
     if records:
-        rewrite(HERE.parent / "docs", rows, medians)
+        rewrite(HERE.parent / "docs/reference", rows, medians)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 //   07-domain-wall modes FOLDER [NAME=VALUE...]   computes, compresses and saves low modes
 //   07-domain-wall solve FOLDER [NAME=VALUE...]   loads them, solves, and stores the solutions
 //
-// docs/solver.md describes the options; both jobs take the same ones.
+// docs/guide/solver.md describes the options; both jobs take the same ones.
 #include <cstdio>
 
 #include "cg.hpp"

@@ -1,5 +1,5 @@
 // The heavy parts of latkit, for programs that define LATKIT_SEPARATE_COMPILATION. Exactly one of
-// their source files includes this header; see docs/building.md.
+// their source files includes this header; see docs/reference/building.md.
 #pragma once
 
 #ifndef LATKIT_SEPARATE_COMPILATION

@@ -141,7 +141,7 @@ class Programs(Case):
         options = {o for c in commands for o in re.findall(r"--[a-z-]+", self.latkit(c, "--help").stdout)}
         page = (root / "tools/package/latkit.1").read_text().replace("\\-", "-")
         self.assertEqual([name for name in [*commands, *options] if name not in page], [])
-        page = (root / "docs/cli.md").read_text()
+        page = (root / "docs/reference/cli.md").read_text()
         self.assertEqual([name for name in [*commands, *options - {"--help", "--output"}] if name not in page], [])
 
     def test_objects_outlive_mpi_and_a_lone_exception_ends_the_job(self):

@@ -38,7 +38,7 @@ check_units() { # tidy|cuda|hip|budgets...
 check_docs() {
   local folder=$build/units/docs flags
   python3 "$scripts/write_units.py" "$root" "$build" "$folder" >/dev/null || return
-  python3 "$scripts/docs_code.py" "$root/README.md" "$root"/docs/*.md >"$folder/docs.cpp" || return
+  python3 "$scripts/docs_code.py" "$root/README.md" "$root"/docs/*/*.md >"$folder/docs.cpp" || return
   mapfile -t flags < <(grep -v '^-W' "$folder/programs.flags")
   # This unit uses most of the library, so it also shows that int64_t may be long long.
   with_huge_pages "${CXX:-c++}" -std=c++20 -fopenmp -fsyntax-only "${flags[@]}" \

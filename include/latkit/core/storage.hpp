@@ -1,7 +1,7 @@
 // What readers and writers ask of a storage policy.
 //
 // A policy is a cheap handle that is copied freely. Every failure is a latkit::Error that names the
-// path. docs/storage.md describes each operation, and the optional ones.
+// path. docs/guide/storage.md describes each operation, and the optional ones.
 #pragma once
 
 #include <concepts>

@@ -1,4 +1,4 @@
-// A tuner's results as a text file. docs/tuning.md describes it.
+// A tuner's results as a text file. docs/guide/tuning.md describes it.
 #pragma once
 
 #include <latkit/io/storage/posix.hpp>

@@ -8,7 +8,7 @@ namespace {
 
 constexpr FormulaSet golden_set{{2, 2, 2, 4, 1}, {2, 2, 2, 1, 1}, {1, 1, 1, 2}, 6, 1, 3, 5, 1};
 
-/// The vectors' hashes, by the loop that docs/cevec-format.md describes.
+/// The vectors' hashes, by the loop that docs/formats/cevec-format.md describes.
 std::vector<std::uint64_t> documented_hashes(std::string const& path, FormulaSet const& set) {
   std::int64_t const files = volume(set.layout);
   std::int64_t const blocks = volume(set.dims / set.block) / files;

@@ -1,4 +1,5 @@
-// How the library's heavy parts come to be compiled; docs/building.md has the user's view.
+// How the library's heavy parts come to be compiled; docs/reference/building.md has the user's
+// view.
 //
 // A format's public templates erase their types and call a few plain functions, its entry points.
 // By default its detail/entry_points.hpp includes their definitions. With

@@ -1,5 +1,5 @@
 // A field as a .npy file: its type and shape, reading a header, and the trailer that latkit adds.
-// docs/checkpoints.md describes the bytes.
+// docs/formats/checkpoints.md describes the bytes.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// The text of a tuner's cache file. docs/tuning.md describes it.
+// The text of a tuner's cache file. docs/guide/tuning.md describes it.
 #pragma once
 
 #include <array>

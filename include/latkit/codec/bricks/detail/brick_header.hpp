@@ -1,5 +1,5 @@
-// What all bricks of a stream share, and the bytes with which each starts. docs/brick-format.md
-// describes them.
+// What all bricks of a stream share, and the bytes with which each starts.
+// docs/formats/brick-format.md describes them.
 #pragma once
 
 #include <latkit/codec/bricks/detail/band.hpp>

@@ -1,5 +1,5 @@
 // The built-in entropy model, as in a model file. It is part of version 1 of the brick format, and
-// must not change. docs/bricks.md says what it was trained on.
+// must not change. docs/guide/bricks.md says what it was trained on.
 #pragma once
 
 #include <cstdint>

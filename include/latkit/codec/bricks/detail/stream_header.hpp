@@ -1,5 +1,5 @@
-// The start of a brick stream, and where its index and bricks lie. docs/brick-format.md describes
-// it.
+// The start of a brick stream, and where its index and bricks lie. docs/formats/brick-format.md
+// describes it.
 #pragma once
 
 #include <latkit/codec/bricks/detail/grid.hpp>

@@ -1,7 +1,7 @@
 // Residuals as rANS tokens and raw bits, in lanes that share one stream of 16-bit words.
 //
 // A residual is folded to a number that is not negative. Its low bits are stored raw, and its high
-// part as a token from the table of its context. docs/brick-format.md has the formulas.
+// part as a token from the table of its context. docs/formats/brick-format.md has the formulas.
 #pragma once
 
 #include <latkit/codec/bricks/detail/team.hpp>

@@ -1,5 +1,5 @@
 // The side index: a hash for each vector, so that part of a set can be checked without the rest.
-// docs/cevec-format.md gives its layout.
+// docs/formats/cevec-format.md gives its layout.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// latkit.flushed: how far a set is durable. docs/field-set-format.md gives its layout.
+// latkit.flushed: how far a set is durable. docs/formats/field-set-format.md gives its layout.
 #pragma once
 
 #include <latkit/core/hash.hpp>

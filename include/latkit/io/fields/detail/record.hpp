@@ -1,4 +1,4 @@
-// The header of a record in a part file. docs/field-set-format.md gives its layout.
+// The header of a record in a part file. docs/formats/field-set-format.md gives its layout.
 #pragma once
 
 #include <cstring>
