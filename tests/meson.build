@@ -6,6 +6,7 @@ device_sources = files(
   'codec/fp16_test.cpp',
   'codec/brick_teams_test.cpp',
   'lattice/lattice_test.cpp',
+  'lattice/layouts_test.cpp',
   'lattice/linear_test.cpp',
   'lattice/selection_test.cpp',
   'plan/plan_test.cpp',
@@ -33,7 +34,7 @@ device_sources = files(
 device_suites = ['lattice', 'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
-  'fields-fixtures', 'every-call']
+  'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures']
 
 other_sources = files(
   'core/core_test.cpp',

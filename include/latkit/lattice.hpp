@@ -7,6 +7,7 @@
 #include <latkit/lattice/decomposition.hpp>
 #include <latkit/lattice/field.hpp>
 #include <latkit/lattice/fingerprint.hpp>
+#include <latkit/lattice/grid_layout.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <latkit/lattice/linear.hpp>
 #include <latkit/lattice/options.hpp>

@@ -163,6 +163,14 @@ namespace detail {
 template <int N>
 inline constexpr Coord<N> ones = Coord<N>::filled(1);
 
+/// 0, 1, 2 and so on.
+template <int N>
+inline constexpr Coord<N> ascending = [] {
+  Coord<N> axes;
+  for (int axis = 0; axis < N; ++axis) axes[axis] = axis;
+  return axes;
+}();
+
 /// The volume, or nothing if it exceeds `max_size`.
 template <int N>
 std::optional<std::int64_t> checked_volume(Coord<N> const& extents) {

@@ -21,6 +21,14 @@ concept Accessor = std::copy_constructible<A> &&
 template <Accessor A>
 using ElementOf = std::remove_reference_t<std::invoke_result_t<A const&, std::int64_t, int>>;
 
+/// An accessor that reaches an element in two steps, so that kernels take the costly first one once
+/// for each site: `accessor(site, component)` is `accessor.at(accessor.offset(site), component)`.
+template <class A>
+concept TwoStepAccessor = Accessor<A> && requires(A const& accessor, std::int64_t site) {
+  { accessor.offset(site) } -> std::same_as<std::int64_t>;
+  { accessor.at(accessor.offset(site), 0) } -> std::same_as<ElementOf<A>&>;
+};
+
 /// A device functor from a local site to the row of a View that holds it.
 template <class M>
 concept SiteMap = std::copy_constructible<M> && requires(M const& map, std::int64_t site) {

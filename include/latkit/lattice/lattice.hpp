@@ -27,7 +27,7 @@ class Lattice {
   /// The number of axes.
   static constexpr int axes = N;
 
-  /// Shares a lattice among the ranks, which are laid out with axis 0 fastest. Collective; blocks.
+  /// Shares a lattice among the ranks, by default with axis 0 fastest. Collective; blocks.
   /// @param comm The ranks; the lattice duplicates it.
   /// @param extents The global number of sites along each axis, from 1 to `max_extent`.
   /// @param options The checkerboard, the grid of ranks and the periodic axes.
@@ -38,8 +38,8 @@ class Lattice {
   /// Collective; blocks. Also throws if the communicator is not Cartesian.
   /// @param cartesian The result of MPI_Cart_create; the lattice duplicates it.
   /// @param extents The global number of sites along each axis.
-  /// @param options As for the constructor, but the communicator decides `ranks`, and `periodic` on
-  ///   the axes that it splits.
+  /// @param options As for the constructor, but the communicator decides `ranks`, `rank_order`, and
+  ///   `periodic` on the axes that it splits.
   /// @param split_axes Dimension i of the communicator splits axis `split_axes[i]`. By default
   ///   these are the checkerboard's axes if there are as many, and otherwise the first axes.
   static Lattice from_cartesian(MPI_Comm cartesian, Coord<N> const& extents,
@@ -48,6 +48,35 @@ class Lattice {
     Coord<N> strides = Coord<N>::filled(1);
     comm.collectively([&] { read_topology(cartesian, split_axes, options, strides); });
     return build(comm, extents, options, strides);
+  }
+
+  /// A lattice on which each rank says where it is, for a solver that places ranks in any order.
+  /// Unless that is a RankOrder, `comm()` numbers the ranks anew, with axis 0 fastest. Collective;
+  /// blocks. Also throws if the positions repeat or leave holes.
+  /// @param comm The ranks; the lattice duplicates it.
+  /// @param extents The global number of sites along each axis.
+  /// @param position This rank's coordinates in the grid of ranks, from 0.
+  /// @param options As for the constructor, but the positions decide `rank_order`, and `ranks`
+  /// where
+  ///   that is 0.
+  static Lattice from_position(MPI_Comm comm, Coord<N> const& extents, Coord<N> const& position,
+                               LatticeOptions<N> options = {}) {
+    Communicator const given(comm);
+    options.ranks = detail::spanned_grid(given, position, options.ranks);
+    auto const place = static_cast<int>(linear_index(position, options.ranks));
+    Communicator const sorted = given.split(0, place);
+    given.collectively([&] {
+      if (sorted.rank() == place) return;
+      detail::fail_usage("the ranks' positions repeat, and so leave holes in the grid ",
+                         to_string(options.ranks));
+    });
+    Coord<N> const strides = detail::last_axis_fastest(options.ranks);
+    int rank = 0;
+    for (int axis = 0; axis < N; ++axis) rank += position[axis] * strides[axis];
+    if (given.all_reduce<std::int64_t>(rank == given.rank(), MPI_MIN) != 0) {
+      return build(given, extents, options, strides);
+    }
+    return build(sorted, extents, options, detail::first_axis_fastest(options.ranks));
   }
 
   /// The lattice's own duplicate of the communicator.

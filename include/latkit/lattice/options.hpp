@@ -12,6 +12,12 @@ static_assert(std::is_nothrow_default_constructible_v<std::vector<int>>);
 /// The longest that an axis may be.
 inline constexpr int max_extent = 1 << 29;
 
+/// How the ranks are numbered within their grid.
+enum class RankOrder {
+  first_axis_fastest,  ///< as in Qlattice
+  last_axis_fastest    ///< as in Grid, in QUDA and in MPI_Cart_create
+};
+
 /// How a lattice is checkerboarded and shared among the ranks. All ranks pass the same options.
 template <int N>
 struct LatticeOptions {
@@ -32,6 +38,8 @@ struct LatticeOptions {
   /// Each collective call on the lattice first compares its arguments across the ranks, and names
   /// any difference. The environment's LATKIT_CHECK=1 turns this on for every lattice.
   bool check_calls = false;
+  /// Which rank of the communicator gets which place in the grid of ranks.
+  RankOrder rank_order = RankOrder::first_axis_fastest;
 };
 
 }  // namespace latkit

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <latkit/core/communicator.hpp>
 #include <latkit/lattice/detail/rank_grid.hpp>
 #include <latkit/lattice/options.hpp>
 #include <string>
@@ -60,11 +61,40 @@ Decomposition<N> decompose(Coord<N> const& extents, LatticeOptions<N> const& opt
   for (int axis = 0; axis < N; ++axis) {
     if (!options.cuts[axis].empty()) cuts[axis] = options.cuts[axis];
   }
-  Decomposition<N> result(cuts, even.rank_strides());
+  Decomposition<N> result(cuts, options.rank_order == RankOrder::last_axis_fastest
+                                    ? last_axis_fastest(even.rank_grid())
+                                    : even.rank_strides());
   if (!result.respects(options.granularity)) {
     fail_usage("the cuts are not multiples of the granularity ", to_string(options.granularity));
   }
   return result;
+}
+
+/// The grid that the ranks' positions span, which has a place for each rank. Collective.
+template <int N>
+Coord<N> spanned_grid(Communicator const& comm, Coord<N> const& position, Coord<N> const& given) {
+  std::array<std::int64_t, N> highest;
+  std::copy_n(position.values, N, highest.begin());
+  comm.all_reduce(std::span<std::int64_t>(highest), MPI_MAX);
+  Coord<N> grid;
+  comm.collectively([&] {
+    for (int axis = 0; axis < N; ++axis) {
+      if (position[axis] < 0 || position[axis] >= (given[axis] != 0 ? given[axis] : comm.size())) {
+        fail_usage("the position ", to_string(position), " of rank ", comm.rank(),
+                   " lies outside the grid of ranks");
+      }
+    }
+  });
+  comm.collectively([&] {
+    for (int axis = 0; axis < N; ++axis)
+      grid[axis] = given[axis] != 0 ? given[axis] : static_cast<int>(highest[axis]) + 1;
+    auto const places = checked_volume(grid);
+    if (places == comm.size()) return;
+    fail_usage("the positions of ", comm.size(), " ranks ",
+               places && places < comm.size() ? "repeat" : "leave holes", " in the grid ",
+               to_string(grid));
+  });
+  return grid;
 }
 
 /// Equal for decompositions that give each rank the same box.

@@ -70,6 +70,19 @@ struct SiteRef<StridedAccessor<T, Map>> {
   KOKKOS_FUNCTION T* contiguous() const { return stride == 1 ? first : nullptr; }
 };
 
+template <TwoStepAccessor A>
+struct SiteRef<A> {
+  A const& accessor;
+  std::int64_t offset;
+
+  KOKKOS_FUNCTION SiteRef(A const& field, std::int64_t index)
+      : accessor(field), offset(field.offset(index)) {}
+  KOKKOS_FUNCTION ElementOf<A>& operator[](int component) const {
+    return accessor.at(offset, component);
+  }
+  KOKKOS_FUNCTION ElementOf<A>* contiguous() const { return nullptr; }
+};
+
 /// The first element, if all follow it site by site without gaps: the fast path.
 template <Accessor A>
 KOKKOS_FUNCTION ElementOf<A>* dense_data(A const& /*accessor*/, int /*components*/) {

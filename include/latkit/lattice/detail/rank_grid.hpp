@@ -16,6 +16,13 @@ Coord<N> first_axis_fastest(Coord<N> const& grid) {
   return strides;
 }
 
+template <int N>
+Coord<N> last_axis_fastest(Coord<N> const& grid) {
+  Coord<N> strides = Coord<N>::filled(1);
+  for (int axis = N - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * grid[axis];
+  return strides;
+}
+
 /// Cuts `extent` into nearly equal parts at multiples of `unit`.
 inline std::vector<int> even_cuts(int extent, int unit, int parts) {
   std::vector<int> cuts(parts + 1);
