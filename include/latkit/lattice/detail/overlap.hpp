@@ -100,6 +100,14 @@ bool any_two_overlap(std::span<F const> fields) {
         if (stretches_overlap(*a, *b)) return true;
       }
     }
+  } else if constexpr (std::same_as<typename F::memory_space, Kokkos::HostSpace>) {
+    std::vector<void const*> firsts;
+    firsts.reserve(fields.size());
+    for (F const& field : fields) {
+      if (has_sites(field)) firsts.push_back(&field.accessor()(0, 0));
+    }
+    std::ranges::sort(firsts);
+    return std::ranges::adjacent_find(firsts) != firsts.end();
   } else {
     for (std::size_t a = 0; a < fields.size(); ++a) {
       for (F const& b : fields.subspan(a + 1)) {
