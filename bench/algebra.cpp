@@ -4,10 +4,12 @@
 #include <latkit/eigen/orthonormalize.hpp>
 #include <latkit/io/cevec/load.hpp>
 #include <latkit/io/cevec/save.hpp>
+#include <latkit/lattice/linear.hpp>
 #include <set>
 
 #include "algebra_check.hpp"
 #include "algebra_limits.hpp"
+#include "grid_vectors.hpp"
 #include "standard_set.hpp"
 
 namespace latkit::bench {
@@ -132,6 +134,22 @@ struct DeflationRace {
           2 * data.basis_bytes(), data.are_deflated({x}, b)});
 }
 
+/// The source and the result are in Grid's layout, with 8 lanes and the fifth axis first.
+void measure_grid_deflation(LoadedOperands const& data) {
+  Coord<5> const order{4, 0, 1, 2, 3};
+  GridVectors const grid(2, data.lattice, 12, Parity::odd, {grid_lanes(8, order), order});
+  Spinors const b = data.spinors(1);
+  Spinors const x = data.spinors(1);
+  assign(Exec(), grid.fields[0], b[0]);
+  Step const in_lanes = tuned([&](LaunchShape const& launch) {
+    deflate(Exec(), grid.fields[1], data.system, grid.fields[0], {.launch = launch});
+  });
+  Timing const timing = race(in_lanes, {LoadedOperands::deflation(x, data.system, b)}, 15);
+  assign(Exec(), x[0], grid.fields[1]);
+  record({"deflate/grid-layout", timing, "the same on latkit's own fields, in the same race",
+          2 * data.basis_bytes(), data.are_deflated({x}, b)});
+}
+
 void measure_deflate(bool packed) {
   LoadedOperands const data;
   Bytes const basis = bytes_of(data.system.basis.view());
@@ -148,6 +166,8 @@ void measure_deflate(bool packed) {
     record({"deflate-fp16/over-reads", result.packed, reads, bytes, result.verified});
   } else {
     record({"deflate", result.plain, reads, bytes, result.verified});
+    // The lanes do not fit every rank count's boxes.
+    if (tools::world_size() == 1) measure_grid_deflation(data);
     if constexpr (!on_host) measure_host_basis(data);
   }
 }

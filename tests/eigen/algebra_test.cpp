@@ -1,6 +1,7 @@
 // Projection, promotion, orthonormalisation and deflation.
 #include "support/algebra.hpp"
 #include "support/events.hpp"
+#include "support/grid_fields.hpp"
 
 namespace latkit::test {
 namespace {
@@ -142,6 +143,47 @@ TEST_SUITE("algebra") {
     Dense const mode = plain.promote(plain.project(small.raw[1]));
     CHECK(relative_distance(dense_of(x),
                             plus(Dense(mode.size()), dot(mode, small.raw[1]) / 2.0, mode)) < 1e-5);
+  }
+
+  TEST_CASE("fields in Grid's layout give what plain loops do, also in several batches") {
+    constexpr int count = 18;
+    Random random(3);
+    Lattice<2> const lattice(MPI_COMM_WORLD, {8, 12 * world_size()},
+                             {.checkerboard = {1, 1}, .ranks = {1, world_size()}});
+    BlockGrid<2> const grid(lattice, {4, 4});
+    auto const raw = random_vectors(random, count, lattice, Parity::odd, 4);
+    auto const modes = random_vectors(random, count, grid.coarse(), Parity::all, count);
+    EigenSystem<Complex, 2> const eigen{
+        {"basis", grid, count, 4, Parity::odd}, {"coarse", grid, 1, count}, {2}};
+    assign_dense(eigen.coarse[0], modes[0]);
+    for (Coord<2> const& lanes : {Coord<2>{1, 1}, Coord<2>{2, 4}, Coord<2>{4, 3}}) {
+      GridFields<Complex, 2> const fine(count, lattice, 4, Parity::odd, {lanes}, lanes[0]);
+      GridFields<Complex, 2> const coarse(count, grid.coarse(), count, Parity::all, {{2, 1}}, 3);
+      for (int r = 0; r < count; ++r) assign_dense(fine.fields[r], raw[r]);
+      Kokkos::deep_copy(eigen.basis.view(), Complex());
+      set_vectors(Exec(), eigen.basis, 0, fine.fields);
+      auto const plain = plain_basis(eigen.basis);
+      CHECK(plain.vectors == raw);
+      project(Exec(), coarse.fields, eigen.basis, fine.fields);
+      for (int r = 0; r < count; ++r) {
+        CHECK(relative_distance(dense_of(coarse.fields[r]), plain.project(raw[r])) < 2e-6);
+        assign_dense(coarse.fields[r], modes[r]);
+      }
+      deflate(Exec(), fine.fields, eigen, fine.fields);
+      Dense const mode = plain.promote(modes[0]);
+      for (int const r : {0, count - 1}) {
+        Dense const expected = plus(Dense(mode.size()), dot(mode, raw[r]) / 2.0, mode);
+        CHECK(relative_distance(dense_of(fine.fields[r]), expected) < 1e-5);
+      }
+      auto const use = [&] { promote(Exec(), fine.fields, eigen.basis, coarse.fields); };
+      use();
+      CHECK(observe(use).allocations.empty());
+      for (int r = 0; r < count; ++r)
+        CHECK(relative_distance(dense_of(fine.fields[r]), plain.promote(modes[r])) < 2e-6);
+      std::vector const repeated{fine.fields[0], fine.fields[1], fine.fields[0]};
+      check_error(ErrorKind::usage, {"aliases"},
+                  [&] { deflate(Exec(), repeated, eigen, repeated); });
+    }
   }
 
   TEST_CASE("operands that do not fit are refused") {

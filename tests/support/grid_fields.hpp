@@ -67,4 +67,17 @@ struct GridArrays {
   }
 };
 
+/// Several fields in Grid's layout.
+template <class T, int N>
+struct GridFields {
+  std::vector<GridArrays<T, N>> arrays;
+  std::vector<typename GridArrays<T, N>::Wrapped> fields;
+
+  GridFields(int count, Lattice<N> const& lattice, int components, Parity parity,
+             GridLayout<N> const& layout, int pieces = 1) {
+    while (std::ssize(fields) < count)
+      fields.push_back(arrays.emplace_back(lattice, components, parity, layout, pieces).field);
+  }
+};
+
 }  // namespace latkit::test

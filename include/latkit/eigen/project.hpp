@@ -99,8 +99,8 @@ void set_vectors(Exec const& exec, BlockBasis<Kokkos::complex<Real>, N, Memory> 
   auto& work = detail::workspace_of(exec, basis, options);
   detail::with_whole_blocks<false>(work, basis, fields, [&](auto const& operands) {
     detail::for_each_panel(work, basis, true, [&](auto const& panel) {
-      detail::arrange<false>(work, panel.plain_rows().from(0, first), panel, operands, 0,
-                             operands.count);
+      detail::arrange<false>(work, panel.plain_rows().from(0, first + operands.before), panel,
+                             operands, 0, operands.count);
     });
   });
 }

@@ -48,6 +48,7 @@ struct GridAccessor {
   T* const* pieces;
   detail::Divisor<int> piece_components;
   int lanes;
+  GridLayout<N> layout;
   detail::DigitMap<2 * N> offsets;
   /// @endcond
 
@@ -151,7 +152,7 @@ WrappedField<N, typename S::memory_space, GridAccessor<T, N>> wrap_grid(
           components,
           parity,
           {pieces[0], table.get(), detail::Divisor<int>(each),
-           static_cast<int>(volume(layout.lanes)), offsets},
+           static_cast<int>(volume(layout.lanes)), layout, offsets},
           table};
 }
 

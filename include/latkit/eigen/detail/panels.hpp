@@ -116,6 +116,8 @@ struct BlockOperands {
   T* coefficients;
   std::int64_t blocks;
   int width;
+  /// How many of the call's fields come before these.
+  int before = 0;
 
   /// By (block of the panel, field).
   VectorBatch<T> coefficient_rows(BasisPanel<T> const& panel) const {

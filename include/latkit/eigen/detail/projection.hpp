@@ -3,6 +3,7 @@
 
 #include <latkit/eigen/detail/block_kernels.hpp>
 #include <latkit/eigen/detail/block_products.hpp>
+#include <latkit/lattice/detail/lanes.hpp>
 #include <latkit/plan/redistribute.hpp>
 #include <span>
 
@@ -14,6 +15,36 @@ AccessorTable<AccessorOf<F>> accessors_of(Exec const& exec,
                                           std::span<F const> fields) {
   return store.template table<AccessorOf<F>>(exec, fields.size(),
                                              [&](std::size_t i) { return fields[i].accessor(); });
+}
+
+/// Calls `use(operands)` with site-major copies of fields in Grid's layout, a few at a time.
+template <bool Out, HostExecutionSpace Exec, class T, int N, MemorySpace Memory, FieldLike F,
+          class Use>
+void without_lanes(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory> const& basis,
+                   std::span<F const> fields, Use const& use) {
+  using Plain = StridedAccessor<T>;
+  Exec const& exec = *work.exec;
+  std::int64_t const blocks = basis.grid().local_blocks();
+  std::int64_t const size = blocks * basis.block_dimension();
+  std::int64_t const batch =
+      std::min<std::int64_t>(std::ssize(fields), FieldTile<T, Plain>::max_fields);
+  reserve(work.arranged, "latkit::blocks::arranged", batch * size);
+  auto const copy = [&](std::int64_t i) { return work.arranged.data() + i * size; };
+  for (std::int64_t first = 0; first < std::ssize(fields); first += batch) {
+    auto const count = static_cast<int>(std::min(batch, std::ssize(fields) - first));
+    BlockOperands<T, Plain> const operands{
+        work.inputs.template table<Plain>(
+            exec, count, [&](std::int64_t i) { return Plain{copy(i), basis.components(), 1, {}}; }),
+        count,
+        work.sites.data(),
+        work.coefficients.data() + first * blocks * basis.width(),
+        blocks,
+        basis.width(),
+        static_cast<int>(first)};
+    if (Out) use(operands);
+    for (int i = 0; i < count; ++i) exchange_lanes<Out>(exec, copy(i), fields[first + i]);
+    if (!Out) use(operands);
+  }
 }
 
 /// Calls `use(operands)` with the fields on whole blocks. `Out` says that it writes them.
@@ -29,7 +60,13 @@ void with_whole_blocks(AlgebraWorkspace<Exec, T>& work, BlockBasis<T, N, Memory>
                             static_cast<int>(aligned.size()), work.sites.data(),
                             work.coefficients.data(), grid.local_blocks(), basis.width()});
   };
-  if (fields[0].lattice() == grid.aligned()) return run(fields);
+  if (fields[0].lattice() == grid.aligned()) {
+    if constexpr (CpuForms<Exec> && has_lanes<AccessorOf<F>>) {
+      return without_lanes<Out>(work, basis, fields, use);
+    } else {
+      return run(fields);
+    }
+  }
   using Copy = Field<std::remove_const_t<typename F::value_type>, N, Exec>;
   auto const copies = basis.workspaces().template get<std::shared_ptr<std::vector<Copy>>>(
       0, nullptr, [] { return share_new<std::vector<Copy>>(); });

@@ -48,8 +48,9 @@ struct AlgebraWorkspace {
   /// For the host's threads.
   Buffer<T> tiles;
   Buffer<host::Sum> sums;
-  /// For a GPU: fields arranged by block, sums over shares of a product, and a product's factors.
+  /// Copies of fields: arranged by block for a GPU, and without lanes for a CPU.
   Buffer<T> arranged;
+  /// For a GPU: sums over shares of a product, and a product's factors.
   Buffer<T> partial;
   Buffer<T> factors;
   /// For orthonormalising.
