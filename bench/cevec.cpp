@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "bus_limits.hpp"
+#include "grid_vectors.hpp"
 #include "peak_memory.hpp"
 #include "standard_set.hpp"
 
@@ -214,21 +215,10 @@ void measure_fresh_load(std::string const& name, StoredSet const& stored, int ro
           {{"peak_extra_mib", extra}}});
 }
 
-void measure_field_load(std::string const& name, StoredSet const& stored,
-                        Lattice<5> const& lattice) {
-  using Vectors = std::vector<Field<Kokkos::complex<float>, 5>>;
-  BlockGrid<5> const grid = stored.info.block_grid(lattice);
-  Vectors basis;
-  Vectors coarse;
-  std::vector<Bytes> outputs;
-  outputs.reserve(stored.set.nbasis + stored.set.neig);
-  for (int i = 0; i < stored.set.nbasis; ++i) {
-    outputs.push_back(bytes_of(basis.emplace_back("basis", lattice, 12, Parity::odd).view()));
-  }
-  for (int j = 0; j < stored.set.neig; ++j) {
-    outputs.push_back(
-        bytes_of(coarse.emplace_back("coarse", grid.coarse(), stored.set.nbasis).view()));
-  }
+template <FieldRange Vectors>
+void measure_load_into(std::string const& name, StoredSet const& stored, BlockGrid<5> const& grid,
+                       Vectors const& basis, Vectors const& coarse,
+                       std::vector<Bytes> const& outputs) {
   std::vector<double> eigenvalues;
   Step const load = [&] {
     io::load_cevec_into(Exec(), stored.path, grid, basis, coarse, eigenvalues,
@@ -244,6 +234,40 @@ void measure_field_load(std::string const& name, StoredSet const& stored,
                   apply_formula(Action::compare, stored.set, grid, coarse) ==
               0,
           {{"peak_extra_mib", extra}}});
+}
+
+void measure_field_load(std::string const& name, StoredSet const& stored,
+                        Lattice<5> const& lattice) {
+  using Vectors = std::vector<Field<Kokkos::complex<float>, 5>>;
+  BlockGrid<5> const grid = stored.info.block_grid(lattice);
+  Vectors basis;
+  Vectors coarse;
+  std::vector<Bytes> outputs;
+  outputs.reserve(stored.set.nbasis + stored.set.neig);
+  for (int i = 0; i < stored.set.nbasis; ++i) {
+    outputs.push_back(bytes_of(basis.emplace_back("basis", lattice, 12, Parity::odd).view()));
+  }
+  for (int j = 0; j < stored.set.neig; ++j) {
+    outputs.push_back(
+        bytes_of(coarse.emplace_back("coarse", grid.coarse(), stored.set.nbasis).view()));
+  }
+  measure_load_into(name, stored, grid, basis, coarse, outputs);
+}
+
+/// As GPT holds a set: the fifth axis first, and coarse vectors in pieces of 10 components.
+void measure_grid_load(std::string const& name, StoredSet const& stored, Lattice<5> const& lattice,
+                       int lanes) {
+  FormulaSet const& set = stored.set;
+  BlockGrid<5> const grid = stored.info.block_grid(lattice);
+  GridLayout<5> const layout{grid_lanes<5>(lanes)};
+  GridVectors const basis(set.nbasis, lattice, 12, Parity::odd, layout);
+  GridVectors const coarse(set.neig, grid.coarse(), set.nbasis, Parity::all, layout,
+                           set.nbasis / 10);
+  std::vector<Bytes> outputs;
+  for (GridVectors const* const vectors : {&basis, &coarse}) {
+    for (auto const& array : vectors->arrays) outputs.push_back(bytes_of(array));
+  }
+  measure_load_into(name, stored, grid, basis.fields, coarse.fields, outputs);
 }
 
 /// A parallel file system's latency: each read of data takes 2 ms longer, and 32 are served at
@@ -316,13 +340,17 @@ void measure_loads() {
   measure_field_load("cevec-load/fields", stored, stored.lattice);
   cevec::AxisMap axes;
   axes.lattice_axes = {4, 0, 1, 2, 3};
-  measure_field_load("cevec-load/fields-s-first", stored,
-                     {MPI_COMM_WORLD,
-                      axes.to_lattice(stored.set.dims),
-                      {.checkerboard = {0, 1, 1, 1, 1},
-                       .ranks = axes.to_lattice(stored.lattice.rank_grid()),
-                       .granularity = axes.to_lattice(stored.set.block)}});
-  if (tools::world_size() == 1) return measure_latency("cevec-load/latency", stored);
+  Lattice<5> const s_first{MPI_COMM_WORLD,
+                           axes.to_lattice(stored.set.dims),
+                           {.checkerboard = {0, 1, 1, 1, 1},
+                            .ranks = axes.to_lattice(stored.lattice.rank_grid()),
+                            .granularity = axes.to_lattice(stored.set.block)}};
+  measure_field_load("cevec-load/fields-s-first", stored, s_first);
+  if (tools::world_size() == 1) {
+    measure_grid_load("cevec-load/grid-layout", stored, s_first, 8);
+    measure_grid_load("cevec-load/grid-layout-4-lanes", stored, s_first, 4);
+    return measure_latency("cevec-load/latency", stored);
+  }
   measure_field_load("cevec-load/fields-cut-blocks", stored,
                      {MPI_COMM_WORLD,
                       stored.set.dims,

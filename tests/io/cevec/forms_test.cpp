@@ -2,6 +2,7 @@
 #include <future>
 
 #include "support/algebra.hpp"
+#include "support/grid_fields.hpp"
 #include "support/sets.hpp"
 
 namespace latkit::test {
@@ -29,7 +30,66 @@ void apply_2020_order(io::CevecSystem<> const& system, int n32) {
   Kokkos::deep_copy(system.basis.view(), view);
 }
 
+/// Loads the set into fields in Grid's layout, and saves them again. All ranks are along t.
+template <class T>
+void check_grid_round_trip(FormulaSet const& set, tools::Scratch const& scratch, bool s_first,
+                           Coord<5> const& lanes, std::int64_t buffer_bytes, Transport transport) {
+  Coord<5> const grid_order{4, 0, 1, 2, 3};
+  Coord<5> const axes = s_first ? grid_order : Coord<5>{0, 1, 2, 3, 4};
+  Coord<5> const order = s_first ? Coord<5>{0, 1, 2, 3, 4} : grid_order;
+  Lattice<5> const lattice(MPI_COMM_WORLD, select_axes(set.dims, axes),
+                           {.checkerboard = select_axes(s_last, axes),
+                            .ranks = select_axes(Coord<5>{1, 1, 1, world_size(), 1}, axes)});
+  BlockGrid<5> const grid(lattice, select_axes(set.block, axes));
+  GridFields<T, 5> const basis(set.nbasis, lattice, 12, Parity::odd,
+                               {select_axes(lanes, axes), order}, lanes[0]);
+  GridFields<T, 5> const coarse(set.neig, grid.coarse(), set.nbasis, Parity::all,
+                                {grid_lanes(2, order), order}, 2);
+  std::vector<double> eigenvalues;
+  io::load_cevec_into(Exec(), scratch / "set", grid, basis.fields, coarse.fields, eigenvalues,
+                      {.buffer_bytes = buffer_bytes, .transport = transport});
+  CHECK(apply_formula(Action::compare, set, grid, basis.fields) == 0);
+  CHECK(apply_formula(Action::compare, set, grid, coarse.fields) == 0);
+
+  auto options = options_for(set);
+  options.buffer_bytes = buffer_bytes;
+  options.transport = transport;
+  auto const save = [&] {
+    io::save_cevec(Exec(), scratch / "copy", grid, basis.fields, coarse.fields, eigenvalues,
+                   options);
+  };
+  apply_formula(Action::fill, set, grid, basis.fields);
+  apply_formula(Action::fill, set, grid, coarse.fields);
+  save();
+  CHECK(snapshot(scratch / "copy") == snapshot(scratch / "set"));
+  Kokkos::deep_copy(Kokkos::subview(basis.arrays.back().pieces[0], 1), T(NAN, 0));
+  check_error(ErrorKind::usage, {"basis vector 5", "NaN"}, save);
+}
+
 TEST_SUITE("cevec-forms") {
+  TEST_CASE("sets move to and from Grid's layout, whether or not its lanes hold whole blocks") {
+    // The blocks are longer than a chunk when the buffers are small. Those that are odd along z
+    // have different patterns of odd sites in two lanes.
+    FormulaSet const set{{8, 8, 6, 4 * world_size(), 22}, {4, 4, 3, 2, 22}, {1, 2, 1, 1}, 6, 1, 5};
+    tools::Scratch const scratch;
+    save_formula(scratch / "set", set, options_for(set));
+    int trial = 0;
+    for (Coord<5> const& lanes :
+         {Coord<5>{2, 2, 1, 2, 1}, Coord<5>{1, 2, 1, 2, 1}, Coord<5>{1, 1, 1, 1, 1},
+          Coord<5>{1, 1, 2, 2, 1}, Coord<5>{1, 4, 1, 1, 2}}) {
+      for (std::int64_t const buffer_bytes : {1, 8 << 20, 64 << 20}) {
+        CAPTURE(trial);
+        check_grid_round_trip<Complex>(set, scratch, trial % 2 == 0, lanes, buffer_bytes,
+                                       trial % 4 == 1 ? Transport::staged : Transport::automatic);
+        ++trial;
+      }
+    }
+    for (Transport const transport : {Transport::automatic, Transport::staged}) {
+      check_grid_round_trip<Kokkos::complex<double>>(set, scratch, true, {2, 1, 1, 2, 1}, 64 << 20,
+                                                     transport);
+    }
+  }
+
   TEST_CASE("records that are longer than a GPU's tile are saved and loaded") {
     FormulaSet const set{{2, 2, 2, 4, 1}, {2, 2, 2, 1, 1}, {1, 1, 1, 2}, 1540, 20, 3};
     tools::Scratch const scratch;

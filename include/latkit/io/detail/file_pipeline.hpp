@@ -57,6 +57,7 @@ class FilePipeline {
         std::min<std::int64_t>(most_write_bytes, std::bit_floor<std::uint64_t>(share | 1));
     ranges_per_read_ = at_most(std::min(long_read_bytes, ring_bytes / 8) / range_bytes_, 8);
     readers_ = at_most(ring_bytes / (ranges_per_read_ * range_bytes_), most_readers);
+    group_bytes_ = std::min(long_read_bytes, ring_bytes / std::max(host_threads_, readers_));
     int const stage_threads =
         loading_ && files_.concurrent ? std::max(host_threads_, staged_readers) : host_threads_;
     ring_ =
@@ -82,6 +83,13 @@ class FilePipeline {
   /// The longest range without memory of its own that `run` takes, and a good length for others.
   std::int64_t range_bytes(bool on_device = false) const {
     return is_staged(on_device) ? ring_.slot_bytes - RangeBatch::description_bytes : range_bytes_;
+  }
+
+  /// The same for ranges that the codec takes in groups. It may be below `smallest_range`.
+  std::int64_t grouped_range_bytes(int group) const {
+    if (group == 1) return range_bytes();
+    return is_staged(false) ? ring_.slot_bytes / group - RangeBatch::description_bytes
+                            : group_bytes_ / group;
   }
 
   /// Appends `next` in parts of that length. The first may lengthen a range that it continues.
@@ -194,22 +202,29 @@ class FilePipeline {
   void apply_steps(Ranges ranges, FormatSteps const& steps, std::size_t i, std::byte* data,
                    int thread) {
     FileWorker& worker = workers_[thread];
-    auto const apply = [&](FormatSteps::RangeStep const& step, Phase phase) {
+    std::int64_t const bytes = ranges[i].bytes;
+    auto const apply = [&](FormatSteps::RangeStep const& step, Phase phase, int before, int count) {
       if (!step) return;
-      step(i, std::span(data, ranges[i].bytes), thread);
-      worker.clock.lap(worker.times[phase], ranges[i].bytes);
+      step(i - before, std::span(data - before * bytes, count * bytes), thread);
+      worker.clock.lap(worker.times[phase], count * bytes);
     };
-    bool const converts = ranges[i].memory == nullptr;
-    if (converts && !loading_) apply(steps.codec, codec_phase(steps));
-    apply(steps.checksum, Phase::checksum);
-    if (converts && loading_) apply(steps.codec, codec_phase(steps));
+    // A group is encoded before its first range, and decoded after its last.
+    auto const member = static_cast<int>(i % steps.group);
+    bool const converts = ranges[i].memory == nullptr && member == (loading_ ? steps.group - 1 : 0);
+    if (converts && !loading_) apply(steps.codec, codec_phase(steps), member, steps.group);
+    apply(steps.checksum, Phase::checksum, 0, 1);
+    if (converts && loading_) apply(steps.codec, codec_phase(steps), member, steps.group);
   }
 
   /// Takes range `first` through all steps, and for a load those before `end` that continue it.
-  /// Returns the next range.
+  /// Or takes the group that it starts. Returns the next range.
   std::size_t move_ranges(Ranges ranges, FormatSteps const& steps, std::size_t first,
                           std::size_t end, std::byte* buffer, int thread) {
     FileWorker& worker = workers_[thread];
+    if (steps.group > 1) {
+      move_batch(ranges, &steps, true, {0, first, end - first, buffer}, thread);
+      return end;
+    }
     if (!loading_) {
       apply_steps(ranges, steps, first, worker.gather(ranges[first], buffer), thread);
       worker.write_gathered(write_bytes_);
@@ -226,19 +241,22 @@ class FilePipeline {
   }
 
   void run_fused(Ranges ranges, FormatSteps const& steps, Meter& meter) {
-    std::int64_t const buffer_bytes =
-        needs_buffers(ranges) ? range_bytes_ + (loading_ ? 0 : write_bytes_) : 0;
-    int count = at_most(std::ssize(ranges), host_threads_);
-    WorkQueue queue(std::ssize(ranges), count);
+    int const group = steps.group;
+    std::int64_t buffer_bytes =
+        group > 1 ? group_bytes_ : range_bytes_ + (loading_ ? 0 : write_bytes_);
+    if (!needs_buffers(ranges)) buffer_bytes = 0;
+    int const per_read = group > 1 ? 1 : ranges_per_read_;
+    int count = at_most(std::ssize(ranges) / group, host_threads_);
+    WorkQueue queue(std::ssize(ranges) / group, count);
     HostWorkers threads = resources_.workers;
     int ranges_at_once = 1;
     // Now and then a run starts on the host's threads anyway, so that a storage can prove fast.
     std::atomic<bool> waits = std::exchange(is_slow_, false) && ++slow_runs_ % 16 != 0;
     // The threads pause to report progress, and to make way for the readers.
     for (bool more = true; more;) {
-      int const readers = at_most(divide_up(queue.remaining(), ranges_per_read_), readers_);
+      int const readers = at_most(divide_up(queue.remaining(), per_read), readers_);
       if (waits && readers > count) {
-        ranges_at_once = ranges_per_read_;
+        ranges_at_once = per_read;
         threads = HostWorkers::separate(readers);
         count = readers;
         use_threads(count);
@@ -254,9 +272,10 @@ class FilePipeline {
           while (!paused) {
             auto const [first, taken] = queue.take_several(thread, ranges_at_once);
             if (taken == 0) return worker.write_gathered();
-            for (std::size_t i = first, end = first + taken; i < end;)
+            for (std::size_t i = first * group, end = (first + taken) * group; i < end;)
               i = move_ranges(ranges, steps, i, end, buffer, thread);
-            for (FileRange const& range : ranges.subspan(first, taken)) done += range.bytes;
+            for (FileRange const& range : ranges.subspan(first * group, taken * group))
+              done += range.bytes;
             if (!is_slow_ && worker.slow_reads >= slow_streak) waits = true;
             if (done >= progress_step_bytes || waits) paused = true;
           }
@@ -271,24 +290,24 @@ class FilePipeline {
     }
   }
 
-  /// Fills slot after slot with as many ranges as fit.
-  std::vector<RangeBatch> cut_into_batches(Ranges ranges, bool for_device) {
+  /// Fills slot after slot with as many groups of ranges as fit.
+  std::vector<RangeBatch> cut_into_batches(Ranges ranges, int group, bool for_device) {
     std::int64_t const slot_bytes = needs_buffers(ranges) ? ring_.slot_bytes : 0;
     if (for_device) reserve(pinned_ring_, "latkit::io::ring", ring_.slots * slot_bytes);
     std::byte* const ring =
         for_device ? pinned_ring_.data() : host_ring_.at_least(ring_.slots * slot_bytes);
     std::vector<RangeBatch> batches;
     std::int64_t room = 0;
-    for (std::size_t i = 0; i < ranges.size(); ++i) {
-      std::int64_t const needed = ranges[i].bytes + RangeBatch::description_bytes;
+    for (std::size_t i = 0; i < ranges.size(); i += group) {
+      std::int64_t const needed = group * (ranges[i].bytes + RangeBatch::description_bytes);
       if (needed > room) {
         std::int64_t const number = std::ssize(batches);
         batches.push_back({number, i, 0, ring + number % ring_.slots * slot_bytes, 0});
         room = ring_.slot_bytes;
       }
       room -= needed;
-      batches.back().ranges += 1;
-      batches.back().bytes += ranges[i].bytes;
+      batches.back().ranges += group;
+      batches.back().bytes += group * ranges[i].bytes;
     }
     return batches;
   }
@@ -314,7 +333,8 @@ class FilePipeline {
 
   void run_staged(Ranges ranges, FormatSteps const& steps, Meter& meter) {
     using Kind = PipelineStage::Kind;
-    std::vector<RangeBatch> const batches = cut_into_batches(ranges, steps.launch != nullptr);
+    std::vector<RangeBatch> const batches =
+        cut_into_batches(ranges, steps.group, steps.launch != nullptr);
     PipelineSize size = ring_;
     // A rank that has one thread keeps to it, unless the caller must feed a device.
     if (size.workers == 1 && !steps.launch) size.workers = 0;
@@ -372,6 +392,7 @@ class FilePipeline {
   int ranges_per_read_ = 1;
   std::int64_t range_bytes_ = 0;
   std::int64_t write_bytes_ = 0;
+  std::int64_t group_bytes_ = 0;
   std::size_t open_files_ = open_file_budget();
   PipelineSize ring_;
   bool is_slow_ = false;

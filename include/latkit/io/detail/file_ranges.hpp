@@ -90,6 +90,9 @@ struct FormatSteps {
   BatchStep wait = {};
   /// Under which the codec's time is reported, if it is not decoding or encoding.
   std::optional<Phase> codec_phase = {};
+  /// The host's codec takes so many ranges at once, which are equally long and have no memory of
+  /// their own. It gets the number of the first, and their bytes one after another.
+  int group = 1;
 };
 
 }  // namespace latkit::detail

@@ -116,4 +116,24 @@ void for_each_chunk(io::CevecShape const& shape, std::span<BlockRef const> refs,
   }
 }
 
+/// The same for the basis, with the same chunk of each `group` consecutive refs one after another.
+/// The refs may be in any order.
+template <class Emit>
+void for_each_grouped_chunk(io::CevecShape const& shape, std::span<BlockRef const> refs, int group,
+                            VectorRange const& range, std::int64_t chunk_bytes, Emit const& emit) {
+  auto const parts = sections(shape);
+  for (std::int64_t first = 0; first < std::ssize(refs); first += group) {
+    for_each_chunk(shape, refs.subspan(first, 1), range, chunk_bytes, [&](Chunk chunk) {
+      Section const& section = parts[chunk.row.coded > 0 ? 1 : 0];
+      for (chunk.first_ref = first; chunk.first_ref < first + group; ++chunk.first_ref) {
+        BlockRef const& ref = refs[chunk.first_ref];
+        chunk.file = ref.file;
+        chunk.offset =
+            section.offset(ref.block, chunk.vectors.first) + chunk.first_item * chunk.row.bytes();
+        emit(chunk);
+      }
+    });
+  }
+}
+
 }  // namespace latkit::detail::cevec

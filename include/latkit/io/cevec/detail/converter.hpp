@@ -22,6 +22,10 @@ class Converter {
   /// One chunk, on a host thread; many threads call it at once.
   virtual void convert(Chunk const& /*chunk*/, std::byte* /*data*/) const {}
 
+  /// `convert` takes the same chunk of so many consecutive refs at once. It is given the first, and
+  /// the bytes of all, one after another. Only for the basis.
+  virtual int group() const { return 1; }
+
   /// The chunk in host memory, if that holds it just as it is stored; a save then copies nothing.
   virtual std::byte const* as_stored(Chunk const& /*chunk*/) const { return nullptr; }
 

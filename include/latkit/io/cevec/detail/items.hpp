@@ -199,7 +199,8 @@ void decode_piece(Items<Vectors> const& items, Chunk const& chunk, int vector, s
       continue;
     }
     auto const site = items.at(vector, slot, item);
-    for (int i = 0; i < row.floats(); ++i) part_of(site[i / 2], i % 2) = scratch[i];
+    for (int c = 0; 2 * c < row.floats(); ++c)
+      store_parts(site[c], scratch[2 * c], scratch[2 * c + 1]);
   }
 }
 

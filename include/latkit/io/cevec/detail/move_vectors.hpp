@@ -101,6 +101,15 @@ void move_aligned_fields(Placer<D, Exec> const& placer, AxisMap const& axes, Ext
   } else {
     auto const table = store.template table<A>(placer.exec(), fields.size(),
                                                [&](std::size_t i) { return fields[i].accessor(); });
+    if constexpr (has_lanes<A> && CpuForms<Exec>) {
+      io::CevecShape const& shape = placer.grid().shape;
+      auto const lanes = lane_blocks(axes, shape.block, extent.blocks, fields);
+      if (lanes && extent.range.first < shape.nbasis && placer.mover().can_group(table[0].lanes) &&
+          !needs_legacy_order(placer.mover().context(), shape, extent.range)) {
+        return placer.move_by_lanes(extent, *lanes, table,
+                                    FieldRows<DigitMap<10>>{axes, sites, table[0].offsets});
+      }
+    }
     placer.move_by_rows(extent, table, FieldRows<SameOrder>{axes, sites, {}});
   }
 }

@@ -33,6 +33,11 @@ class Mover {
     return std::any_cast<Streams&>(streams_);
   }
 
+  /// Whether the buffers have room for a converter that takes `group` chunks at once.
+  bool can_group(int group) const {
+    return files_.grouped_range_bytes(group) >= min_chunk_bytes(shape_);
+  }
+
   /// Reads or writes these vectors of these blocks. Without a converter, they are only checksummed.
   /// Local; blocks.
   void move(std::span<BlockRef const> refs, VectorRange const& range, Converter* converter) try {
@@ -47,12 +52,18 @@ class Mover {
       chunks.clear();
       ranges.clear();
     };
-    for_each_chunk(shape_, refs, range, files_.range_bytes(on_device), [&](Chunk const& chunk) {
+    int const group = converter != nullptr ? converter->group() : 1;
+    auto const add = [&](Chunk const& chunk) {
       std::byte const* const stored = may_borrow ? converter->as_stored(chunk) : nullptr;
       chunks.push_back(chunk);
       ranges.push_back({chunk.file, chunk.offset, chunk.bytes(), const_cast<std::byte*>(stored)});
-      if (std::ssize(chunks) >= most_chunks) run();
-    });
+      if (std::ssize(chunks) >= most_chunks && chunks.size() % group == 0) run();
+    };
+    if (group > 1) {
+      for_each_grouped_chunk(shape_, refs, group, range, files_.grouped_range_bytes(group), add);
+    } else {
+      for_each_chunk(shape_, refs, range, files_.range_bytes(on_device), add);
+    }
     run();
     files_.close_files();
   } catch (...) {
@@ -76,6 +87,7 @@ class Mover {
       };
       steps.wait = [=](RangeBatch const& batch) { converter->wait(batch); };
     } else {
+      steps.group = converter->group();
       steps.codec = [=](std::size_t i, std::span<std::byte> stored, int /*thread*/) {
         converter->convert(chunks[i], stored.data());
       };

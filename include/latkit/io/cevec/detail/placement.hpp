@@ -3,6 +3,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <latkit/io/cevec/detail/device_coder.hpp>
+#include <latkit/io/cevec/detail/lane_coder.hpp>
 #include <latkit/io/cevec/detail/mover.hpp>
 #include <latkit/io/cevec/results.hpp>
 
@@ -117,12 +118,30 @@ class Placer {
   /// For any other order, which `rows` gives. It is evaluated once for all vectors.
   template <class Vectors, class Rows>
   void move_by_rows(Extent const& extent, Vectors const& vectors, Rows const& rows) const {
-    std::int64_t const items = UnitGeometry(grid_.shape, extent.range).items();
-    Tiling<5> const tiles(extent.blocks,
-                          std::min(budget().table_blocks(), budget().table() / (8 * items)));
+    Tiling<5> const tiles = listed_tiles(extent, 1);
     for (std::int64_t i = 0; i < tiles.size(); ++i) {
       list_tile({tiles[i], extent.range}, rows);
       move_listed(extent, tiles[i], vectors);
+    }
+  }
+
+  /// For a basis in Grid's layout, on a CPU. `offsets` gives those of the sites in lane 0.
+  template <class Vectors, class Rows>
+  void move_by_lanes(Extent const& extent, LaneBlocks const& lanes, Vectors const& vectors,
+                     Rows const& offsets) const {
+    Tiling<5> const tiles = listed_tiles({lanes.first, extent.range}, std::ssize(lanes.shifts));
+    for (std::int64_t i = 0; i < tiles.size(); ++i) {
+      list_tile({tiles[i], extent.range}, offsets);
+      std::vector<BlockRef> refs;
+      for (BlockRef const& ref : grid_.locate_all(tiles[i])) {
+        for (Coord<5> const& shift : lanes.shifts)
+          refs.push_back(grid_.locate(tiles[i].point(ref.slot) + shift, ref.slot));
+      }
+      LaneCoder<D, Vectors> coder(
+          grid_.shape, refs,
+          {vectors, extent.range.first, 0, grid_.shape.block_sites(), table_.data()},
+          streams(extent));
+      mover_.move(refs, extent.range, &coder);
     }
   }
 
@@ -147,6 +166,18 @@ class Placer {
   }
 
  private:
+  /// Tiles whose rows fit a table, and whose blocks do with `refs` entries for each.
+  Tiling<5> listed_tiles(Extent const& extent, std::int64_t refs) const {
+    std::int64_t const items = UnitGeometry(grid_.shape, extent.range).items();
+    return {extent.blocks,
+            std::min(budget().table_blocks() / refs, budget().table() / (8 * items))};
+  }
+
+  bool streams(Extent const& extent) const {
+    return D == Direction::load &&
+           extent.stored_bytes(grid_.shape) > simd::streaming_threshold_bytes;
+  }
+
   template <class Vectors>
   void move_tile(Extent const& extent, Box<5> const& tile, Items<Vectors> items) const {
     VectorRange range = extent.range;
@@ -163,9 +194,7 @@ class Placer {
     if (!mover_.context().in_background)
       exec_.fence("latkit::cevec: earlier work may still use the vectors");
     if constexpr (CpuForms<Exec>) {
-      bool const streaming = D == Direction::load &&
-                             extent.stored_bytes(grid_.shape) > simd::streaming_threshold_bytes;
-      HostCoder<D, Vectors> coder(grid_.shape, refs, items, streaming);
+      HostCoder<D, Vectors> coder(grid_.shape, refs, items, streams(extent));
       mover_.move(refs, range, &coder);
     } else {
       DeviceCoder<D, Exec, Vectors> coder(mover_.device_streams<DeviceStreams<Exec>>(exec_),
