@@ -68,26 +68,29 @@ void check_grid_round_trip(FormulaSet const& set, tools::Scratch const& scratch,
 
 TEST_SUITE("cevec-forms") {
   TEST_CASE("sets move to and from Grid's layout, whether or not its lanes hold whole blocks") {
-    // The blocks are longer than a chunk when the buffers are small. Those that are odd along z
-    // have different patterns of odd sites in two lanes.
-    FormulaSet const set{{8, 8, 6, 4 * world_size(), 22}, {4, 4, 3, 2, 22}, {1, 2, 1, 1}, 6, 1, 5};
+    // Blocks that are odd along z have different patterns of odd sites in two lanes.
+    FormulaSet const set{{4, 4, 6, 4 * world_size(), 2}, {2, 2, 3, 2, 2}, {1, 2, 1, 1}, 6, 1, 5};
     tools::Scratch const scratch;
     save_formula(scratch / "set", set, options_for(set));
     int trial = 0;
     for (Coord<5> const& lanes :
          {Coord<5>{2, 2, 1, 2, 1}, Coord<5>{1, 2, 1, 2, 1}, Coord<5>{1, 1, 1, 1, 1},
           Coord<5>{1, 1, 2, 2, 1}, Coord<5>{1, 4, 1, 1, 2}}) {
-      for (std::int64_t const buffer_bytes : {1, 8 << 20, 64 << 20}) {
+      for (std::int64_t const buffer_bytes : {1, 200'000, 64 << 20}) {
         CAPTURE(trial);
         check_grid_round_trip<Complex>(set, scratch, trial % 2 == 0, lanes, buffer_bytes,
                                        trial % 4 == 1 ? Transport::staged : Transport::automatic);
         ++trial;
       }
     }
-    for (Transport const transport : {Transport::automatic, Transport::staged}) {
-      check_grid_round_trip<Kokkos::complex<double>>(set, scratch, true, {2, 1, 1, 2, 1}, 64 << 20,
-                                                     transport);
-    }
+    check_grid_round_trip<Kokkos::complex<double>>(set, scratch, true, {2, 1, 1, 2, 1}, 64 << 20,
+                                                   Transport::staged);
+
+    // These blocks are longer than a lane's share of the buffers.
+    FormulaSet const tall{{4, 8, 4, 4 * world_size(), 34}, {4, 4, 2, 2, 34}, {1, 1, 1, 2}, 6, 1, 1};
+    save_formula(scratch / "set", tall, options_for(tall));
+    check_grid_round_trip<Complex>(tall, scratch, true, {1, 2, 2, 2, 1}, 12 << 20,
+                                   Transport::automatic);
   }
 
   TEST_CASE("records that are longer than a GPU's tile are saved and loaded") {
