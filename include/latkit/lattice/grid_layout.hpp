@@ -2,13 +2,11 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <latkit/lattice/detail/digit_map.hpp>
+#include <latkit/lattice/detail/grid_offsets.hpp>
 #include <latkit/lattice/field.hpp>
 #include <span>
-#include <vector>
 
 namespace latkit {
 
@@ -68,61 +66,6 @@ struct GridAccessor {
   }
 };
 
-namespace detail {
-
-template <int N>
-DigitMap<2 * N> grid_offsets(Lattice<N> const& lattice, Parity parity, GridLayout<N> const& layout,
-                             int piece_components) {
-  auto const& [lanes, order] = layout;
-  check_distinct_axes(order, N);
-  Coord<N> const radices = site_radices("wrap_grid", lattice, parity);
-  if (!divides(lanes, radices)) {
-    fail_usage("wrap_grid: the lanes ", to_string(lanes), " do not divide the extents ",
-               to_string(radices), " of this rank's ",
-               parity == Parity::all ? "box" : "sites of one parity");
-  }
-  if (parity != Parity::all &&
-      first_checkerboard_axis(lattice, order) != first_checkerboard_axis(lattice, ascending<N>)) {
-    fail_usage("wrap_grid: the order ", to_string(order),
-               " must keep the first checkerboard axis before the other ones");
-  }
-  if (volume(radices) == 0) return {};
-  Coord<N> const part = radices / lanes;
-  std::int64_t part_strides[N];
-  std::int64_t lane_strides[N];
-  std::int64_t part_stride = volume(lanes) * piece_components;
-  std::int64_t lane_stride = 1;
-  for (int const axis : order.values) {
-    part_strides[axis] = std::exchange(part_stride, part_stride * part[axis]);
-    lane_strides[axis] = std::exchange(lane_stride, lane_stride * lanes[axis]);
-  }
-  DigitMap<2 * N> offsets;
-  for (int axis = 0; axis < N; ++axis) {
-    offsets.append(part[axis], part_strides[axis]);
-    offsets.append(lanes[axis], lane_strides[axis]);
-  }
-  return offsets;
-}
-
-/// A copy of some addresses, for kernels that reach `Memory`. Blocks.
-template <MemorySpace Memory, class T>
-std::shared_ptr<T* const> address_table(std::span<T* const> addresses) {
-  if constexpr (std::same_as<Memory, Kokkos::HostSpace>) {
-    auto const copy = share_new<std::vector<T*>>(addresses.begin(), addresses.end());
-    return {copy, copy->data()};
-  } else {
-    using Bytes = Kokkos::View<std::byte*, Memory>;
-    auto const bytes = std::as_bytes(addresses);
-    auto const copy = share_new<Bytes>(allocate<Bytes>("latkit::wrap_grid::pieces", bytes.size()));
-    typename Memory::execution_space const exec;
-    copy_between<Memory, Kokkos::HostSpace>(exec, copy->data(), bytes.data(), std::ssize(bytes));
-    exec.fence("latkit::wrap_grid: any instance may use the field next");
-    return {copy, reinterpret_cast<T* const*>(copy->data())};
-  }
-}
-
-}  // namespace detail
-
 /// A field that GPT keeps in several arrays in Grid's layout, without a copy. Local. Throws if the
 /// lanes do not fit this rank's box, or the pieces the components.
 /// @tparam S The space that the arrays are in.
@@ -142,10 +85,8 @@ WrappedField<N, typename S::memory_space, GridAccessor<T, N>> wrap_grid(
                        " pieces evenly");
   }
   int const each = components / static_cast<int>(pieces.size());
-  auto const offsets = detail::grid_offsets(lattice, parity, layout, each);
-  if (lattice.local_box().volume() > 0 && std::ranges::count(pieces, nullptr) > 0) {
-    detail::fail_usage("wrap_grid: an address is null");
-  }
+  auto const offsets = detail::grid_offsets(lattice, parity, layout.lanes, layout.order, each);
+  for (T* const piece : pieces) detail::require_address("wrap_grid", lattice, piece);
   std::shared_ptr<T* const> table;
   if (pieces.size() > 1) table = detail::address_table<typename S::memory_space>(pieces);
   return {lattice,
@@ -161,7 +102,8 @@ WrappedField<N, typename S::memory_space, GridAccessor<T, N>> wrap_grid(
 /// @tparam S The space that the array is in.
 /// @param lattice The sites, and which rank owns them. One parity needs a box with an even extent
 ///   on the first checkerboard axis.
-/// @param data The array, usually of complex numbers. It must outlive the field.
+/// @param data The array, which must outlive the field. It has complex numbers, or twice as many
+///   real components if Grid keeps the parts in separate vectors; see `as_reals`.
 /// @param components The elements on each site, such as 12 for a spinor.
 /// @param parity Which sites the array holds.
 /// @param layout The lanes, and the order of the axes.

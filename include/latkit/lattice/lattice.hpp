@@ -57,8 +57,7 @@ class Lattice {
   /// @param extents The global number of sites along each axis.
   /// @param position This rank's coordinates in the grid of ranks, from 0.
   /// @param options As for the constructor, but the positions decide `rank_order`, and `ranks`
-  /// where
-  ///   that is 0.
+  ///   where that is 0.
   static Lattice from_position(MPI_Comm comm, Coord<N> const& extents, Coord<N> const& position,
                                LatticeOptions<N> options = {}) {
     Communicator const given(comm);

@@ -29,4 +29,12 @@ void require_same_shape(std::string_view caller, A const& a, B const& b) {
   }
 }
 
+/// A rank without sites needs no array.
+template <int N>
+void require_address(std::string_view caller, Lattice<N> const& lattice, void const* array) {
+  if (array == nullptr && lattice.local_box().volume() > 0) {
+    fail_usage(caller, ": an address is null");
+  }
+}
+
 }  // namespace latkit::detail
