@@ -5,7 +5,10 @@
 #include <latkit/gauge/plaquette.hpp>
 #include <latkit/gauge/staple.hpp>
 #include <latkit/io/cevec/containers.hpp>
+#include <latkit/lattice/grid_layout.hpp>
+#include <latkit/lattice/quda_layout.hpp>
 #include <latkit/lattice/reductions.hpp>
+#include <latkit/lattice/spin.hpp>
 #include <latkit/plan/halo.hpp>
 #include <latkit/plan/shift.hpp>
 #include <latkit/stencil/stencil.hpp>
@@ -25,6 +28,16 @@ void use_eigenvectors(io::CevecSystem<> const& eigen, Spinor const& x, detail::c
   deflate(Exec(), x, eigen, x);
   orthonormalize(Exec(), eigen.basis);
   norm2(Exec(), x);
+}
+
+void use_layouts(
+    WrappedField<5, DefaultMemorySpace, GridAccessor<Kokkos::complex<float>, 5>> const& grid,
+    WrappedField<5, DefaultMemorySpace, QudaAccessor<Kokkos::complex<float>, 5>> const& quda,
+    Field<Kokkos::complex<double>, 4> const& propagator, std::int16_t* half) {
+  convert_spinor(Exec(), quda, GammaBasis::ukqcd, grid, GammaBasis::degrand_rossi);
+  convert_propagator(Exec(), propagator, {}, propagator, {});
+  pack_quda(Exec(), half, quda);
+  unpack_quda(Exec(), quda, half);
 }
 
 void use_code(Kokkos::View<float*> const& values, Kokkos::View<std::uint16_t*> const& code) {
