@@ -55,10 +55,12 @@ using CrcLibrary = io::ZlibCrc32;
 template <io::Checksum Library>
 std::uint32_t fastest_crc(std::uint32_t crc, std::span<std::byte const> bytes) {
 #ifdef LATKIT_CRC_FOLD
-  bool const library_is_wider = !std::same_as<Library, io::ZlibCrc32> && crc_fold::has_avx512();
+  bool const library_is_wider =
+      !std::same_as<Library, io::ZlibCrc32> && crc_fold::product_bits() == 512;
   if (bytes.size() >= 8 * crc_fold::stride && crc_fold::available() && !library_is_wider) {
     std::size_t const whole = bytes.size() / crc_fold::stride * crc_fold::stride;
-    crc = Library::update(0xFFFFFFFF, crc_fold::fold(~crc, bytes.first(whole)));
+    auto const fold = crc_fold::product_bits() == 128 ? crc_fold::fold<128> : crc_fold::fold<256>;
+    crc = Library::update(0xFFFFFFFF, fold(~crc, bytes.first(whole)));
     bytes = bytes.subspan(whole);
   }
 #endif
