@@ -55,6 +55,9 @@ class FilePipeline {
     range_bytes_ = std::max(smallest, std::min(loading_ ? cached_bytes() : encode_bytes, share));
     write_bytes_ =
         std::min<std::int64_t>(most_write_bytes, std::bit_floor<std::uint64_t>(share | 1));
+    // The page cache copies fastest from the L2 cache, while a network wants few, long writes.
+    cached_write_bytes_ =
+        std::min<std::int64_t>(write_bytes_, std::bit_floor<std::uint64_t>(cached_bytes()));
     ranges_per_read_ = at_most(std::min(long_read_bytes, ring_bytes / 8) / range_bytes_, 8);
     readers_ = at_most(ring_bytes / (ranges_per_read_ * range_bytes_), most_readers);
     group_bytes_ = std::min(long_read_bytes, ring_bytes / std::max(host_threads_, readers_));
@@ -227,7 +230,7 @@ class FilePipeline {
     }
     if (!loading_) {
       apply_steps(ranges, steps, first, worker.gather(ranges[first], buffer), thread);
-      worker.write_gathered(write_bytes_);
+      worker.write_gathered(worker.wrote_slowly ? write_bytes_ : cached_write_bytes_);
       return first + 1;
     }
     FileRange joined = ranges[first];
@@ -392,6 +395,7 @@ class FilePipeline {
   int ranges_per_read_ = 1;
   std::int64_t range_bytes_ = 0;
   std::int64_t write_bytes_ = 0;
+  std::int64_t cached_write_bytes_ = 0;
   std::int64_t group_bytes_ = 0;
   std::size_t open_files_ = open_file_budget();
   PipelineSize ring_;

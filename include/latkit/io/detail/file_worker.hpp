@@ -45,6 +45,8 @@ class alignas(64) FileWorker {
   HostBuffer buffer;
   /// How many of its last reads waited for a disk or a network.
   int slow_reads = 0;
+  /// Whether its last write did.
+  bool wrote_slowly = false;
   std::size_t most_open_files = 1;
 
   /// Valid until the next call.
@@ -72,7 +74,8 @@ class alignas(64) FileWorker {
     std::unique_lock turn(handle_turn_, std::defer_lock);
     if (files_.share_a_handle) turn.lock();
     file(range.file).write(range.offset, std::span(data, range.bytes));
-    clock.lap(times[Phase::write], range.bytes);
+    double const seconds = clock.lap(times[Phase::write], range.bytes);
+    wrote_slowly = seconds > network_latency + static_cast<double>(range.bytes) / cached_rate;
   }
 
   /// Appends `range` to what is not written yet, and returns the place of its bytes: its own
@@ -113,6 +116,7 @@ class alignas(64) FileWorker {
   /// A read from the page cache does better than this, in seconds and in bytes a second.
   static constexpr double cached_latency = 50e-6;
   static constexpr double cached_rate = 2e9;
+  static constexpr double network_latency = 500e-6;
 
   /// This thread's time on a core. It takes a system call, so it is read only after a slow read.
   static double busy_seconds() {
