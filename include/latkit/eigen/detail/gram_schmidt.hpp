@@ -9,7 +9,7 @@
 namespace latkit::detail {
 
 inline constexpr int gram_schmidt_panel = 12;
-inline constexpr int gram_schmidt_group = 4;
+inline constexpr int gram_schmidt_group = 6;
 
 /// Gram-Schmidt on vectors `first .. end - 1` of one block, a panel at a time so that most of the
 /// work is matrix products. A vector that loses much of its length is orthogonalised again, which
@@ -94,6 +94,7 @@ struct HostBlock {
     Doubles partial{};
     std::int64_t k = 0;
     for (; k + Reals::lanes <= rows.stride; k += Reals::lanes) {
+      simd::prefetch_ahead(row + k, sizeof(Reals));
       Doubles const values = Reals::load(row + k).template to<double>();
       partial.add_product(values, values);
     }
