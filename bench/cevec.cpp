@@ -296,10 +296,18 @@ struct DistantStorage : io::PosixStorage {
   }
 };
 
+/// Kokkos's `partition_space` would keep all threads, unless OpenMP's nesting is on.
+template <ExecutionSpace Space>
+Space with_one_thread() {
+#ifdef KOKKOS_ENABLE_OPENMP
+  if constexpr (std::same_as<Space, Kokkos::OpenMP>) return Space(1);
+#endif
+  return {};
+}
+
 void measure_latency(std::string const& name, StoredSet const& stored) {
-  Exec const alone = on_gpu ? Exec()
-                            : Kokkos::Experimental::partition_space(
-                                  Exec(), std::vector<int>(Exec().concurrency(), 1))[0];
+  Exec const alone = with_one_thread<Exec>();
+  if (!on_gpu && alone.concurrency() != 1) throw Error(ErrorKind::usage, "", "needs one thread");
   auto system = io::load_cevec(Exec(), stored.path, stored.lattice);
   auto const load = [&](bool is_delayed) {
     return [&, is_delayed] {
