@@ -9,7 +9,7 @@
 
 namespace latkit::codec {
 
-/// Compresses a View to within an error target.
+/// Compresses a View or a BrickBuffer to within an error target.
 ///
 /// Throws if the options make no sense, or if there is no memory. Local; blocks.
 ///
@@ -18,7 +18,7 @@ namespace latkit::codec {
 /// @param options The error target, and how to meet it.
 /// @param report Unless null, it receives the stream's header, sizes and timings.
 /// @return A stream whose bytes depend only on the values and the options.
-template <ExecutionSpace Exec, BrickView V>
+template <ExecutionSpace Exec, BrickValues V>
   requires Reaches<Exec, typename V::memory_space>
 std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOptions const& options,
                                        BrickReport* report = nullptr) {
@@ -29,7 +29,7 @@ std::vector<std::byte> compress_bricks(Exec const& exec, V const& view, BrickOpt
 
 /// No stream of `view` with these `options` is longer. It reads no values. Throws as
 /// `compress_bricks` does. Local.
-template <BrickView V>
+template <BrickValues V>
 std::int64_t max_brick_stream_bytes(V const& view, BrickOptions const& options) {
   using namespace detail::bricks;
   return most_stream_bytes(values_of(view, options.order)->shape, options);
@@ -51,7 +51,7 @@ inline BrickInfo read_brick_info(std::span<std::byte const> stream) {
 /// @param stream The whole stream, in host memory. Only bricks that touch the box are decoded.
 /// @param options The origin of the box, and the model if the stream names one.
 /// @return The stream's header, how much of it was read, and timings.
-template <ExecutionSpace Exec, BrickView V>
+template <ExecutionSpace Exec, BrickValues V>
   requires(Reaches<Exec, typename V::memory_space> && !std::is_const_v<typename V::value_type>)
 BrickReport decompress_bricks(Exec const& exec, V const& view, std::span<std::byte const> stream,
                               BrickReadOptions const& options = {}) {

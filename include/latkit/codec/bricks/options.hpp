@@ -137,6 +137,8 @@ struct BrickInfo {
   std::int64_t index_bytes = 0;
   /// The size of the values before compression.
   std::int64_t raw_bytes = 0;
+  /// Whether pairs of components are complex numbers.
+  bool is_complex = false;
 };
 
 /// What a call of the brick codec did. The same on every rank. `total.bytes` is how much of the

@@ -6,6 +6,7 @@
 #include <latkit/io/fields/options.hpp>
 #include <latkit/io/fields/results.hpp>
 #include <latkit/io/fields/storable.hpp>
+#include <latkit/io/verify_mode.hpp>
 
 namespace latkit::io {
 
@@ -115,9 +116,11 @@ class FieldReader {
   }
 
   /// The sites that the field `id` stores, on the boxes of `lattice`. It reads the whole field,
-  /// since only the CRC confirms them.
-  Selection<4> read_selection(FieldId const& id, Lattice<4> const& lattice) {
-    return set_->selection(id, lattice, true);
+  /// since only the CRC confirms them, unless `verify` is `none`: that suits a caller who reads the
+  /// field next.
+  Selection<4> read_selection(FieldId const& id, Lattice<4> const& lattice,
+                              Verify verify = Verify::automatic) {
+    return set_->selection(id, lattice, verify != Verify::none);
   }
 
   /// What the headers of the field `id` say, without checking its CRCs.

@@ -145,6 +145,7 @@ struct StreamHeader {
                             settings.lanes,
                             transform_name(),
                             target};
+    result.is_complex = shape.is_complex;
     if (settings.has_fill) {
       result.fill = shape.value_bytes == 4
                         ? std::bit_cast<float>(static_cast<int32_t>(settings.fill))
