@@ -2,7 +2,6 @@
 import unittest
 
 import numpy as np
-
 from running import FIXTURES, Case, run_group
 
 VOLUMES = FIXTURES / "volumes"
@@ -42,17 +41,27 @@ class BrickCommands(Case):
 
     def test_npy_files_come_back_as_they_were(self):
         cube = waves(3, 5, 9, 30)
-        for values in [cube, np.asfortranarray(cube[0]), (cube + 1j / (2 + cube)).astype("c8"), cube.ravel(), cube[:, :0]]:
+        for values in [
+            cube,
+            np.asfortranarray(cube[0]),
+            (cube + 1j / (2 + cube)).astype("c8"),
+            cube.ravel(),
+            cube[:, :0],
+        ]:
             np.save(self.tmp / "in.npy", values)
             self.latkit("compress", self.tmp / "in.npy", self.stream, "--abs", 0, "--force")
             self.latkit("decompress", self.stream, self.tmp / "out.npy", "--force")
             self.assertEqual((self.tmp / "out.npy").read_bytes(), (self.tmp / "in.npy").read_bytes())
         np.save(self.tmp / "in.npy", cube.astype(">f8"))
-        self.assertIn("astype", self.latkit("compress", self.tmp / "in.npy", self.tmp / "s", "--rel", 0, status=2).stderr)
+        self.assertIn(
+            "astype", self.latkit("compress", self.tmp / "in.npy", self.tmp / "s", "--rel", 0, status=2).stderr
+        )
 
     def test_models(self):
         model = self.tmp / "model"
-        name = self.facts("train", model, self.raw, self.raw, "--dims", "70x45x20", "--rel", "1e-3", "--psnr", 60)["model"]
+        name = self.facts("train", model, self.raw, self.raw, "--dims", "70x45x20", "--rel", "1e-3", "--psnr", 60)[
+            "model"
+        ]
         self.assertEqual(self.facts("verify", model)["model"], name)
         self.compress("--rel", "1e-3", "--model", model, "--fill", "-999")
         self.assertEqual([self.facts("info", self.stream)[key] for key in ("model", "fill")], [name, -999])
@@ -64,10 +73,19 @@ class BrickCommands(Case):
 
     def test_wrong_usage_and_damage_write_nothing(self):
         out = self.tmp / "out"
-        message = self.latkit("compress", self.raw, out, "--dims", "70x45x21", "--rel", "1e-3", status=2, ranks=2).stderr
+        message = self.latkit(
+            "compress", self.raw, out, "--dims", "70x45x21", "--rel", "1e-3", status=2, ranks=2
+        ).stderr
         self.assertRegex(message, "252000 .* 264600")
         self.assertIn("--dims", self.latkit("compress", self.raw, out, "--rel", "1e-3", status=2).stderr)
-        for options in [(), ("--rel", "-1"), ("--rel", "0,001"), ("--psnr", "nan"), ("--rel", 1, "--abs", 1), ("--abs", 1, "--lanes", 7)]:
+        for options in [
+            (),
+            ("--rel", "-1"),
+            ("--rel", "0,001"),
+            ("--psnr", "nan"),
+            ("--rel", 1, "--abs", 1),
+            ("--abs", 1, "--lanes", 7),
+        ]:
             self.compress(*options, status=2)
         self.compress("--psnr", 60)
         self.assertIn("--force", self.latkit("decompress", self.stream, self.raw, status=2).stderr)
@@ -88,9 +106,13 @@ class RealVolumes(Case):
         for path in sorted(VOLUMES.glob("*.f[36][24]")):
             values = np.fromfile(path, "<f4" if path.suffix == ".f32" else "<f8")
             for option, target in [("--psnr", 60), ("--psnr", 80), ("--psnr", 100), ("--rel", 1e-3), ("--rel", 1e-4)]:
-                self.latkit("compress", path, self.tmp / "s", "--dims", path.stem.split("_")[-1], option, target, "--force")
+                self.latkit(
+                    "compress", path, self.tmp / "s", "--dims", path.stem.split("_")[-1], option, target, "--force"
+                )
                 self.latkit("decompress", self.tmp / "s", self.tmp / "out", "--force")
-                errors = (np.fromfile(self.tmp / "out", values.dtype) - values.astype(float)) / np.ptp(values.astype(float))
+                errors = (np.fromfile(self.tmp / "out", values.dtype) - values.astype(float)) / np.ptp(
+                    values.astype(float)
+                )
                 if option == "--rel":
                     self.assertLessEqual(np.abs(errors).max(), target)
                 else:

@@ -14,7 +14,7 @@ import zipfile
 from pathlib import Path
 from unittest import mock
 
-from running import FIXTURES, LATKIT, MPIRUN, Case, pack_qar, run_group, tree
+from running import FIXTURES, LATKIT, Case, pack_qar, run_group, tree
 
 EXAMPLE, LIFETIME = sys.argv[3:5]
 GOLDEN = Path(__file__).resolve().parents[1] / "golden" / "cevec-index-v1"
@@ -152,9 +152,11 @@ class Programs(Case):
     def test_a_writer_that_is_killed_or_out_of_space_loses_nothing(self):
         path = self.tmp / "set"
         self.run_program(EXAMPLE, "save", path)
-        command = lambda t: ["repartition", str(path), str(path), "--force", "--layout", f"1.1.1.{t}"]
+        def command(t):
+            return ["repartition", str(path), str(path), "--force", "--layout", f"1.1.1.{t}"]
         before = tree(self.tmp)
-        limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (30 << 20, 30 << 20))
+        def limit():
+            return resource.setrlimit(resource.RLIMIT_FSIZE, (30 << 20, 30 << 20))
         self.assertIn("too large", self.latkit(*command(1), status=1, preexec_fn=limit).stderr)
         self.assertEqual(tree(self.tmp), before)
         delays = random.Random(1)
@@ -178,7 +180,9 @@ class RealSets(Case):
         for number, case_file in enumerate(cases):
             case = json.loads(case_file.read_text())
             dims = ".".join(map(str, case["dims"]))
-            self.latkit("repartition", case_file.parent, self.tmp / "new", "--dims", dims, "--layout", "1.1.2.1", "--force")
+            self.latkit(
+                "repartition", case_file.parent, self.tmp / "new", "--dims", dims, "--layout", "1.1.2.1", "--force"
+            )
             for source, ranks in ((case_file.parent, 1 + number % 4), (self.tmp / "new", 1)):
                 self.latkit("dump", source, "-o", self.tmp, "--dims", dims, "--force", ranks=ranks)
                 for name, expected in case["sha256"].items():
@@ -188,14 +192,32 @@ class RealSets(Case):
     def test_the_oracle_s_dumps_are_the_same_files(self):
         if not ORACLE.exists() or subprocess.run(["/usr/bin/python3", "-c", "import numpy"]).returncode:
             self.skipTest("the oracle needs NumPy")
-        oracle = lambda *arguments: self.run_program("/usr/bin/python3", ORACLE, *arguments)
+        def oracle(*arguments):
+            return self.run_program("/usr/bin/python3", ORACLE, *arguments)
         for dims, block, files in (("8.12.8.8.6", "4.3.4.4.6", "1.2.1.2"), ("3.6.5.4.2", "3.2.1.1.1", "1.3.1.2")):
             theirs, ours = self.tmp / dims, self.tmp / "ours"
-            oracle("make", theirs, "--dims", dims, "--block", block, "--files", files, "--nbasis", 8, "--nsingle", 3, "--neig", 9)
+            oracle(
+                "make",
+                theirs,
+                "--dims",
+                dims,
+                "--block",
+                block,
+                "--files",
+                files,
+                "--nbasis",
+                8,
+                "--nsingle",
+                3,
+                "--neig",
+                9,
+            )
             self.latkit("repartition", theirs, ours, "--dims", dims, "--layout", "1.1.1.2", "--force", ranks=2)
             for nmax in ([], ["--nmax", 5], ["--nmax", 0], ["--legacy-order"], ["--legacy-order", "--nmax", 5]):
                 oracle("dump", ours, self.tmp / "a", *nmax)
-                self.latkit("dump", theirs, "-o", self.tmp / "b", "--dims", dims, "--force", "--buffer", 1, *nmax, ranks=3)
+                self.latkit(
+                    "dump", theirs, "-o", self.tmp / "b", "--dims", dims, "--force", "--buffer", 1, *nmax, ranks=3
+                )
                 self.assertEqual(tree(self.tmp / "a"), tree(self.tmp / "b"))
 
 

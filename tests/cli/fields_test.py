@@ -45,8 +45,12 @@ class FieldCommands(Case):
 
     def test_info_list_and_verify_write_nothing(self):
         facts = self.facts("info", self.set / "geon-info.txt", ranks=2)
-        self.assertEqual([facts[k] for k in ("format", "layout", "flushed", "index")], ["fields", [1, 1, 2, 2], 3, "valid"])
-        self.assertEqual([(f["name"], f["sparse"]) for f in facts["fields"]], [("alpha", False), ("beta", True), ("gamma", False)])
+        self.assertEqual(
+            [facts[k] for k in ("format", "layout", "flushed", "index")], ["fields", [1, 1, 2, 2], 3, "valid"]
+        )
+        self.assertEqual(
+            [(f["name"], f["sparse"]) for f in facts["fields"]], [("alpha", False), ("beta", True), ("gamma", False)]
+        )
         self.assertEqual(self.latkit("list", self.set, ranks=3).stdout, "alpha\nbeta\ngamma\n")
         self.assertEqual(self.facts("verify", self.set)["good_fields"], 3)
         self.assertEqual(self.facts("verify", self.set, "--last")["good_fields"], 1)
@@ -84,7 +88,12 @@ class FieldCommands(Case):
             b"".join(record(name.encode(), b"%d" % k) for k, name in enumerate(names)))
         self.assertEqual(self.facts("list", self.tmp / "odd")["names"], names)
         self.assertEqual(self.latkit("list", self.tmp / "odd", "--duplicates").stdout, "[a,b]\n")
-        for choice, value in ((["--field", "[a,b]"], b"5"), (["--field", ""], b"1"), (["--field=-n"], b"4"), (["--number", 0], b"0")):
+        for choice, value in (
+            (["--field", "[a,b]"], b"5"),
+            (["--field", ""], b"1"),
+            (["--field=-n"], b"4"),
+            (["--number", 0], b"0"),
+        ):
             self.latkit("dump", self.tmp / "odd", *choice, "-o", self.tmp / "x.npy", "--force")
             self.assertEqual((self.tmp / "x.npy").read_bytes()[128:], value)
         self.latkit("truncate", self.tmp / "odd", "--", *names[:5])
@@ -100,9 +109,14 @@ class FieldCommands(Case):
 
     def test_wrong_usage(self):
         self.latkit("dump", self.set, "--field", "beta", "-o", self.tmp / "x")
-        for arguments in (("dump", self.set, "-o", self.tmp / "y"), ("dump", self.set, "--field", "beta", "-o", self.tmp / "x"),
-                          ("dump", self.set, "--field", "nope", "-o", self.tmp / "y"), ("list", self.tmp), ("repair", self.tmp / "no"),
-                          ("dump", self.set, "--field", "beta", "--nmax", 1, "-o", self.tmp / "y")):
+        for arguments in (
+            ("dump", self.set, "-o", self.tmp / "y"),
+            ("dump", self.set, "--field", "beta", "-o", self.tmp / "x"),
+            ("dump", self.set, "--field", "nope", "-o", self.tmp / "y"),
+            ("list", self.tmp),
+            ("repair", self.tmp / "no"),
+            ("dump", self.set, "--field", "beta", "--nmax", 1, "-o", self.tmp / "y"),
+        ):
             self.assertEqual(self.facts(*arguments, status=2)["error"]["kind"], "usage")
         self.assertEqual({p.name for p in self.tmp.iterdir()}, {self.set.name, "x.npy", "x.sites.npy"})
 
@@ -126,7 +140,7 @@ class KilledWriters(Case):
             with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as job:
                 said = {"process": [], "found": [], "flushed": []}
 
-                def listen(line):
+                def listen(line, said=said):
                     if line.split(" ")[0] in said and line.endswith("\n"):
                         said[line.split(" ")[0]].append(int(line.split()[1]))
 
@@ -176,7 +190,11 @@ class RealFieldSets(Case):
             for number in list(case["should_read"].values())[:3]:
                 self.latkit("dump", case_file.parent / case["set"], "--number", number, "-o", self.tmp / "f", "--force")
                 for key, name in (("sha256", "f.npy"), ("sites_sha256", "f.sites.npy")):
-                    found = hashlib.sha256((self.tmp / name).read_bytes()[128:]).hexdigest() if (self.tmp / name).exists() else None
+                    found = (
+                        hashlib.sha256((self.tmp / name).read_bytes()[128:]).hexdigest()
+                        if (self.tmp / name).exists()
+                        else None
+                    )
                     self.assertEqual(found, case["records"][number].get(key), case_file)
 
     def test_the_oracle_reads_what_we_write_and_dumps_the_same_files(self):
@@ -184,14 +202,18 @@ class RealFieldSets(Case):
         fields = ["--lattice", "6,10,7,8", "a:f64:1152:1", "s:bytes:901:2:3:3", "none:bytes:4:2:1:1:0"]
         self.oracle("make", self.tmp / "theirs", "--layout", "3,1,1,2", *fields)
         self.oracle("make", self.tmp / "direct", "--layout", "2,5,7,1", *fields)
-        self.latkit("repartition", self.tmp / "theirs", self.tmp / "ours", "--layout", "2.5.7.1", "--buffer", 1, ranks=3)
+        self.latkit(
+            "repartition", self.tmp / "theirs", self.tmp / "ours", "--layout", "2.5.7.1", "--buffer", 1, ranks=3
+        )
         ours = tree(self.tmp / "ours")
         del ours["latkit.flushed"]
         self.assertTrue(ours == tree(self.tmp / "direct"))
         for name, ranks in (("a", 4), ("s", 2), ("none", 1)):
             (self.tmp / "a").mkdir(exist_ok=True)
             self.oracle("dump", self.tmp / "ours", name, self.tmp / "a" / name)
-            self.latkit("dump", self.tmp / "theirs", "--field", name, "-o", self.tmp / "b" / name, "--buffer", 1, ranks=ranks)
+            self.latkit(
+                "dump", self.tmp / "theirs", "--field", name, "-o", self.tmp / "b" / name, "--buffer", 1, ranks=ranks
+            )
         self.assertTrue(tree(self.tmp / "a") == tree(self.tmp / "b"))
 
 

@@ -11,7 +11,9 @@ class Solver(Case):
     def test_modes_from_two_ranks_deflate_a_solve_on_three(self):
         print(self.run_program(EXAMPLE, "modes", self.tmp, ranks=2).stdout)
         self.latkit("verify", self.tmp / "modes", "--deep")
-        said = self.run_program(EXAMPLE, "solve", self.tmp, "sources=1", f"gauge={self.tmp}/links.nersc", ranks=3).stdout
+        said = self.run_program(
+            EXAMPLE, "solve", self.tmp, "sources=1", f"gauge={self.tmp}/links.nersc", ranks=3
+        ).stdout
         print(said)
         saved, by_exact = map(int, re.search(r"saves (\d+) of the (\d+)", said).groups())
         self.assertGreaterEqual(saved, 0.9 * by_exact)

@@ -49,7 +49,7 @@ def check(compiler: str, build: Path, jobs: int, scratch: Path) -> bool:
 
     headers = sorted(INCLUDE.rglob("*.hpp"))
     with ThreadPoolExecutor(jobs) as pool:
-        failed = [h for h, good in zip(headers, pool.map(stands_alone, headers)) if not good]
+        failed = [h for h, good in zip(headers, pool.map(stands_alone, headers), strict=True) if not good]
     unit = scratch / "all.o"
     # Given twice, any definition that is not inline is a duplicate.
     links = run("-c", "-x", "c++", "-", "-o", unit, source="#include <latkit/latkit.hpp>\n")

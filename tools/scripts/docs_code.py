@@ -23,7 +23,8 @@ using Step = std::function<void()>;
 """
 BLOCK = re.compile(r"(?:<!-- given: ([^\n]*) -->\n)?```cpp\n(.*?)```", re.DOTALL)
 
-functions, programs = [], []
+functions: list[str] = []
+programs: list[str] = []
 for page in sys.argv[1:]:
     text = Path(page).read_text(encoding="utf-8")
     for block in BLOCK.finditer(text):
