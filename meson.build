@@ -97,11 +97,10 @@ else
     error('Debian\'s Kokkos could not be unpacked. docs/reference/building.md has the other ways to get',
       'Kokkos.\n' + unpacked.stderr())
   endif
+  debian_link_args = unpacked.stdout().strip().split('\n')
   kokkos_deps = [
-    declare_dependency(
-      compile_args: '-isystem' + debian_prefix / 'usr/include/kokkos',
-      link_args: unpacked.stdout().strip().split('\n'),
-    ),
+    declare_dependency(compile_args: '-isystem' + debian_prefix / 'usr/include/kokkos',
+      link_args: debian_link_args),
     openmp,
   ]
 endif
@@ -150,12 +149,13 @@ endif
 
 isal = dependency('libisal', required: get_option('isal'), include_type: 'system')
 latkit_args = ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX']
-other_deps = [
-  mpi,
-  dependency('libxxhash', include_type: 'system'),
-  dependency('zlib', include_type: 'system'),
-  dependency('threads'),
-]
+# A cluster's module may only put xxHash on the compiler's search path. Its header is enough, except
+# under nvcc on Arm.
+xxhash = dependency('libxxhash', required: not cpp.has_header('xxhash.h'), include_type: 'system')
+if not xxhash.found()
+  xxhash = cpp.find_library('xxhash', required: false)
+endif
+other_deps = [mpi, xxhash, dependency('zlib', include_type: 'system'), dependency('threads')]
 if isal.found()
   latkit_args += '-DLATKIT_HAVE_ISAL'
   other_deps += isal
@@ -171,7 +171,9 @@ if meson.is_subproject()
   subdir_done()
 endif
 
-# The project's own programs.
+subdir('tools/package')
+
+# The compiled parts. Each is a feature that is built if what it needs is found.
 
 own_args = [
   '-DLATKIT_VERSION="@0@"'.format(meson.project_version()),
@@ -193,6 +195,18 @@ if get_option('b_sanitize') != 'none'
 endif
 if get_option('native')
   own_args += cpp.first_supported_argument('-march=native', '-mcpu=native')
+elif not get_option('avx2').disabled() and '-march=' not in ' '.join(get_option('cpp_args'))
+  # A login node's own instructions may be too new for the others, but every cluster has AVX2.
+  has_avx2 = host_machine.cpu_family() == 'x86_64' and not meson.is_cross_build() and cpp.run(
+    'int main() { return __builtin_cpu_supports("avx2") ? 0 : 1; }', name: 'AVX2').returncode() == 0
+  if has_avx2 or get_option('avx2').enabled()
+    own_args += ['-mavx2', '-mfma', '-mbmi2', '-mf16c', '-mlzcnt', '-mpclmul']
+  endif
+endif
+own_args += cpp.get_supported_arguments('-fno-semantic-interposition')
+# These units are large, and GCC would spend a tenth of its time on collecting garbage.
+if cpp.get_id() == 'gcc' and not on_gpu
+  own_args += ['-pipe', '--param=ggc-min-heapsize=1572864']
 endif
 if backend == 'emulated'
   own_args += '-DLATKIT_GPU_FORMS'
@@ -203,32 +217,25 @@ header_only_dep = declare_dependency(compile_args: own_args, dependencies: latki
 latkit_source = files('tools/source.cpp')
 separate_dep = declare_dependency(compile_args: '-DLATKIT_SEPARATE_COMPILATION',
   dependencies: header_only_dep)
-latkit_library = static_library('latkit-source', latkit_source, dependencies: separate_dep,
-  pic: false)
+# A static library would pass its link arguments on, and the Python package has its own.
+compile_dep = separate_dep.partial_dependency(compile_args: true, includes: true)
+# These parts are as fast at -O2, which compiles sooner.
+library_options = get_option('optimization') == '3' ? ['optimization=2'] : []
+latkit_library = static_library('latkit-source', latkit_source, dependencies: compile_dep,
+  override_options: library_options, build_by_default: false)
 own_dep = declare_dependency(link_with: latkit_library, dependencies: separate_dep)
 
 # Files that are compiled together parse Kokkos once, but must not warn of each other's names.
 unity_args = ['-Wno-shadow'] + cpp.get_supported_arguments('-Wshadow=local', '-Wno-subobject-linkage')
 
-cli11_dep = dependency('CLI11', include_type: 'system')
-json_dep = dependency('nlohmann_json', include_type: 'system')
-# Debian's doctest has no pkg-config file, and finding its CMake package would require CMake.
-if cpp.has_header('doctest/doctest.h')
-  doctest_dep = declare_dependency()
-else
-  doctest_dep = dependency('doctest', include_type: 'system')
-endif
 tools_inc = include_directories('tools')
 
-mpirun = find_program('mpirun.' + mpi_kind, 'mpirun', 'mpiexec')
-mpi_env = environment()
-foreach line : fs.read('tools/scripts/mpi.env').split('\n')
-  # On a GPU, MPI keeps its own choice of transports, which may reach the GPU's memory.
-  picks_transport = line.startswith('OMPI_MCA_btl') or line.startswith('OMPI_MCA_pml')
-  if line != '' and not line.startswith('#') and not (on_gpu and picks_transport)
-    mpi_env.set(line.split('=')[0], line.split('=')[1])
-  endif
-endforeach
+# Only a feature that was asked for falls back to the wraps. The Python package has the command.
+for_cli = get_option('python').enabled() ? get_option('python') : get_option('cli')
+cli11_dep = dependency('CLI11', required: for_cli, include_type: 'system')
+json_dep = dependency('nlohmann_json', required: for_cli, include_type: 'system')
+has_cli = cli11_dep.found() and json_dep.found()
+program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
 
 # Files that other programs wrote. Tests that need them are skipped where they are absent.
 fixtures = get_option('fixtures')
@@ -236,19 +243,38 @@ if fixtures == ''
   fixtures = meson.project_source_root() / '..' / 'shared' / 'fixtures'
 endif
 
-subdir('tools/cli')
-subdir('tools/package')
-subdir('bench')
+if has_cli
+  subdir('tools/cli')
+  # Declared here, as is the benchmark, so that it lands at the top of the build folder.
+  latkit_cli = executable('latkit', cli_main, link_with: cli_commands, install: true,
+    override_options: ['optimization=0'], kwargs: program)
+  install_man('tools/package/latkit.1')
+endif
 
-# Declared here so that they land at the top of the build folder. The command line only parses and
-# prints, so it is not optimised.
-program = {'dependencies': [own_dep, cli11_dep, json_dep], 'include_directories': tools_inc}
-latkit_cli = executable('latkit', cli_sources, install: true, cpp_args: unity_args,
-  override_options: ['optimization=0', 'unity=on', 'unity_size=8'], kwargs: program)
-
+subdir('bindings')
 subdir('examples')
-subdir('tests')
+
+# Before 1.7, Meson builds all tests for `meson install`.
+tests_wanted = get_option('tests').disable_auto_if(meson.version().version_compare('<1.7'))
+tests_wanted = tests_wanted.require(has_cli, error_message: 'they need the command line')
+mpirun = find_program('mpirun.' + mpi_kind, 'mpirun', 'mpiexec', required: tests_wanted)
+python = find_program('python3', required: tests_wanted)
+# Debian's doctest has no pkg-config file, and finding its CMake package would require CMake.
+doctest_dep = declare_dependency()
+if not cpp.has_header('doctest/doctest.h')
+  doctest_dep = dependency('doctest', required: tests_wanted, include_type: 'system')
+endif
+has_tests = mpirun.found() and python.found() and doctest_dep.found()
+if has_tests
+  subdir('tests')
+endif
 
 # Last, since Ninja starts units in this order, and the tests' take longest.
-latkit_bench = executable('latkit-bench', bench_sources, link_args: '-ldl', build_by_default: false,
-  cpp_args: '-DLATKIT_VOLUMES="@0@"'.format(fixtures / 'volumes'), kwargs: program)
+if has_cli
+  subdir('bench')
+  executable('latkit-bench', bench_sources, link_args: '-ldl', build_by_default: false,
+    cpp_args: '-DLATKIT_VOLUMES="@0@"'.format(fixtures / 'volumes'), kwargs: program)
+endif
+
+summary({'command line': has_cli, 'C library': has_c_library, 'Python package': has_python_package,
+  'tests': has_tests}, bool_yn: true)

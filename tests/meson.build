@@ -1,3 +1,12 @@
+mpi_env = environment()
+foreach line : fs.read('../tools/scripts/mpi.env').split('\n')
+  # On a GPU, MPI keeps its own choice of transports, which may reach the GPU's memory.
+  picks_transport = line.startswith('OMPI_MCA_btl') or line.startswith('OMPI_MCA_pml')
+  if line != '' and not line.startswith('#') and not (on_gpu and picks_transport)
+    mpi_env.set(line.split('=')[0], line.split('=')[1])
+  endif
+endforeach
+
 golden_arg = '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden')
 
 # The tests of all that has a GPU form.
@@ -196,7 +205,6 @@ mixed = executable('mixed-modes', 'package/main.cpp', cpp_args: ['-include', 'la
 test('mixed-modes', mpirun, args: ['-n', '2', mixed, meson.current_build_dir() / 'mixed.npy'],
   env: rank_env['2'])
 
-python = find_program('python3')
 test('layers', python, args: files('layers_test.py'))
 test('released-headers', python, args: files('released/headers_test.py'))
 test('gpu-tools', python, args: [files('gpu_tools_test.py'), cpp.cmd_array()])

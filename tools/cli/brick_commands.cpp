@@ -4,6 +4,7 @@
 
 #include "commands.hpp"
 #include "display.hpp"
+#include "interruption.hpp"
 
 namespace latkit::cli {
 namespace {
@@ -12,9 +13,9 @@ using BrickHost = Kokkos::DefaultHostExecutionSpace;
 
 /// Collective. For calls that are local.
 template <class Result>
-Result on_every_rank(std::function<Result()> const& call) {
+Result on_every_rank(Arguments const& arguments, std::function<Result()> const& call) {
   Result result{};
-  Communicator(MPI_COMM_WORLD).collectively([&] { result = call(); });
+  Communicator(arguments.comm).collectively([&] { result = call(); });
   return result;
 }
 
@@ -22,10 +23,11 @@ bool names_a_file(std::string const& model) {
   return !model.empty() && model != "builtin" && model != "fitted";
 }
 
-std::shared_ptr<codec::BrickModel const> pretrained_model(std::string const& name) {
+std::shared_ptr<codec::BrickModel const> pretrained_model(Arguments const& arguments) {
+  std::string const& name = arguments.bricks.model;
   if (!names_a_file(name)) return nullptr;
   return on_every_rank<std::shared_ptr<codec::BrickModel const>>(
-      [&] { return io::load_brick_model(name); });
+      arguments, [&] { return io::load_brick_model(name); });
 }
 
 /// An output replaces neither the model nor the fields that it is made from.
@@ -93,14 +95,14 @@ Outcome describe_work(codec::BrickReport const& report, std::string const& writt
   return outcome;
 }
 
-codec::BrickOptions encoding_options(BrickArguments const& arguments,
-                                     codec::ErrorTarget const& target) {
+codec::BrickOptions encoding_options(Arguments const& all, codec::ErrorTarget const& target) {
+  BrickArguments const& arguments = all.bricks;
   codec::BrickOptions options{.target = target,
                               .preset = arguments.preset == "best" ? codec::BrickPreset::best
                                                                    : codec::BrickPreset::standard,
                               .lanes = arguments.lanes,
                               .fill = arguments.fill,
-                              .model = pretrained_model(arguments.model),
+                              .model = pretrained_model(all),
                               .embed_model = arguments.embed_model};
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (arguments.brick.size() != 1 && axis >= arguments.brick.size()) break;
@@ -133,13 +135,13 @@ io::ArrayFile input_file(BrickArguments const& arguments, std::string const& pat
                                     : 0};
 }
 
-Outcome compress_array(Arguments const& arguments, ProgressCallback const& progress) {
+Outcome compress_array(Arguments const& arguments) {
   auto const targets = targets_of(arguments.bricks);
   if (targets.size() != 1) refuse("", "give one of --psnr, --rel and --abs");
   if (arguments.bricks.dims.size() > 1) refuse("", "give --dims once");
-  codec::BrickOptions options = encoding_options(arguments.bricks, targets[0]);
-  options.progress = progress;
-  return describe_work(io::compress_file(BrickHost(), MPI_COMM_WORLD,
+  codec::BrickOptions options = encoding_options(arguments, targets[0]);
+  options.progress = arguments.progress;
+  return describe_work(io::compress_file(BrickHost(), arguments.comm,
                                          input_file(arguments.bricks, arguments.path, 0),
                                          arguments.output, options, saving_options(arguments)),
                        arguments.output);
@@ -160,9 +162,9 @@ Outcome train_model(Arguments const& arguments) {
                codec::ErrorTarget::relative(1e-4)};
   if (own.dims.size() > 1 && own.dims.size() != arguments.names.size())
     refuse("", "give --dims once, or once for each field");
-  codec::BrickOptions options = encoding_options(own, targets[0]);
+  codec::BrickOptions options = encoding_options(arguments, targets[0]);
   Outcome outcome;
-  Communicator(MPI_COMM_WORLD).on_root([&] {
+  Communicator(arguments.comm).on_root([&] {
     // Leaving out MODEL would otherwise replace the first field.
     std::string const place = io::PosixStorage::canonical(arguments.path);
     if (io::PosixStorage::kind(place) != PathKind::missing &&
@@ -185,17 +187,17 @@ Outcome train_model(Arguments const& arguments) {
   return outcome;
 }
 
-Outcome run_on_stream(Arguments const& arguments, ProgressCallback const& progress) {
+Outcome run_on_stream(Arguments const& arguments) {
   std::string const& path = arguments.path;
   if (arguments.command == "info") {
     return describe_stream(
-        on_every_rank<codec::BrickInfo>([&] { return io::read_brick_info(path); }));
+        on_every_rank<codec::BrickInfo>(arguments, [&] { return io::read_brick_info(path); }));
   }
   codec::BrickReadOptions const options{.origin = arguments.bricks.box_origin,
-                                        .model = pretrained_model(arguments.bricks.model),
-                                        .progress = progress};
+                                        .model = pretrained_model(arguments),
+                                        .progress = arguments.progress};
   if (arguments.command == "decompress") {
-    auto const report = io::decompress_file(BrickHost(), MPI_COMM_WORLD, path,
+    auto const report = io::decompress_file(BrickHost(), arguments.comm, path,
                                             {arguments.output, arguments.bricks.box_extents},
                                             options, saving_options(arguments));
     Outcome outcome = describe_work(report, arguments.output);
@@ -203,40 +205,39 @@ Outcome run_on_stream(Arguments const& arguments, ProgressCallback const& progre
     outcome.facts["bricks_read"] = report.bricks;
     return outcome;
   }
-  auto const report = io::verify_bricks(BrickHost(), MPI_COMM_WORLD, path, options);
+  auto const report = io::verify_bricks(BrickHost(), arguments.comm, path, options);
   Outcome outcome = describe_work(report, "");
   add_damage(outcome, report.damage);
   outcome.text += report.ok() ? "ok\n" : "DAMAGED\n";
   return outcome;
 }
 
-io::BrickFile kind_of_brick_file(std::string const& path) {
+io::BrickFile kind_of_brick_file(Arguments const& arguments) {
   io::BrickFile kind = io::BrickFile::no;
-  Communicator const world(MPI_COMM_WORLD);
-  world.on_root([&] { kind = io::brick_file_kind(path); });
-  world.broadcast(kind);
+  Communicator const ranks(arguments.comm);
+  ranks.on_root([&] { kind = io::brick_file_kind(arguments.path); });
+  ranks.broadcast(kind);
   return kind;
 }
 
 }  // namespace
 
-bool is_brick_file(std::string const& path) {
-  return kind_of_brick_file(path) != io::BrickFile::no;
+bool is_brick_file(Arguments const& arguments) {
+  return kind_of_brick_file(arguments) != io::BrickFile::no;
 }
 
 Outcome run_brick_command(Arguments const& arguments) {
-  ProgressLine progress;
   std::string const& command = arguments.command;
   if (command == "train") return train_model(arguments);
-  if (command == "compress") return compress_array(arguments, progress.callback());
+  if (command == "compress") return compress_array(arguments);
   if (command != "info" && command != "verify" && command != "decompress") {
     refuse(arguments.path, "is a brick stream or model, which \"", command, "\" does not take");
   }
-  if (command != "decompress" && kind_of_brick_file(arguments.path) == io::BrickFile::model) {
+  if (command != "decompress" && kind_of_brick_file(arguments) == io::BrickFile::model) {
     return describe_model(*on_every_rank<std::shared_ptr<codec::BrickModel const>>(
-        [&] { return io::load_brick_model(arguments.path); }));
+        arguments, [&] { return io::load_brick_model(arguments.path); }));
   }
-  return run_on_stream(arguments, progress.callback());
+  return run_on_stream(arguments);
 }
 
 }  // namespace latkit::cli

@@ -17,12 +17,12 @@ std::optional<Coord<5>> given_dims(Arguments const& arguments) {
   if (dims.empty()) return std::nullopt;
   int const fifth = dims.size() > 4
                         ? dims[4]
-                        : io::read_cevec_info(MPI_COMM_WORLD, arguments.path).shape.file_extents[4];
+                        : io::read_cevec_info(arguments.comm, arguments.path).shape.file_extents[4];
   return Coord<5>{dims[0], dims[1], dims[2], dims[3], fifth};
 }
 
 Coord<5> required_dims(Arguments const& arguments) {
-  auto const info = io::read_cevec_info(MPI_COMM_WORLD, arguments.path);
+  auto const info = io::read_cevec_info(arguments.comm, arguments.path);
   auto const dims = given_dims(arguments);
   if (!dims && !info.dims) {
     refuse(arguments.path, "the set does not record its global lattice, only ", info.files(),
@@ -32,7 +32,7 @@ Coord<5> required_dims(Arguments const& arguments) {
 }
 
 Outcome show_info(Arguments const& arguments) {
-  auto const info = io::read_cevec_info(MPI_COMM_WORLD, arguments.path);
+  auto const info = io::read_cevec_info(arguments.comm, arguments.path);
   io::CevecShape const& shape = info.shape;
   auto dims = given_dims(arguments);
   dims = dims ? info.checked_dims(dims) : info.dims;
@@ -79,7 +79,7 @@ Outcome show_info(Arguments const& arguments) {
 }
 
 Outcome verify_set(Arguments const& arguments, io::CevecScanOptions const& options) {
-  auto const verdict = io::verify_cevec(Host(), MPI_COMM_WORLD, arguments.path, options);
+  auto const verdict = io::verify_cevec(Host(), arguments.comm, arguments.path, options);
   Outcome outcome;
   outcome.facts["files"] = verdict.info.files();
   add_damage(outcome, verdict.damage);
@@ -103,40 +103,38 @@ Outcome verify_set(Arguments const& arguments, io::CevecScanOptions const& optio
 }  // namespace
 
 Outcome run_cevec_command(Arguments const& arguments) {
-  ProgressLine progress;
   std::int64_t const buffer_bytes = arguments.buffer_mib << 20;
   Outcome outcome;
   if (arguments.command == "info") {
     outcome = show_info(arguments);
   } else if (arguments.command == "verify") {
-    outcome = verify_set(arguments, {given_dims(arguments), buffer_bytes, progress.callback(),
+    outcome = verify_set(arguments, {given_dims(arguments), buffer_bytes, arguments.progress,
                                      arguments.deep, arguments.legacy_order});
   } else if (arguments.command == "index") {
-    add_report(outcome,
-               io::index_cevec(Host(), MPI_COMM_WORLD, arguments.path,
-                               {given_dims(arguments), buffer_bytes, progress.callback()}));
+    add_report(outcome, io::index_cevec(Host(), arguments.comm, arguments.path,
+                                        {given_dims(arguments), buffer_bytes, arguments.progress}));
     outcome.text += concat("indexed ", arguments.path, "\n");
   } else if (arguments.command == "dump") {
-    add_report(outcome, io::dump_cevec(Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
+    add_report(outcome, io::dump_cevec(Host(), arguments.comm, arguments.path, arguments.output,
                                        {.dims = required_dims(arguments),
                                         .nmax = arguments.nmax,
                                         .verify = arguments.no_verify ? io::Verify::none
                                                                       : io::Verify::automatic,
                                         .overwrite = arguments.force,
                                         .buffer_bytes = buffer_bytes,
-                                        .progress = progress.callback(),
+                                        .progress = arguments.progress,
                                         .legacy_order = arguments.legacy_order}));
     outcome.text += concat("wrote basis.npy, coarse.npy and evals.npy to ", arguments.output, "\n");
   } else {
     auto const& layout = arguments.layout;
     add_report(outcome, io::repartition_cevec(
-                            Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
+                            Host(), arguments.comm, arguments.path, arguments.output,
                             {layout[0], layout[1], layout[2], layout[3]},
                             {.dims = required_dims(arguments),
                              .record_lattice = !arguments.no_gs,
                              .overwrite = arguments.force,
                              .buffer_bytes = buffer_bytes,
-                             .progress = progress.callback(),
+                             .progress = arguments.progress,
                              .folders = arguments.folders == "qlattice" ? io::CevecFolders::qlattice
                                                                         : io::CevecFolders::gpt}));
     outcome.text += concat("wrote ", arguments.output, "\n");

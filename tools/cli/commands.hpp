@@ -1,7 +1,10 @@
 // What the command line asks for, and what a command answers.
 #pragma once
 
+#include <mpi.h>
+
 #include <cstdint>
+#include <latkit/core/report.hpp>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -29,6 +32,8 @@ struct BrickArguments {
 };
 
 struct Arguments {
+  MPI_Comm comm = MPI_COMM_WORLD;
+  ProgressCallback progress;
   std::string command;
   std::string path;
   std::string output;
@@ -75,16 +80,19 @@ struct Outcome {
 
 // All of these are collective.
 
+/// Detects the format, and runs its command.
+Outcome run_command(Arguments const& arguments);
+
 Outcome run_cevec_command(Arguments const& arguments);
 
-bool is_field_set(std::string const& path);
+bool is_field_set(Arguments const& arguments);
 Outcome run_fields_command(Arguments const& arguments);
 Outcome show_field_writers(Arguments const& arguments);
 
-bool is_brick_file(std::string const& path);
+bool is_brick_file(Arguments const& arguments);
 Outcome run_brick_command(Arguments const& arguments);
 
-bool is_gauge_file(std::string const& path);
+bool is_gauge_file(Arguments const& arguments);
 Outcome run_gauge_command(Arguments const& arguments);
 
 }  // namespace latkit::cli

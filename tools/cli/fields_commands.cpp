@@ -1,4 +1,6 @@
 // The commands on field sets.
+#include <unistd.h>
+
 #include <latkit/io/fields/dump.hpp>
 #include <latkit/io/fields/repartition.hpp>
 #include <latkit/io/fields/upkeep.hpp>
@@ -6,6 +8,7 @@
 
 #include "commands.hpp"
 #include "display.hpp"
+#include "interruption.hpp"
 
 namespace latkit::cli {
 namespace {
@@ -23,7 +26,7 @@ std::string name_lines(std::vector<std::string> const& names) {
 }
 
 Outcome list_names(Arguments const& arguments) {
-  io::FieldReader const reader(MPI_COMM_WORLD, arguments.path);
+  io::FieldReader const reader(arguments.comm, arguments.path);
   auto const names = arguments.duplicates ? io::repeated_names(reader.list()) : reader.list();
   return {{{"names", names}, {"has_duplicates", reader.has_duplicates()}},
           name_lines(names),
@@ -31,7 +34,7 @@ Outcome list_names(Arguments const& arguments) {
 }
 
 Outcome show_field_set(Arguments const& arguments) {
-  auto const info = io::read_field_set_info(MPI_COMM_WORLD, arguments.path);
+  auto const info = io::read_field_set_info(arguments.comm, arguments.path);
   Json fields = Json::array();
   std::vector<std::string> names;
   std::set<std::string> lattices;
@@ -72,9 +75,9 @@ Outcome show_field_set(Arguments const& arguments) {
   return outcome;
 }
 
-Outcome verify_field_set(Arguments const& arguments, ProgressCallback const& progress) {
-  auto const verdict =
-      io::verify_fields(Host(), MPI_COMM_WORLD, arguments.path, {!arguments.last, progress});
+Outcome verify_field_set(Arguments const& arguments) {
+  auto const verdict = io::verify_fields(Host(), arguments.comm, arguments.path,
+                                         {!arguments.last, arguments.progress});
   Outcome outcome;
   outcome.facts = {{"good_fields", verdict.good.size()}, {"damaged_fields", verdict.damaged}};
   add_damage(outcome, verdict.damage);
@@ -102,26 +105,27 @@ Outcome show_cut(io::FieldCut const& cut, bool dry_run) {
 Outcome truncate_to_names(Arguments const& arguments) {
   std::vector<std::string> names = arguments.names;
   if (arguments.keep) {
-    names = io::list_fields(MPI_COMM_WORLD, arguments.path);
+    names = io::list_fields(arguments.comm, arguments.path);
     // Too many are refused below, for their number alone.
     names.resize(std::min<std::size_t>(*arguments.keep, names.size() + 1));
   } else if (names.empty()) {
     refuse(arguments.path, "give the names to keep, or --keep N");
   }
-  return show_cut(io::truncate_fields(MPI_COMM_WORLD, arguments.path, names, InterruptibleStorage(),
+  return show_cut(io::truncate_fields(arguments.comm, arguments.path, names, InterruptibleStorage(),
                                       {arguments.save_to, arguments.drop_tail}),
                   false);
 }
 
-Outcome dump_one_field(Arguments const& arguments, ProgressCallback const& progress) {
+Outcome dump_one_field(Arguments const& arguments) {
   if (!arguments.field && !arguments.number) {
     refuse(arguments.path, "is a field set; give --field NAME");
   }
   io::FieldId const id =
       arguments.field ? io::FieldId(*arguments.field) : io::FieldNumber{*arguments.number};
   Outcome outcome;
-  add_report(outcome, io::dump_field(Host(), MPI_COMM_WORLD, arguments.path, id, arguments.output,
-                                     {arguments.force, arguments.buffer_mib << 20, progress}));
+  add_report(outcome,
+             io::dump_field(Host(), arguments.comm, arguments.path, id, arguments.output,
+                            {arguments.force, arguments.buffer_mib << 20, arguments.progress}));
   outcome.text +=
       concat("wrote ", arguments.output, arguments.output.ends_with(".npy") ? "" : ".npy", "\n");
   return outcome;
@@ -129,12 +133,14 @@ Outcome dump_one_field(Arguments const& arguments, ProgressCallback const& progr
 
 }  // namespace
 
-bool is_field_set(std::string const& path) { return io::is_field_set(MPI_COMM_WORLD, path); }
+bool is_field_set(Arguments const& arguments) {
+  return io::is_field_set(arguments.comm, arguments.path);
+}
 
 Outcome show_field_writers(Arguments const& arguments) {
   Outcome outcome;
   outcome.facts["writers"] = Json::array();
-  Communicator(MPI_COMM_WORLD).on_root([&] {
+  Communicator(arguments.comm).on_root([&] {
     for (io::FieldWriterInfo const& writer : io::find_field_writers(arguments.path)) {
       outcome.facts["writers"].push_back({{"path", writer.path},
                                           {"layout", to_json(writer.layout)},
@@ -149,7 +155,6 @@ Outcome show_field_writers(Arguments const& arguments) {
 }
 
 Outcome run_fields_command(Arguments const& arguments) {
-  ProgressLine progress;
   std::string const& command = arguments.command;
   Outcome outcome;
   if (command == "list") {
@@ -157,31 +162,31 @@ Outcome run_fields_command(Arguments const& arguments) {
   } else if (command == "info") {
     outcome = show_field_set(arguments);
   } else if (command == "verify") {
-    outcome = verify_field_set(arguments, progress.callback());
+    outcome = verify_field_set(arguments);
   } else if (command == "index") {
-    io::index_fields(MPI_COMM_WORLD, arguments.path, outcome.notices);
+    io::index_fields(arguments.comm, arguments.path, outcome.notices);
     outcome.text = concat("indexed ", arguments.path, "\n");
   } else if (command == "repair") {
     outcome = show_cut(
-        io::repair_fields<InterruptibleStorage>(Host(), MPI_COMM_WORLD, arguments.path,
+        io::repair_fields<InterruptibleStorage>(Host(), arguments.comm, arguments.path,
                                                 {arguments.all,
                                                  arguments.dry_run,
                                                  arguments.force,
-                                                 progress.callback(),
+                                                 arguments.progress,
                                                  {arguments.save_to, arguments.drop_tail}}),
         arguments.dry_run);
   } else if (command == "truncate") {
     outcome = truncate_to_names(arguments);
   } else if (command == "dump") {
-    outcome = dump_one_field(arguments, progress.callback());
+    outcome = dump_one_field(arguments);
   } else {
     auto const& layout = arguments.layout;
     add_report(outcome,
-               io::repartition_fields(Host(), MPI_COMM_WORLD, arguments.path, arguments.output,
+               io::repartition_fields(Host(), arguments.comm, arguments.path, arguments.output,
                                       {layout[0], layout[1], layout[2], layout[3]},
                                       {.overwrite = arguments.force,
                                        .buffer_bytes = arguments.buffer_mib << 20,
-                                       .progress = progress.callback()}));
+                                       .progress = arguments.progress}));
     outcome.text += concat("wrote ", arguments.output, "\n");
   }
   outcome.facts["format"] = "fields";

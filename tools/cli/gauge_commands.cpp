@@ -10,12 +10,12 @@ namespace {
 using GaugeHost = Kokkos::DefaultHostExecutionSpace;
 
 /// The library asks for `dims`; here that is an option with a name.
-io::GaugeFileInfo gauge_info(std::string const& path, io::GaugeLoadOptions const& options) {
+io::GaugeFileInfo gauge_info(Arguments const& arguments, io::GaugeLoadOptions const& options) {
   try {
-    return io::read_gauge_info(MPI_COMM_WORLD, path, options);
+    return io::read_gauge_info(arguments.comm, arguments.path, options);
   } catch (Error const& error) {
     if (!error.cause().ends_with("give its dims")) throw;
-    refuse(path, "does not record its lattice; give --dims X.Y.Z.T");
+    refuse(arguments.path, "does not record its lattice; give --dims X.Y.Z.T");
   }
 }
 
@@ -58,14 +58,14 @@ void describe_gauge(Outcome& outcome, io::GaugeReport const& report) {
 }
 
 Outcome convert_gauge(Arguments const& arguments, io::GaugeLoadOptions const& reading) {
-  io::GaugeFileInfo const info = gauge_info(arguments.path, reading);
+  io::GaugeFileInfo const info = gauge_info(arguments, reading);
   io::GaugeSaveOptions const writing{
       .format = arguments.to == "nersc" ? io::GaugeFormat::nersc : io::GaugeFormat::ildg,
       .bits = arguments.precision,
       .rows = arguments.two_rows ? 2 : 3,
       .overwrite = arguments.force,
       .progress = reading.progress};
-  auto const saved = io::convert_gauge(GaugeHost(), MPI_COMM_WORLD, arguments.path,
+  auto const saved = io::convert_gauge(GaugeHost(), arguments.comm, arguments.path,
                                        arguments.output, writing, reading);
   Outcome outcome;
   describe_gauge(outcome, saved);
@@ -81,19 +81,20 @@ Outcome convert_gauge(Arguments const& arguments, io::GaugeLoadOptions const& re
 
 }  // namespace
 
-bool is_gauge_file(std::string const& path) { return io::is_gauge_file(MPI_COMM_WORLD, path); }
+bool is_gauge_file(Arguments const& arguments) {
+  return io::is_gauge_file(arguments.comm, arguments.path);
+}
 
 Outcome run_gauge_command(Arguments const& arguments) {
   std::string const& command = arguments.command;
   if (command != "info" && command != "verify" && command != "convert") {
     refuse(arguments.path, "is a gauge file, which \"", command, "\" does not take");
   }
-  ProgressLine progress;
   io::GaugeLoadOptions options{
       .configuration = arguments.configuration.value_or(0),
       .require_plaquette = !arguments.no_plaquette,
       .buffer_bytes = arguments.buffer_mib << 20,
-      .progress = progress.callback(),
+      .progress = arguments.progress,
       .verify = arguments.no_verify ? io::Verify::none : io::Verify::automatic};
   if (auto const& dims = arguments.dims; !dims.empty()) {
     if (dims.size() != 4) refuse("", "--dims: a gauge field has four extents");
@@ -102,8 +103,8 @@ Outcome run_gauge_command(Arguments const& arguments) {
   if (command == "convert") return convert_gauge(arguments, options);
   // `info` describes a file whether or not its stated plaquette can be reproduced.
   options.require_plaquette &= command == "verify";
-  gauge_info(arguments.path, options);
-  auto const report = io::verify_gauge(GaugeHost(), MPI_COMM_WORLD, arguments.path, options);
+  gauge_info(arguments, options);
+  auto const report = io::verify_gauge(GaugeHost(), arguments.comm, arguments.path, options);
   Outcome outcome;
   describe_gauge(outcome, report);
   outcome.notices = report.notices;

@@ -39,4 +39,12 @@ inline std::string json_text(Json const& value) {
   return value.is_object() ? "{" + members + "}" : "[" + members + "]";
 }
 
+/// The one object that --json prints.
+inline std::string json_summary(Arguments const& arguments, Outcome const& outcome) {
+  Json all = {{"ok", outcome.damage.empty()}, {"path", arguments.path}};
+  all.update(outcome.facts);
+  all["notices"] = outcome.notices;
+  return json_text(all);
+}
+
 }  // namespace latkit::cli

@@ -8,6 +8,7 @@
 #include "display.hpp"
 #include "grammar.hpp"
 #include "json_text.hpp"
+#include "progress_line.hpp"
 
 namespace latkit::cli {
 namespace {
@@ -15,52 +16,16 @@ namespace {
 constexpr int exit_damaged = 1;
 constexpr int exit_usage = 2;
 
-/// Refuses options that the format at PATH has no use for, so that none is silently ignored.
-void refuse_options(Arguments const& arguments, std::string_view format,
-                    std::vector<std::pair<std::string_view, bool>> const& options) {
-  for (auto const& [name, given] : options) {
-    if (given) refuse(arguments.path, name, " is not for ", format);
-  }
-}
-
-/// Detects the format.
-Outcome run_command(Arguments const& arguments) {
+/// Runs the command with a line of progress. One that writes first tidies up if it is told to stop.
+Outcome run_at_terminal(Arguments arguments) {
   std::string const& command = arguments.command;
   if (!arguments.output.empty() || command == "index" || command == "repair" ||
       command == "truncate") {
     catch_signals();
   }
-  if (command == "writers") return show_field_writers(arguments);
-  if (command == "compress" || command == "decompress" || command == "train" ||
-      !arguments.bricks.model.empty() || is_brick_file(arguments.path)) {
-    refuse_options(arguments, "brick streams",
-                   {{"--dims", !arguments.dims.empty()},
-                    {"--deep", arguments.deep},
-                    {"--last", arguments.last},
-                    {"--legacy-order", arguments.legacy_order},
-                    {"--no-plaquette", arguments.no_plaquette},
-                    {"--configuration", arguments.configuration.has_value()}});
-    return run_brick_command(arguments);
-  }
-  if (command == "convert" || arguments.no_plaquette || arguments.configuration ||
-      is_gauge_file(arguments.path)) {
-    refuse_options(arguments, "gauge files",
-                   {{"--deep", arguments.deep},
-                    {"--last", arguments.last},
-                    {"--legacy-order", arguments.legacy_order}});
-    return run_gauge_command(arguments);
-  }
-  if (command == "list" || command == "repair" || command == "truncate" || arguments.field ||
-      arguments.number || arguments.last || is_field_set(arguments.path)) {
-    refuse_options(arguments, "field sets",
-                   {{"--nmax", arguments.nmax.has_value()},
-                    {"--no-verify", arguments.no_verify},
-                    {"--no-gs", arguments.no_gs},
-                    {"--folders", !arguments.folders.empty()},
-                    {"--legacy-order", arguments.legacy_order}});
-    return run_fields_command(arguments);
-  }
-  return run_cevec_command(arguments);
+  ProgressLine line;
+  arguments.progress = line.callback();
+  return run_command(arguments);
 }
 
 Outcome failure(Error const& error, std::string message) {
@@ -84,10 +49,7 @@ bool print(Arguments const& arguments, Outcome const& outcome) {
   for (auto const& notice : outcome.notices) std::cerr << "latkit: note: " << notice << "\n";
   for (auto const& problem : outcome.damage) std::cerr << "latkit: error: " << problem << "\n";
   if (arguments.json) {
-    Json all = {{"ok", outcome.damage.empty()}, {"path", arguments.path}};
-    all.update(outcome.facts);
-    all["notices"] = outcome.notices;
-    std::cout << json_text(all) << "\n";
+    std::cout << json_summary(arguments, outcome) << "\n";
   } else {
     std::cout << outcome.text;
   }
@@ -100,7 +62,7 @@ int run(int argc, char** argv) {
   define_commands(app, arguments);
   try {
     app.parse(argc, argv);
-    Outcome const outcome = run_command(arguments);
+    Outcome const outcome = run_at_terminal(arguments);
     return print(arguments, outcome) && outcome.damage.empty() ? 0 : exit_damaged;
   } catch (CLI::Success const& request) {
     return tools::world_rank() == 0 ? app.exit(request) : 0;

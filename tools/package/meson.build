@@ -1,6 +1,4 @@
-# What other builds find an install by, and the manual page.
-
-install_man('latkit.1')
+# What other builds find an install by.
 
 # The wrap's Kokkos is not installed, so with it a consumer brings its own.
 import('pkgconfig').generate(
@@ -16,9 +14,10 @@ package_data = {
   'VERSION': meson.project_version(),
   'INCLUDE_DIR': get_option('includedir'),
   'KOKKOS_HINT': from_debian ? debian_prefix / 'usr' : '',
-  'LINK_OPTIONS': from_debian ? unpacked.stdout().strip().replace('\n', ';') : '',
+  'LINK_OPTIONS': from_debian ? ';'.join(debian_link_args) : '',
   'HAVE_ISAL': isal.found() ? 'TRUE' : 'FALSE',
 }
+install_data('latkitUsage.cmake', install_dir: 'share/cmake/latkit')
 foreach name : ['latkitConfig.cmake', 'latkitConfigVersion.cmake']
   configure_file(input: name + '.in', output: name, configuration: package_data,
     install_dir: 'share/cmake/latkit')

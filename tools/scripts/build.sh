@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets the folders
 # Configuring and compiling. All output goes to standard error, to keep `bench --json` clean.
 
-# For a build folder that is new.
+# For a build folder that is new. An install has neither of these unless it asks.
+own_options=(-Dnative=true -Dfatal_warnings=true)
 first_options=()
 
 # Moves to a build folder beside the usual one, with which it shares Debian's Kokkos.
@@ -26,6 +27,16 @@ differs() { # NAME VALUE
   [ -f "$build/dev-$1" ] && [ "$(<"$build/dev-$1")" != "$2" ]
 }
 
+has_options() { # -DNAME=VALUE...
+  local option
+  for option; do
+    option=${option#-D}
+    grep -qx "${option/=/ = }" "$build/meson-private/cmd_line.txt" || return
+  done
+}
+
+# A caller that sets $without_tests leaves them as they are, since an older Meson would compile
+# them for `meson install`.
 # shellcheck disable=SC2120  # other files pass packages
 configure() { # [PACKAGE...]
   local cpu options=()
@@ -34,6 +45,7 @@ configure() { # [PACKAGE...]
     auto | system | wrap | debian) options=("-Dkokkos=$LATKIT_KOKKOS") ;;
     *) die "LATKIT_KOKKOS is '$LATKIT_KOKKOS'; it can be system, wrap or debian" ;;
   esac
+  [ -n "${without_tests:-}" ] || options+=(-Dtests=enabled)
   need_build_tools "$@"
   cpu=$(cpu_signature)
 
@@ -42,13 +54,12 @@ configure() { # [PACKAGE...]
     rm -rf "$build/build.ninja" "$build/meson-private" "$build/.ninja_log" "$build/.ninja_deps"
   fi
   if [ ! -f "$build/build.ninja" ]; then
-    meson setup "${options[@]}" "${first_options[@]}" "$build" "$root"
+    meson setup "${own_options[@]}" "${options[@]}" "${first_options[@]}" "$build" "$root"
   elif differs cpu "$cpu"; then
     say "the build folder was made on another CPU: rebuilding"
     ninja -C "$build" -t clean
     meson setup --reconfigure "${options[@]}" "$build" "$root"
-  elif [ ${#options[@]} != 0 ] &&
-    ! grep -qx "kokkos = $LATKIT_KOKKOS" "$build/meson-private/cmd_line.txt"; then
+  elif ! has_options "${options[@]}"; then
     meson setup --reconfigure "${options[@]}" "$build" "$root"
   else
     ninja -C "$build" build.ninja | sed '/^ninja: \(Entering\|no work\)/d'
@@ -67,10 +78,10 @@ compile() { # TARGET...
 }
 
 dev_setup() {
-  configure
+  without_tests=1 configure
 }
 
 dev_build() {
-  configure
-  compile latkit latkit-bench
+  without_tests=1 configure
+  compile all latkit-bench
 }

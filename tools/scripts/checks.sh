@@ -2,7 +2,7 @@
 # The commands that read the sources and run nothing: format, lint, reference, headers and gpu-check.
 
 clang_format() { # OPTION...
-  find "$root"/{include,tests,bench,examples,tools} \( -name '*.hpp' -o -name '*.cpp' \) -print0 |
+  find "$root"/{include,bindings,tests,bench,examples,tools} -regex '.*\.[ch]\(pp\)?' -print0 |
     xargs -0 clang-format-19 "$@"
 }
 
@@ -11,15 +11,23 @@ check_scripts() {
     xargs -0 shellcheck --external-sources --source-path=SCRIPTDIR
 }
 
+python_tools=(ruff==0.8.6 mypy==1.14.1 numpy==2.2.6 nanobind==2.9.2)
+
+# The units of the Python module need nanobind's headers too.
+get_python_tools() {
+  local tools=$build/python-tools
+  [ ! -d "$tools/nanobind" ] || return 0
+  rm -rf "$tools" "$tools.part"
+  python3 -m pip install --quiet --target "$tools.part" "${python_tools[@]}"
+  mv "$tools.part" "$tools"
+}
+
 check_python() {
   local tools=$build/python-tools
-  [ -d "$tools" ] || {
-    python3 -m pip install --quiet --target "$tools.part" ruff==0.8.6 mypy==1.14.1 &&
-      mv "$tools.part" "$tools"
-  } || return
   "$tools/bin/ruff" check --quiet --no-cache "$root" &&
     PYTHONPATH=$tools python3 -m mypy --strict --no-error-summary --cache-dir "$build/mypy-cache" \
-      "$root"/tools/{gpu,reference}/*.py "$root"/bench/*.py
+      "$root"/tools/{gpu,reference,scripts}/*.py "$root"/bench/*.py \
+      "$root"/bindings/python/{latkit,*.py}
 }
 
 # One queue for all checks, so that no core waits for the longest unit of each. The caller may
@@ -30,6 +38,7 @@ check_units() { # tidy|cuda|hip|budgets...
     python3 "$scripts/write_units.py" "$root" "$build" "$build/units/$check" |
       while IFS= read -r -d '' unit; do
         [ "$check" != budgets ] || [[ $unit == */programs.cpp ]] || continue
+        [ "$check" = tidy ] || [[ $unit != */python.cpp ]] || continue
         [ "$unit" = "${left_out:-}" ] || printf '%s\0' "$check" "$build/kokkos" "$unit"
       done || exit
   done | xargs -0 -r -n 3 -P "$jobs" "$scripts/check-unit.sh"
@@ -68,7 +77,8 @@ dev_format() {
 
 dev_lint() {
   local docs failed=()
-  configure clang-format-19 clang-tidy-22 clang-22 libomp-22-dev shellcheck python3-pip
+  configure clang-format-19 clang-tidy-22 clang-22 libomp-22-dev shellcheck python3-pip python3-dev
+  get_python_tools
   check_docs &
   docs=$!
   clang_format --dry-run --Werror || failed+=("clang-format (run tools/dev format)")

@@ -6,12 +6,13 @@
 # already uses. Where the host's C runtime is older than they need, a newer one is unpacked beside
 # them and programs are linked against it.
 #
-# usage: debian-kokkos.sh PREFIX [--link-args | --hip]
+# usage: debian-kokkos.sh PREFIX [--link-args | --libraries | --hip]
 #   --link-args  prints the linker's arguments, one a line
+#   --libraries  prints the shared libraries that a program needs from PREFIX, one a line
 #   --hip        adds the HIP headers, for compile checks
 set -euo pipefail
 
-prefix=$(realpath -m "${1:?usage: debian-kokkos.sh PREFIX [--link-args | --hip]}")
+prefix=$(realpath -m "${1:?usage: debian-kokkos.sh PREFIX [--link-args | --libraries | --hip]}")
 if ! command -v apt-get >/dev/null; then
   echo "Debian's Kokkos packages can only be fetched with apt" >&2
   exit 1
@@ -68,6 +69,14 @@ link_args() {
     "-Wl,--dynamic-linker=${loader[0]}" -Wl,--allow-shlib-undefined
 }
 
+# Under the names by which the loader looks for them.
+shared_libraries() {
+  local folders=("$prefix/usr/lib/$triplet") runtime=$prefix/runtime/usr/lib/$triplet
+  [ ! -d "$runtime" ] || folders+=("$runtime")
+  find "${folders[@]}" -maxdepth 1 -regextype posix-extended \
+    -regex '.*/(libkokkos[a-z]*\.so\.[0-9]+\.[0-9]+|[^/]*\.so\.[0-9]+)'
+}
+
 # Each folder gets its name last, so that an interrupted run is not taken for a finished one.
 if [ ! -d "$prefix" ]; then
   read_index
@@ -93,6 +102,8 @@ fi
 
 if [ "${2:-}" = --link-args ]; then
   link_args
+elif [ "${2:-}" = --libraries ]; then
+  shared_libraries
 elif [ "${2:-}" = --hip ] && [ ! -d "$prefix/hip" ]; then
   read_index
   unpack "$prefix/hip.part" libamdhip64-dev/sid

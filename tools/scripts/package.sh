@@ -17,6 +17,40 @@ consume_with_cmake() {
   run_consumer "$scratch/cmake"
 }
 
+# From a clone, with a Kokkos of the consumer's own.
+consume_with_fetchcontent() {
+  cmake -G Ninja -S "$scratch/consumer" -B "$scratch/fetching" "-DCMAKE_PREFIX_PATH=$build/kokkos/usr" \
+    "-DLATKIT_REPOSITORY=file://$root" "-DLATKIT_COMMIT=$(git -C "$root" rev-parse HEAD)" \
+    "-DCMAKE_EXE_LINKER_FLAGS=$(debian_link_flags)"
+  run_consumer "$scratch/fetching"
+}
+
+# Its CMake package does not know the C runtime that is unpacked beside it.
+debian_link_flags() {
+  [ ! -d "$build/kokkos" ] || "$scripts/debian-kokkos.sh" "$build/kokkos" --link-args | xargs
+}
+
+consume_with_c() {
+  local flags ranks
+  read -ra flags < <(PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig pkg-config --cflags --libs latkit-c)
+  "${CC:-cc}" -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror "$scratch/consumer/consumer.c" \
+    "${flags[@]}" "-Wl,-rpath,$(dirname "$(find "$scratch/prefix" -name liblatkit.so)")" -lm \
+    -o "$scratch/c-consumer"
+  for ranks in 1 2 3 4; do on_ranks "$ranks" 1 "$scratch/c-consumer" "$scratch"; done
+  # Host memory then takes the way of a build for GPUs.
+  LATKIT_TRANSPORT=staged on_ranks 2 1 "$scratch/c-consumer" "$scratch"
+}
+
+# With nothing but the core's dependencies, as on a cluster.
+consume_with_headers_alone() {
+  share_kokkos "$build" "$scratch/bare"
+  meson setup "$scratch/bare" "$root" -Dauto_features=disabled "--prefix=$scratch/bare-prefix" \
+    "-Dkokkos=${LATKIT_KOKKOS:-auto}"
+  meson install -C "$scratch/bare" --quiet
+  diff -r "$root/include/latkit" "$scratch/bare-prefix/include/latkit"
+  [ ! -e "$scratch/bare-prefix/bin" ]
+}
+
 consume_with_wrap() {
   cp -r "$scratch/consumer" "$scratch/wrapping"
   mkdir "$scratch/wrapping/subprojects"
@@ -35,20 +69,24 @@ consume_with_archive() {
   tar -xf "$build"/meson-dist/*.tar.gz -C "$scratch/source" --strip-components=1
   share_kokkos "$build" "$scratch/archive"
   meson setup "$scratch/archive" "$scratch/source" -Doptimization=0 "-Dkokkos=${LATKIT_KOKKOS:-auto}"
+  if grep -qE -e '-Werror|-march=native' "$scratch/archive/compile_commands.json"; then
+    die "an install has -Werror or -march=native without asking"
+  fi
   with_huge_pages ninja -C "$scratch/archive" examples/02_solver_memory
   on_ranks 2 1 "$scratch/archive/examples/02_solver_memory"
 }
 
-# Nothing outside the scratch folder is written, so the prefix in latkit.pc is set to match.
+# Nothing outside the scratch folder is written, so the prefix in the .pc files is set to match.
 install_into_scratch() {
-  local staged
+  local staged name
   meson install -C "$build" --no-rebuild --quiet --destdir "$scratch/staged"
   staged=$(dirname "$(find "$scratch/staged" -type d -name bin)")
   mv "$staged" "$scratch/prefix"
   mkdir -p "$scratch/prefix/lib/pkgconfig"
-  sed "s|^prefix=.*|prefix=$scratch/prefix|" "$(find "$scratch/prefix" -name latkit.pc)" \
-    >"$scratch/latkit.pc"
-  mv "$scratch/latkit.pc" "$scratch/prefix/lib/pkgconfig"
+  for name in latkit.pc latkit-c.pc; do
+    sed "s|^prefix=.*|prefix=$scratch/prefix|" "$(find "$scratch/prefix" -name "$name")" >"$scratch/$name"
+    mv "$scratch/$name" "$scratch/prefix/lib/pkgconfig"
+  done
   "$scratch/prefix/bin/latkit" --version
   [ -s "$scratch/prefix/share/man/man1/latkit.1" ]
 }
@@ -57,13 +95,13 @@ dev_package() {
   local way status=0
   local -A jobs_by_way
   configure cmake git
-  compile latkit
+  compile all
   export_mpi_env
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   install_into_scratch
   cp -r "$root/tests/package" "$scratch/consumer"
-  for way in meson cmake wrap archive; do
+  for way in meson cmake fetchcontent wrap archive c headers_alone; do
     "consume_with_$way" >"$scratch/$way.log" 2>&1 &
     jobs_by_way[$way]=$!
   done

@@ -23,11 +23,15 @@ is_present() { # PACKAGE
     libomp-22-dev) has_header omp.h clang++-22 ;;
     libopenblas0-pthread) PATH=$PATH:/sbin ldconfig -p | grep -F libopenblas.so.0 ;;
     libzfp1) PATH=$PATH:/sbin ldconfig -p | grep -F libzfp.so.1 ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
+    python3-dev) [ -f "$(python_headers)/Python.h" ] ;;
     python3-pip) python3 -m pip --version ;;
     python3-numpy) /usr/bin/python3 -c 'import numpy' || python3 -c 'import numpy' ;;
     *) have "$1" ;;
   esac >/dev/null 2>&1
 }
+
+python_headers() { python3 -c 'import sysconfig; print(sysconfig.get_path("include"))'; }
 
 has_module() { pkg-config --exists "$1"; }
 

@@ -36,7 +36,7 @@ dev_test_with() { # sanitizers|mpich|minimal [MESON TEST ARGS]
       export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
       ;;
     mpich) need mpich libmpich-dev && use_other_build "$1" -Dmpi=mpich ;;
-    minimal) use_other_build "$1" -Dauto_features=disabled ;;
+    minimal) use_other_build "$1" -Dauto_features=disabled -Dcli=enabled -Dliblatkit=enabled ;;
     *) usage_error "test-with takes sanitizers, mpich or minimal" ;;
   esac
   # MPICH never yields a core, and the sanitizers need the memory.
@@ -80,7 +80,7 @@ dev_fuzz() { # [TARGET...]
 
 dev_demo() {
   local example=examples/01_save_and_load
-  configure
+  without_tests=1 configure
   compile "$example" latkit
   export_mpi_env
   scratch=$(mktemp -d)
@@ -94,8 +94,12 @@ dev_demo() {
 }
 
 dev_bench() {
-  configure libopenblas0-pthread libzfp1
-  compile latkit-bench
+  without_tests=1 configure libopenblas0-pthread libzfp1
   export_mpi_env
+  if [ "$*" = python ]; then
+    compile bench/libcpp-calls.so
+    dev_python "$root/bench/python_calls.py" "$build/bench/libcpp-calls.so"
+  fi
+  compile latkit-bench
   python3 "$root/bench/report.py" --build "$build" --cores "$cores" "$@"
 }

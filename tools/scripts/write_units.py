@@ -1,9 +1,9 @@
 """Write the translation units for clang-tidy and the GPU compile checks.
 
-Parsing Kokkos takes most of the time, so there are just two units: the tests, and all other
-programs. Names at file scope must therefore differ within each. Each NAME.cpp
-gets a NAME.flags, one argument a line, taken from Meson's compile commands. The units' paths are
-printed with the largest first, each ended by a NUL.
+Parsing Kokkos takes most of the time, so there are just three units: the tests, the Python module,
+and all other programs. Names at file scope must therefore differ within each. Each NAME.cpp gets a
+NAME.flags, one argument a line, taken from Meson's compile commands. The units' paths are printed
+with the largest first, each ended by a NUL.
 
 usage: write_units.py ROOT BUILD_FOLDER OUT_FOLDER
 """
@@ -13,15 +13,19 @@ import os
 import re
 import shlex
 import sys
+import sysconfig
 from collections import defaultdict
 from pathlib import Path
 
-FOLDERS = ["tests", "bench", "examples", "tools"]
+FOLDERS = ["tests", "bench", "examples", "tools", "bindings"]
 # Between them, the units must show the tools both forms of each kernel, and the SIMD code.
 LEFT_OUT = {"tests": {"-DLATKIT_NO_SIMD"}, "programs": {"-DLATKIT_NO_SIMD", "-DLATKIT_GPU_FORMS"}}
 
 
 def unit_of(relative: str) -> str:
+    # That file is the module's only one with Kokkos's headers, and has none of Python's.
+    if relative.startswith("bindings/python/") and not relative.endswith("/ranks.cpp"):
+        return "python"
     return "tests" if relative.endswith("_test.cpp") else "programs"
 
 
@@ -44,7 +48,7 @@ def sources_of(compiled: Path) -> list[Path]:
 
 def flags_of(commands: list[dict[str, str]]) -> list[str]:
     """Merge the commands' include folders, macros and warnings; a macro keeps its first value."""
-    flags = {}
+    flags: dict[Path | str, str] = {}
     for command in commands:
         words = iter(shlex.split(command["command"]))
         for word in words:
@@ -75,7 +79,10 @@ def main() -> None:
         # A file that Meson does not build, such as a sample project's, borrows everyone's flags.
         own = [c for s in units[name] for c in commands[s]]
         flags = flags_of(own or [c for s in sources for c in commands[s]])
-        flags = [flag for flag in flags if flag not in LEFT_OUT[name]]
+        flags = [flag for flag in flags if flag not in LEFT_OUT.get(name, ())]
+        if name == "python":
+            folders = [sysconfig.get_path("include"), build / "python-tools/nanobind/include"]
+            flags += [f"-isystem\n{folder}" for folder in folders]
         (out / f"{name}.flags").write_text("".join(f"{f}\n" for f in flags), encoding="utf-8")
         print(out / f"{name}.cpp", end="\0")
 

@@ -1,0 +1,372 @@
+/* latkit's C interface; docs/guide/c.md shows its use. Link with liblatkit.
+ *
+ * - A function that can fail returns a status, and leaves its cause in latkit_last_message(). No
+ *   exception crosses this interface. After a failure, a handle that was to be made is NULL.
+ * - A function that takes a communicator, a lattice, or a handle made from one is collective, and
+ *   fails on all ranks alike, unless it is marked local. The caller starts MPI for those.
+ * - The first call that needs Kokkos starts it, unless it is running.
+ * - Every call blocks. It waits for the GPU before it starts, and its results are then complete.
+ * - Any thread may call, if MPI's thread level allows that. The calls run one at a time.
+ * - Handles may be freed in any order, and after MPI or Kokkos has stopped. Freeing NULL does
+ *   nothing. */
+#ifndef LATKIT_H
+#define LATKIT_H
+
+#include <mpi.h>
+#include <stddef.h> /* NOLINT(modernize-deprecated-headers): this is C */
+#include <stdint.h> /* NOLINT(modernize-deprecated-headers) */
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-use-using, modernize-redundant-void-arg, readability-identifier-naming) */
+
+/* ---- Errors, progress, and the end of the program. All of these are local. ---- */
+
+typedef enum {
+  LATKIT_OK = 0,
+  LATKIT_ERROR_USAGE,   /* wrong arguments, or the path holds nothing of the expected kind */
+  LATKIT_ERROR_FORMAT,  /* a file's text or geometry makes no sense */
+  LATKIT_ERROR_CORRUPT, /* stored data is missing, has the wrong size or fails its checksum */
+  LATKIT_ERROR_IO,      /* the storage or MPI refused, or the progress callback stopped the call */
+  LATKIT_ERROR_MEMORY   /* an allocation failed */
+} latkit_status;
+
+/* These three describe this thread's last call that returned a status, until its next one. */
+
+/* "PATH: CAUSE", or the cause alone; empty after a success. */
+char const* latkit_last_message(void);
+/* The file or folder that the message concerns; empty if there is none. */
+char const* latkit_last_path(void);
+/* What the user should know but did not stop the call, such as a stale index. They are numbered
+ * from 0, and NULL follows the last. */
+char const* latkit_last_notice(int number);
+
+/* Is told this rank's bytes of file so far. A result other than 0 stops the call on all ranks. */
+typedef int (*latkit_progress)(int64_t done, int64_t total, void* context);
+/* Sets the callback of this thread's later calls on eigenvector sets, gauge files and the codec;
+ * NULL removes it. */
+void latkit_set_progress(latkit_progress callback, void* context);
+
+/* "major.minor.patch". */
+char const* latkit_version(void);
+/* What the library was built for: "cpu", "cuda" or "hip". */
+char const* latkit_backend(void);
+/* The number of the GPU that this process uses, or -1 in a build for CPUs. */
+latkit_status latkit_device_number(int* number);
+
+/* Stops Kokkos if latkit started it, and never MPI. Kokkos cannot start again. Whoever stops it,
+ * all handles then lose their contents, as if they had been freed; freeing is still allowed. */
+void latkit_finalize(void);
+
+/* Options, which are joined by `|`. Each function names those that it takes, and refuses others. */
+enum {
+  LATKIT_NO_VERIFY = 1 << 0,     /* no checksum stops a load */
+  LATKIT_KEEP_16BIT = 1 << 1,    /* keep the 16-bit parts of eigenvectors as they are stored */
+  LATKIT_LEGACY_ORDER = 1 << 2,  /* GPT wrote the set between April and September 2020 */
+  LATKIT_NO_SYNC = 1 << 3,       /* do not wait for the disk: safe from a killed job only */
+  LATKIT_NO_OVERWRITE = 1 << 4,  /* refuse to replace what is at the path */
+  LATKIT_OPTIMAL_BASIS = 1 << 5, /* the basis is fitted to all vectors, and is not their first */
+  LATKIT_AS_FLOAT = 1 << 6,      /* a field set stores the field's doubles as floats */
+  LATKIT_BEST = 1 << 7           /* the codec's slower preset, for a smaller stream */
+};
+
+/* In place of a number of vectors. */
+enum { LATKIT_ALL = -1 };
+
+/* ---- Lattices ---- */
+
+typedef struct latkit_lattice latkit_lattice;
+
+/* Each array has an entry for each axis. Zeros are the defaults. */
+typedef struct {
+  int checkerboard[5]; /* 1 on the axes that count towards a site's parity */
+  int ranks[5];        /* the ranks along each axis; latkit chooses where an entry is 0 */
+  int granularity[5];  /* boxes are cut at multiples of this, such as a block size */
+  int const* position; /* this rank's place in the grid of ranks; by default axis 0 is fastest */
+} latkit_lattice_options;
+
+typedef struct {
+  int axes;
+  int extents[5];
+  int checkerboard[5];
+  int ranks[5];
+  int origin[5];        /* of this rank's box */
+  int local_extents[5]; /* of this rank's box */
+  int64_t sites;        /* in this rank's box */
+  int64_t odd_sites;    /* among those; 0 without a checkerboard */
+  int rank;             /* this one's number on the lattice */
+} latkit_lattice_info;
+
+/* Shares a lattice among the ranks of `comm`, which it duplicates. It has 4 axes, or 5 for
+ * eigenvectors. `options` may be NULL. */
+latkit_status latkit_lattice_create(MPI_Comm comm, int axes, int const* extents,
+                                    latkit_lattice_options const* options,
+                                    latkit_lattice** lattice);
+/* Local. */
+latkit_status latkit_lattice_describe(latkit_lattice const* lattice, latkit_lattice_info* info);
+void latkit_lattice_free(latkit_lattice* lattice);
+
+/* ---- The caller's memory ---- */
+
+typedef enum {
+  LATKIT_FLOAT32 = 1,
+  LATKIT_FLOAT64,
+  LATKIT_COMPLEX64,  /* two floats, aligned to 8 bytes */
+  LATKIT_COMPLEX128, /* two doubles, aligned to 16 bytes */
+  LATKIT_BYTE        /* anything else, for a field set */
+} latkit_type;
+
+typedef enum { LATKIT_HOST = 0, LATKIT_DEVICE } latkit_memory;
+
+/* The SIMD layout of Grid and GPT; see docs/guide/solver-layouts.md. */
+typedef struct {
+  int lanes[5]; /* along each of the lattice's axes */
+  int order[5]; /* the lattice's axes, fastest first */
+} latkit_grid_layout;
+
+/* This rank's part of a field. Without `grid` it is a dense array [sites][components], with the
+ * sites of this rank's box in the order that has axis 0 fastest. Zeros are the defaults. */
+typedef struct {
+  void* data;
+  latkit_type type;
+  int64_t sites; /* is checked against the lattice or the selection */
+  int components;
+  latkit_memory memory;
+  latkit_grid_layout const* grid; /* only for the functions on eigenvectors */
+  void* const* pieces; /* with `grid`, in place of `data`: arrays that share the components */
+  int piece_count;
+} latkit_field;
+
+/* ---- Compressed eigenvectors ----
+ * Their lattice has the axes x, y, z, t with a checkerboard, and a fifth one last or first. A fine
+ * vector is a field of 12 complex components on the odd sites. The fields of one list agree in
+ * type and memory, and all or none of them have a `grid`. */
+
+typedef struct latkit_eigen latkit_eigen;
+
+typedef struct {
+  int extents[5];   /* x, y, z, t, s; zeros if the set does not record them */
+  int block[5];     /* x, y, z, t, s */
+  int basis_size;   /* basis vectors, which GPT calls nkeep */
+  int fp32_vectors; /* how many of them are stored in 32 bits */
+  int vectors;
+  int eigenvalues;
+  int has_optimal_basis; /* and so is always loaded whole */
+} latkit_cevec_info;
+
+typedef struct {
+  int block[5]; /* along the lattice's axes */
+  int basis_size;
+  int vectors;
+  int eigenvalue_count;
+  double const* eigenvalues; /* they live as long as the handle's contents */
+} latkit_eigen_info;
+
+/* What the small files of the set at `path` say. */
+latkit_status latkit_cevec_describe(MPI_Comm comm, char const* path, latkit_cevec_info* info);
+
+/* Loads the first `nmax` vectors of a set, or LATKIT_ALL, into the GPU's memory if there is one.
+ * Takes LATKIT_NO_VERIFY, LATKIT_KEEP_16BIT and LATKIT_LEGACY_ORDER. */
+latkit_status latkit_cevec_load(char const* path, latkit_lattice const* lattice, int nmax,
+                                int flags, latkit_eigen** eigen);
+
+/* Saves a set atomically. `layout` has the files along x, y, z and t, or is NULL for one a rank.
+ * `fp32_vectors` of the basis keep 32 bits, or LATKIT_ALL. Takes LATKIT_NO_SYNC and
+ * LATKIT_NO_OVERWRITE. */
+latkit_status latkit_cevec_save(char const* path, latkit_eigen const* eigen, int const* layout,
+                                int fp32_vectors, int flags);
+
+/* A set in the caller's memory. Its fields are LATKIT_COMPLEX64, and both lists have a `grid` or
+ * neither has. */
+typedef struct {
+  latkit_lattice const* lattice;
+  latkit_lattice const* coarse_lattice; /* a site for each block, and no checkerboard */
+  latkit_field const* basis;            /* fine vectors */
+  int basis_size;
+  latkit_field const* coarse; /* each has a component for each basis vector of the set */
+  int vectors;
+  double* eigenvalues; /* on the host */
+  int eigenvalue_count;
+} latkit_cevec_fields;
+
+/* Loads as many of a set's first vectors and eigenvalues as `fields` has room for. Takes
+ * LATKIT_NO_VERIFY and LATKIT_LEGACY_ORDER. */
+latkit_status latkit_cevec_load_fields(char const* path, latkit_cevec_fields const* fields,
+                                       int flags);
+
+/* Like latkit_cevec_save. It also takes LATKIT_OPTIMAL_BASIS, which the set then records. */
+latkit_status latkit_cevec_save_fields(char const* path, latkit_cevec_fields const* fields,
+                                       int const* layout, int fp32_vectors, int flags);
+
+/* Compresses `count` fine vectors, each with an eigenvalue, to `basis_size` basis vectors in blocks
+ * of `block`. `errors` is NULL, or gets each vector's relative error. Takes
+ * LATKIT_OPTIMAL_BASIS. */
+latkit_status latkit_eigen_compress(latkit_lattice const* lattice, int const* block,
+                                    latkit_field const* vectors, double const* eigenvalues,
+                                    int count, int basis_size, int flags, double* errors,
+                                    latkit_eigen** eigen);
+
+/* Local. */
+latkit_status latkit_eigen_describe(latkit_eigen const* eigen, latkit_eigen_info* info);
+
+/* Sets each of the `count` fine vectors `x` to the sum of v (v^dagger b) / eigenvalue, over the
+ * first `modes` eigenvectors v or LATKIT_ALL. `x` has the type, memory and kind of layout of `b`,
+ * and may be `b`. */
+latkit_status latkit_eigen_deflate(latkit_eigen const* eigen, latkit_field const* x,
+                                   latkit_field const* b, int count, int modes);
+
+/* Sets `count` fine `vectors` to the eigenvectors from number `first` on. */
+latkit_status latkit_eigen_reconstruct(latkit_eigen const* eigen, latkit_field const* vectors,
+                                       int count, int first);
+
+void latkit_eigen_free(latkit_eigen* eigen);
+
+/* ---- Field sets ----
+ * Their lattices have 4 axes. A name may repeat, and then means the last field that has it. A
+ * name's `length` is its bytes, which may hold nulls, or 0 for those up to its first null. */
+
+typedef struct latkit_fields latkit_fields;
+/* Some sites of a lattice. A sparse field has a row for each, in ascending order. */
+typedef struct latkit_selection latkit_selection;
+
+typedef enum {
+  LATKIT_READ,
+  LATKIT_CREATE,  /* refuses a set that exists */
+  LATKIT_REPLACE, /* an old set stays until the first flush */
+  LATKIT_APPEND   /* creates the set if there is none */
+} latkit_mode;
+
+typedef struct {
+  int64_t count; /* fields, with repeated names */
+  int layout[4]; /* files along x, y, z and t */
+} latkit_fields_info;
+
+typedef struct {
+  int extents[4];
+  int is_sparse;
+  int64_t sites;      /* that are stored, on all ranks */
+  int64_t site_bytes; /* 0 if no site is stored */
+} latkit_stored_field;
+
+/* Opens a set. A new one needs `layout`, the files along x, y, z and t; otherwise that may be NULL.
+ * Takes LATKIT_NO_SYNC. */
+latkit_status latkit_fields_open(MPI_Comm comm, char const* path, latkit_mode mode,
+                                 int const* layout, int flags, latkit_fields** fields);
+/* Local. */
+latkit_status latkit_fields_describe(latkit_fields const* fields, latkit_fields_info* info);
+/* Local. The name of field `number`, from 0; it is good until the next write or the close. `length`
+ * may be NULL. */
+latkit_status latkit_fields_name(latkit_fields const* fields, int64_t number, char const** name,
+                                 size_t* length);
+/* Local. Sets `found` to 1 or 0. */
+latkit_status latkit_fields_contains(latkit_fields const* fields, char const* name, size_t length,
+                                     int* found);
+
+/* For a reader: what is stored of one field. */
+latkit_status latkit_fields_inspect(latkit_fields* fields, char const* name, size_t length,
+                                    latkit_stored_field* stored);
+/* For a reader: the sites that a field stores. With LATKIT_NO_VERIFY they are not confirmed by
+ * reading the whole field, which suits a caller who reads that next. */
+latkit_status latkit_fields_selection(latkit_fields* fields, char const* name, size_t length,
+                                      latkit_lattice const* lattice, int flags,
+                                      latkit_selection** selection);
+/* Reads the sites of `selection`, which must all be stored. With NULL it reads all sites, and sets
+ * those that are not stored to zero. Takes LATKIT_AS_FLOAT. */
+latkit_status latkit_fields_read(latkit_fields* fields, char const* name, size_t length,
+                                 latkit_lattice const* lattice, latkit_selection const* selection,
+                                 latkit_field const* field, int flags);
+/* Appends a field: a sparse one on `selection`, or a dense one with NULL. Takes LATKIT_AS_FLOAT. */
+latkit_status latkit_fields_write(latkit_fields* fields, char const* name, size_t length,
+                                  latkit_lattice const* lattice, latkit_selection const* selection,
+                                  latkit_field const* field, int flags);
+/* Makes every field written so far durable. */
+latkit_status latkit_fields_flush(latkit_fields* fields);
+/* Flushes, and lets go of the set even if that fails. Closing again does nothing. */
+latkit_status latkit_fields_close(latkit_fields* fields);
+/* Local. Closes a set that is open, for a job that is failing. Where that would wait for other
+ * ranks or replace an old set, it leaves the set as a crash would: whole up to its last flush. */
+void latkit_fields_abandon(latkit_fields* fields);
+/* Closes a set that is open, which is collective for a writer, and discards any error. */
+void latkit_fields_free(latkit_fields* fields);
+
+/* `sites` has `count` numbers of sites in this rank's box, in ascending order. */
+latkit_status latkit_selection_create(latkit_lattice const* lattice, int64_t const* sites,
+                                      int64_t count, latkit_selection** selection);
+/* Local. This rank's sites, which live as long as the handle's contents. */
+latkit_status latkit_selection_sites(latkit_selection const* selection, int64_t const** sites,
+                                     int64_t* count);
+void latkit_selection_free(latkit_selection* selection);
+
+/* ---- Gauge files ----
+ * Links are a complex field on 4 axes whose 36 components are [direction][row][column]. */
+
+typedef enum { LATKIT_NERSC, LATKIT_ILDG, LATKIT_SCIDAC /* only read */ } latkit_gauge_format;
+
+typedef struct {
+  latkit_gauge_format format;
+  int extents[4];
+  int bits;           /* of each real number */
+  int rows;           /* that are stored of each link */
+  int configurations; /* only a LIME file can have several */
+} latkit_gauge_info;
+
+/* What a file states of one of its configurations, from 0. */
+latkit_status latkit_gauge_describe(MPI_Comm comm, char const* path, int configuration,
+                                    latkit_gauge_info* info);
+/* Loads one configuration, and checks the checksum, plaquette and link trace that the file states.
+ * Takes LATKIT_NO_VERIFY. */
+latkit_status latkit_gauge_load(char const* path, latkit_lattice const* lattice,
+                                latkit_field const* links, int configuration, int flags);
+/* Saves atomically, with 32 or 64 `bits`, and 3 `rows` or for NERSC 2. Takes LATKIT_NO_SYNC and
+ * LATKIT_NO_OVERWRITE. */
+latkit_status latkit_gauge_save(char const* path, latkit_lattice const* lattice,
+                                latkit_field const* links, latkit_gauge_format format, int bits,
+                                int rows, int flags);
+/* The mean of Re tr / 3 over all plaquettes. */
+latkit_status latkit_plaquette(latkit_lattice const* lattice, latkit_field const* links,
+                               double* plaquette);
+
+/* ---- The error-bounded codec. All of these are local, and need no MPI. ---- */
+
+typedef struct latkit_stream latkit_stream;
+
+/* A dense array of real or complex numbers. */
+typedef struct {
+  void* data;
+  latkit_type type;
+  int axes;           /* from 1 to 8 */
+  int64_t extents[8]; /* the fastest first */
+  latkit_memory memory;
+  int components; /* at each point, and faster than any axis; 0 means 1 */
+} latkit_array;
+
+typedef enum {
+  LATKIT_ABSOLUTE, /* the largest error; 0 is lossless */
+  LATKIT_RELATIVE, /* the largest error, over the range of the values */
+  LATKIT_PSNR      /* the least peak signal-to-noise ratio, in decibels */
+} latkit_bound;
+
+/* Compresses an array to within `value` of the kind `bound`. `fill` is NULL, or a value that comes
+ * back exactly. Takes LATKIT_BEST. */
+latkit_status latkit_compress(latkit_array const* array, latkit_bound bound, double value,
+                              double const* fill, int flags, latkit_stream** stream);
+/* The stream's bytes, on the host. They live as long as the handle's contents. */
+latkit_status latkit_stream_bytes(latkit_stream const* stream, void const** bytes, size_t* size);
+void latkit_stream_free(latkit_stream* stream);
+
+/* Sets the type, axes, extents and components of `array` to those of the stream in `bytes`. */
+latkit_status latkit_decompressed_shape(void const* bytes, size_t size, latkit_array* array);
+/* Fills `array` with the stream's values. `origin` is NULL, or has an entry for each axis; `array`
+ * is then the box that starts there, and only the bricks that touch it are decoded. */
+latkit_status latkit_decompress(void const* bytes, size_t size, int64_t const* origin,
+                                latkit_array const* array);
+
+/* NOLINTEND(modernize-use-using, modernize-redundant-void-arg, readability-identifier-naming) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,61 @@
+"""Fast files and deflation for lattice codes: GPT's eigenvectors, Qlattice's field sets, gauge files and a codec.
+
+Each rank holds its own part of a field, as an array whose first axis is the site, with x fastest. A call that
+takes a path or a lattice is collective over `comm`, by default all ranks, and raises the same error on each.
+"""
+
+from pathlib import Path as _Path
+
+try:
+    from . import _core
+except ImportError as _error:
+    if not any(_Path(__file__).with_name("_libraries").glob("ld-linux*")):
+        raise
+    raise ImportError(
+        "this latkit was built with Debian's unpacked Kokkos, which needs a newer C runtime than this Python has. "
+        "Start Python as `latkit-python ARGUMENTS`, or as `tools/dev python ARGUMENTS` in latkit's checkout. "
+        "To do without that, reinstall with your own Kokkos in CMAKE_PREFIX_PATH, or with access to Kokkos's "
+        "repository."
+    ) from _error
+
+from . import gpt, qlat
+from .codec import compress, decompress
+from .eigen import Eigenvectors, compress_eigenvectors, load_cevec, save_cevec
+from .errors import CorruptError, Error, FormatError, IoError, OutOfMemoryError, UnknownFieldError, UsageError
+from .fields import FieldSet, StoredField, open_fields
+from .gauge import Links, load_gauge, plaquette, save_gauge
+from .inspection import info, verify
+from .lattice import Lattice
+
+__version__: str = _core.version
+#: What this build computes on: "cpu", "cuda" or "hip".
+backend: str = _core.backend
+
+__all__ = [
+    "CorruptError",
+    "Eigenvectors",
+    "Error",
+    "FieldSet",
+    "FormatError",
+    "IoError",
+    "Lattice",
+    "Links",
+    "OutOfMemoryError",
+    "StoredField",
+    "UnknownFieldError",
+    "UsageError",
+    "backend",
+    "compress",
+    "compress_eigenvectors",
+    "decompress",
+    "gpt",
+    "info",
+    "load_cevec",
+    "load_gauge",
+    "open_fields",
+    "plaquette",
+    "qlat",
+    "save_cevec",
+    "save_gauge",
+    "verify",
+]
