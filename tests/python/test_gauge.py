@@ -1,5 +1,7 @@
 """Gauge files, against their own bytes and a plaquette in NumPy."""
 
+import resource
+
 import latkit
 import numpy as np
 import pytest
@@ -60,8 +62,13 @@ def test_errors(folder):
     with pytest.raises(latkit.UsageError, match="lattice"):
         latkit.plaquette(links)
     latkit.save_gauge(folder / "links", links, lattice, sync=False)
-    with pytest.raises(latkit.IoError):
-        latkit.save_gauge(folder / ("long" * 100), links, lattice)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(latkit.IoError, match="too large"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+            latkit.save_gauge(folder / "other", links, lattice)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     with pytest.raises(latkit.Error, match="links"):
         latkit.load_gauge(folder / "links", latkit.Lattice([4, 4, 4, 4]))
     flip_bit(folder / "links", -1)

@@ -7,6 +7,7 @@ import builtins
 import importlib
 import logging
 import math
+import os
 from collections.abc import Iterable
 from types import TracebackType
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _core, fields
-from ._arguments import PathLike, encoded, flags
+from ._arguments import PathLike, flags
 from ._runtime import reported
 from .errors import UsageError
 from .lattice import Lattice
@@ -110,7 +111,7 @@ class Fields:
         rows = _arrays.field(_arrays.readable(np.asarray(field)))
         with reported("writing", lattice.rank == 0):
             _core.fields_write(
-                self._set._handle, encoded(name), lattice._handle, selection, rows, flags(as_float=as_float)
+                self._set._handle, os.fsencode(name), lattice._handle, selection, rows, flags(as_float=as_float)
             )
         sites = _qlat().glb_sum(field.n_elems) if is_sparse else math.prod(lattice.extents)
         site_bytes = field.multiplicity * field.sizeof_m // (2 if as_float else 1)
