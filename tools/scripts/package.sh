@@ -36,6 +36,9 @@ consume_with_c() {
   "${CC:-cc}" -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror "$scratch/consumer/consumer.c" \
     "${flags[@]}" "-Wl,-rpath,$(dirname "$(find "$scratch/prefix" -name liblatkit.so)")" -lm \
     -o "$scratch/c-consumer"
+  # shellcheck disable=SC2016  # these are Markdown's quotes
+  sed -n '/^```c$/,/^```$/{/^```/!p}' "$root/docs/guide/c.md" |
+    "${CC:-cc}" -std=c11 -Wall -Werror -x c - "${flags[@]}" -o "$scratch/c-guide"
   for ranks in 1 2 3 4; do on_ranks "$ranks" 1 "$scratch/c-consumer" "$scratch"; done
   # Host memory then takes the way of a build for GPUs.
   LATKIT_TRANSPORT=staged on_ranks 2 1 "$scratch/c-consumer" "$scratch"
