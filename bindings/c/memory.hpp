@@ -98,7 +98,7 @@ inline Fields checked_fields(Communicator const& comm, latkit_field const* first
       if (!are_alike(field, fields[0])) refuse("fields differ in their type, memory or layout");
     }
   });
-  latkit_field const sample = fields.empty() ? latkit_field{} : fields[0];
+  latkit_field const sample = fields.empty() ? latkit_field{.type = LATKIT_BYTE} : fields[0];
   comm.require_same(
       detail::digest(count, sample.type, sample.memory, sample.components, sample.grid != nullptr),
       "the number of fields, or their type, components, memory or layout");
@@ -109,7 +109,7 @@ inline Fields checked_fields(Communicator const& comm, latkit_field const* first
 template <class Work>
   requires std::invocable<Work const&, Host>
 void on_space_of(latkit_memory memory, Work const& work) {
-  if (memory == LATKIT_DEVICE) {
+  if (memory == LATKIT_DEVICE) {  // NOLINT(bugprone-branch-clone): only a CPU has one space
     work(Device());
   } else {
     work(Host());

@@ -79,7 +79,7 @@ nb::bytes compress(Array const& array, int bound, double value, std::optional<do
 }
 
 std::tuple<int, Extents, int> decompressed_shape(Array const& stream) {
-  latkit_array shape{};
+  latkit_array shape{.type = LATKIT_BYTE};
   checked([&] { return latkit_decompressed_shape(stream.data(), stream.held.nbytes(), &shape); });
   return {shape.type, Extents(shape.extents, shape.extents + shape.axes), shape.components};
 }
