@@ -286,7 +286,9 @@ TEST_SUITE("gauge") {
       });
       CHECK(events.allocations.empty());
       CHECK(events.copies == staging_copies(4));
-      CHECK(events.kernels.size() == (world_size() == 1 ? 4 : 12));
+      // On a CPU, the one face that the plaquette needs travels without packing or unpacking.
+      std::size_t const with_messages = detail::CpuForms<Exec> ? 10 : 12;
+      CHECK(events.kernels.size() == (world_size() == 1 ? 4 : with_messages));
       for (auto const& name : events.kernels) CHECK(name.starts_with("latkit::"));
     }
   }
