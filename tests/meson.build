@@ -84,6 +84,10 @@ foreach ranks : [1, 2, 3, 4]
   rank_env += {ranks.to_string(): env}
 endforeach
 
+# Long runs that `tools/dev test` leaves out unless asked; each also runs on other rank counts.
+slow = ['every-call-3', 'every-call-4', 'fields-crash-1', 'fields-crash-4', 'cluster-4',
+  'two-jobs-4', 'gpu-fields-4', 'gpu-cevec-4', 'gpu-cevec-forms-4', 'gpu-cevec-faults-1']
+
 # The suite 'gpu' runs the GPU forms: on a GPU, or else on teams of CPU threads.
 gpu_tests = executable('latkit-gpu-tests', latkit_source, device_sources,
   on_gpu ? 'codec/bricks_test.cpp' : [],
@@ -108,8 +112,9 @@ foreach ranks, threads : threads_by_ranks
     if suite in ['every-call', 'cevec-faults'] and ranks.to_int() > (suite == 'every-call' ? 1 : 2)
       continue
     endif
-    test(f'gpu-@suite@-@ranks@', mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
-      env: env, suite: 'gpu', timeout: 300)
+    name = f'gpu-@suite@-@ranks@'
+    test(name, mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
+      env: env, suite: name in slow ? ['gpu', 'slow'] : 'gpu', timeout: 300)
   endforeach
 endforeach
 
@@ -142,8 +147,9 @@ foreach ranks, env : rank_env
     in_memory.set('TMPDIR', '/dev/shm')
   endif
   foreach suite : device_suites + other_suites
-    test(f'@suite@-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
-      env: suite in syncing ? in_memory : env, timeout: 300)
+    name = f'@suite@-@ranks@'
+    test(name, mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=' + suite],
+      env: suite in syncing ? in_memory : env, suite: name in slow ? 'slow' : [], timeout: 300)
   endforeach
   foreach name : ['02_solver_memory', '03_compress_and_deflate', '05_plaquette_and_force']
     test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)

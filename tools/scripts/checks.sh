@@ -31,7 +31,7 @@ check_python() {
 }
 
 # One queue for all checks, so that no core waits for the longest unit of each. The caller may
-# name a unit in $left_out.
+# give a pattern for some in $left_out.
 check_units() { # tidy|cuda|hip|budgets...
   local check unit
   for check; do
@@ -39,7 +39,7 @@ check_units() { # tidy|cuda|hip|budgets...
       while IFS= read -r -d '' unit; do
         [ "$check" != budgets ] || [[ $unit == */programs.cpp ]] || continue
         [ "$check" = tidy ] || [[ $unit != */python.cpp ]] || continue
-        [ "$unit" = "${left_out:-}" ] || printf '%s\0' "$check" "$build/kokkos" "$unit"
+        [[ $unit =~ ${left_out:-^$} ]] || printf '%s\0' "$check" "$build/kokkos" "$unit"
       done || exit
   done | xargs -0 -r -n 3 -P "$jobs" "$scripts/check-unit.sh"
 }
@@ -89,9 +89,10 @@ dev_lint() {
   [ ${#failed[@]} = 0 ] || die "lint failed: ${failed[*]}"
 }
 
-dev_gpu_check() { # [--quick] [cuda|hip|budgets]...
+dev_gpu_check() { # [--quick|--no-tests] [cuda|hip|budgets]...
   local backend left_out ready=() status=0
-  [ "${1:-}" != --quick ] || { left_out=$build/units/cuda/tests.cpp && shift; }
+  [ "${1:-}" != --quick ] || { left_out='/cuda/tests\.cpp$' && shift; }
+  [ "${1:-}" != --no-tests ] || { left_out='/tests\.cpp$' && shift; }
   [ $# != 0 ] || set -- cuda hip budgets
   for backend; do
     [[ $backend =~ ^(cuda|hip|budgets)$ ]] ||

@@ -22,7 +22,7 @@ dev_test() {
   rm -f "$build"/meson-logs/testlog*.json
   configure python3-numpy
   # With arguments, Meson builds just what the chosen tests need.
-  [ $# != 0 ] || { compile meson-test-prereq && set -- --no-rebuild; }
+  [ $# != 0 ] || { compile meson-test-prereq && set -- --no-rebuild --no-suite slow; }
   # Many tests wait for a launcher or a disk, so a second one has a core to run on.
   MESON_TESTTHREADS=${MESON_TESTTHREADS:-2} meson test -C "$build" --print-errorlogs "$@"
 }
