@@ -80,14 +80,14 @@ enum { LATKIT_ALL = -1 };
 typedef struct latkit_lattice latkit_lattice;
 
 /* Each array has an entry for each axis. Zeros are the defaults. */
-typedef struct {
+typedef struct latkit_lattice_options {
   int checkerboard[5]; /* 1 on the axes that count towards a site's parity */
   int ranks[5];        /* the ranks along each axis; latkit chooses where an entry is 0 */
   int granularity[5];  /* boxes are cut at multiples of this, such as a block size */
   int const* position; /* this rank's place in the grid of ranks; by default axis 0 is fastest */
 } latkit_lattice_options;
 
-typedef struct {
+typedef struct latkit_lattice_info {
   int axes;
   int extents[5];
   int checkerboard[5];
@@ -121,14 +121,14 @@ typedef enum {
 typedef enum { LATKIT_HOST = 0, LATKIT_DEVICE } latkit_memory;
 
 /* The SIMD layout of Grid and GPT; see docs/guide/solver-layouts.md. */
-typedef struct {
+typedef struct latkit_grid_layout {
   int lanes[5]; /* along each of the lattice's axes */
   int order[5]; /* the lattice's axes, fastest first */
 } latkit_grid_layout;
 
 /* This rank's part of a field. Without `grid` it is a dense array [sites][components], with the
  * sites of this rank's box in the order that has axis 0 fastest. Zeros are the defaults. */
-typedef struct {
+typedef struct latkit_field {
   void* data;
   latkit_type type;
   int64_t sites; /* is checked against the lattice or the selection */
@@ -146,7 +146,7 @@ typedef struct {
 
 typedef struct latkit_eigen latkit_eigen;
 
-typedef struct {
+typedef struct latkit_cevec_info {
   int extents[5];   /* x, y, z, t, s; zeros if the set does not record them */
   int block[5];     /* x, y, z, t, s */
   int basis_size;   /* basis vectors, which GPT calls nkeep */
@@ -156,7 +156,7 @@ typedef struct {
   int has_optimal_basis; /* and so is always loaded whole */
 } latkit_cevec_info;
 
-typedef struct {
+typedef struct latkit_eigen_info {
   int block[5]; /* along the lattice's axes */
   int basis_size;
   int vectors;
@@ -180,7 +180,7 @@ latkit_status latkit_cevec_save(char const* path, latkit_eigen const* eigen, int
 
 /* A set in the caller's memory. Its fields are LATKIT_COMPLEX64, and both lists have a `grid` or
  * neither has. */
-typedef struct {
+typedef struct latkit_cevec_fields {
   latkit_lattice const* lattice;
   latkit_lattice const* coarse_lattice; /* a site for each block, and no checkerboard */
   latkit_field const* basis;            /* fine vectors */
@@ -238,12 +238,12 @@ typedef enum {
   LATKIT_APPEND   /* creates the set if there is none */
 } latkit_mode;
 
-typedef struct {
+typedef struct latkit_fields_info {
   int64_t count; /* fields, with repeated names */
   int layout[4]; /* files along x, y, z and t */
 } latkit_fields_info;
 
-typedef struct {
+typedef struct latkit_stored_field {
   int extents[4];
   int is_sparse;
   int64_t sites;      /* that are stored, on all ranks */
@@ -304,7 +304,7 @@ void latkit_selection_free(latkit_selection* selection);
 
 typedef enum { LATKIT_NERSC, LATKIT_ILDG, LATKIT_SCIDAC /* only read */ } latkit_gauge_format;
 
-typedef struct {
+typedef struct latkit_gauge_info {
   latkit_gauge_format format;
   int extents[4];
   int bits;           /* of each real number */
@@ -333,7 +333,7 @@ latkit_status latkit_plaquette(latkit_lattice const* lattice, latkit_field const
 typedef struct latkit_stream latkit_stream;
 
 /* A dense array of real or complex numbers. */
-typedef struct {
+typedef struct latkit_array {
   void* data;
   latkit_type type;
   int axes;           /* from 1 to 8 */
