@@ -7,6 +7,25 @@
 
 namespace latkit::detail {
 
+template <Accessor A>
+struct ClearRows {
+  A field;
+  int components;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
+    SiteRef<A> const site(field, row);
+    for (int c = 0; c < components; ++c) memset(static_cast<void*>(&site[c]), 0, sizeof(site[c]));
+  }
+};
+
+/// Queues setting rows to zero bytes, for a field that a file fills only in part.
+template <ExecutionSpace Exec, PlanOperand F>
+void clear_rows(Exec const& exec, F const& field, std::int64_t rows) {
+  Kokkos::parallel_for(
+      "latkit::io::clear", Range<Exec>(exec, 0, rows),
+      ClearRows<OperandAccessor<F>>{operand_accessor(field), operand_components(field)});
+}
+
 /// What the windows of a transfer allocate. Later transfers among the same ranks may use it again.
 template <ExecutionSpace Exec>
 struct WindowState {

@@ -80,8 +80,26 @@ struct BoxCopy {
   for (std::size_t i = before; i < patches.size(); ++i) patches[i].to.first += first_row;
 }
 
+/// The few boxes that the points of `whole` make, from number `first` up to `end`.
+inline std::vector<WideBox> boxes_of_range(WideBox const& whole, std::int64_t first,
+                                           std::int64_t end) {
+  std::vector<WideBox> boxes;
+  for (std::int64_t point = first; point < end; point += boxes.back().volume()) {
+    // The largest box from here: whole along the first axes, and as long as fits on the next.
+    WideBox box{whole.point(point), WideCoord::filled(1)};
+    for (int axis = 0; axis < max_axes; ++axis) {
+      std::int64_t const room = whole.origin[axis] + whole.extents[axis] - box.origin[axis];
+      std::int64_t const slices = std::min(room, (end - point) / box.volume());
+      box.extents[axis] = static_cast<int>(slices);
+      if (slices < whole.extents[axis]) break;
+    }
+    boxes.push_back(box);
+  }
+  return boxes;
+}
+
 /// The patches that bring the sites numbered from `first` up to `end` in the lattice's global
-/// order, as files hold them, to rows from 0 on. Such a range is a few boxes.
+/// order, as files hold them, to rows from 0 on.
 [[gnu::cold]] inline std::vector<Patch> fetch_in_global_order(WideLattice const& lattice,
                                                               Parity parity, std::int64_t first,
                                                               std::int64_t end) {
@@ -91,19 +109,8 @@ struct BoxCopy {
     return site < all.size() ? whole.index(all.point(site)) : whole.volume();
   };
   std::vector<Patch> patches;
-  std::int64_t const end_point = point_number(end);
-  for (std::int64_t point = point_number(first); point < end_point;) {
-    // The largest box from here: whole along the first axes, and as long as fits on the next.
-    WideBox box{whole.point(point), WideCoord::filled(1)};
-    for (int axis = 0; axis < max_axes; ++axis) {
-      std::int64_t const room = lattice.extents[axis] - box.origin[axis];
-      std::int64_t const slices = std::min(room, (end_point - point) / box.volume());
-      box.extents[axis] = static_cast<int>(slices);
-      if (slices < lattice.extents[axis]) break;
-    }
+  for (WideBox const& box : boxes_of_range(whole, point_number(first), point_number(end)))
     append_box(patches, lattice, parity, box, all.index(box.origin) - first);
-    point += box.volume();
-  }
   return patches;
 }
 

@@ -4,36 +4,12 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
+#include <latkit/io/detail/number_bytes.hpp>
 #include <latkit/io/fields/detail/part_io.hpp>
 #include <latkit/io/fields/detail/rows.hpp>
 #include <latkit/io/fields/detail/shares.hpp>
 
 namespace latkit::detail::fieldset {
-
-inline void widen_floats(std::span<std::byte const> floats, std::byte* doubles) {
-  for (std::size_t i = 0; i < floats.size() / sizeof(float); ++i) {
-    float narrow = 0;
-    std::memcpy(&narrow, floats.data() + i * sizeof(float), sizeof(float));
-    double const value = narrow;
-    std::memcpy(doubles + i * sizeof(double), &value, sizeof(double));
-  }
-}
-
-/// Returns whether a finite double has become infinite.
-inline bool narrow_doubles(std::span<std::byte> floats, std::byte const* doubles) {
-  constexpr double largest = std::numeric_limits<double>::max();
-  constexpr double rounds_to_infinity = 0x1.ffffffp127;
-  std::int64_t too_large = 0;
-  for (std::size_t i = 0; i < floats.size() / sizeof(float); ++i) {
-    double value = 0;
-    std::memcpy(&value, doubles + i * sizeof(double), sizeof(double));
-    auto const narrow = static_cast<float>(value);
-    std::memcpy(floats.data() + i * sizeof(float), &narrow, sizeof(float));
-    double const size = std::abs(value);
-    too_large += (size >= rounds_to_infinity ? 1 : 0) - (size > largest ? 1 : 0);
-  }
-  return too_large != 0;
-}
 
 /// Where a reader or writer keeps its windows' buffers: for a device and for the host, until Kokkos
 /// is finalised.

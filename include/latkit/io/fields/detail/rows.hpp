@@ -66,17 +66,6 @@ constexpr bool is_made_of_doubles() {
   }
 }
 
-template <Accessor A>
-struct ClearRows {
-  A field;
-  int components;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t row) const {
-    SiteRef<A> const site(field, row);
-    for (int c = 0; c < components; ++c) memset(static_cast<void*>(&site[c]), 0, sizeof(site[c]));
-  }
-};
-
 /// `field` has the rows that `placement` describes.
 template <Direction Way, ExecutionSpace Exec, PlanOperand F>
 AnyRows placed_rows(Exec const& exec, F const& field, Placement const& placement, bool as_float,
@@ -101,8 +90,7 @@ AnyRows placed_rows(Exec const& exec, F const& field, Placement const& placement
   };
   if constexpr (Way == Direction::load) {
     rows.clear = [=, sites = placement.lattice.local_box().volume()] {
-      Kokkos::parallel_for("latkit::fields::clear", Range<Exec>(exec, 0, sites),
-                           ClearRows<OperandAccessor<F>>{operand_accessor(field), components});
+      clear_rows(exec, field, sites);
     };
   }
   return rows;

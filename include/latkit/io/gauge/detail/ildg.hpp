@@ -1,7 +1,7 @@
 // The records around the links of an ILDG or SciDAC file.
 #pragma once
 
-#include <latkit/io/gauge/detail/lime.hpp>
+#include <latkit/io/detail/lime.hpp>
 #include <latkit/io/gauge/detail/nersc.hpp>
 #include <set>
 
@@ -15,7 +15,6 @@ struct SummedRecord {
   io::GaugeChecksum checksum;
 };
 
-inline constexpr std::string_view xml_prolog = R"(<?xml version="1.0" encoding="UTF-8"?>)";
 /// The record text that holds GaugeMetadata's entries.
 inline constexpr std::string_view entries_tag = "latkitEntries";
 
@@ -86,14 +85,7 @@ class LimeContents {
   }
 
   std::string text(std::optional<LimeRecord> const& record) const {
-    if (!record) return {};
-    if (record->bytes > max_text_bytes) {
-      fail_unsupported(file_.path(), "the record ", quote(record->type), " at byte ",
-                       record->offset, " has more than ", max_text_bytes, " bytes");
-    }
-    std::string contents = file_.read_text(record->offset, record->bytes);
-    contents.erase(contents.find_last_not_of('\0') + 1);
-    return contents;
+    return record ? read_lime_text(file_, *record) : std::string();
   }
 
   std::string tag_problem(LimeRecord const& record, std::string_view tag,

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <latkit/io/detail/stray_bytes.hpp>
 #include <latkit/io/gauge/detail/payload.hpp>
-#include <latkit/io/gauge/detail/stray_bytes.hpp>
 #include <map>
 
 namespace latkit::detail::gauge {

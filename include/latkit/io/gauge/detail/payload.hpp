@@ -9,6 +9,7 @@
 #include <cstring>
 #include <latkit/core/detail/simd.hpp>
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/detail/number_bytes.hpp>
 #include <latkit/io/detail/text.hpp>
 #include <latkit/io/gauge/info.hpp>
 #include <span>
@@ -22,19 +23,6 @@ using Link = LinkOf<double>;
 using SiteLinks = std::array<Link, 4>;
 
 inline constexpr int site_reals = 72;
-
-template <std::unsigned_integral Word>
-Word load_word(std::byte const* from, bool big_endian) {
-  Word word = 0;
-  std::memcpy(&word, from, sizeof(Word));
-  return big_endian ? Kokkos::byteswap(word) : word;
-}
-
-template <std::unsigned_integral Word>
-void store_word(std::byte* to, Word word, bool big_endian) {
-  if (big_endian) word = Kokkos::byteswap(word);
-  std::memcpy(to, &word, sizeof(Word));
-}
 
 template <class Real>
 [[gnu::always_inline]] inline void rebuild_third_row(LinkOf<Real>& link) {

@@ -1,11 +1,17 @@
-// Bytes that editors and transfers leave around a gauge file's contents.
+// Bytes that editors and transfers leave around a file's contents.
 #pragma once
 
 #include <latkit/io/detail/text.hpp>
-#include <latkit/io/gauge/info.hpp>
 #include <latkit/io/storage/detail/any_storage.hpp>
 
-namespace latkit::detail::gauge {
+namespace latkit::detail {
+
+/// A description of a file, with a place for what is untidy about it.
+template <class Info>
+concept NotesStrayBytes = requires(Info& info) {
+  info.notices.emplace_back();
+  info.other_contents.emplace_back();
+};
 
 inline constexpr std::int64_t max_text_bytes = 1 << 20;
 
@@ -24,8 +30,8 @@ inline bool is_stray_text(std::string const& text) {
 }
 
 /// Notes the `bytes` from `offset` on, which are `where`.
-inline void note_stray_bytes(io::GaugeFileInfo& info, AnyFile& file, std::int64_t offset,
-                             std::int64_t bytes, std::string_view where) {
+void note_stray_bytes(NotesStrayBytes auto& info, AnyFile& file, std::int64_t offset,
+                      std::int64_t bytes, std::string_view where) {
   std::string const name = concat(bytes, bytes == 1 ? " byte " : " bytes ", where);
   info.notices.push_back(concat(file.path(), ": has ", name, ", which latkit ignores"));
   if (bytes > max_text_bytes || !is_blank(file.read_text(offset, bytes))) {
@@ -33,4 +39,4 @@ inline void note_stray_bytes(io::GaugeFileInfo& info, AnyFile& file, std::int64_
   }
 }
 
-}  // namespace latkit::detail::gauge
+}  // namespace latkit::detail

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <array>
-#include <latkit/io/gauge/detail/payload.hpp>
-#include <latkit/io/gauge/detail/stray_bytes.hpp>
+#include <latkit/core/detail/sizes.hpp>
+#include <latkit/io/detail/number_bytes.hpp>
+#include <latkit/io/detail/stray_bytes.hpp>
 #include <vector>
 
-namespace latkit::detail::gauge {
+namespace latkit::detail {
 
 inline constexpr std::string_view lime_magic = "\x45\x67\x89\xAB";
 inline constexpr std::int64_t lime_header_bytes = 144;
@@ -45,7 +46,7 @@ inline bool is_stray(std::string const& rest, std::vector<LimeRecord> const& rec
 }
 
 /// Notes in `info` what is untidy.
-inline std::vector<LimeRecord> read_lime_records(AnyFile& file, io::GaugeFileInfo& info) {
+std::vector<LimeRecord> read_lime_records(AnyFile& file, NotesStrayBytes auto& info) {
   std::vector<LimeRecord> records;
   std::int64_t const size = file.size();
   std::int64_t at = find_lime_start(file).value_or(0);
@@ -80,6 +81,17 @@ inline std::vector<LimeRecord> read_lime_records(AnyFile& file, io::GaugeFileInf
   return records;
 }
 
+/// A text record, without the NULs at its end.
+inline std::string read_lime_text(AnyFile& file, LimeRecord const& record) {
+  if (record.bytes > max_text_bytes) {
+    fail_unsupported(file.path(), "the record ", quote(record.type), " at byte ", record.offset,
+                     " has more than ", max_text_bytes, " bytes");
+  }
+  std::string contents = file.read_text(record.offset, record.bytes);
+  contents.erase(contents.find_last_not_of('\0') + 1);
+  return contents;
+}
+
 enum class InMessage : std::uint16_t { first = 0x8000, middle = 0, last = 0x4000, alone = 0xC000 };
 
 inline std::string lime_header(std::string_view type, std::int64_t bytes, InMessage place) {
@@ -100,6 +112,8 @@ inline std::string lime_text_record(std::string_view type, std::string const& te
                                     InMessage place) {
   return lime_record(type, text + '\0', place);  // readers in C rely on the NUL
 }
+
+inline constexpr std::string_view xml_prolog = R"(<?xml version="1.0" encoding="UTF-8"?>)";
 
 /// What stands between <tag> and </tag>, trimmed. Real files are not always well formed.
 inline std::optional<std::string> xml_value(std::string const& text, std::string_view tag) {
@@ -150,4 +164,4 @@ inline std::string xml_unescaped(std::string_view markup) {
   return text;
 }
 
-}  // namespace latkit::detail::gauge
+}  // namespace latkit::detail
