@@ -17,6 +17,13 @@
 #include <latkit/io/cevec/shape.hpp>
 #include <latkit/io/cevec/verify.hpp>
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/field_files/convert.hpp>
+#include <latkit/io/field_files/info.hpp>
+#include <latkit/io/field_files/limits.hpp>
+#include <latkit/io/field_files/options.hpp>
+#include <latkit/io/field_files/reader.hpp>
+#include <latkit/io/field_files/selections.hpp>
+#include <latkit/io/field_files/writer.hpp>
 #include <latkit/io/fields/dump.hpp>
 #include <latkit/io/fields/limits.hpp>
 #include <latkit/io/fields/names.hpp>
