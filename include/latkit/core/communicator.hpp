@@ -102,6 +102,11 @@ class Communicator {
     }
   }
 
+  /// Gives every rank the `bytes` of rank `root`, where all have equally many. Collective.
+  void broadcast_in_place(std::span<std::byte> bytes, int root = 0) const {
+    broadcast_bytes(bytes.data(), bytes.size(), root);
+  }
+
   /// The errors of all ranks, in the order of the ranks; `mine` are this rank's. Collective.
   std::vector<Error> all_gather(std::vector<Error> const& mine) const {
     std::vector<Error> all;
