@@ -328,6 +328,82 @@ latkit_status latkit_gauge_save(char const* path, latkit_lattice const* lattice,
 latkit_status latkit_plaquette(latkit_lattice const* lattice, latkit_field const* links,
                                double* plaquette);
 
+/* ---- Qlattice's tables and point lists; see docs/guide/tables.md ----
+ * All ranks get what is loaded, and rank 0's is what is saved. Member M of the archive A.qar has
+ * the path A/M. Loads take LATKIT_NO_VERIFY, and saves take LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE.
+ */
+
+typedef struct latkit_table latkit_table;
+typedef struct latkit_points latkit_points;
+typedef struct latkit_archive latkit_archive;
+
+typedef enum {
+  LATKIT_TABLE_FLOAT64,
+  LATKIT_TABLE_FLOAT32,
+  LATKIT_TABLE_INT32,
+  LATKIT_TABLE_INT64
+} latkit_table_type;
+
+typedef struct latkit_table_axis {
+  char const* name;
+  int64_t size;
+  char const* const* labels; /* of the first entries */
+  int64_t label_count;
+} latkit_table_axis;
+
+/* A complex table's last axis is "re-im", of size 2 and with the labels "re" and "im". */
+typedef struct latkit_table_contents {
+  latkit_table_type type;
+  latkit_table_axis const* axes; /* the slowest first */
+  int axis_count;
+  void const* data; /* on the host */
+  size_t bytes;     /* is checked against the axes */
+} latkit_table_contents;
+
+typedef struct latkit_point_list {
+  int const* points; /* [count][4], as x, y, z, t */
+  int64_t count;
+  int const* extents; /* the lattice's four, or NULL: the text form does not record them */
+} latkit_point_list;
+
+latkit_status latkit_table_load(MPI_Comm comm, char const* path, int flags, latkit_table** table);
+/* Local. All that `contents` points to lives as long as the handle's contents. */
+latkit_status latkit_table_describe(latkit_table const* table, latkit_table_contents* contents);
+latkit_status latkit_table_save(MPI_Comm comm, char const* path,
+                                latkit_table_contents const* contents, int flags);
+void latkit_table_free(latkit_table* table);
+
+latkit_status latkit_points_load(MPI_Comm comm, char const* path, int flags,
+                                 latkit_points** points);
+/* Local. All that `list` points to lives as long as the handle's contents. */
+latkit_status latkit_points_describe(latkit_points const* points, latkit_point_list* list);
+/* `path` ends in .lati or .txt. */
+latkit_status latkit_points_save(MPI_Comm comm, char const* path, latkit_point_list const* list,
+                                 int flags);
+void latkit_points_free(latkit_points* points);
+
+/* Sets `rows`, on the host of every rank, to the values of `field` at the points, as
+ * [count][components]. The lattice has 4 axes, and all ranks pass the same list. */
+latkit_status latkit_points_gather(latkit_lattice const* lattice, latkit_field const* field,
+                                   latkit_point_list const* list, void* rows);
+/* The reverse. Other sites stay as they are, and a point that repeats gets its last row. */
+latkit_status latkit_points_scatter(latkit_lattice const* lattice, latkit_field const* field,
+                                    latkit_point_list const* list, void const* rows);
+
+/* Starts an archive, whose `path` ends in .qar. Nothing appears there until it is closed. */
+latkit_status latkit_archive_create(MPI_Comm comm, char const* path, int flags,
+                                    latkit_archive** archive);
+latkit_status latkit_archive_add_table(latkit_archive* archive, char const* name,
+                                       latkit_table_contents const* contents);
+latkit_status latkit_archive_add_points(latkit_archive* archive, char const* name,
+                                        latkit_point_list const* list);
+latkit_status latkit_archive_add_text(latkit_archive* archive, char const* name, char const* text,
+                                      size_t length);
+/* Adds an empty checkpoint.txt, and publishes the archive and its index. */
+latkit_status latkit_archive_close(latkit_archive* archive);
+/* Local. An archive that has not been closed is discarded. */
+void latkit_archive_free(latkit_archive* archive);
+
 /* ---- The error-bounded codec. All of these are local, and need no MPI. ---- */
 
 typedef struct latkit_stream latkit_stream;

@@ -46,5 +46,6 @@ using LatticeHandle = Owned<latkit_lattice, latkit_lattice_free>;
 void define_runtime(nb::module_& module);
 void define_arrays(nb::module_& module);
 void define_formats(nb::module_& module);
+void define_tables(nb::module_& module);
 
 }  // namespace latkit::python

@@ -54,5 +54,12 @@
 #include <latkit/io/storage/posix_lock.hpp>
 #include <latkit/io/storage/qar.hpp>
 #include <latkit/io/storage/zip.hpp>
+#include <latkit/io/tables/archive_writer.hpp>
+#include <latkit/io/tables/files.hpp>
+#include <latkit/io/tables/options.hpp>
+#include <latkit/io/tables/point_list.hpp>
+#include <latkit/io/tables/point_values.hpp>
+#include <latkit/io/tables/survey.hpp>
+#include <latkit/io/tables/table.hpp>
 #include <latkit/io/tuning_file.hpp>
 #include <latkit/io/verify_mode.hpp>

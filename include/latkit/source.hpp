@@ -24,6 +24,7 @@
 #include <latkit/io/fields/detail/calls.hpp>
 #include <latkit/io/gauge/detail/convert.hpp>
 #include <latkit/io/storage/posix.hpp>
+#include <latkit/io/tables/detail/calls.hpp>
 
 /// @cond
 namespace latkit::detail {

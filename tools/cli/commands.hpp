@@ -92,6 +92,9 @@ Outcome show_field_writers(Arguments const& arguments);
 bool is_brick_file(Arguments const& arguments);
 Outcome run_brick_command(Arguments const& arguments);
 
+bool is_table_file(Arguments const& arguments);
+Outcome run_table_command(Arguments const& arguments);
+
 bool is_gauge_file(Arguments const& arguments);
 Outcome run_gauge_command(Arguments const& arguments);
 

@@ -29,6 +29,18 @@ Outcome run_command(Arguments const& arguments) {
                     {"--configuration", arguments.configuration.has_value()}});
     return run_brick_command(arguments);
   }
+  if (is_table_file(arguments)) {
+    refuse_options(arguments, "tables and point lists",
+                   {{"--deep", arguments.deep},
+                    {"--last", arguments.last},
+                    {"--nmax", arguments.nmax.has_value()},
+                    {"--legacy-order", arguments.legacy_order},
+                    {"--two-rows", arguments.two_rows},
+                    {"--precision", arguments.precision != 64},
+                    {"--no-plaquette", arguments.no_plaquette},
+                    {"--configuration", arguments.configuration.has_value()}});
+    return run_table_command(arguments);
+  }
   if (command == "convert" || arguments.no_plaquette || arguments.configuration ||
       is_gauge_file(arguments)) {
     refuse_options(arguments, "gauge files",

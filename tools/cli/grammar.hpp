@@ -91,10 +91,12 @@ inline void define_field_set_commands(CLI::App& app, Arguments& arguments) {
 inline void define_gauge_options(CLI::App& app, CLI::App* convert, Arguments& arguments) {
   convert->add_option("DST", arguments.output, "The new file")->required();
   convert->add_option("--to", arguments.to, "The new file's format")
-      ->transform(CLI::IsMember({"nersc", "ildg"}, CLI::ignore_case))
+      ->transform(CLI::IsMember({"nersc", "ildg", "lat", "lati", "txt"}, CLI::ignore_case))
       ->required();
   convert->add_option("--precision", arguments.precision, "Bits of each number (default 64)")
       ->check(CLI::IsMember({32, 64}));
+  add_parsed(convert, "--number", "K", "Which table of an archive, from 0",
+             [&](std::string const& text) { arguments.number = parse_count("--number", text, 0); });
   convert->add_flag("--two-rows", arguments.two_rows, "For NERSC: leave out each link's third row");
   convert->add_flag("--no-verify", arguments.no_verify, "Go on although a check of PATH fails");
   convert->add_flag("--force", arguments.force, "Replace a file that exists");

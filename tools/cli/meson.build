@@ -1,7 +1,8 @@
 # The commands only call the library and print, so they are not optimised. The Python package
 # takes its reports from them.
 cli_commands = static_library('latkit-commands', 'dispatch.cpp', 'brick_commands.cpp',
-  'cevec_commands.cpp', 'fields_commands.cpp', 'gauge_commands.cpp', cpp_args: unity_args,
+  'cevec_commands.cpp', 'fields_commands.cpp', 'gauge_commands.cpp', 'table_commands.cpp',
+  cpp_args: unity_args,
   dependencies: [compile_dep, cli11_dep, json_dep], include_directories: tools_inc,
   override_options: ['optimization=0', 'unity=on', 'unity_size=8'])
 cli_main = files('main.cpp')

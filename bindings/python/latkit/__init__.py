@@ -26,6 +26,18 @@ from .fields import FieldSet, StoredField, open_fields
 from .gauge import Links, load_gauge, plaquette, save_gauge
 from .inspection import info, verify
 from .lattice import Lattice
+from .tables import (
+    PointList,
+    Table,
+    TableArchiveWriter,
+    load_points,
+    load_table,
+    point_table,
+    save_points,
+    save_table,
+    set_values_at_points,
+    values_at_points,
+)
 
 __version__: str = _core.version
 #: What this build computes on: "cpu", "cuda" or "hip".
@@ -41,7 +53,10 @@ __all__ = [
     "Lattice",
     "Links",
     "OutOfMemoryError",
+    "PointList",
     "StoredField",
+    "Table",
+    "TableArchiveWriter",
     "UnknownFieldError",
     "UsageError",
     "backend",
@@ -52,10 +67,17 @@ __all__ = [
     "info",
     "load_cevec",
     "load_gauge",
+    "load_points",
+    "load_table",
     "open_fields",
     "plaquette",
+    "point_table",
     "qlat",
     "save_cevec",
     "save_gauge",
+    "save_points",
+    "save_table",
+    "set_values_at_points",
+    "values_at_points",
     "verify",
 ]
