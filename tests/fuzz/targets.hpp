@@ -13,6 +13,7 @@
 #include <latkit/io/tuning_file.hpp>
 
 #include "seeds.hpp"
+#include "table_targets.hpp"
 
 namespace latkit::fuzz {
 
@@ -192,6 +193,9 @@ inline std::vector<Target> targets() {
       {"zip", zip, zip_seeds},
       {"nersc", gauge_file, [] { return std::vector{golden("gauge/2x1x1x2.nersc")}; }},
       {"lime", gauge_file, [] { return std::vector{golden("gauge/2x1x1x2.ildg")}; }},
+      {"table", table, table_seeds},
+      {"point-text", point_text, point_text_seeds},
+      {"table-archive", table_archive, table_archive_seeds},
       {"npy", npy, npy_seeds},
       {"bricks", bricks, brick_seeds},
       {"tuning", tuning, [] { return text_seeds("tuning-v1.txt"); }}};

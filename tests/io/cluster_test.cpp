@@ -43,6 +43,9 @@ TEST_SUITE("cluster") {
                         machine)
             .write(name, links);
         io::index_cevec(Exec(), MPI_COMM_WORLD, scratch / "cevec", {}, machine);
+        io::TableArchiveWriter archive(MPI_COMM_WORLD, scratch / "tables.qar", {}, machine);
+        archive.add(name, {});
+        archive.close();
         on_root([&] {
           Notices notices;
           io::save_brick_model(scratch / "model", *model, notices, {}, machine);

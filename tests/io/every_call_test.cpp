@@ -281,6 +281,37 @@ TEST_CASE("faults in the upkeep of field sets") {
             writing([&](Faulty const& s) { io::index_fields(MPI_COMM_WORLD, path, s); }));
 }
 
+TEST_CASE("faults in the calls on tables, point lists and their archives") {
+  Sweep sweep;
+  auto const table = io::Table::of({{"t", 2}}, std::array{1.5, -2.0});
+  io::PointList const list{{{1, 2, 3, 4}}};
+  on_root([&] { write_all(sweep.scratch / "t.lat", "old"); });
+  sweep.flips_bits = false;  // no checksum covers names, labels or text
+  sweep.run("save_table", writing([&](Faulty const& s) {
+              io::save_table(MPI_COMM_WORLD, sweep.scratch / "t.lat", table, {}, s);
+            }));
+  sweep.run("save_points", writing([&](Faulty const& s) {
+              io::save_points(MPI_COMM_WORLD, sweep.scratch / "p.txt", list, {}, s);
+            }));
+  sweep.run("load_points", [&](Faulty const& s) {
+    return detail::digest(io::load_points(MPI_COMM_WORLD, sweep.scratch / "p.txt", {}, s).points);
+  });
+  sweep.file_by_file = true;
+  for (std::string const name : {"old.lat", "t.lat"}) {
+    sweep.run("TableArchiveWriter", writing([&](Faulty const& s) {
+                io::TableArchiveWriter archive(MPI_COMM_WORLD, sweep.scratch / "a.qar", {}, s);
+                archive.add(name, table);
+                archive.close();
+              }));
+  }
+  sweep.run("load_table", [&](Faulty const& s) {
+    return xxh3(io::load_table(MPI_COMM_WORLD, sweep.scratch / "a/t.lat", {}, s).bytes());
+  });
+  sweep.run("verify_tables", [&](Faulty const& s) {
+    return require_ok(io::verify_tables(MPI_COMM_WORLD, sweep.scratch / "a.qar", s));
+  });
+}
+
 TEST_CASE("faults in the tuning cache and in model files") {
   Sweep sweep;
   Communicator const comm(MPI_COMM_WORLD);

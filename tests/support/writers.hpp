@@ -36,6 +36,7 @@ class Writers {
     }
     add_sets();
     add_files();
+    add_tables();
   }
 
   Writers(Writers const&) = delete;
@@ -138,6 +139,15 @@ class Writers {
                                       {.progress = progress}, {}, s)
                .notices;
          }});
+  }
+
+  void add_tables() {
+    all_.push_back({"save_table",
+                    [this](Path path, int g, Faulty const& s, Callback) {
+                      auto const table = io::Table::of({}, std::array{g});
+                      return io::save_table(comm_, path, table, {}, s).notices;
+                    },
+                    false, false});
   }
 
   MPI_Comm comm_;
