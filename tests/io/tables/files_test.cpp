@@ -13,7 +13,7 @@ namespace latkit::test {
 
 namespace {
 
-constexpr io::TableSaveOptions unsynced_table{.sync = false};
+io::TableSaveOptions const unsynced_table{.sync = false};
 
 io::Table random_table(Random& random) {
   auto const text = [&] {
