@@ -336,6 +336,7 @@ latkit_status latkit_plaquette(latkit_lattice const* lattice, latkit_field const
 typedef struct latkit_table latkit_table;
 typedef struct latkit_points latkit_points;
 typedef struct latkit_archive latkit_archive;
+typedef struct latkit_archive_cache latkit_archive_cache;
 
 typedef enum {
   LATKIT_TABLE_FLOAT64,
@@ -372,6 +373,14 @@ latkit_status latkit_table_describe(latkit_table const* table, latkit_table_cont
 latkit_status latkit_table_save(MPI_Comm comm, char const* path,
                                 latkit_table_contents const* contents, int flags);
 void latkit_table_free(latkit_table* table);
+
+/* A cache keeps the list of each archive's members, which a load otherwise reads again. The
+ * archives must not change while it lives. Making it is local. */
+latkit_status latkit_archive_cache_create(latkit_archive_cache** cache);
+latkit_status latkit_table_load_cached(MPI_Comm comm, char const* path,
+                                       latkit_archive_cache const* cache, int flags,
+                                       latkit_table** table);
+void latkit_archive_cache_free(latkit_archive_cache* cache);
 
 latkit_status latkit_points_load(MPI_Comm comm, char const* path, int flags,
                                  latkit_points** points);
