@@ -1,4 +1,5 @@
 // Tables, point lists and their archives, in the C interface.
+#include <latkit/io/storage/qar.hpp>
 #include <latkit/io/tables/archive_writer.hpp>
 #include <latkit/io/tables/detail/point_rows.hpp>
 #include <latkit/io/tables/files.hpp>
@@ -35,6 +36,10 @@ struct latkit_points : latkit::c::Handle<latkit::io::PointList> {
   using Handle::Handle;
 };
 
+struct latkit_archive_cache : latkit::c::Handle<latkit::io::QarStorage> {
+  using Handle::Handle;
+};
+
 struct latkit_archive : latkit::c::Handle<latkit::c::OpenArchive> {
   using Handle::Handle;
 };
@@ -58,6 +63,16 @@ std::span<T> array_at(T* first, std::int64_t count, char const* name) {
   if (count < 0) refuse(name, " has ", count, " entries");
   if (count == 0) return {};
   return {&required(first, name), static_cast<std::size_t>(count)};
+}
+
+LoadedTable with_description(io::Table table) {
+  LoadedTable loaded{std::move(table)};
+  for (io::TableAxis const& axis : loaded.table.axes()) {
+    auto& labels = loaded.labels.emplace_back();
+    for (std::string const& label : axis.labels) labels.push_back(label.c_str());
+    loaded.axes.push_back({axis.name.c_str(), axis.size, labels.data(), std::ssize(labels)});
+  }
+  return loaded;
 }
 
 /// Collective. Only rank 0 gets a copy.
@@ -139,16 +154,26 @@ using namespace latkit::c;
 
 latkit_status latkit_table_load(MPI_Comm comm, char const* path, int flags, latkit_table** table) {
   return make_handle(table, [&] {
-    LoadedTable loaded{
-        latkit::io::load_table(comm, required_text(path, "path"), table_load_options(flags))};
-    for (latkit::io::TableAxis const& axis : loaded.table.axes()) {
-      auto& labels = loaded.labels.emplace_back();
-      for (std::string const& label : axis.labels) labels.push_back(label.c_str());
-      loaded.axes.push_back({axis.name.c_str(), axis.size, labels.data(), std::ssize(labels)});
-    }
-    return loaded;
+    return with_description(
+        latkit::io::load_table(comm, required_text(path, "path"), table_load_options(flags)));
   });
 }
+
+latkit_status latkit_archive_cache_create(latkit_archive_cache** cache) {
+  return make_handle(cache, [] { return latkit::io::QarStorage(); });
+}
+
+latkit_status latkit_table_load_cached(MPI_Comm comm, char const* path,
+                                       latkit_archive_cache const* cache, int flags,
+                                       latkit_table** table) {
+  return make_handle(table, [&] {
+    return with_description(latkit::io::load_table(comm, required_text(path, "path"),
+                                                   table_load_options(flags),
+                                                   required(cache, "the cache").contents()));
+  });
+}
+
+void latkit_archive_cache_free(latkit_archive_cache* cache) { free_handle(cache); }
 
 latkit_status latkit_table_describe(latkit_table const* table, latkit_table_contents* contents) {
   return host_call([&] {

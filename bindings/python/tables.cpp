@@ -9,6 +9,7 @@ namespace latkit::python {
 namespace {
 
 using ArchiveHandle = Owned<latkit_archive, latkit_archive_free>;
+using CacheHandle = Owned<latkit_archive_cache, latkit_archive_cache_free>;
 using PointsHandle = Owned<latkit_points, latkit_points_free>;
 /// The name, the size and the labels.
 using AxisTuple = std::tuple<nb::bytes, std::int64_t, std::vector<nb::bytes>>;
@@ -44,9 +45,11 @@ void with_points(PointTuple const& points,
   checked([&] { return call(&list); });
 }
 
-nb::tuple load_table(Ranks const& ranks, nb::bytes const& path, int flags) {
+nb::tuple load_table(Ranks const& ranks, nb::bytes const& path, CacheHandle const* cache,
+                     int flags) {
   Owned<latkit_table, latkit_table_free> const table([&](latkit_table** made) {
-    return latkit_table_load(ranks.comm, path.c_str(), flags, made);
+    if (cache == nullptr) return latkit_table_load(ranks.comm, path.c_str(), flags, made);
+    return latkit_table_load_cached(ranks.comm, path.c_str(), cache->get(), flags, made);
   });
   latkit_table_contents contents{};
   checked([&] { return latkit_table_describe(table.get(), &contents); });
@@ -113,7 +116,13 @@ void define_archives(nb::module_& module) {
 }  // namespace
 
 void define_tables(nb::module_& module) {
-  module.def("table_load", load_table);
+  nb::class_<CacheHandle> const cache_class(module, "ArchiveCache");
+  module.def("archive_cache_create", [] {
+    return CacheHandle(
+        [](latkit_archive_cache** made) { return latkit_archive_cache_create(made); });
+  });
+  module.def("table_load", load_table, nb::arg("ranks"), nb::arg("path"), nb::arg("cache").none(),
+             nb::arg("flags"));
   module.def("table_save",
              [](Ranks const& ranks, nb::bytes const& path, TableTuple const& table, int flags) {
                with_table(table, [&](auto contents) {

@@ -6,7 +6,7 @@ These are small, so every rank holds the whole of one, and rank 0's is what is s
 
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import TracebackType
 from typing import Any
 
@@ -17,7 +17,8 @@ from . import _arrays, _core
 from ._arguments import PathLike, encoded, flags, per_axis
 from ._arrays import Array
 from ._runtime import Comm, ranks_of, reported
-from .errors import UsageError
+from .errors import CorruptError, UsageError
+from .inspection import info
 from .lattice import Lattice, handle_of
 
 # In the order of latkit_table_type.
@@ -142,7 +143,11 @@ def load_table(path: PathLike, *, comm: Comm | None = None, verify: bool = True)
         comm: By default all ranks.
         verify: Whether the checksum must be right.
     """
-    number_type, axes, numbers = _core.table_load(ranks_of(comm), encoded(path), flags(no_verify=not verify))
+    return _load(ranks_of(comm), path, None, verify)
+
+
+def _load(ranks: _core.Ranks, path: PathLike, cache: _core.ArchiveCache | None, verify: bool) -> Table:
+    number_type, axes, numbers = _core.table_load(ranks, encoded(path), cache, flags(no_verify=not verify))
     dtype = np.dtype(_REAL_TYPES[number_type])
     if dtype.kind == "f" and axes[-1:] == [_COMPLEX_AXIS]:
         dtype = np.result_type(dtype, np.complex64)
@@ -267,6 +272,43 @@ def set_values_at_points(
     if not np.can_cast(values.dtype, dtype, "safe" if dtype.kind == "i" else "same_kind"):
         raise UsageError(f"a field of {dtype} cannot take rows of {values.dtype}")
     _core.points_scatter(handle, _arrays.field(array), listed, _arrays.readable(values.astype(dtype, copy=False)))
+
+
+class TableArchive(Mapping[str, Table]):
+    """The tables of a .qar archive by name, in its order. Opening it and loading each table are collective.
+
+    Unlike `load_table`, it reads the list of members only once, so the archive must not change while it is in use.
+
+    Args:
+        path: The archive, or the folder that it stands for.
+        comm, verify: As for `load_table`.
+    """
+
+    def __init__(self, path: PathLike, *, comm: Comm | None = None, verify: bool = True) -> None:
+        self._folder = os.fsdecode(path).rstrip("/").removesuffix(".qar")
+        facts = info(f"{self._folder}.qar", comm=comm)
+        if facts["format"] != "qar":
+            raise UsageError(f"{self._folder}.qar: is not an archive of tables")
+        if verify and not facts["ok"]:
+            raise CorruptError("\n".join(f"{damage['path']}: {damage['cause']}" for damage in facts["damaged"]))
+        self._names = dict.fromkeys(member["name"] for member in facts["members"] if member["number"] is not None)
+        self._ranks = ranks_of(comm)
+        self._cache = _core.archive_cache_create()
+        self._verify = verify
+
+    def __getitem__(self, name: str) -> Table:
+        if name not in self._names:
+            raise KeyError(name)
+        return _load(self._ranks, f"{self._folder}/{name}", self._cache, self._verify)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 class TableArchiveWriter:
