@@ -29,6 +29,7 @@ from .lattice import Lattice
 from .tables import (
     PointList,
     Table,
+    TableArchive,
     TableArchiveWriter,
     load_points,
     load_table,
@@ -56,6 +57,7 @@ __all__ = [
     "PointList",
     "StoredField",
     "Table",
+    "TableArchive",
     "TableArchiveWriter",
     "UnknownFieldError",
     "UsageError",
