@@ -1,9 +1,11 @@
 """Tables, point lists, values at points, and archives."""
 
+import os
+
 import latkit
 import numpy as np
 import pytest
-from support import WORLD, flip_bit, random_complex, site_numbers
+from support import WORLD, flip_bit, on_root, random_complex, site_numbers
 
 DIMS = (4, 2, 3, 6)
 
@@ -77,6 +79,13 @@ def test_an_archive_appears_only_when_it_is_closed(folder):
     members = latkit.verify(folder / "job.qar")["members"]
     assert [member["name"] for member in members] == ["a.lat", "p.lati", "note.txt", "checkpoint.txt"]
     assert latkit.load_points(folder / "job" / "p.lati").points.tolist() == [[0, 1, 2, 3]]
+    tables = latkit.TableArchive(folder / "job.qar")
+    assert list(tables) == ["a.lat", "p.lati"] and tables["a.lat"].values.tolist() == [1.0]
+    assert tables.get("note.txt") is None
+    on_root(lambda: os.truncate(folder / "job.qar", 200))
+    with pytest.raises(latkit.CorruptError, match="truncated"):
+        latkit.TableArchive(folder / "job")
+    assert list(latkit.TableArchive(folder / "job", verify=False)) == ["a.lat"]
 
 
 def test_qlattice_archive_is_written_again(folder, fixtures):
