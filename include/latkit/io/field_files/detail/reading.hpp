@@ -40,7 +40,7 @@ inline std::vector<std::byte> read_array_alone(AnyStorage const& storage, Catalo
 class RecordReader {
  public:
   RecordReader(OpenFile const& file, Communicator const& comm, int number)
-      : file_(file), comm_(comm), number_(number) {
+      : meter(file.options.progress), file_(file), comm_(comm), number_(number) {
     comm.require_same(digest(number), "the number of a record");
     auto const& records = file.catalog.info.records;
     if (number < 0 || number >= std::ssize(records)) {
@@ -54,7 +54,7 @@ class RecordReader {
 
   io::FieldRecord about;
   StoredRecord record;
-  Meter meter{file_.options.progress};
+  Meter meter;
 
   template <class... Parts>
   [[noreturn]] void refuse(Parts const&... cause) const {
