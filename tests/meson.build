@@ -38,13 +38,16 @@ device_sources = files(
   'io/cevec/main_job_test.cpp',
   'io/fields/round_trip_test.cpp',
   'io/fields/fixtures_test.cpp',
+  'io/field_files/round_trip_test.cpp',
+  'io/field_files/fixtures_test.cpp',
   'io/tables/files_test.cpp',
   'io/every_call_test.cpp',
 )
 device_suites = ['lattice', 'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
-  'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures']
+  'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures',
+  'field-files', 'field-files-fixtures']
 
 other_sources = files(
   'core/core_test.cpp',
@@ -233,6 +236,12 @@ foreach group : ['GaugeCommands', 'RealGaugeFiles']
   test('cli-' + group.to_lower(), python,
     args: [files('cli/gauge_test.py'), mpirun.full_path(), latkit_cli,
       examples['05_plaquette_and_force'], group],
+    env: rank_env['2'], timeout: 300)
+endforeach
+
+foreach group : ['FieldFileCommands', 'RealFieldFiles']
+  test('cli-' + group.to_lower(), python,
+    args: [files('cli/field_files_test.py'), mpirun.full_path(), latkit_cli, group],
     env: rank_env['2'], timeout: 300)
 endforeach
 

@@ -3,6 +3,7 @@
 #include <latkit/io/fields/writer.hpp>
 
 #include "memory.hpp"
+#include "selection_handle.hpp"
 
 namespace latkit::c {
 
@@ -33,10 +34,6 @@ struct OpenSet {
 }  // namespace latkit::c
 
 struct latkit_fields : latkit::c::Handle<latkit::c::OpenSet> {
-  using Handle::Handle;
-};
-
-struct latkit_selection : latkit::c::Handle<latkit::Selection<4>> {
   using Handle::Handle;
 };
 

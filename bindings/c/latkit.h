@@ -328,6 +328,140 @@ latkit_status latkit_gauge_save(char const* path, latkit_lattice const* lattice,
 latkit_status latkit_plaquette(latkit_lattice const* lattice, latkit_field const* links,
                                double* plaquette);
 
+/* ---- The field files of Qlattice, GPT, QIO, Grid and Hadrons; see docs/guide/field-files.md ----
+ * The structs mirror those of latkit/io/field_files/, which describe each member. */
+
+typedef struct latkit_field_file latkit_field_file;
+typedef struct latkit_field_file_writer latkit_field_file_writer;
+
+typedef enum {
+  LATKIT_NUMBER_UNKNOWN = 0,
+  LATKIT_NUMBER_BYTES,
+  LATKIT_NUMBER_INT32,
+  LATKIT_NUMBER_INT64,
+  LATKIT_NUMBER_FLOAT32,
+  LATKIT_NUMBER_FLOAT64,
+  LATKIT_NUMBER_COMPLEX64,
+  LATKIT_NUMBER_COMPLEX128
+} latkit_number_type;
+
+typedef enum { LATKIT_ALL_SITES = 0, LATKIT_EVEN_SITES, LATKIT_ODD_SITES } latkit_sites;
+
+typedef enum {
+  LATKIT_RECORD_LATTICE,
+  LATKIT_RECORD_BOX,
+  LATKIT_RECORD_SELECTION,
+  LATKIT_RECORD_ARRAY
+} latkit_record_kind;
+
+/* What a file does not say of itself. Zeros are the defaults. */
+typedef struct latkit_field_file_options {
+  latkit_number_type type;
+  int little_endian;
+  latkit_sites parity;
+  int ls;
+  int fifth_axis_first;
+} latkit_field_file_options;
+
+/* All that it points to lives as long as the file's handle has its contents. */
+typedef struct latkit_record {
+  latkit_record_kind kind;
+  char const* name;
+  int axes;
+  int const* extents;
+  latkit_sites parity;
+  int parity_is_assumed;
+  int const* checkerboard; /* or NULL, as may be the next two and `eigenvalue` */
+  int const* box_origin;
+  int const* box_extents;
+  latkit_number_type type;
+  int64_t sites;
+  int64_t site_bytes;
+  int items;
+  char const* datatype;
+  char const* text;
+  double const* eigenvalue;
+  int spin; /* or -1, as may be `colour` */
+  int colour;
+} latkit_record;
+
+typedef struct latkit_field_file_info {
+  char const* format;
+  int records;
+  int vectors;
+  latkit_record vector; /* what each of those is */
+  double const* eigenvalues;
+  int eigenvalue_count;
+  char const* text;
+} latkit_field_file_info;
+
+/* Equal fields, on a lattice or else on a selection. */
+typedef struct latkit_record_fields {
+  latkit_field const* fields;
+  int count;
+  latkit_lattice const* lattice;
+  latkit_sites parity;
+  latkit_selection const* selection;
+  latkit_number_type type; /* by default that of the fields; integers come as LATKIT_BYTE */
+} latkit_record_fields;
+
+/* Zeros are the defaults, here and in the next. */
+typedef struct latkit_field_file_writer_options {
+  double const* eigenvalues;
+  int eigenvalue_count;
+  int const* layout;
+  int layout_axes;
+  int file_per_vector;
+  char const* text;
+} latkit_field_file_writer_options;
+
+typedef struct latkit_record_options {
+  int bits;
+  int items;
+  char const* datatype;
+  char const* name;
+  char const* text;
+  int is_solution; /* of a USQCD propagator: it has a `colour`, and a `spin` unless that is -1 */
+  int spin;
+  int colour;
+  int const* box_origin;
+  int const* box_extents;
+  int box_axes;
+  int axes;
+} latkit_record_options;
+
+/* Takes LATKIT_NO_VERIFY. `options` may be NULL, here and below. */
+latkit_status latkit_field_file_open(MPI_Comm comm, char const* path,
+                                     latkit_field_file_options const* options, int flags,
+                                     latkit_field_file** file);
+/* Local, as is the next. */
+latkit_status latkit_field_file_describe(latkit_field_file const* file,
+                                         latkit_field_file_info* info);
+latkit_status latkit_field_file_record(latkit_field_file const* file, int number,
+                                       latkit_record* record);
+/* Reads a record into one field. Qlattice's field selections are records of one int64. */
+latkit_status latkit_field_file_read(latkit_field_file const* file, int number,
+                                     latkit_record_fields const* field);
+latkit_status latkit_field_file_read_vectors(latkit_field_file const* file, int first,
+                                             latkit_record_fields const* fields);
+/* Every rank gets all `values`, on the host. `bytes` is checked against the record. */
+latkit_status latkit_field_file_read_array(latkit_field_file const* file, int number, void* values,
+                                           size_t bytes);
+void latkit_field_file_free(latkit_field_file* file);
+
+/* Starts a file of a `format` such as "gpt" or "hadrons". Nothing appears at `path` until it is
+ * committed. Takes LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. */
+latkit_status latkit_field_file_create(MPI_Comm comm, char const* path, char const* format,
+                                       latkit_field_file_writer_options const* options, int flags,
+                                       latkit_field_file_writer** writer);
+/* Appends a record for each field, or one for all in a format that interleaves vectors. */
+latkit_status latkit_field_file_write(latkit_field_file_writer* writer,
+                                      latkit_record_fields const* fields,
+                                      latkit_record_options const* options);
+latkit_status latkit_field_file_commit(latkit_field_file_writer* writer);
+/* Local. A file that has not been committed is discarded. */
+void latkit_field_file_writer_free(latkit_field_file_writer* writer);
+
 /* ---- Qlattice's tables and point lists; see docs/guide/tables.md ----
  * All ranks get what is loaded, and rank 0's is what is saved. Member M of the archive A.qar has
  * the path A/M. Loads take LATKIT_NO_VERIFY, and saves take LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE.

@@ -4,6 +4,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -26,6 +27,18 @@ bool is_contiguous(Array const& array) {
     expected *= static_cast<std::int64_t>(array.held.shape(axis));
   }
   return true;
+}
+
+/// As NumPy spells it; raw bytes if it is no plain number.
+std::string dtype_name(Array const& array) {
+  using Code = nb::dlpack::dtype_code;
+  auto const code = static_cast<Code>(array.held.dtype().code);
+  char const kind = code == Code::Int       ? 'i'
+                    : code == Code::UInt    ? 'u'
+                    : code == Code::Float   ? 'f'
+                    : code == Code::Complex ? 'c'
+                                            : 'V';
+  return kind + std::to_string(array.held.itemsize());
 }
 
 /// Field `number` of a stack. With several arrays, each is one piece of the field.
@@ -138,6 +151,7 @@ void define_arrays(nb::module_& module) {
                      auto const* const first = array.held.shape_ptr();
                      return Extents(first, first + array.held.ndim());
                    })
+      .def_prop_ro("dtype", dtype_name)
       .def_prop_ro("itemsize", [](Array const& array) { return array.held.itemsize(); })
       .def_prop_ro(
           "address",

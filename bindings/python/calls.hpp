@@ -41,11 +41,13 @@ class Owned {
 };
 
 using LatticeHandle = Owned<latkit_lattice, latkit_lattice_free>;
+using SelectionHandle = Owned<latkit_selection, latkit_selection_free>;
 
 /// Each adds its part of the module.
 void define_runtime(nb::module_& module);
 void define_arrays(nb::module_& module);
 void define_formats(nb::module_& module);
+void define_field_files(nb::module_& module);
 void define_tables(nb::module_& module);
 
 }  // namespace latkit::python

@@ -12,7 +12,6 @@ namespace {
 
 using EigenHandle = Owned<latkit_eigen, latkit_eigen_free>;
 using SetHandle = Owned<latkit_fields, latkit_fields_free>;
-using SelectionHandle = Owned<latkit_selection, latkit_selection_free>;
 using Ints = std::vector<int>;
 using Doubles = std::vector<double>;
 using FieldList = std::vector<FieldInArrays>;

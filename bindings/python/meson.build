@@ -48,6 +48,7 @@ ranks_library = static_library('latkit-ranks', 'ranks.cpp', include_directories:
 
 # Of each inline function the linker keeps the first copy, so the optimised libraries lead.
 interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp', 'tables.cpp',
+  'field_files.cpp',
   link_whole: [c_calls, latkit_library, ranks_library, cli_commands], link_with: nanobind_library,
   dependencies: [package_deps, nanobind_dep], cpp_args: unity_args, gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=1', 'unity=on'], kwargs: in_package)

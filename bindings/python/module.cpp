@@ -137,5 +137,6 @@ NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
   latkit::python::define_runtime(module);
   latkit::python::define_arrays(module);
   latkit::python::define_formats(module);
+  latkit::python::define_field_files(module);
   latkit::python::define_tables(module);
 }

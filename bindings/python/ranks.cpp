@@ -60,6 +60,8 @@ latkit_status inspect(Ranks const& ranks, Inspection const& request, std::string
     arguments.path = request.path;
     arguments.dims = request.dims;
     arguments.deep = request.deep;
+    if (!request.dims.empty()) arguments.given.emplace_back("--dims");
+    if (request.deep) arguments.given.emplace_back("--deep");
     json = cli::json_summary(arguments, cli::run_command(arguments));
   });
 }

@@ -91,7 +91,7 @@ class Commands(Case):
 
     def test_a_file_of_no_known_format_is_called_that(self):
         (self.tmp / "empty").touch()
-        self.assertIn("nor a field set, a gauge file", self.latkit("verify", self.tmp / "empty", status=2).stderr)
+        self.assertIn("nor anything else", self.latkit("verify", self.tmp / "empty", status=2).stderr)
 
     def test_dims_are_asked_for_and_never_guessed(self):
         bare = self.tmp / "bare"

@@ -12,6 +12,7 @@
 #include <latkit/io/gauge/survey.hpp>
 #include <latkit/io/tuning_file.hpp>
 
+#include "field_file_targets.hpp"
 #include "seeds.hpp"
 #include "table_targets.hpp"
 
@@ -193,6 +194,12 @@ inline std::vector<Target> targets() {
       {"zip", zip, zip_seeds},
       {"nersc", gauge_file, [] { return std::vector{golden("gauge/2x1x1x2.nersc")}; }},
       {"lime", gauge_file, [] { return std::vector{golden("gauge/2x1x1x2.ildg")}; }},
+      {"qlat-field", single_field_file, qlattice_field_seeds},
+      {"qlat-folder", qlattice_folder, qlattice_folder_seeds},
+      {"gpt-container", gpt_container, gpt_container_seeds},
+      {"scidac", single_field_file, scidac_seeds},
+      {"scidac-volumes", scidac_volumes, scidac_volume_seeds},
+      {"openqcd-spinor", single_field_file, openqcd_spinor_seeds},
       {"table", table, table_seeds},
       {"point-text", point_text, point_text_seeds},
       {"table-archive", table_archive, table_archive_seeds},

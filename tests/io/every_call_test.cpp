@@ -281,6 +281,29 @@ TEST_CASE("faults in the upkeep of field sets") {
             writing([&](Faulty const& s) { io::index_fields(MPI_COMM_WORLD, path, s); }));
 }
 
+TEST_CASE("faults in the calls on field files") {
+  using enum io::FieldFileFormat;
+  SomeLinks const some;
+  for (io::FieldFileWriterOptions const& options :
+       std::vector<io::FieldFileWriterOptions>{{.format = gpt, .layout = {1, 1, 1, 2}},
+                                               {.format = qlat_field},
+                                               {.format = scidac, .layout = {1, 1, 1, 2}}}) {
+    Sweep sweep;
+    std::string const path = sweep.scratch / "f";
+    io::save_field(Exec(), path, some.links, options, {.bits = 32});
+    sweep.flips_bits = false;  // no checksum covers the headers
+    sweep.file_by_file = options.format == scidac;
+    sweep.run("save_field", writing([&](Faulty const& s) {
+                io::save_field(Exec(), path, some.links, options, {}, s);
+              }));
+    sweep.run("load_field", [&](Faulty const& s) {
+      GaugeField<> const loaded("loaded", some.lattice);
+      io::load_field(Exec(), path, loaded, {}, s);
+      return fingerprint(loaded);
+    });
+  }
+}
+
 TEST_CASE("faults in the calls on tables, point lists and their archives") {
   Sweep sweep;
   auto const table = io::Table::of({{"t", 2}}, std::array{1.5, -2.0});

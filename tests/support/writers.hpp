@@ -36,6 +36,7 @@ class Writers {
     }
     add_sets();
     add_files();
+    add_field_files();
     add_tables();
   }
 
@@ -139,6 +140,18 @@ class Writers {
                                       {.progress = progress}, {}, s)
                .notices;
          }});
+  }
+
+  void add_field_files() {
+    for (auto const format : {io::FieldFileFormat::gpt, io::FieldFileFormat::scidac}) {
+      all_.push_back({detail::concat("save_field as ", to_string(format)),
+                      [this, format](Path path, int g, Faulty const& s, Callback progress) {
+                        return io::save_field(Exec(), path, links_[g],
+                                              {.format = format, .progress = progress}, {}, s)
+                            .notices;
+                      },
+                      format == io::FieldFileFormat::gpt});
+    }
   }
 
   void add_tables() {

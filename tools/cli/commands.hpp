@@ -31,10 +31,22 @@ struct BrickArguments {
   std::vector<std::int64_t> box_extents;
 };
 
+struct FieldFileArguments {
+  std::string type;
+  std::string parity;
+  std::optional<int> ls;
+  bool little_endian = false;
+  bool fifth_axis_first = false;
+  bool keep_order = false;
+  bool file_per_vector = false;
+};
+
 struct Arguments {
   MPI_Comm comm = MPI_COMM_WORLD;
   ProgressCallback progress;
   std::string command;
+  /// The long names of the options that were given.
+  std::vector<std::string> given;
   std::string path;
   std::string output;
   std::vector<int> dims;
@@ -61,10 +73,12 @@ struct Arguments {
   bool drop_tail = false;
   // For gauge files.
   std::string to;
-  int precision = 64;
+  /// 0 unless --precision is given.
+  int bits = 0;
   std::optional<int> configuration;
   bool two_rows = false;
   bool no_plaquette = false;
+  FieldFileArguments field_files;
   BrickArguments bricks;
 };
 
@@ -91,6 +105,9 @@ Outcome show_field_writers(Arguments const& arguments);
 
 bool is_brick_file(Arguments const& arguments);
 Outcome run_brick_command(Arguments const& arguments);
+
+bool is_field_file(Arguments const& arguments);
+Outcome run_field_file_command(Arguments const& arguments);
 
 bool is_table_file(Arguments const& arguments);
 Outcome run_table_command(Arguments const& arguments);

@@ -1,64 +1,93 @@
 // Which format's command is meant.
-#include "commands.hpp"
+#include <latkit/io/storage/posix.hpp>
+
+#include "field_file_options.hpp"
 #include "messages.hpp"
 
 namespace latkit::cli {
 namespace {
 
+using Names = std::initializer_list<std::string_view>;
+
+bool is_among(std::string_view name, Names names) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool has_any(Arguments const& arguments, Names options) {
+  return std::ranges::any_of(arguments.given,
+                             [&](std::string const& name) { return is_among(name, options); });
+}
+
 /// Refuses options that the format at PATH has no use for, so that none is silently ignored.
 void refuse_options(Arguments const& arguments, std::string_view format,
-                    std::vector<std::pair<std::string_view, bool>> const& options) {
-  for (auto const& [name, given] : options) {
-    if (given) refuse(arguments.path, name, " is not for ", format);
+                    std::initializer_list<Names> unused) {
+  for (std::string const& name : arguments.given) {
+    for (Names const& names : unused) {
+      if (is_among(name, names)) refuse(arguments.path, name, " is not for ", format);
+    }
   }
+}
+
+/// A file that another program would read is named as what it is.
+void refuse_foreign_file(Arguments const& arguments) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kinds{{
+      {"\x89HDF", "an HDF5 file"},
+      {"CDF", "a netCDF file"},
+      {"\x93NUMPY", "a NumPy array, which only \"compress\" takes"},
+      {"PK\3\4", "a zip archive; give the path of a set inside it, as if it were unpacked"},
+      {"\x1F\x8B", "compressed with gzip; unpack it first"},
+      {"(\xB5/\xFD", "compressed with zstd; unpack it first"},
+      {"<?xml", "an XML file"},
+  }};
+  Communicator(arguments.comm).on_root([&] {
+    auto const storage = detail::erase_storage(io::PosixStorage());
+    std::string const& path = arguments.path;
+    if (storage->kind(path) != PathKind::file || storage->status(path).is_special) return;
+    std::string const start = storage->open(path)->read_text(0, 8);
+    for (auto const& [magic, kind] : kinds) {
+      if (start.starts_with(magic)) detail::fail_unsupported(path, "is ", kind);
+    }
+  });
 }
 
 }  // namespace
 
 Outcome run_command(Arguments const& arguments) {
+  Names const of_sets{"--deep", "--last", "--legacy-order"};
+  Names const of_gauge{"--no-plaquette", "--configuration", "--two-rows"};
+  Names const of_field_files{"--type",        "--little-endian", "--parity",         "--ls",
+                             "--fifth-first", "--keep-order",    "--file-per-vector"};
   std::string const& command = arguments.command;
   if (command == "writers") return show_field_writers(arguments);
-  if (command == "compress" || command == "decompress" || command == "train" ||
-      !arguments.bricks.model.empty() || is_brick_file(arguments)) {
-    refuse_options(arguments, "brick streams",
-                   {{"--dims", !arguments.dims.empty()},
-                    {"--deep", arguments.deep},
-                    {"--last", arguments.last},
-                    {"--legacy-order", arguments.legacy_order},
-                    {"--no-plaquette", arguments.no_plaquette},
-                    {"--configuration", arguments.configuration.has_value()}});
+  if (is_among(command, {"compress", "decompress", "train"})) return run_brick_command(arguments);
+  if (!arguments.bricks.model.empty() || is_brick_file(arguments)) {
+    refuse_options(arguments, "brick streams", {{"--dims"}, of_sets, of_gauge, of_field_files});
     return run_brick_command(arguments);
   }
   if (is_table_file(arguments)) {
     refuse_options(arguments, "tables and point lists",
-                   {{"--deep", arguments.deep},
-                    {"--last", arguments.last},
-                    {"--nmax", arguments.nmax.has_value()},
-                    {"--legacy-order", arguments.legacy_order},
-                    {"--two-rows", arguments.two_rows},
-                    {"--precision", arguments.precision != 64},
-                    {"--no-plaquette", arguments.no_plaquette},
-                    {"--configuration", arguments.configuration.has_value()}});
+                   {{"--nmax", "--precision", "--layout"}, of_sets, of_gauge, of_field_files});
     return run_table_command(arguments);
   }
-  if (command == "convert" || arguments.no_plaquette || arguments.configuration ||
-      is_gauge_file(arguments)) {
-    refuse_options(arguments, "gauge files",
-                   {{"--deep", arguments.deep},
-                    {"--last", arguments.last},
-                    {"--legacy-order", arguments.legacy_order}});
+  bool const wants_gauge =
+      has_any(arguments, of_gauge) || is_among(arguments.to, {"nersc", "ildg", "milc", "openqcd"});
+  if (!(wants_gauge && is_gauge_file(arguments)) && is_field_file(arguments)) {
+    refuse_options(arguments, "field files", {{"--nmax", "--duplicates"}, of_sets, of_gauge});
+    return run_field_file_command(arguments);
+  }
+  refuse_foreign_file(arguments);
+  if (command == "convert" || wants_gauge || is_gauge_file(arguments)) {
+    refuse_options(arguments, "gauge files", {{"--layout"}, of_sets, of_field_files});
     return run_gauge_command(arguments);
   }
-  if (command == "list" || command == "repair" || command == "truncate" || arguments.field ||
-      arguments.number || arguments.last || is_field_set(arguments)) {
-    refuse_options(arguments, "field sets",
-                   {{"--nmax", arguments.nmax.has_value()},
-                    {"--no-verify", arguments.no_verify},
-                    {"--no-gs", arguments.no_gs},
-                    {"--folders", !arguments.folders.empty()},
-                    {"--legacy-order", arguments.legacy_order}});
+  if (is_among(command, {"list", "repair", "truncate"}) ||
+      has_any(arguments, {"--field", "--number", "--last"}) || is_field_set(arguments)) {
+    refuse_options(
+        arguments, "field sets",
+        {{"--nmax", "--no-verify", "--no-gs", "--folders", "--legacy-order"}, of_field_files});
     return run_fields_command(arguments);
   }
+  refuse_options(arguments, "eigenvector sets", {of_field_files});
   return run_cevec_command(arguments);
 }
 

@@ -61,7 +61,7 @@ Outcome convert_gauge(Arguments const& arguments, io::GaugeLoadOptions const& re
   io::GaugeFileInfo const info = gauge_info(arguments, reading);
   io::GaugeSaveOptions const writing{
       .format = arguments.to == "nersc" ? io::GaugeFormat::nersc : io::GaugeFormat::ildg,
-      .bits = arguments.precision,
+      .bits = arguments.bits != 0 ? arguments.bits : 64,
       .rows = arguments.two_rows ? 2 : 3,
       .overwrite = arguments.force,
       .progress = reading.progress};

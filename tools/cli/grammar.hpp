@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <common/extents.hpp>
+#include <latkit/io/field_files/info.hpp>
 
 #include "commands.hpp"
 #include "messages.hpp"
@@ -42,7 +43,12 @@ inline CLI::Option* add_parsed(CLI::App* command, std::string const& name, std::
 inline CLI::App* add_path_command(CLI::App& app, Arguments& arguments, std::string const& name,
                                   std::string const& help) {
   CLI::App* const command = app.add_subcommand(name, help);
-  command->callback([&arguments, name] { arguments.command = name; });
+  command->callback([&arguments, command, name] {
+    arguments.command = name;
+    for (CLI::Option const* const option : command->parse_order()) {
+      arguments.given.push_back(option->get_name());
+    }
+  });
   command->add_option("PATH", arguments.path, "The set's folder, or the file")->required();
   command->add_flag("--json", arguments.json, "Print one JSON object");
   return command;
@@ -55,7 +61,7 @@ inline void add_buffer_option(CLI::App* command, Arguments& arguments) {
 }
 
 inline void define_field_set_commands(CLI::App& app, Arguments& arguments) {
-  add_path_command(app, arguments, "list", "Print a field set's names, one a line")
+  add_path_command(app, arguments, "list", "Print a set's names or a file's records, one a line")
       ->add_flag("--duplicates", arguments.duplicates, "Only those that repeat");
 
   CLI::App* const repair =
@@ -88,18 +94,59 @@ inline void define_field_set_commands(CLI::App& app, Arguments& arguments) {
                    "Describe the writers of field sets in or below PATH");
 }
 
-inline void define_gauge_options(CLI::App& app, CLI::App* convert, Arguments& arguments) {
-  convert->add_option("DST", arguments.output, "The new file")->required();
-  convert->add_option("--to", arguments.to, "The new file's format")
-      ->transform(CLI::IsMember({"nersc", "ildg", "lat", "lati", "txt"}, CLI::ignore_case))
+inline void define_conversion(CLI::App* convert, Arguments& arguments) {
+  std::vector<std::string> formats{"nersc", "ildg", "milc", "openqcd", "lat", "lati", "txt"};
+  for (std::string_view const name : io::field_file_format_names) {
+    if (name != "qlat-sfield" && name != "openqcd-spinor") formats.emplace_back(name);
+  }
+  convert->add_option("DST", arguments.output, "The new file or folder")->required();
+  convert->add_option("--to", arguments.to, "Its format")
+      ->transform(CLI::IsMember(formats, CLI::ignore_case))
       ->required();
-  convert->add_option("--precision", arguments.precision, "Bits of each number (default 64)")
+  convert
+      ->add_option("--precision", arguments.bits,
+                   "Bits of each number (default: as they are; 64 for links, 32 for MILC's)")
       ->check(CLI::IsMember({32, 64}));
-  add_parsed(convert, "--number", "K", "Which table of an archive, from 0",
+  add_parsed(convert, "--number", "K", "Only this record, or table of an archive, from 0",
              [&](std::string const& text) { arguments.number = parse_count("--number", text, 0); });
-  convert->add_flag("--two-rows", arguments.two_rows, "For NERSC: leave out each link's third row");
+  add_parsed(convert, "--layout", "X.Y.Z.T[.S]", "Files along each axis",
+             [&](std::string const& text) { arguments.layout = parse_extents("--layout", text); });
   convert->add_flag("--no-verify", arguments.no_verify, "Go on although a check of PATH fails");
-  convert->add_flag("--force", arguments.force, "Replace a file that exists");
+  convert->add_flag("--force", arguments.force, "Replace what exists");
+}
+
+inline void define_field_file_options(CLI::App& app, FieldFileArguments& own) {
+  std::map<std::string, std::string> types{{"f32", "float32"},   {"f64", "float64"},
+                                           {"c64", "complex64"}, {"c128", "complex128"},
+                                           {"i32", "int32"},     {"i64", "int64"}};
+  for (std::string_view const name : std::span(io::number_type_names).subspan(1)) {
+    types.emplace(name, name);
+  }
+  for (char const* const name : {"info", "list", "verify", "dump", "convert"}) {
+    CLI::App* const command = app.get_subcommand(name);
+    auto const take_type = [&own, types](std::string const& text) {
+      own.type = types.at(CLI::detail::to_lower(text));
+    };
+    add_parsed(command, "--type", "TYPE", "The numbers of a Qlattice file", take_type)
+        ->check(CLI::IsMember(types, CLI::ignore_case));
+    command->add_flag("--little-endian", own.little_endian,
+                      "Qlattice's save_direct wrote the file");
+    command->add_option("--parity", own.parity, "Of Grid's fields on half the sites (default odd)")
+        ->transform(CLI::IsMember({"even", "odd"}, CLI::ignore_case));
+    add_parsed(command, "--ls", "N", "The fifth extent of QUDA's vectors",
+               [&](std::string const& text) { own.ls = parse_count("--ls", text, 1); });
+    command->add_flag("--fifth-first", own.fifth_axis_first,
+                      "A file of QIO lists its fifth axis first");
+  }
+  CLI::App* const convert = app.get_subcommand("convert");
+  convert->add_flag("--keep-order", own.keep_order,
+                    "Do not reorder a propagator's indices from or for Qlattice");
+  convert->add_flag("--file-per-vector", own.file_per_vector, "Write a Hadrons pack as a folder");
+}
+
+inline void define_gauge_options(CLI::App& app, Arguments& arguments) {
+  CLI::App* const convert = app.get_subcommand("convert");
+  convert->add_flag("--two-rows", arguments.two_rows, "For NERSC: leave out each link's third row");
   CLI::App* const verify = app.get_subcommand("verify");
   for (CLI::App* const command : {verify, convert}) {
     command->add_flag("--no-plaquette", arguments.no_plaquette,
@@ -225,7 +272,7 @@ inline void define_commands(CLI::App& app, Arguments& arguments) {
       ->required();
   CLI::Option* const field = add_parsed(dump, "--field", "NAME", "The field of a field set",
                                         [&](std::string const& text) { arguments.field = text; });
-  add_parsed(dump, "--number", "K", "The field by its place in the list, from 0",
+  add_parsed(dump, "--number", "K", "The field or record by its place in the list, from 0",
              [&](std::string const& text) { arguments.number = parse_count("--number", text, 0); })
       ->excludes(field);
   add_parsed(dump, "--nmax", "N", "Only the first N vectors",
@@ -253,8 +300,9 @@ inline void define_commands(CLI::App& app, Arguments& arguments) {
   repartition->add_flag("--force", arguments.force, "Replace a set that exists");
   define_field_set_commands(app, arguments);
   define_brick_commands(app, arguments);
-  define_gauge_options(app, add_command("convert", "Write a gauge file in another form"),
-                       arguments);
+  define_conversion(add_command("convert", "Write a file or a set in another format"), arguments);
+  define_gauge_options(app, arguments);
+  define_field_file_options(app, arguments.field_files);
 }
 
 }  // namespace latkit::cli

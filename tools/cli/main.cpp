@@ -33,7 +33,7 @@ Outcome failure(Error const& error, std::string message) {
   if (cause.ends_with("overwriting is not allowed")) message += "; give --force";
   if (cause.ends_with("give its dims")) message += " with --dims";
   if (cause == "is not the folder of an eigenvector set") {
-    message += ", nor a field set, a gauge file or a brick stream";
+    message += ", nor anything else that latkit reads";
   }
   if (cause.ends_with("give its type")) message += " with --type";
   if (cause.starts_with("needs the pretrained model")) message += "; give its file with --model";

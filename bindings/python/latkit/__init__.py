@@ -19,9 +19,11 @@ except ImportError as _error:
     ) from _error
 
 from . import gpt, qlat
+from ._records import Record
 from .codec import compress, decompress
 from .eigen import Eigenvectors, compress_eigenvectors, load_cevec, save_cevec
 from .errors import CorruptError, Error, FormatError, IoError, OutOfMemoryError, UnknownFieldError, UsageError
+from .field_files import FieldFile, FieldFileWriter, load_field, load_selection, save_field, save_selection
 from .fields import FieldSet, StoredField, open_fields
 from .gauge import Links, load_gauge, plaquette, save_gauge
 from .inspection import info, verify
@@ -48,6 +50,8 @@ __all__ = [
     "CorruptError",
     "Eigenvectors",
     "Error",
+    "FieldFile",
+    "FieldFileWriter",
     "FieldSet",
     "FormatError",
     "IoError",
@@ -55,6 +59,7 @@ __all__ = [
     "Links",
     "OutOfMemoryError",
     "PointList",
+    "Record",
     "StoredField",
     "Table",
     "TableArchive",
@@ -68,16 +73,20 @@ __all__ = [
     "gpt",
     "info",
     "load_cevec",
+    "load_field",
     "load_gauge",
     "load_points",
+    "load_selection",
     "load_table",
     "open_fields",
     "plaquette",
     "point_table",
     "qlat",
     "save_cevec",
+    "save_field",
     "save_gauge",
     "save_points",
+    "save_selection",
     "save_table",
     "set_values_at_points",
     "values_at_points",

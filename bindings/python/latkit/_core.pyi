@@ -4,6 +4,7 @@ Paths and names are bytes, an empty list stands for NULL, and a status is raised
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ class Array:
     @property
     def shape(self) -> list[int]: ...
     @property
+    def dtype(self) -> str: ...
+    @property
     def itemsize(self) -> int: ...
     @property
     def address(self) -> int: ...
@@ -39,10 +42,19 @@ class Lattice: ...
 class Eigen: ...
 class Fields: ...
 class Selection: ...
+class FieldFile: ...
+class FieldFileWriter: ...
 class Points: ...
 class Archive: ...
 class ArchiveCache: ...
 
+class RecordFields:
+    def __init__(
+        self, fields: list[Field], lattice: Lattice, parity: int, selection: Selection | None, type: int
+    ) -> None: ...
+
+#: The members of latkit_record, without `axes`.
+_Record = tuple[Any, ...]
 #: The name, the size and the labels.
 _Axis = tuple[bytes, int, list[bytes]]
 #: The type, the axes and the numbers.
@@ -148,3 +160,41 @@ def decompressed_shape(stream: Array) -> tuple[int, list[int], int]:
     """The type, the extents with the fastest first, and the components."""
 
 def decompress(stream: Array, origin: list[int], out: Array, components: int) -> None: ...
+def field_file_open(
+    ranks: Ranks,
+    path: bytes,
+    type: int,
+    little_endian: bool,
+    parity: int,
+    ls: int,
+    fifth_axis_first: bool,
+    flags: int,
+    /,
+) -> FieldFile: ...
+def field_file_describe(file: FieldFile, /) -> tuple[str, list[_Record], int, _Record, list[float], bytes]: ...
+def field_file_read(file: FieldFile, number: int, fields: RecordFields, as_vectors: bool, /) -> None: ...
+def field_file_read_array(file: FieldFile, number: int, out: Array, /) -> None: ...
+def field_file_create(
+    ranks: Ranks,
+    path: bytes,
+    format: str,
+    has_eigenvalues: bool,
+    eigenvalues: list[float],
+    layout: list[int],
+    file_per_vector: bool,
+    text: bytes,
+    flags: int,
+    /,
+) -> FieldFileWriter: ...
+def field_file_write(
+    writer: FieldFileWriter,
+    fields: RecordFields,
+    bits_items_axes: tuple[int, int, int],
+    datatype: bytes,
+    name: list[bytes],
+    text: bytes,
+    spin_colour: list[int],
+    origin_extents: list[int],
+    /,
+) -> None: ...
+def field_file_commit(writer: FieldFileWriter, /) -> None: ...

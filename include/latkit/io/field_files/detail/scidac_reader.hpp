@@ -42,6 +42,7 @@ class ScidacReader {
   }
 
   [[gnu::cold]] Catalog read_hadrons_folder(std::string const& folder) && {
+    is_folder_ = true;
     int last = 0;
     for (DirectoryEntry const& entry : storage_.list(folder)) {
       last = std::max(last, number_between(entry.name, "v", ".bin").value_or(0));
@@ -232,7 +233,7 @@ class ScidacReader {
 
   /// What the users' texts mean to the programs that wrote them.
   void apply_conventions(io::FieldRecord& about, SiteLayout& layout, XmlRecord const& user,
-                         XmlRecord const& file_user) const {
+                         XmlRecord const& file_user) {
     Format const format = catalog_.info.format;
     auto const take_half = [&](Parity parity, Packing packing) {
       about.parity = layout.parity = parity;
@@ -242,9 +243,10 @@ class ScidacReader {
     };
     if (format == Format::hadrons) {
       about.eigenvalue = user.real("eval");
-      if (std::cmp_not_equal(user.count("index", 0), catalog_.stored.size())) {
-        user.refuse("index", concat(catalog_.stored.size()));
-      }
+      // A file of a folder may be opened by itself.
+      if (catalog_.stored.empty() && !is_folder_) next_index_ = user.count("index", 0);
+      if (user.count("index", 0) != next_index_) user.refuse("index", concat(next_index_));
+      ++next_index_;
     } else if (format == Format::usqcd_propagator && !user.has("usqcdSourceInfo")) {
       if (user.has("spin")) about.spin = user.count("spin", 0);
       if (user.has("color")) about.colour = user.count("color", 0);
@@ -367,6 +369,9 @@ class ScidacReader {
   /// The one being read.
   std::unique_ptr<AnyFile> file_;
   Catalog catalog_;
+  bool is_folder_ = false;
+  /// Of a Hadrons pack.
+  std::int64_t next_index_ = 0;
 };
 
 }  // namespace latkit::detail::field_files

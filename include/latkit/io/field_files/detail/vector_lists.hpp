@@ -162,7 +162,7 @@ template <ExecutionSpace Exec, PlanOperand Rows>
 void write_vectors(AnyWriter& writer, Exec const& exec, VectorList<Rows> const& list,
                    io::RecordOptions options) {
   constexpr Direction save = Direction::save;
-  if (!interleaves_vectors(writer.options.format)) {
+  if (!interleaves_vectors(writer.options.format) || (list.size() == 1 && options.items != 0)) {
     for (Rows const& vector : list.vectors) {
       writer.write(any_field<save>(exec, vector, *list.sites, list.type), options);
     }
