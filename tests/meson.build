@@ -27,6 +27,7 @@ device_sources = files(
   'io/site_file_test.cpp',
   'io/bricks/files_test.cpp',
   'io/gauge/files_test.cpp',
+  'io/gauge/milc_openqcd_test.cpp',
   'eigen/algebra_test.cpp',
   'eigen/products_test.cpp',
   'eigen/compress_test.cpp',

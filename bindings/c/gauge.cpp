@@ -11,7 +11,9 @@ namespace {
 
 static_assert(LATKIT_NERSC == static_cast<int>(io::GaugeFormat::nersc) &&
               LATKIT_ILDG == static_cast<int>(io::GaugeFormat::ildg) &&
-              LATKIT_SCIDAC == static_cast<int>(io::GaugeFormat::scidac));
+              LATKIT_SCIDAC == static_cast<int>(io::GaugeFormat::scidac) &&
+              LATKIT_MILC == static_cast<int>(io::GaugeFormat::milc) &&
+              LATKIT_OPENQCD == static_cast<int>(io::GaugeFormat::openqcd));
 
 /// Collective. Calls `work` with an execution space and the links.
 template <class Work>
@@ -69,7 +71,10 @@ latkit_status latkit_gauge_save(char const* path, latkit_lattice const* lattice,
                                 int rows, int flags) {
   return call([&] {
     Flags const chosen(flags, LATKIT_NO_SYNC | LATKIT_NO_OVERWRITE);
-    if (format != LATKIT_NERSC && format != LATKIT_ILDG) refuse("only NERSC and ILDG are written");
+    if (format != LATKIT_NERSC && format != LATKIT_ILDG && format != LATKIT_MILC &&
+        format != LATKIT_OPENQCD) {
+      refuse("only NERSC, ILDG, MILC and openQCD are written");
+    }
     latkit::io::GaugeSaveOptions const options{
         .format = static_cast<latkit::io::GaugeFormat>(format),
         .bits = bits,

@@ -302,7 +302,13 @@ void latkit_selection_free(latkit_selection* selection);
 /* ---- Gauge files ----
  * Links are a complex field on 4 axes whose 36 components are [direction][row][column]. */
 
-typedef enum { LATKIT_NERSC, LATKIT_ILDG, LATKIT_SCIDAC /* only read */ } latkit_gauge_format;
+typedef enum {
+  LATKIT_NERSC,
+  LATKIT_ILDG,
+  LATKIT_SCIDAC, /* only read */
+  LATKIT_MILC,   /* always 32 bits */
+  LATKIT_OPENQCD /* 64 bits, and even extents */
+} latkit_gauge_format;
 
 typedef struct latkit_gauge_info {
   latkit_gauge_format format;
@@ -319,8 +325,8 @@ latkit_status latkit_gauge_describe(MPI_Comm comm, char const* path, int configu
  * Takes LATKIT_NO_VERIFY. */
 latkit_status latkit_gauge_load(char const* path, latkit_lattice const* lattice,
                                 latkit_field const* links, int configuration, int flags);
-/* Saves atomically, with 32 or 64 `bits`, and 3 `rows` or for NERSC 2. Takes LATKIT_NO_SYNC and
- * LATKIT_NO_OVERWRITE. */
+/* Saves atomically, with 32 or 64 `bits`, and 3 `rows` or for NERSC and ILDG 2. Takes
+ * LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. */
 latkit_status latkit_gauge_save(char const* path, latkit_lattice const* lattice,
                                 latkit_field const* links, latkit_gauge_format format, int bits,
                                 int rows, int flags);

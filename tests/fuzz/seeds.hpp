@@ -6,6 +6,7 @@
 #include <latkit/io/detail/npy_layout.hpp>
 #include <latkit/io/fields/detail/part_grid.hpp>
 #include <latkit/io/fields/detail/record.hpp>
+#include <latkit/io/gauge/detail/openqcd.hpp>
 #include <latkit/io/storage/detail/qar_format.hpp>
 
 #include "support.hpp"
@@ -55,6 +56,28 @@ inline Seeds index_seeds() {
   return {concat(golden("fields-flushed-v1/index.qar"), file_break,
                  golden("fields-flushed-v1/latkit.flushed"), file_break,
                  golden("cevec-index-v1/latkit.index"))};
+}
+
+/// Two sites with zero links, whose sums are zero: plain, with a list, and with the old header.
+inline Seeds milc_seeds() {
+  auto const words = [](std::initializer_list<std::uint32_t> values, bool big_endian) {
+    std::string bytes;
+    for (auto const value : values) bytes += detail::gauge::word_bytes(value, big_endian);
+    return bytes;
+  };
+  std::string const date(64, 'd');
+  std::string const links(576, '\0');
+  return {words({20103, 2, 1, 1, 1}, true) + date + words({0, 0, 0}, true) + links,
+          words({20103, 1, 1, 2, 1}, false) + date + words({1, 1, 0, 0, 0}, false) + links,
+          words({59354, 1, 2, 1, 1, 0, 0}, false) + links};
+}
+
+/// Unit links.
+inline Seeds openqcd_seeds() {
+  using namespace detail::gauge;
+  std::string file = openqcd_header({.layout = {.dims = {2, 2, 2, 2}}, .plaquette = {{1, 0}}});
+  for (int i = 0; i < 64; ++i) file.append(reinterpret_cast<char const*>(&unit_link), sizeof(Link));
+  return {file};
 }
 
 inline Seeds qar_seeds() {

@@ -116,6 +116,14 @@ inline void gauge_file(std::string const& input) {
   }
 }
 
+/// The header, and then the links by way of any list of sites.
+inline void gauge_links(std::string const& input) {
+  gauge_file(input);
+  auto const report = detail::gauge::verify(
+      Communicator(MPI_COMM_SELF), {}, storage_with({{"f", input}}), &io::Crc32::update, "f", {});
+  expect(report.total.bytes >= report.info.layout.payload_bytes(), "some links were not read");
+}
+
 inline void npy(std::string const& input) {
   using namespace detail;
   auto const storage = storage_with({{"f.npy", input}});
@@ -200,6 +208,8 @@ inline std::vector<Target> targets() {
       {"scidac", single_field_file, scidac_seeds},
       {"scidac-volumes", scidac_volumes, scidac_volume_seeds},
       {"openqcd-spinor", single_field_file, openqcd_spinor_seeds},
+      {"milc", gauge_links, milc_seeds},
+      {"openqcd", gauge_links, openqcd_seeds},
       {"table", table, table_seeds},
       {"point-text", point_text, point_text_seeds},
       {"table-archive", table_archive, table_archive_seeds},

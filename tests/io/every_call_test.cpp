@@ -206,11 +206,13 @@ TEST_CASE("faults in the calls on eigenvector sets") {
 }
 
 TEST_CASE("faults in the calls on gauge files and checkpoints") {
+  using enum io::GaugeFormat;
   SomeLinks const some;
-  Sweep const sweep;
+  Sweep sweep;
   std::string const path = sweep.scratch / "u";
   on_root([&] { write_all(path, "old"); });
-  for (auto const format : {io::GaugeFormat::nersc, io::GaugeFormat::ildg}) {
+  for (auto const format : {openqcd, nersc, ildg, milc}) {
+    sweep.flips_bits = format != openqcd;  // it has no checksum
     sweep.run("save_gauge", writing([&](Faulty const& s) {
                 io::save_gauge(Exec(), path, some.links, {.format = format}, s);
               }));
@@ -221,6 +223,12 @@ TEST_CASE("faults in the calls on gauge files and checkpoints") {
       return require_ok(io::verify_gauge(Exec(), MPI_COMM_WORLD, path, {}, s));
     });
   }
+  sweep.run("convert_gauge", writing([&](Faulty const& s) {
+              io::convert_gauge(Exec(), MPI_COMM_WORLD, path, path + ".cnfg", {openqcd}, {}, s);
+            }));
+  sweep.run("dump_gauge", writing([&](Faulty const& s) {
+              io::dump_gauge(Exec(), MPI_COMM_WORLD, path, path, {.overwrite = true}, {}, s);
+            }));
   sweep.run("save_npy",
             writing([&](Faulty const& s) { io::save_npy(Exec(), path, some.links, {}, s); }));
   sweep.run("load_npy", some.reading([&](GaugeField<> const& to, Faulty const& s) {

@@ -26,13 +26,18 @@ def plain_plaquette(links):
     return np.mean([np.sum(path(mu, nu) * path(nu, mu).conj(), axis=(-2, -1)).real for mu, nu in planes]) / 3
 
 
-@pytest.mark.parametrize("form", [{}, {"format": "ILDG"}, {"bits": 32, "rows": 2}])
+@pytest.mark.parametrize(
+    "form", [{}, {"format": "ILDG"}, {"bits": 32, "rows": 2}, {"format": "milc"}, {"format": "openQCD"}]
+)
 def test_save_and_load(folder, form):
     lattice = latkit.Lattice(EXTENTS)
     whole = random_links()
     latkit.save_gauge(folder / "links", whole[site_numbers(lattice)], lattice, sync=False, **form)
     links = latkit.load_gauge(folder / "links")
-    np.testing.assert_allclose(links, whole[site_numbers(links.lattice)], atol=1e-6 if "bits" in form else 0)
+    info = latkit.info(folder / "links")
+    assert info["format"] == form.get("format", "nersc").lower()
+    tolerance = 1e-6 if info["precision"] == 32 else 0
+    np.testing.assert_allclose(links, whole[site_numbers(links.lattice)], atol=tolerance)
     assert latkit.plaquette(links) == pytest.approx(plain_plaquette(whole), abs=1e-7)
     assert latkit.plaquette(links.astype(np.complex64)) == pytest.approx(plain_plaquette(whole), abs=1e-6)
     assert latkit.verify(folder / "links")["ok"]
@@ -47,13 +52,15 @@ def test_the_links_are_the_files_bytes():
 @pytest.mark.parametrize(
     ("name", "plaquette"),
     [
-        ("toolbox-8x8x8x4-3x3-f64be.nersc", 0.503866446950),
-        ("chroma-4x4x4x8-f64.ildg", 0.994804132267),
-        ("milc-4x4x4x8-f32.scidac", 0.569055724369),
+        ("gauge-files/toolbox-8x8x8x4-3x3-f64be.nersc", 0.503866446950),
+        ("gauge-files/chroma-4x4x4x8-f64.ildg", 0.994804132267),
+        ("gauge-files/milc-4x4x4x8-f32.scidac", 0.569055724369),
+        ("milc-openqcd/milc-4x4x4x4-le.milc", 0.594850158947),
+        ("milc-openqcd/made-4x6x4x8-periodic.cnfg", 0.327500710171),
     ],
 )
 def test_real_files(fixtures, name, plaquette):
-    assert latkit.plaquette(latkit.load_gauge(fixtures / "gauge-files" / name)) == pytest.approx(plaquette, abs=1e-10)
+    assert latkit.plaquette(latkit.load_gauge(fixtures / name)) == pytest.approx(plaquette, abs=1e-10)
 
 
 def test_errors(folder):

@@ -122,6 +122,13 @@ class Writers {
                           .notices;
                     }});
     all_.push_back(
+        {"convert_gauge to openQCD", [this](Path path, int g, Faulty const& s, Callback progress) {
+           return io::convert_gauge(Exec(), comm_, input("gauge", g), path,
+                                    {.format = io::GaugeFormat::openqcd, .progress = progress}, {},
+                                    s)
+               .notices;
+         }});
+    all_.push_back(
         {"save_npy", [this](Path path, int g, Faulty const& s, Callback progress) {
            return io::save_npy(Exec(), path, links_[g], {.progress = progress}, s).notices;
          }});

@@ -146,7 +146,10 @@ inline void define_field_file_options(CLI::App& app, FieldFileArguments& own) {
 
 inline void define_gauge_options(CLI::App& app, Arguments& arguments) {
   CLI::App* const convert = app.get_subcommand("convert");
-  convert->add_flag("--two-rows", arguments.two_rows, "For NERSC: leave out each link's third row");
+  convert->add_flag("--two-rows", arguments.two_rows,
+                    "For NERSC and ILDG: leave out each link's third row");
+  add_parsed(app.get_subcommand("list"), "--dims", "X.Y.Z.T", "The lattice of a bare ILDG file",
+             [&](std::string const& text) { arguments.dims = parse_extents("--dims", text); });
   CLI::App* const verify = app.get_subcommand("verify");
   for (CLI::App* const command : {verify, convert}) {
     command->add_flag("--no-plaquette", arguments.no_plaquette,

@@ -1,4 +1,4 @@
-"""NERSC and ILDG gauge files, and the plaquette."""
+"""NERSC, ILDG, MILC and openQCD gauge files, and the plaquette."""
 
 from typing import Any
 
@@ -12,8 +12,8 @@ from ._runtime import Comm, ranks_of, reported
 from .errors import UsageError
 from .lattice import Lattice, handle_of
 
-# In the order of latkit_gauge_format.
-_FORMATS = ("nersc", "ildg")
+# The values of latkit_gauge_format that are written.
+_FORMATS = {"nersc": 0, "ildg": 1, "milc": 3, "openqcd": 4}
 
 
 class Links(np.ndarray[Any, np.dtype[np.complexfloating[Any, Any]]]):
@@ -42,7 +42,7 @@ def load_gauge(
     configuration: int = 0,
     verify: bool = True,
 ) -> Array:
-    """Loads a NERSC, ILDG or SciDAC file, and returns this rank's `Links`. Collective.
+    """Loads a NERSC, ILDG, SciDAC, MILC or openQCD file, and returns this rank's `Links`. Collective.
 
     Args:
         path: The file.
@@ -84,18 +84,18 @@ def save_gauge(
         path: The file.
         links: Complex, as (site, direction, row, column).
         lattice: Not needed for `Links`.
-        format: "nersc" or "ildg".
-        bits: Of each real number: 64 or 32.
-        rows: 2 leaves out each link's third row, which only NERSC can.
+        format: "nersc", "ildg", "milc" or "openqcd". The last needs even extents.
+        bits: Of each real number: 64 or 32. MILC always gets 32, and openQCD needs 64.
+        rows: 2 leaves out each link's third row, which NERSC and ILDG 1.2 can.
         overwrite: Whether a file that exists is replaced.
         sync: Wait for the disk. Without it, the file survives a killed job but not a failed machine.
     """
     if format.lower() not in _FORMATS:
-        raise UsageError(f"format must be 'nersc' or 'ildg', not {format!r}")
+        raise UsageError(f"format must be 'nersc', 'ildg', 'milc' or 'openqcd', not {format!r}")
     lattice = _lattice_of(links, lattice)
     handle = handle_of(lattice)
     field = _arrays.field(_arrays.readable(links))
-    form = _FORMATS.index(format.lower()), integer("bits", bits), integer("rows", rows)
+    form = _FORMATS[format.lower()], integer("bits", bits), integer("rows", rows)
     with reported("saving", lattice.rank == 0):
         _core.gauge_save(encoded(path), handle, field, *form, flags(no_overwrite=not overwrite, no_sync=not sync))
 

@@ -282,7 +282,10 @@ TEST_SUITE("gauge-files") {
       CHECK(std::distance(std::filesystem::directory_iterator(sample.scratch.path()), {}) == 1);
     };
     refused({.overwrite = false}, "exists");
-    refused({.format = GaugeFormat::ildg, .rows = 2}, "three rows");
+    refused({.format = GaugeFormat::ildg, .big_endian = false}, "big-endian");
+    refused({.format = GaugeFormat::milc, .rows = 2}, "three rows");
+    refused({.format = GaugeFormat::openqcd, .bits = 32}, "64 bits");
+    refused({.format = GaugeFormat::openqcd}, "even extents, but the lattice is 2.3.2.4");
     refused({.bits = 16}, "32 or 64");
     refused({.metadata = {{{"NOTE", "a\nEND_HEADER"}}}}, "line break");
     refused({.metadata = {{{"checksum", "0"}}}}, "further key");

@@ -62,8 +62,8 @@ TEST_SUITE("gauge-verdicts") {
     std::string bytes =
         replaced(replaced(replaced(files.saved(), "CHECKSUM", "A"), "PLAQ", "B"), "LINK_T", "C");
     auto const with_last = [&](double entry) {
-      detail::gauge::store_word(reinterpret_cast<std::byte*>(&bytes[bytes.size() - 8]),
-                                std::bit_cast<std::uint64_t>(entry), true);
+      detail::store_word(reinterpret_cast<std::byte*>(&bytes[bytes.size() - 8]),
+                         std::bit_cast<std::uint64_t>(entry), true);
       return files.verify(bytes);
     };
     for (double const entry : {double{NAN}, -double{INFINITY}}) {

@@ -1,6 +1,7 @@
 // What a gauge file says of itself, and the options of the calls that read and write one.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <latkit/core/coordinates.hpp>
 #include <latkit/core/report.hpp>
@@ -18,17 +19,21 @@ namespace latkit::io {
 
 /// The kinds of gauge file.
 enum class GaugeFormat {
-  nersc,  ///< a text header, and then the links
-  ildg,   ///< LIME records, with ILDG's description of the links
-  scidac  ///< LIME without the ILDG records; it is read, but not written
+  nersc,   ///< a text header, and then the links
+  ildg,    ///< LIME records, with ILDG's description of the links
+  scidac,  ///< LIME without the ILDG records; it is read, but not written
+  milc,    ///< MILC's own: a binary header with two sums, and then the links in 32 bits
+  openqcd  ///< openQCD's: the extents and the plaquette, and then eight links for each odd site
 };
 
 /// The name of `format`. Local; throws nothing.
 constexpr std::string_view to_string(GaugeFormat format) {
-  return format == GaugeFormat::nersc ? "nersc" : format == GaugeFormat::ildg ? "ildg" : "scidac";
+  constexpr std::array<std::string_view, 5> names{"nersc", "ildg", "scidac", "milc", "openqcd"};
+  return names[static_cast<std::size_t>(format)];
 }
 
-/// What a file holds beside its links, their layout and their checks.
+/// What a file holds beside its links, their layout and their checks. MILC has a place only for the
+/// date, and openQCD for nothing.
 struct GaugeMetadata {
   /// NERSC's further keys, in their order. ILDG keeps them in its record text.
   std::vector<std::pair<std::string, std::string>> entries = {};
@@ -38,7 +43,7 @@ struct GaugeMetadata {
   std::string record_text = {};
   /// ILDG's logical file name.
   std::string logical_name = {};
-  /// SciDAC's date of the links, as text.
+  /// SciDAC's or MILC's date of the links, as text.
   std::string date = {};
   /// LIME's further records, such as `xlf-info`, as type and contents. NERSC has no place for them.
   std::vector<std::pair<std::string, std::string>> records = {};
@@ -46,18 +51,21 @@ struct GaugeMetadata {
 
 /// The checksum of a file's links. Its members are local, and throw nothing.
 struct GaugeChecksum {
-  /// NERSC's sum, or SciDAC's `suma`.
+  /// NERSC's sum, SciDAC's `suma` or MILC's `sum29`. openQCD states none, and is summed as NERSC
+  /// is.
   std::uint32_t a = 0;
-  /// SciDAC's `sumb`; 0 for NERSC.
+  /// SciDAC's `sumb` or MILC's `sum31`; otherwise 0.
   std::uint32_t b = 0;
 
   bool operator==(GaugeChecksum const&) const = default;
 };
 
-/// `sum` as a file of this `format` states it: one word of eight hexadecimal digits for NERSC, and
-/// otherwise two. Local; throws nothing.
+/// `sum` as a file of this `format` states it: one word of eight hexadecimal digits for NERSC and
+/// openQCD, and otherwise two. Local; throws nothing.
 inline std::string checksum_text(GaugeFormat format, GaugeChecksum const& sum) {
-  if (format == GaugeFormat::nersc) return detail::hex_digits(sum.a, 8);
+  if (format == GaugeFormat::nersc || format == GaugeFormat::openqcd) {
+    return detail::hex_digits(sum.a, 8);
+  }
   return detail::hex_digits(sum.a, 8) + " " + detail::hex_digits(sum.b, 8);
 }
 
@@ -65,7 +73,7 @@ inline std::string checksum_text(GaugeFormat format, GaugeChecksum const& sum) {
 struct StatedValue {
   /// What the digits say.
   double value = 0;
-  /// One unit of its last digit.
+  /// One unit of its last digit. For openQCD's binary number, the error of a long sum.
   double resolution = 0;
 };
 
@@ -139,13 +147,14 @@ struct GaugeLoadOptions {
 
 /// For the calls that write a gauge file. All ranks pass the same ones.
 struct GaugeSaveOptions {
-  /// `nersc` or `ildg`.
+  /// Any but `scidac`.
   GaugeFormat format = GaugeFormat::nersc;
-  /// Of each real number in the file: 32 or 64.
+  /// Of each real number in the file: 32 or 64. MILC always gets 32, with a notice if that rounds
+  /// 64-bit links, and openQCD needs 64.
   int bits = 64;
-  /// 2 leaves out each link's third row, which only NERSC can, and only for SU(3) links.
+  /// 2 leaves out each link's third row, which NERSC and ILDG 1.2 can, for SU(3) links.
   int rows = 3;
-  /// The byte order of the numbers. ILDG is always big-endian.
+  /// The byte order of the numbers. ILDG must be big-endian, and openQCD is always little-endian.
   bool big_endian = true;
   /// What to store beside the links. A notice names what the format has no place for.
   GaugeMetadata metadata = {};
@@ -166,6 +175,14 @@ struct GaugeSaveOptions {
   Transport transport = Transport::automatic;
 };
 
+/// For `dump_gauge`. All ranks pass the same ones.
+struct GaugeDumpOptions {
+  /// Replace a file that exists.
+  bool overwrite = false;
+  /// Wait until the output is on disk.
+  bool sync = true;
+};
+
 /// What a call on a gauge file did and found; the same on every rank. Its members are local, and
 /// throw nothing.
 struct GaugeReport : Report {
@@ -179,7 +196,8 @@ struct GaugeReport : Report {
   double link_trace = 0;
   /// The checks that failed. A load throws the first, so only `verify_gauge` returns any.
   std::vector<Error> damage;
-  /// How far the worst link that was read is from SU(3): about the error of its entries.
+  /// How far the worst link that was read is from SU(3): about the error of its entries. The zero
+  /// links of open boundaries do not count.
   double su3_deviation = 0;
 
   /// Whether no check failed.

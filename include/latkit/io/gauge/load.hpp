@@ -1,4 +1,4 @@
-// Loading NERSC, ILDG and SciDAC gauge files.
+// Loading gauge files.
 #pragma once
 
 #include <latkit/io/gauge/detail/entry_points.hpp>
@@ -12,7 +12,7 @@ namespace latkit::io {
 /// was read.
 /// @tparam S, C The storage and checksum policies.
 /// @param exec The instance that scatters and measures the links.
-/// @param path A NERSC, ILDG or SciDAC file, the same on all ranks.
+/// @param path A file of any `GaugeFormat`, the same on all ranks.
 /// @param links What is filled, on any decomposition of the file's lattice.
 /// @param options Which configuration, the checks and the working memory.
 /// @param storage The policy's object, if it has a state.

@@ -1,4 +1,4 @@
-// Saving NERSC and ILDG gauge files.
+// Saving gauge files.
 #pragma once
 
 #include <latkit/io/gauge/detail/entry_points.hpp>
@@ -7,9 +7,9 @@
 namespace latkit::io {
 
 /// Writes `links` with their checksum; rank 0's metadata counts. The bytes do not depend on the
-/// ranks. Collective; blocks. Throws on all ranks, leaving any old file as it was, if the options
-/// or the metadata do not suit the format, a link is not finite or does not fit in two rows, or the
-/// storage fails.
+/// ranks. Collective; blocks. Throws on all ranks, leaving any old file as it was, if the options,
+/// the lattice or the metadata do not suit the format, a link is not finite or does not fit in two
+/// rows, or the storage fails.
 /// @tparam S, C The storage and checksum policies.
 /// @param exec The instance that measures and gathers the links.
 /// @param path The file, the same on all ranks.

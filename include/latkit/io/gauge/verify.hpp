@@ -8,12 +8,12 @@ namespace latkit::io {
 
 /// Checks what `load_gauge` does, and the checksums of a LIME file's other fields. Collective;
 /// blocks. Failed checks are in the report's `damage`; it throws on all ranks as `read_gauge_info`
-/// does, or if the storage fails.
+/// does, if MILC's list of sites is no permutation, or if the storage fails.
 /// @tparam S the storage policy
 /// @tparam C the checksum policy
 /// @param exec its threads do the work if it is on the host, and otherwise the default host space's
 /// @param comm the ranks that share the work; any number
-/// @param path a NERSC, ILDG or SciDAC file
+/// @param path a file of any `GaugeFormat`
 /// @param options which checks count as damage; it needs no more memory than `buffer_bytes`
 /// @param storage the policy's state, if it has any
 template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>

@@ -8,6 +8,8 @@ namespace latkit::detail::gauge {
 bool is_gauge_file(Communicator const& comm, AnyStorage const& storage, std::string const& path);
 io::GaugeFileInfo read_info(Communicator const& comm, StoragePointer const& storage,
                             std::string const& path, io::GaugeLoadOptions const& options);
+std::vector<io::GaugeLayout> read_layouts(Communicator const& comm, StoragePointer const& storage,
+                                          std::string const& path, io::GaugeLoadOptions options);
 io::GaugeReport load(AnyLinkField const& field, StoragePointer const& storage, CrcFunction crc,
                      std::string const& path, io::GaugeLoadOptions options);
 io::GaugeReport save(AnyLinkField const& field, StoragePointer const& storage, CrcFunction crc,
@@ -19,6 +21,10 @@ io::GaugeReport convert(Communicator const& comm, HostWorkers const& workers,
                         StoragePointer const& storage, CrcFunction crc, std::string const& from,
                         std::string const& to, io::GaugeLoadOptions const& reading,
                         io::GaugeSaveOptions writing);
+io::GaugeReport dump(Communicator const& comm, HostWorkers const& workers,
+                     StoragePointer const& storage, CrcFunction crc, std::string const& from,
+                     std::string const& to, io::GaugeDumpOptions const& writing,
+                     io::GaugeLoadOptions const& reading);
 
 /// `options`, with `transport` folded into `plan`.
 inline io::GaugeSaveOptions folded(io::GaugeSaveOptions options) {

@@ -69,6 +69,17 @@ class LimeContents {
     keep_further_records(*chosen);
   }
 
+  /// Those of all gauge fields. It leaves `info` describing the last.
+  std::vector<io::GaugeLayout> layouts(std::optional<Coord<4>> const& dims) {
+    std::vector<io::GaugeLayout> all;
+    for (Field const& field : fields_) {
+      if (!holds_links(field)) continue;
+      describe(field, dims);
+      all.push_back(info.layout);
+    }
+    return all;
+  }
+
  private:
   /// A binary record with the text records that belong to it.
   struct Field {
@@ -219,6 +230,8 @@ class LimeContents {
   int stated_bits(Field const& field) const {
     int bits = number(field.format, "precision").value_or(0);
     if (bits != 0 && bits != 32 && bits != 64) refuse_tag(*field.format, "precision", "32 or 64");
+    // Grid's writer of ILDG 1.2 describes the links as it holds them, not as it stores them.
+    if (bits != 0 && number(field.format, "rows")) return bits;
     std::string const letter = xml_value(text(field.description), "precision").value_or("");
     int const described = letter == "F" ? 32 : letter == "D" ? 64 : 0;
     if (bits != 0 && described != 0 && bits != described) {
@@ -246,6 +259,8 @@ class LimeContents {
     bool const is_bare = !by_format && !by_scidac;
     if (is_bare && !given) refuse(ErrorKind::usage, "does not record its lattice: give its dims");
     layout.dims = by_format ? *by_format : by_scidac ? *by_scidac : *given;
+    layout.rows = number(field.format, "rows").value_or(3);
+    if (layout.rows != 2 && layout.rows != 3) refuse_tag(*field.format, "rows", "2 or 3");
     layout.bits = stated_bits(field);
     if (layout.bits == 0) {
       layout.bits = 32;
@@ -358,9 +373,10 @@ inline std::string record_text_of(io::GaugeMetadata const& metadata) {
          record("scidac-record-xml", record_text_of(info.metadata), InMessage::middle) +
          record("ildg-format",
                 concat(xml_prolog, R"(<ildgFormat xmlns="http://www.lqcd.org/ildg">)",
-                       "<version>1.0</version><field>su3gauge</field><precision>", layout.bits,
-                       "</precision><lx>", dims[0], "</lx><ly>", dims[1], "</ly><lz>", dims[2],
-                       "</lz><lt>", dims[3], "</lt></ildgFormat>"),
+                       xml_element("version", layout.rows == 3 ? "1.0" : "1.2"),
+                       "<field>su3gauge</field>", layout.rows == 3 ? "" : "<rows>2</rows>",
+                       "<precision>", layout.bits, "</precision><lx>", dims[0], "</lx><ly>",
+                       dims[1], "</ly><lz>", dims[2], "</lz><lt>", dims[3], "</lt></ildgFormat>"),
                 InMessage::middle) +
          record("ildg-data-lfn", info.metadata.logical_name, InMessage::middle) +
          lime_header("ildg-binary-data", layout.payload_bytes(), InMessage::middle);

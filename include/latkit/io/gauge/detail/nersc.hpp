@@ -3,8 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <latkit/io/detail/stray_bytes.hpp>
-#include <latkit/io/gauge/detail/payload.hpp>
+#include <latkit/io/gauge/detail/file_length.hpp>
 #include <map>
 
 namespace latkit::detail::gauge {
@@ -56,7 +55,7 @@ class NerscHeader {
     io::GaugeLayout& layout = info.layout;
     layout.offset = static_cast<std::int64_t>(end + (start.substr(end, 2) == "\r\n" ? 2 : 1));
     skip_blanks(file, start, static_cast<std::int64_t>(end));
-    check_length(file);
+    check_file_length(info, file);
     if (order_is_open_)
       layout.big_endian = misfit(file, layout.offset, true) <= misfit(file, layout.offset, false);
   }
@@ -180,22 +179,6 @@ class NerscHeader {
     } else if (follows_blanks(by_length) && info.checksum) {
       layout.offset = by_length;
     }
-  }
-
-  /// Bytes after the links are harmless, unless there are so many that the header may be wrong, or
-  /// nothing could show that.
-  void check_length(AnyFile& file) {
-    io::GaugeLayout const& layout = info.layout;
-    std::int64_t const bytes = info.file_bytes - layout.offset;
-    std::int64_t const needed = checked_payload_bytes(layout).value_or(max_size);
-    std::int64_t const extra = bytes - needed;
-    if (extra <= 0) return require_payload_bytes(path_, layout, bytes);
-    std::string const rest = file.read_text(layout.offset + needed, max_text_bytes);
-    bool const is_checked = info.checksum || info.plaquette;
-    bool const is_untidy =
-        trim(rest).empty() || (is_checked && (extra < needed / 2 || is_blank(rest)));
-    if (!is_untidy) return require_payload_bytes(path_, layout, bytes);
-    note_stray_bytes(info, file, layout.offset + needed, extra, "after its links");
   }
 
   /// How far from SU(3) the first links are, if they are read this way.

@@ -10,7 +10,9 @@
 #include <latkit/core/detail/simd.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/detail/number_bytes.hpp>
+#include <latkit/io/detail/scidac_sum.hpp>
 #include <latkit/io/detail/text.hpp>
+#include <latkit/io/gauge/detail/milc_sums.hpp>
 #include <latkit/io/gauge/info.hpp>
 #include <span>
 
@@ -23,6 +25,24 @@ using Link = LinkOf<double>;
 using SiteLinks = std::array<Link, 4>;
 
 inline constexpr int site_reals = 72;
+inline constexpr Link unit_link{1, 0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1, 0};
+
+/// The word at byte `at` of a binary header.
+template <std::unsigned_integral Word>
+Word word_in(std::string_view header, int at, bool big_endian) {
+  return load_word<Word>(reinterpret_cast<std::byte const*>(header.data()) + at, big_endian);
+}
+
+/// `word` as a part of a binary header.
+template <std::unsigned_integral Word>
+std::string word_bytes(Word word, bool big_endian) {
+  std::string bytes(sizeof(Word), '\0');
+  store_word(reinterpret_cast<std::byte*>(bytes.data()), word, big_endian);
+  return bytes;
+}
+
+/// As are the links across an open boundary.
+inline bool is_zero(Link const& link) { return link == Link{}; }
 
 template <class Real>
 [[gnu::always_inline]] inline void rebuild_third_row(LinkOf<Real>& link) {
@@ -129,6 +149,11 @@ inline void require_storable(io::GaugeLayout const& layout, Link const& link, st
     fail_usage(link_text(layout.dims, number), " is too large for 32 bits");
   }
   if (layout.rows == 3) return;
+  // Other programs make a link unitary as they rebuild it.
+  if (is_zero(link)) {
+    fail_usage(link_text(layout.dims, number), " is zero, as at an open boundary, and so needs ",
+               "three rows");
+  }
   double const error = third_row_error(link);
   if (error <= (std::min(layout.bits, known_bits) == 64 ? 1e-11 : 1e-6)) return;
   fail_usage(link_text(layout.dims, number), " is not in SU(3): two rows would change it by ",
@@ -136,54 +161,70 @@ inline void require_storable(io::GaugeLayout const& layout, Link const& link, st
              "(--precision 32); three rows hold any link");
 }
 
-/// Either format's checksum, over sites in any order.
+template <bool BigEndian>
+std::uint32_t sum_of_words(std::span<std::byte const> bytes) {
+  std::uint32_t sum = 0;
+#ifdef _OPENMP
+#pragma omp simd reduction(+ : sum)
+#endif
+  for (std::size_t i = 0; i < bytes.size() / 4; ++i)
+    sum += load_word<std::uint32_t>(bytes.data() + 4 * i, BigEndian);
+  return sum;
+}
+
+/// Any format's checksum, over sites in any order.
 class PayloadSum {
  public:
   PayloadSum(io::GaugeFormat format, bool big_endian, CrcFunction crc)
-      : nersc_(format == io::GaugeFormat::nersc), big_endian_(big_endian), crc_(crc) {}
+      : adds_words_(format == io::GaugeFormat::nersc || format == io::GaugeFormat::openqcd),
+        is_milc_(format == io::GaugeFormat::milc),
+        big_endian_(big_endian),
+        crc_(crc) {}
 
-  /// `bytes` are whole sites, from number `site` on.
+  /// `bytes` are whole sites, from place `site` in the file on. NERSC's sum takes any words.
   void add(std::span<std::byte const> bytes, std::int64_t site, std::int64_t site_bytes) {
-    if (nersc_) {
+    if (is_milc_) return milc_.add(bytes, site * site_reals, big_endian_);
+    if (adds_words_) {
       sum_.a += big_endian_ ? sum_of_words<true>(bytes) : sum_of_words<false>(bytes);
       return;
     }
-    for (std::size_t at = 0; at < bytes.size(); at += site_bytes)
-      add_crc(crc_(0, bytes.subspan(at, site_bytes)), site++);
+    if (!scidac_) scidac_.emplace(crc_, site_bytes);
+    scidac_->add(bytes, site);
   }
 
+  /// For a site of a SciDAC record that is too long to hold.
   void add_crc(std::uint32_t crc, std::int64_t site) {
     sum_.a ^= std::rotl(crc, static_cast<int>(site % 29));
     sum_.b ^= std::rotl(crc, static_cast<int>(site % 31));
   }
 
   void merge(PayloadSum const& other) {
-    sum_ = {nersc_ ? sum_.a + other.sum_.a : sum_.a ^ other.sum_.a, sum_.b ^ other.sum_.b};
+    if (is_milc_) milc_.merge(other.milc_);
+    io::GaugeChecksum const theirs = other.with_scidac_sum();
+    sum_ = {adds_words_ ? sum_.a + theirs.a : sum_.a ^ theirs.a, sum_.b ^ theirs.b};
   }
 
-  /// Collective.
-  io::GaugeChecksum total(Communicator const& comm) const {
-    std::array<std::uint32_t, 2> parts{sum_.a, sum_.b};
-    comm.all_reduce(std::span<std::uint32_t>(parts), nersc_ ? MPI_SUM : MPI_BXOR);
+  /// Collective. With `signed_shift`, MILC's sums are those that it once made by mistake.
+  io::GaugeChecksum total(Communicator const& comm, bool signed_shift = false) const {
+    io::GaugeChecksum const own = is_milc_ ? milc_.sums(signed_shift) : with_scidac_sum();
+    std::array<std::uint32_t, 2> parts{own.a, own.b};
+    comm.all_reduce(std::span<std::uint32_t>(parts), adds_words_ ? MPI_SUM : MPI_BXOR);
     return {parts[0], parts[1]};
   }
 
  private:
-  template <bool BigEndian>
-  static std::uint32_t sum_of_words(std::span<std::byte const> bytes) {
-    std::uint32_t sum = 0;
-#ifdef _OPENMP
-#pragma omp simd reduction(+ : sum)
-#endif
-    for (std::size_t i = 0; i < bytes.size() / 4; ++i)
-      sum += load_word<std::uint32_t>(bytes.data() + 4 * i, BigEndian);
-    return sum;
+  io::GaugeChecksum with_scidac_sum() const {
+    auto const [a, b] = scidac_ ? scidac_->result() : ScidacChecksum{};
+    return {sum_.a ^ a, sum_.b ^ b};
   }
 
-  bool nersc_;
+  bool adds_words_;
+  bool is_milc_;
   bool big_endian_;
   CrcFunction crc_;
   io::GaugeChecksum sum_;
+  MilcSums milc_;
+  std::optional<ScidacSum> scidac_;
 };
 
 /// Nothing if it exceeds 2^60.

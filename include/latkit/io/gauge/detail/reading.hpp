@@ -22,16 +22,22 @@ inline void check_stated(io::GaugeReport& report, std::string const& path, std::
                          int field_bits, bool required) {
   if (!stated) return;
   double const error = std::abs(stated->value - computed);
-  bool const is_double = report.info.layout.bits == 64 && field_bits == 64;
-  if (error <= std::max(stated->resolution, is_double ? 1e-10 : 1e-6)) return;
+  io::GaugeLayout const& layout = report.info.layout;
+  // Its plaquette is binary, and all that guards its links.
+  bool const is_openqcd = layout.format == io::GaugeFormat::openqcd;
+  bool const is_double = layout.bits == 64 && field_bits == 64;
+  double const rounding = !is_double ? 1e-6 : is_openqcd ? 0 : 1e-10;
+  if (error <= std::max(stated->resolution, rounding)) return;
   // A 64-bit file may keep the header of the 32-bit one that it was made from.
-  bool const is_near = error <= 1e-6;
+  bool const is_near = !is_openqcd && error <= 1e-6;
   // The plaquette of xlf-info has been wrong in sound files.
+  bool const is_binding = is_openqcd || layout.format == io::GaugeFormat::nersc;
   complain(
-      report, required && !is_near && report.info.layout.format == io::GaugeFormat::nersc, path,
+      report, required && !is_near && is_binding, path,
       concat("the stated ", name, " is ", format_number(stated->value), ", but the links give ",
              format_number(computed), is_near ? ", equal only to 32-bit precision" : "",
-             report.verified == Verified::crc ? "; the checksum is right" : ""));
+             report.verified == Verified::crc ? "; the checksum is right" : "",
+             is_openqcd ? "; it is damaged, or has Schroedinger-functional boundaries" : ""));
 }
 
 /// Collective. One pass over the links.
@@ -49,7 +55,7 @@ using LinkReader = std::function<LinkFindings(io::GaugeLayout const&, Meter&)>;
   auto const fits = [&](bool other_order) {
     info.layout.big_endian = found.info.layout.big_endian != other_order;
     links = read(info.layout, meter);
-    return !info.checksum || *info.checksum == links.checksum;
+    return !info.checksum || links.has_checksum(*info.checksum);
   };
   // The first links suggested an order, but the checksum decides.
   bool const matches = fits(false) || (found.order_is_open && (fits(true) || fits(false)));
@@ -62,6 +68,10 @@ using LinkReader = std::function<LinkFindings(io::GaugeLayout const&, Meter&)>;
     report.notices.push_back(path + ": has no checksum, so its bytes were not verified");
   } else if (matches) {
     report.verified = Verified::crc;
+    report.checksum = *info.checksum;
+    if (report.checksum != links.checksum) {
+      report.notices.push_back(path + ": its checksums have the signed shift of MILC in 1999");
+    }
   } else {
     complain(report, options.require_checksum, path,
              concat("the links at byte ", info.layout.offset, " have the checksum ",
@@ -72,6 +82,9 @@ using LinkReader = std::function<LinkFindings(io::GaugeLayout const&, Meter&)>;
     complain(report, options.require_checksum, path,
              link_text(info.layout.dims, *links.not_finite) + " is not finite");
     return report;
+  }
+  if (links.has_open_boundaries) {
+    report.notices.push_back(path + ": has open boundaries: its last time links are zero");
   }
   // Fat and smeared links are legitimate. Rounding to 32 bits stays far below this.
   if (links.su3_deviation > 1e-5) {
@@ -89,18 +102,18 @@ LATKIT_ENTRY_POINT io::GaugeReport load(AnyLinkField const& field, StoragePointe
                                         CrcFunction crc, std::string const& path,
                                         io::GaugeLoadOptions options) {
   Kokkos::Profiling::ScopedRegion const region("latkit::load_gauge");
-  Communicator const& comm = field.transfer.comm;
+  Communicator const& comm = field.lattice.comm();
+  Coord<4> const dims = field.lattice.extents();
   comm.collectively([&] {
-    if (!options.dims || *options.dims == field.dims) return;
+    if (!options.dims || *options.dims == dims) return;
     fail(ErrorKind::usage, path, "the given dims ", to_string(*options.dims),
-         " are not the field's lattice ", to_string(field.dims));
+         " are not the field's lattice ", to_string(dims));
   });
-  options.dims = field.dims;
+  options.dims = dims;
   Survey const surveyed = survey(comm, storage, path, options);
   auto const read = [&](io::GaugeLayout const& layout, Meter& meter) {
-    LinkFindings found =
-        field.move(Direction::load, {NumberedFiles::input(surveyed.storage, path), layout.offset},
-                   layout, crc, {options.buffer_bytes, options.io_ranks, options.plan}, meter);
+    LinkFindings found = field.move(Direction::load, surveyed.links(path, layout), crc,
+                                    {options.buffer_bytes, options.io_ranks, options.plan}, meter);
     found.plaquette = field.plaquette();
     return found;
   };

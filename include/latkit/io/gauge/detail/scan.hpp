@@ -1,188 +1,281 @@
 // Passes over a gauge file's links that need no field, and so only bounded memory.
 //
-// A chunk is whole along the axes before one `split` axis, some steps long on that, and one site
-// thick on the others. It is thus contiguous in the file, and so are its neighbours along each
-// axis.
+// They take the lattice in boxes, which are whole along as many of a file's fastest axes as fit, so
+// that they lie there in few runs. The faces beside a box are read from the file again.
 #pragma once
 
-#include <latkit/io/detail/file_pipeline.hpp>
+#include <atomic>
+#include <latkit/io/gauge/detail/link_boxes.hpp>
 #include <latkit/io/gauge/detail/tally.hpp>
 
 namespace latkit::detail::gauge {
 
-/// All calls are collective.
+/// How a pass measures the plaquette and the trace.
+struct Measuring {
+  /// A new header gets them, so the pass makes sure that all links were read right each time.
+  bool for_header = false;
+  /// They are those of links whose third row is rebuilt.
+  bool as_two_rows = false;
+};
+
+/// One pass. Its calls are collective.
 class LinkScan {
  public:
-  LinkScan(Communicator const& comm, HostWorkers const& workers, NumberedFiles const& file,
-           io::GaugeLayout const& layout, CrcFunction crc, io::GaugeLoadOptions const& options,
-           Meter& meter)
+  /// It gets each link and its number before that is written, and may throw.
+  using LinkCheck = std::function<void(Link const&, std::int64_t)>;
+
+  LinkScan(Communicator const& comm, HostWorkers const& workers, StoredLinks const& stored,
+           CrcFunction crc, io::GaugeLoadOptions const& options, Meter& meter)
       : comm_(comm),
         workers_(workers),
-        file_(Direction::load, file),
-        layout_(layout),
+        path_(stored.path),
+        layout_(stored.layout),
+        is_listed_(stored.site_list != 0),
         crc_(crc),
         io_ranks_(options.io_ranks),
-        meter_(meter) {
-    Coord<4> const& dims = layout.dims;
-    constexpr std::int64_t areas = 5;  // the chunk, and its neighbours
-    std::int64_t const most_sites = std::clamp<std::int64_t>(
-        comm.all_reduce(options.buffer_bytes, MPI_MIN) / areas / (site_reals * 8), 1,
-        divide_up(volume(dims), comm.size()));
-    for (int axis = 1; axis < 4; ++axis) strides_[axis] = strides_[axis - 1] * dims[axis - 1];
-    while (split_ < 3 && strides_[split_ + 1] <= most_sites) ++split_;
-    steps_ = std::min<std::int64_t>(most_sites / strides_[split_], dims[split_]);
-  }
+        buffer_bytes_(comm.all_reduce(options.buffer_bytes, MPI_MIN)),
+        meter_(meter),
+        reader_(stored, buffer_bytes_ / reordering_areas) {}
 
-  /// With `as_two_rows`, the plaquette and the trace are those of links whose third row is rebuilt.
-  LinkFindings measure(bool as_two_rows = false) {
+  LinkFindings measure(Measuring const& how) {
     std::vector<LinkTally> tallies(workers_.count(), {layout_, crc_});
-    for_each_chunk([&](Chunk const& chunk) {
-      read_neighbours(chunk);
-      for_each_site(chunk, [&](int worker, std::int64_t row) {
-        measure_site(chunk, row, as_two_rows, tallies[worker]);
+    std::atomic<std::uint32_t> balance = 0;
+    for_each_box(box_extents(layout_.format), [&] {
+      read_faces(true);
+      for_each_line([&](int worker, Line const& line) {
+        add_to_sum(line, tallies[worker]);
+        if (how.for_header) balance += face_balance(line);
+        for (int i = 0; i < line.sites; ++i)
+          measure_site(line, i, how.as_two_rows, tallies[worker]);
       });
     });
-    return LinkTally::total(comm_, tallies, volume(layout_.dims));
+    if (comm_.all_reduce(balance.load(), MPI_SUM) != 0) {
+      fail(ErrorKind::io, path_, "changed while it was read");
+    }
+    return LinkTally::total(comm_, tallies);
   }
 
-  /// Writes the links to `output` in another layout, and gives each link and its number to `check`
-  /// first. Returns the checksums of what was read and of what was written.
-  std::array<io::GaugeChecksum, 2> copy_to(
-      NumberedFiles const& output, io::GaugeLayout const& to,
-      std::function<void(Link const&, std::int64_t)> const& check) {
+  /// Writes the links to `output` in another layout, and returns their checksum there. Throws
+  /// unless they still have the checksum `expected`.
+  io::GaugeChecksum copy_to(NumberedFiles const& output, io::GaugeLayout const& to,
+                            io::GaugeChecksum const& expected, LinkCheck const& check) {
+    bool const makes_records = to.format == io::GaugeFormat::openqcd;
     std::vector<LinkTally> read(workers_.count(), {layout_, crc_});
-    std::vector<LinkTally> written(workers_.count(), {to, crc_});
-    std::vector<std::byte>& bytes = ahead_[0];
-    for_each_chunk([&](Chunk const& chunk) {
-      bytes.resize(chunk.sites * to.site_bytes());
-      for_each_site(chunk, [&](int worker, std::int64_t row) {
-        auto const site = std::span(bytes).subspan(row * to.site_bytes(), to.site_bytes());
-        for (int mu = 0; mu < 4; ++mu) {
-          Link const link = link_in(own_, row, mu);
-          check(link, 4 * (chunk.first + row) + mu);
-          encode_link(to, link, site.data() + mu * (to.site_bytes() / 4));
+    std::vector<LinkTally> encoded(workers_.count(), {to, crc_});
+    PayloadSum recorded(to.format, to.big_endian, crc_);
+    for_each_box(box_extents(to.format), [&] {
+      encoded_.resize(own_.box.volume() * to.site_bytes());
+      for_each_line([&](int worker, Line const& line) {
+        auto const sites =
+            std::span(encoded_).subspan(line.row * to.site_bytes(), line.sites * to.site_bytes());
+        for (std::int64_t i = 0; i < std::int64_t{4} * line.sites; ++i) {
+          Link const link = link_in(own_, line.row + i / 4, static_cast<int>(i % 4));
+          check(link, 4 * line.number + i);
+          encode_link(to, link, sites.data() + i * (to.site_bytes() / 4));
         }
-        add_to_sum(chunk, row, read[worker]);
-        written[worker].sum.add(site, chunk.first + row, to.site_bytes());
+        add_to_sum(line, read[worker]);
+        encoded[worker].sum.add(sites, line.number, to.site_bytes());
       });
+      auto const runs = (makes_records ? record_runs : site_runs)(own_.box, to.dims);
+      if (makes_records) recorded.add(make_records(runs, to), 0, record_bytes);
+      auto const& bytes = makes_records ? records_ : encoded_;
       Stopwatch clock;
-      output.open(0)->write(to.offset + chunk.first * to.site_bytes(), bytes);
+      write_runs(*output.open(0), to.offset, runs, makes_records ? record_bytes : to.site_bytes(),
+                 bytes);
       clock.lap(meter_.phases()[Phase::write], std::ssize(bytes));
     });
-    return {LinkTally::total(comm_, read, 1).checksum,
-            LinkTally::total(comm_, written, 1).checksum};
+    io::GaugeChecksum const written = LinkTally::total(comm_, encoded).checksum;
+    // Records also have links from the faces, which were read a second time.
+    bool const faces_agree = !makes_records || recorded.total(comm_) == written;
+    if (!LinkTally::total(comm_, read).has_checksum(expected) || !faces_agree) {
+      fail(ErrorKind::io, path_, "changed while it was converted");
+    }
+    return written;
   }
 
  private:
-  struct Chunk {
-    std::int64_t first = 0;
-    std::int64_t sites = 0;
+  /// Sites of the box that follow each other along x.
+  struct Line {
+    Coord<4> start;
+    /// Of the first, in the box and on the lattice.
+    std::int64_t row;
+    std::int64_t number;
+    int sites;
   };
 
-  std::int64_t chunks_in_line() const { return divide_up(layout_.dims[split_], steps_); }
+  /// So many times a box's bytes are held: for it and its faces, and then for changing their order.
+  static constexpr std::int64_t plain_areas = 5;
+  static constexpr std::int64_t reordering_areas = 8;
 
-  Chunk chunk_at(std::int64_t number) const {
-    std::int64_t const length = layout_.dims[split_];
-    std::int64_t const step = number % chunks_in_line() * steps_;
-    return {(number / chunks_in_line() * length + step) * strides_[split_],
-            std::min(steps_, length - step) * strides_[split_]};
+  /// For a pass that also uses a file of the format `other`.
+  Coord<4> box_extents(io::GaugeFormat other) const {
+    bool const reads_records = layout_.format == io::GaugeFormat::openqcd;
+    bool const uses_records = reads_records || other == io::GaugeFormat::openqcd;
+    std::int64_t const areas = uses_records || is_listed_ ? reordering_areas : plain_areas;
+    std::int64_t room = std::clamp<std::int64_t>(buffer_bytes_ / areas / (site_reals * 8), 1,
+                                                 divide_up(volume(layout_.dims), comm_.size()));
+    Coord<4> axes = uses_records ? z_fastest(ascending<4>) : ascending<4>;
+    // One file has x fastest and the other z, and both continue along y.
+    if (uses_records && other != layout_.format) axes = {0, 2, 1, 3};
+    Coord<4> extents = ones<4>;
+    for (int const axis : axes.values) {
+      extents[axis] = static_cast<int>(std::min<std::int64_t>(room, layout_.dims[axis]));
+      room /= extents[axis];
+    }
+    return extents;
   }
 
-  std::int64_t next_site(std::int64_t site, int axis) const {
-    std::int64_t const length = layout_.dims[axis];
-    return site + strides_[axis] * (site / strides_[axis] % length == length - 1 ? 1 - length : 1);
-  }
-
-  void read_sites(std::vector<std::byte>& bytes, std::int64_t first, std::int64_t count,
-                  Meter* meter) {
-    bytes.resize(count * layout_.site_bytes());
-    file_.move(layout_.offset + first * layout_.site_bytes(), bytes, meter);
-  }
-
-  void for_each_chunk(std::function<void(Chunk const&)> const& body) {
-    std::int64_t const chunks =
-        volume(layout_.dims) / strides_[split_] / layout_.dims[split_] * chunks_in_line();
-    std::int64_t const first = share_start(chunks, comm_.rank(), comm_.size());
-    std::int64_t const end = share_start(chunks, comm_.rank() + 1, comm_.size());
-    meter_.expect((chunk_at(end).first - chunk_at(first).first) * layout_.site_bytes());
-    for (std::int64_t round = 0; round < divide_up(chunks, comm_.size()); ++round) {
+  /// Calls `body` with each of this rank's boxes in `own_`.
+  void for_each_box(Coord<4> const& extents, std::function<void()> const& body) {
+    Coord<4> const counts = (layout_.dims - ones<4>) / extents + ones<4>;
+    auto const box_at = [&](std::int64_t number) {
+      Box<4> box{point_at(number, counts) * extents, extents};
+      for (int axis = 0; axis < 4; ++axis)
+        box.extents[axis] = std::min(extents[axis], layout_.dims[axis] - box.origin[axis]);
+      return box;
+    };
+    std::int64_t const first = share_start(volume(counts), comm_.rank(), comm_.size());
+    std::int64_t const end = share_start(volume(counts), comm_.rank() + 1, comm_.size());
+    std::int64_t sites = 0;
+    for (std::int64_t number = first; number < end; ++number) sites += box_at(number).volume();
+    meter_.expect(sites * layout_.site_bytes());
+    for (std::int64_t round = 0; round < divide_up(volume(counts), comm_.size()); ++round) {
       comm_.in_turns(io_ranks_, [&] {
         if (first + round >= end) return;
-        Chunk const chunk = chunk_at(first + round);
-        read_sites(own_, chunk.first, chunk.sites, &meter_);
-        body(chunk);
+        Stopwatch clock;
+        reader_.read(own_, box_at(first + round), {true, true, true, true});
+        clock.lap(meter_.phases()[Phase::read], std::ssize(own_.bytes));
+        meter_.advance(std::ssize(own_.bytes));
+        body();
       });
     }
   }
 
-  template <std::invocable<int, std::int64_t> Body>
-  void for_each_site(Chunk const& chunk, Body const& body) {
+  void for_each_line(std::function<void(int worker, Line const&)> const& body) {
     Stopwatch clock;
     int const count = workers_.count();
+    std::int64_t const sites = own_.box.volume();
     workers_.run("latkit::gauge::scan", count, [&](int worker) {
-      std::int64_t const end = share_start(chunk.sites, worker + 1, count);
-      for (auto row = share_start(chunk.sites, worker, count); row < end; ++row) body(worker, row);
+      std::int64_t const end = share_start(sites, worker + 1, count);
+      for (auto row = share_start(sites, worker, count); row < end;) {
+        Coord<4> const start = own_.box.point(row);
+        auto const length = static_cast<int>(
+            std::min<std::int64_t>(end - row, own_.box.origin[0] + own_.box.extents[0] - start[0]));
+        body(worker, {start, row, linear_index(start, layout_.dims), length});
+        row += length;
+      }
     });
-    clock.lap(meter_.phases()[Phase::decode], std::ssize(own_));
+    clock.lap(meter_.phases()[Phase::decode], std::ssize(own_.bytes));
   }
 
-  /// Along the split axis, only those of the chunk's last step lie outside it.
-  void read_neighbours(Chunk const& chunk) {
+  /// Plaquettes need the links that lie in the faces `ahead`, and records those that lead into the
+  /// box from behind.
+  void read_faces(bool ahead) {
     Stopwatch clock;
-    for (int axis = split_; axis < 4; ++axis) {
-      std::int64_t const count = axis == split_ ? strides_[split_] : chunk.sites;
-      ahead_first_[axis] = next_site(chunk.first + chunk.sites - count, axis);
-      read_sites(ahead_[axis], ahead_first_[axis], count, nullptr);
+    for (int axis = 0; axis < 4; ++axis) {
+      std::array<bool, 4> wanted{ahead, ahead, ahead, ahead};
+      wanted[axis] = !ahead;
+      reader_.read(faces_[axis], face_of(own_.box, axis, ahead, layout_.dims), wanted);
     }
     clock.lap(meter_.phases()[Phase::read], 0);
   }
 
-  Link link_in(std::vector<std::byte> const& bytes, std::int64_t row, int mu) const {
-    return decode_link(layout_, bytes.data() + (4 * row + mu) * (layout_.site_bytes() / 4));
+  /// The records `runs` of the box, for an openQCD file.
+  std::span<std::byte const> make_records(std::vector<StoredRun> const& runs,
+                                          io::GaugeLayout const& to) {
+    read_faces(false);
+    Stopwatch clock;
+    records_.resize(count_in(runs) * record_bytes);
+    auto const put = [&](Coord<4> const& start, int mu, std::byte* link) {
+      if (own_.box.contains(start)) {
+        std::memcpy(link, &encoded_[(4 * own_.box.index(start) + mu) * openqcd_link_bytes],
+                    openqcd_link_bytes);
+      } else {
+        encode_link(to, link_in(faces_[mu], faces_[mu].box.index(start), mu), link);
+      }
+    };
+    for_each_recorded_link(runs, to.dims, records_.data(), put);
+    clock.lap(meter_.phases()[Phase::encode], std::ssize(records_));
+    return records_;
   }
 
-  void add_to_sum(Chunk const& chunk, std::int64_t row, LinkTally& tally) const {
+  Link link_in(LinkBox const& links, std::int64_t row, int mu) const {
+    return decode_link(layout_, links.bytes.data() + (4 * row + mu) * (layout_.site_bytes() / 4));
+  }
+
+  void add_to_sum(Line const& line, LinkTally& tally) const {
     std::int64_t const site_bytes = layout_.site_bytes();
-    tally.sum.add(std::span(own_).subspan(row * site_bytes, site_bytes), chunk.first + row,
-                  site_bytes);
+    auto const bytes =
+        std::span(own_.bytes).subspan(line.row * site_bytes, line.sites * site_bytes);
+    if (!is_listed_) return tally.sum.add(bytes, line.number, site_bytes);
+    for (int i = 0; i < line.sites; ++i) {
+      tally.sum.add(bytes.subspan(i * site_bytes, site_bytes), own_.places[line.row + i],
+                    site_bytes);
+    }
   }
 
-  void measure_site(Chunk const& chunk, std::int64_t row, bool as_two_rows,
-                    LinkTally& tally) const {
+  /// No checksum covers the faces. But each is the first layer of another box, so over all boxes
+  /// the words of the two cancel.
+  std::uint32_t face_balance(Line const& line) const {
+    std::uint32_t balance = 0;
+    for (int axis = 0; axis < 4; ++axis) {
+      LinkBox const& face = faces_[axis];
+      if (face.bytes.empty()) continue;
+      for (Coord<4> site = line.start; site[0] < line.start[0] + line.sites; ++site[0]) {
+        if (site[axis] != own_.box.origin[axis]) continue;
+        Coord<4> across = site;
+        across[axis] = face.box.origin[axis];
+        balance += words_in_layer(face, across, axis) - words_in_layer(own_, site, axis);
+      }
+    }
+    return balance;
+  }
+
+  /// The sum of the words of a site's links, except that along `axis`.
+  std::uint32_t words_in_layer(LinkBox const& links, Coord<4> const& site, int axis) const {
+    std::int64_t const link_bytes = layout_.site_bytes() / 4;
+    auto const all =
+        std::span(links.bytes).subspan(4 * links.box.index(site) * link_bytes, 4 * link_bytes);
+    return sum_of_words<false>(all.first(axis * link_bytes)) +
+           sum_of_words<false>(all.subspan((axis + 1) * link_bytes));
+  }
+
+  void measure_site(Line const& line, int step, bool as_two_rows, LinkTally& tally) const {
     auto const as_wanted = [=](Link link) {
       if (as_two_rows) rebuild_third_row(link);
       return link;
     };
+    Coord<4> const site = line.start + Coord<4>{step, 0, 0, 0};
     SiteLinks here{};
-    std::array<std::int64_t, 4> next{};
+    std::array<LinkBox const*, 4> next_box{};
+    std::array<std::int64_t, 4> next_row{};
     for (int mu = 0; mu < 4; ++mu) {
-      here[mu] = as_wanted(link_in(own_, row, mu));
-      next[mu] = next_site(chunk.first + row, mu);
+      here[mu] = as_wanted(link_in(own_, line.row + step, mu));
+      Coord<4> next = site;
+      next[mu] = site[mu] + 1 == layout_.dims[mu] ? 0 : site[mu] + 1;
+      next_box[mu] = own_.box.contains(next) ? &own_ : &faces_[mu];
+      next_row[mu] = next_box[mu]->box.index(next);
     }
-    add_to_sum(chunk, row, tally);
-    tally.inspect(here, chunk.first + row);
-    tally.measure(here, [&](int mu, int nu) {
-      bool const is_own = next[nu] >= chunk.first && next[nu] < chunk.first + chunk.sites;
-      return as_wanted(is_own ? link_in(own_, next[nu] - chunk.first, mu)
-                              : link_in(ahead_[nu], next[nu] - ahead_first_[nu], mu));
-    });
+    tally.inspect(here, [&](int mu) { return 4 * (line.number + step) + mu; });
+    tally.measure(
+        here, [&](int mu, int nu) { return as_wanted(link_in(*next_box[nu], next_row[nu], mu)); });
   }
 
   Communicator const& comm_;
   HostWorkers const& workers_;
-  /// It reads straight into the areas below, and so allocates no buffers.
-  FilePipeline file_;
+  std::string path_;
   io::GaugeLayout layout_;
+  bool is_listed_;
   CrcFunction crc_;
   int io_ranks_;
+  std::int64_t buffer_bytes_;
   Meter& meter_;
-  std::array<std::int64_t, 4> strides_{1};
-  int split_ = 0;
-  std::int64_t steps_ = 1;
-  std::vector<std::byte> own_;
-  /// For each axis, neighbours that lie outside the chunk, and the first of them.
-  std::array<std::vector<std::byte>, 4> ahead_;
-  std::array<std::int64_t, 4> ahead_first_{};
+  BoxReader reader_;
+  LinkBox own_;
+  std::array<LinkBox, 4> faces_;
+  /// The box as the new file encodes it, and for openQCD also in that file's order.
+  std::vector<std::byte> encoded_;
+  std::vector<std::byte> records_;
 };
 
 }  // namespace latkit::detail::gauge

@@ -3,7 +3,10 @@
 
 #include <latkit/core/hash.hpp>
 #include <latkit/io/gauge/detail/ildg.hpp>
+#include <latkit/io/gauge/detail/milc.hpp>
 #include <latkit/io/gauge/detail/nersc.hpp>
+#include <latkit/io/gauge/detail/openqcd.hpp>
+#include <latkit/io/gauge/detail/site_list.hpp>
 #include <latkit/io/storage/detail/pinned.hpp>
 
 namespace latkit::detail::gauge {
@@ -12,15 +15,25 @@ struct Survey {
   io::GaugeFileInfo info;
   bool order_is_open = false;
   std::vector<SummedRecord> others;
+  /// Where MILC's list of sites starts; 0 if there is none.
+  std::int64_t site_list = 0;
   /// It keeps to the file that was surveyed.
   StoragePointer storage = {};
+
+  /// Its links, if they are read with `layout`.
+  StoredLinks links(std::string const& path, io::GaugeLayout const& layout) const {
+    return {NumberedFiles::input(storage, path), path, layout, site_list};
+  }
 };
 
-enum class Container { none, nersc, lime };
+enum class Container { none, nersc, lime, milc, openqcd };
 
 inline Container container_of(AnyFile& file) {
   if (find_lime_start(file)) return Container::lime;
-  return starts_like_nersc(file.read_text(0, 255)) ? Container::nersc : Container::none;
+  std::string const start = file.read_text(0, 255);
+  if (starts_like_nersc(start)) return Container::nersc;
+  if (find_milc_magic(start)) return Container::milc;
+  return starts_like_openqcd(start, file.size()) ? Container::openqcd : Container::none;
 }
 
 inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
@@ -41,10 +54,16 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
   }
   if (container == Container::none) {
     fail(ErrorKind::usage, path,
-         "is not a gauge file: it has neither BEGIN_HEADER nor LIME's magic number at byte 0");
+         "is not a gauge file: it has neither BEGIN_HEADER nor LIME's or MILC's magic number at ",
+         "byte 0, nor openQCD's header and length");
   }
   if (options.configuration != 0) {
     fail(ErrorKind::usage, path, "has one gauge field, so no number ", options.configuration);
+  }
+  if (container == Container::openqcd) return {read_openqcd_header(*file), false, {}};
+  if (container == Container::milc) {
+    MilcHeader const header(*file);
+    return {header.info, false, {}, header.site_list};
   }
   NerscHeader const header(*file);
   return {header.info, header.order_is_open(), {}};
@@ -71,7 +90,7 @@ inline Survey survey_alone(AnyStorage const& storage, std::string const& path,
   ranks.broadcast(info.layout, info.file_bytes, info.configurations, info.checksum, info.plaquette,
                   info.link_trace, info.other_contents, info.notices, metadata.file_text,
                   metadata.record_text, metadata.logical_name, metadata.date, found.order_is_open,
-                  found.others);
+                  found.others, found.site_list);
   for (auto* const pairs : {&metadata.entries, &metadata.records}) {
     std::size_t count = pairs->size();
     ranks.broadcast(count);
@@ -87,6 +106,19 @@ LATKIT_ENTRY_POINT io::GaugeFileInfo read_info(Communicator const& comm,
                                                std::string const& path,
                                                io::GaugeLoadOptions const& options) {
   return survey(comm, storage, path, options).info;
+}
+
+LATKIT_ENTRY_POINT std::vector<io::GaugeLayout> read_layouts(Communicator const& comm,
+                                                             StoragePointer const& storage,
+                                                             std::string const& path,
+                                                             io::GaugeLoadOptions options) {
+  options.configuration = 0;
+  Survey const first = survey(comm, storage, path, options);
+  if (first.info.configurations == 1) return {first.info.layout};
+  return Ranks(comm).from_root([&] {
+    auto const file = first.storage->open(path);
+    return LimeContents(*file, 0, options.dims).layouts(options.dims);
+  });
 }
 
 LATKIT_ENTRY_POINT bool is_gauge_file(Communicator const& comm, AnyStorage const& storage,

@@ -38,11 +38,10 @@ inline io::GaugeChecksum sum_record(Communicator const& comm, AnyStorage const& 
 /// Collective. Failed checks go into the report.
 inline io::GaugeReport scan_links(Communicator const& comm, HostWorkers const& workers,
                                   CrcFunction crc, std::string const& path, Survey const& found,
-                                  io::GaugeLoadOptions const& options) {
+                                  io::GaugeLoadOptions const& options, Measuring const& how = {}) {
   Kokkos::Profiling::ScopedRegion const region("latkit::verify_gauge");
-  NumberedFiles const file = NumberedFiles::input(found.storage, path);
   auto const read = [&](io::GaugeLayout const& layout, Meter& meter) {
-    return LinkScan(comm, workers, file, layout, crc, options, meter).measure();
+    return LinkScan(comm, workers, found.links(path, layout), crc, options, meter).measure(how);
   };
   return check_links(comm, path, found, options, 64, read);
 }
