@@ -38,7 +38,23 @@ inline void stream_line(std::byte* to, std::byte const* from, std::size_t bytes)
   std::memcpy(to + lead + body, from + lead + body, bytes - lead - body);
 }
 
+/// For short lines that follow each other at their destination, and are whole pieces of 16 bytes.
+inline void stream_gathered(Lines lines) {
+  for (; lines.count > 0; --lines.count) {
+    for (std::int64_t at = 0; at < lines.bytes; at += 16)
+      stream_16_bytes(lines.to + at, lines.from + at);
+    lines.to += lines.to_stride;
+    lines.from += lines.from_stride;
+  }
+  finish_streaming();
+}
+
 inline void copy_lines(Lines const& lines, bool streaming) {
+  if (streaming && lines.to_stride == lines.bytes && lines.bytes < 512 &&
+      lines.bytes * lines.count >= 4096 &&
+      (lines.bytes | reinterpret_cast<std::uintptr_t>(lines.to)) % 16 == 0) {
+    return stream_gathered(lines);
+  }
   if (lines.bytes >= 4 && lines.bytes <= 64) {
     if (lines.bytes < 8) return copy_short_lines<4>(lines);
     if (lines.bytes < 16) return copy_short_lines<8>(lines);

@@ -11,13 +11,23 @@ using Vector = Register<float, vector_bytes / sizeof(float)>;
 
 /// Stores to an aligned address. Only x86 needs an instruction for it: Arm's cores detect that
 /// whole cache lines are written.
-[[gnu::always_inline]] inline void stream(void* to, Vector value) {
+template <class Floats>
+[[gnu::always_inline]] inline void stream(void* to, Floats value) {
 #if defined(LATKIT_SIMD_X86) && defined(__AVX__)
-  asm("vmovntps %1, %0" : "=m"(static_cast<Unaligned<Vector>*>(to)->value) : "x"(value));
+  asm("vmovntps %1, %0" : "=m"(static_cast<Unaligned<Floats>*>(to)->value) : "x"(value));
 #elif defined(LATKIT_SIMD_X86)
-  asm("movntps %1, %0" : "=m"(static_cast<Unaligned<Vector>*>(to)->value) : "x"(value));
+  asm("movntps %1, %0" : "=m"(static_cast<Unaligned<Floats>*>(to)->value) : "x"(value));
 #else
   store_unaligned(to, value);
+#endif
+}
+
+/// Copies to an address that is a multiple of 16.
+[[gnu::always_inline]] inline void stream_16_bytes(std::byte* to, std::byte const* from) {
+#ifdef LATKIT_SIMD_X86
+  stream(to, reinterpret_cast<Unaligned<Register<float, 4>> const*>(from)->value);
+#else
+  std::memcpy(to, from, 16);
 #endif
 }
 

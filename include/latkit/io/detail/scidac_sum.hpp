@@ -1,7 +1,7 @@
 // SciDAC's checksum: the XOR over all sites n of their CRCs, rotated by n mod 29 and by n mod 31.
 //
 // A CRC is linear but for a constant, so sites with the same rotation can be XORed together first.
-// That takes 60 CRCs in all, where the CRC of each short site would cost more than reading it.
+// That takes 120 CRCs in all, where the CRC of each short site would cost more than reading it.
 #pragma once
 
 #include <algorithm>
@@ -42,28 +42,36 @@ class alignas(64) ScidacSum {
   struct Rotations {
     int period;
     std::uint32_t done = 0;
-    /// For each rotation, the XOR of its sites, and a bit that is set if their number is odd.
+    /// For each rotation, the XOR of its sites, and a bit that is set if their number is odd. They
+    /// go round twice, so that a whole period fits from any start.
     std::vector<std::byte> folded = {};
-    std::uint32_t odd_counts = 0;
+    std::uint64_t odd_counts = 0;
   };
 
+  /// Adds so many runs of `bytes` that follow each other. Several at once save stores.
+  template <int Runs>
   static void xor_into(std::byte* __restrict to, std::byte const* __restrict from,
                        std::int64_t bytes) {
+    static_assert(Runs == 1 || Runs == 3);
 #ifdef _OPENMP
 #pragma omp simd
 #endif
-    for (std::int64_t i = 0; i < bytes; ++i) to[i] ^= from[i];
+    for (std::int64_t i = 0; i < bytes; ++i)
+      to[i] ^= Runs == 1 ? from[i] : from[i] ^ from[bytes + i] ^ from[2 * bytes + i];
   }
 
   void fold(Rotations& sum, std::span<std::byte const> bytes, std::int64_t first) const {
-    sum.folded.resize(sum.period * site_bytes_);
-    std::int64_t rotation = first % sum.period;
-    for (std::int64_t left = std::ssize(bytes) / site_bytes_; left > 0; rotation = 0) {
-      std::int64_t const sites = std::min(left, sum.period - rotation);
-      xor_into(&sum.folded[rotation * site_bytes_], bytes.data(), sites * site_bytes_);
-      sum.odd_counts ^= ((1U << sites) - 1) << rotation;
-      bytes = bytes.subspan(sites * site_bytes_);
-      left -= sites;
+    std::int64_t const period = sum.period;
+    sum.folded.resize(2 * period * site_bytes_);
+    std::int64_t const rotation = first % period;
+    std::byte* const start = &sum.folded[rotation * site_bytes_];
+    for (std::int64_t left = std::ssize(bytes) / site_bytes_; left > 0;) {
+      std::int64_t const sites = std::min(left, period);
+      std::int64_t const runs = left >= 3 * period ? 3 : 1;
+      (runs == 3 ? xor_into<3> : xor_into<1>)(start, bytes.data(), sites * site_bytes_);
+      sum.odd_counts ^= ((std::uint64_t{1} << sites) - 1) << rotation;
+      bytes = bytes.subspan(runs * sites * site_bytes_);
+      left -= runs * sites;
     }
   }
 
@@ -71,10 +79,10 @@ class alignas(64) ScidacSum {
     std::uint32_t word = sum.done;
     if (sum.folded.empty()) return word;
     std::uint32_t const constant = crc_from_terms(0, site_bytes_);
-    for (int rotation = 0; rotation < sum.period; ++rotation) {
+    for (int rotation = 0; rotation < 2 * sum.period; ++rotation) {
       auto const site = std::span(sum.folded).subspan(rotation * site_bytes_, site_bytes_);
       bool const is_odd = (sum.odd_counts >> rotation & 1U) != 0;
-      word ^= std::rotl(crc_(0, site) ^ (is_odd ? 0 : constant), rotation);
+      word ^= std::rotl(crc_(0, site) ^ (is_odd ? 0 : constant), rotation % sum.period);
     }
     return word;
   }

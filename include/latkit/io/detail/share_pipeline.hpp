@@ -142,14 +142,12 @@ class SharePipeline {
   void use_storage(std::span<Placed const> parts, bool in_field) {
     // Reading in place would fetch each line of a large field once to overwrite it, and again for
     // the checksum. Its sites are read into cache and streamed out from there.
-    bool const is_large =
-        in_field && rows() * windows_.site_bytes > simd::streaming_threshold_bytes;
-    bool const streams = files_.is_loading() && !codec_.convert && is_large;
+    bool const streams = files_.is_loading() && !codec_.convert && in_field &&
+                         rows() * windows_.site_bytes > simd::streaming_threshold_bytes;
     ranges_.clear();
     chunks_.clear();
     for (Placed const& part : parts)
       add_ranges(part.rows, part.values, !codec_.convert && !streams);
-    for (SiteChunk& chunk : chunks_) chunk.is_large = is_large;
     if (divert) {
       for (SiteChunk const& chunk : chunks_) divert(chunk);
       return;

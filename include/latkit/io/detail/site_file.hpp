@@ -20,8 +20,6 @@ struct SiteChunk {
   std::span<std::byte> stored;
   /// As the field does, site by site.
   std::span<std::byte> values;
-  /// `values` lie in a field that is too large for the cache, so a load best streams them there.
-  bool is_large = false;
 };
 
 /// A format's work on the data. All ranks have the same.

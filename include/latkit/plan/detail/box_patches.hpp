@@ -80,24 +80,6 @@ struct BoxCopy {
   for (std::size_t i = before; i < patches.size(); ++i) patches[i].to.first += first_row;
 }
 
-/// The few boxes that the points of `whole` make, from number `first` up to `end`.
-inline std::vector<WideBox> boxes_of_range(WideBox const& whole, std::int64_t first,
-                                           std::int64_t end) {
-  std::vector<WideBox> boxes;
-  for (std::int64_t point = first; point < end; point += boxes.back().volume()) {
-    // The largest box from here: whole along the first axes, and as long as fits on the next.
-    WideBox box{whole.point(point), WideCoord::filled(1)};
-    for (int axis = 0; axis < max_axes; ++axis) {
-      std::int64_t const room = whole.origin[axis] + whole.extents[axis] - box.origin[axis];
-      std::int64_t const slices = std::min(room, (end - point) / box.volume());
-      box.extents[axis] = static_cast<int>(slices);
-      if (slices < whole.extents[axis]) break;
-    }
-    boxes.push_back(box);
-  }
-  return boxes;
-}
-
 /// The patches that bring the sites numbered from `first` up to `end` in the lattice's global
 /// order, as files hold them, to rows from 0 on.
 [[gnu::cold]] inline std::vector<Patch> fetch_in_global_order(WideLattice const& lattice,

@@ -137,9 +137,17 @@ struct MoveList {
     std::int64_t const first = window ? patch.sites_before(window->first) : 0;
     std::int64_t const end = window ? patch.sites_before(window->end()) : patch.sites();
     if (first == end) return;
+    if (window) patch.to.first -= window->first;
+    Patch const compact = collapsed(patch);
+    if (!window || !transposes(compact)) return add_sites(patch, kept, first, end);
+    // Scattered rows cost less in the window, which is in cache, than in the field.
+    for (Patch const& piece : transposed_pieces(compact, first, end))
+      add_sites(piece, kept, 0, piece.sites());
+  }
+
+  void add_sites(Patch patch, KeptRows kept, std::int64_t first, std::int64_t end) {
     std::int64_t const line = collapsed(patch).extents[0];
     bool const is_one_line = first / line == (end - 1) / line;
-    if (window) patch.to.first -= window->first;
     if (kept == KeptRows::source) {
       patch.to = patch.from;
       patch.phase = {};  // the receiver applies it

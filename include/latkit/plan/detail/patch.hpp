@@ -11,6 +11,24 @@
 
 namespace latkit::detail {
 
+/// The few boxes that the points of `whole` make, from number `first` up to `end`.
+inline std::vector<Box<max_axes>> boxes_of_range(Box<max_axes> const& whole, std::int64_t first,
+                                                 std::int64_t end) {
+  std::vector<Box<max_axes>> boxes;
+  for (std::int64_t point = first; point < end; point += boxes.back().volume()) {
+    // The largest box from here: whole along the first axes, and as long as fits on the next.
+    Box<max_axes> box{whole.point(point), ones<max_axes>};
+    for (int axis = 0; axis < max_axes; ++axis) {
+      std::int64_t const room = whole.origin[axis] + whole.extents[axis] - box.origin[axis];
+      std::int64_t const slices = std::min(room, (end - point) / box.volume());
+      box.extents[axis] = static_cast<int>(slices);
+      if (slices < whole.extents[axis]) break;
+    }
+    boxes.push_back(box);
+  }
+  return boxes;
+}
+
 /// Rows at `first` plus multiples of the strides.
 struct Strides {
   std::int64_t first = 0;
@@ -79,6 +97,33 @@ inline Patch collapsed(Patch const& patch) {
     result.extents[last] *= patch.extents[axis];
   }
   return result;
+}
+
+/// Whether a collapsed patch goes along its `from` rows only on its third axis, as it does between
+/// a field and a file with the fifth axis first.
+inline bool transposes(Patch const& patch) {
+  return patch.extents[0] == 1 && patch.extents[2] > 1 && patch.from.step[2] == 1;
+}
+
+/// The sites of such a patch from number `first` up to `end`, as a few whole patches that go along
+/// the `from` rows first.
+inline std::vector<Patch> transposed_pieces(Patch const& patch, std::int64_t first,
+                                            std::int64_t end) {
+  Coord<max_axes> extents;
+  for (int axis = 0; axis < max_axes; ++axis) extents[axis] = static_cast<int>(patch.extents[axis]);
+  std::vector<Patch> pieces;
+  for (Box<max_axes> const& box : boxes_of_range({{}, extents}, first, end)) {
+    Patch& piece = pieces.emplace_back(patch);
+    for (int axis = 0; axis < max_axes; ++axis) {
+      piece.extents[axis] = box.extents[axis];
+      piece.to.first += box.origin[axis] * patch.to.step[axis];
+      piece.from.first += box.origin[axis] * patch.from.step[axis];
+    }
+    for (auto* const values : {piece.extents, piece.to.step, piece.from.step}) {
+      std::swap(values[1], values[2]);
+    }
+  }
+  return pieces;
 }
 
 /// Adds a patch of one site to a list of runs.

@@ -23,17 +23,15 @@ struct Conversion {
     if (order != ByteOrder::little) swapped_bytes = order == ByteOrder::big ? stored_word : 8;
   }
 
-  bool copies() const {
-    return swapped_bytes == 1 && stored_word == field_word && taken_bytes == site_bytes;
-  }
+  bool keeps_size() const { return stored_word == field_word && taken_bytes == site_bytes; }
 
   /// It may change the stored bytes.
   void decode(SiteChunk const& chunk) const {
-    if (taken_bytes == site_bytes) return decode(chunk.stored, chunk.values.data(), chunk.is_large);
+    if (taken_bytes == site_bytes) return decode(chunk.stored, chunk.values.data());
     std::int64_t const field_bytes = taken_bytes / stored_word * field_word;
     for (std::int64_t site = 0; site < chunk.sites; ++site) {
       decode(chunk.stored.subspan(site * site_bytes + first_byte, taken_bytes),
-             &chunk.values[site * field_bytes], false);
+             &chunk.values[site * field_bytes]);
     }
   }
 
@@ -48,29 +46,11 @@ struct Conversion {
   }
 
  private:
-  void decode(std::span<std::byte> stored, std::byte* values, bool streams) const {
-    if (stored_word == field_word) {
-      if (!streams) return swap_words(values, stored, swapped_bytes);
-      return stream_swapped(values, stored);
-    }
+  void decode(std::span<std::byte> stored, std::byte* values) const {
+    if (stored_word == field_word) return swap_words(values, stored, swapped_bytes);
     swap_words(stored.data(), stored, swapped_bytes);
     if (stored_word < field_word) return widen_floats(stored, values);
     narrow_doubles({values, stored.size() / 2}, stored.data());
-  }
-
-  /// Through a block that stays in the L1 cache, so that the swap hides behind the stores.
-  void stream_swapped(std::byte* values, std::span<std::byte const> stored) const {
-    alignas(64) std::array<std::byte, 1024> block;
-    // The first block ends where a cache line does.
-    std::size_t bytes = block.size() - reinterpret_cast<std::uintptr_t>(values) % 64 / 8 * 8;
-    for (; !stored.empty(); bytes = block.size()) {
-      bytes = std::min(bytes, stored.size());
-      swap_words(block.data(), stored.first(bytes), swapped_bytes);
-      simd::copy_bytes(values, block.data(), bytes, true);
-      values += bytes;
-      stored = stored.subspan(bytes);
-    }
-    simd::finish_streaming();
   }
 };
 
@@ -155,6 +135,21 @@ class RunningSums {
   std::atomic<double> norm2_ = 0;
 };
 
+/// Cuts a chunk's stored sites into blocks that stay in the L1 cache.
+inline void for_each_block(SiteChunk const& chunk, FunctionRef<void(SiteChunk const&)> visit) {
+  constexpr std::int64_t block_bytes = 18 << 10;
+  std::int64_t const site_bytes = std::ssize(chunk.stored) / chunk.sites;
+  std::int64_t const most = divide_up(block_bytes, site_bytes);
+  for (std::int64_t site = 0; site < chunk.sites; site += most) {
+    std::int64_t const sites = std::min(most, chunk.sites - site);
+    visit({chunk.file,
+           chunk.first + site,
+           sites,
+           chunk.stored.subspan(site * site_bytes, sites * site_bytes),
+           {}});
+  }
+}
+
 /// All that is needed to move one rank's share of a record.
 struct RecordPass {
   Direction way;
@@ -172,10 +167,17 @@ struct RecordPass {
     std::int64_t const site_bytes = conversion.site_bytes;
     RunningSums sums(record, site_bytes, share, crc, FilePipeline::most_threads(workers));
     SiteCodec codec{site_bytes};
-    if (record.sum != SumKind::none) {
-      codec.checksum = [&](SiteChunk const& chunk, int thread) { sums.add(chunk, thread); };
-    }
-    if (!conversion.copies()) {
+    // A load that only swaps bytes does so in place, and so needs no second buffer in the cache.
+    bool const swaps = conversion.swapped_bytes > 1;
+    bool const swaps_in_place = swaps && way == Direction::load && conversion.keeps_size();
+    codec.checksum = [&](SiteChunk const& chunk, int thread) {
+      if (!swaps_in_place) return sums.add(chunk, thread);
+      for_each_block(chunk, [&](SiteChunk const& block) {
+        sums.add(block, thread);
+        swap_words(block.stored.data(), block.stored, conversion.swapped_bytes);
+      });
+    };
+    if (!conversion.keeps_size() || (swaps && !swaps_in_place)) {
       codec.convert = [&](SiteChunk const& chunk, int /*thread*/) {
         if (way == Direction::load) return conversion.decode(chunk);
         if (conversion.encode(chunk)) overflowed = true;
