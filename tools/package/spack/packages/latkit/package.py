@@ -18,6 +18,7 @@ class Latkit(MesonPackage):
     variant("cli", default=True, description="The latkit program")
     variant("liblatkit", default=True, description="The C library")
     variant("isal", default=True, description="CRC-32 through ISA-L")
+    variant("openmp", default=True, description="A Kokkos with threads, which Spack's lacks by default")
 
     depends_on("cxx", type="build")
     depends_on("meson@1.0:", type="build")
@@ -25,12 +26,13 @@ class Latkit(MesonPackage):
     # Meson reads Kokkos's CMake package.
     depends_on("cmake@3.22:", type="build")
     depends_on("kokkos@4.4: cxxstd=20")
+    depends_on("kokkos+openmp", when="+openmp")
     depends_on("mpi")
     depends_on("xxhash@0.8:")
     depends_on("zlib-api")
     depends_on("isa-l", when="+isal")
-    depends_on("cli11", type="build", when="+cli")
-    depends_on("nlohmann-json", type="build", when="+cli")
+    depends_on("cli11@2.1:", type="build", when="+cli")
+    depends_on("nlohmann-json@3.11:", type="build", when="+cli")
     depends_on("kokkos+pic", when="+liblatkit")
 
     # The headers serve any Kokkos. Compiling for a GPU takes one of the native files.
@@ -38,10 +40,19 @@ class Latkit(MesonPackage):
         for backend in ("cuda", "rocm"):
             conflicts(f"^kokkos+{backend}", when=part, msg="with a GPU's Kokkos, take latkit~cli~liblatkit")
     conflicts("%gcc@:11")
+    conflicts("%clang@:15")
 
-    def meson_args(self) -> list[str]:
-        # Spack's compiler wrapper names the processor.
-        arguments = ["-Dkokkos=system", "-Dpython=disabled", "-Dtests=disabled", "-Davx2=disabled"]
+    # The annotation is in quotes because Spack runs on Python 3.6.
+    def meson_args(self) -> "list[str]":
+        # Nothing is built just because the machine has what it needs. That includes the flags for
+        # AVX2, since Spack's compiler wrapper names the processor.
+        arguments = ["-Dkokkos=system", "-Dauto_features=disabled"]
         for feature in ("cli", "liblatkit", "isal"):
-            arguments.append(f"-D{feature}={'enabled' if self.spec.satisfies(f'+{feature}') else 'disabled'}")
+            if self.spec.satisfies(f"+{feature}"):
+                arguments.append(f"-D{feature}=enabled")
+
+        # Left to itself, Meson prefers the machine's Open MPI to Spack's MPICH.
+        mpi = self.spec["mpi"].name
+        if mpi in ("openmpi", "mpich"):
+            arguments.append(f"-Dmpi={mpi}")
         return arguments
