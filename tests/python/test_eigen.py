@@ -88,8 +88,13 @@ def test_deflate_takes_any_kind_of_array(eigen, lattice, modes):
 def test_deflate_takes_torch_tensors(eigen, lattice, modes):
     torch = pytest.importorskip("torch")
     whole = random_complex(4, ODD_SITES, 12)
-    x = eigen.deflate(torch.from_numpy(own(lattice, whole)))
-    assert_close(x.numpy(), own(lattice, deflated(modes, whole)))
+    b = torch.from_numpy(own(lattice, whole))
+    assert_close(eigen.deflate(b).numpy(), own(lattice, deflated(modes, whole)))
+    assert_close(eigen.deflate(b.conj()).numpy(), own(lattice, deflated(modes, whole.conj())))
+    with pytest.raises(latkit.UsageError, match="conjugated"):
+        eigen.deflate(b, out=torch.empty_like(b).conj())
+    eigen.deflate(b, out=b)
+    assert_close(b.numpy(), own(lattice, deflated(modes, whole)))
 
 
 def test_deflate_makes_no_array(eigen, lattice):

@@ -29,8 +29,15 @@ def _is_plain(array: _core.Array) -> bool:
     return array.is_contiguous and array.address % min(array.itemsize, 16) == 0
 
 
+def _has_pending_sign(values: Array) -> bool:
+    """PyTorch's `conj()` only marks a tensor, and leaves its memory as it was. Some views negate in that way."""
+    return hasattr(values, "resolve_conj") and (values.is_conj() or values.is_neg())
+
+
 def readable(values: Array) -> _core.Array:
     """Host values that are not a contiguous, aligned array in this machine's byte order are copied."""
+    if _has_pending_sign(values):
+        values = values.resolve_conj().resolve_neg()
     try:
         array = _on_our_device(_core.Array.readable(values))
     except TypeError:
@@ -51,6 +58,8 @@ def _has_only_dlpack(values: Array) -> bool:
 
 
 def writable(values: Array) -> _core.Array:
+    if _has_pending_sign(values):
+        raise UsageError("an output cannot be a conjugated or negated view of a tensor")
     try:
         array = _on_our_device(_core.Array.writable(values))
     except TypeError:
