@@ -44,3 +44,22 @@ def run_python(folder):
         return subprocess.run([*launcher, *python, "-c", script], cwd=folder, text=True, timeout=120, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def g():
+    """GPT takes its grid of ranks from the command line, when it is imported."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sys, "argv", ["pytest", "--mpi", f"1.1.1.{MPI.COMM_WORLD.size}"])
+        module = pytest.importorskip("gpt", reason="GPT is not installed")
+        module.default.set_verbose("io", False)
+        yield module
+
+
+@pytest.fixture(scope="session")
+def q():
+    module = pytest.importorskip("qlat", reason="Qlattice is not installed")
+    module.begin_with_mpi([[1, 1, 1, MPI.COMM_WORLD.size]])
+    yield module
+    # `end_with_mpi` would finalise MPI, which GPT insists on doing itself.
+    module.end()

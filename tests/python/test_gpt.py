@@ -15,16 +15,6 @@ BLOCK = [2, 2, 2, 2, 2]
 
 
 @pytest.fixture(scope="session")
-def g():
-    """GPT takes its grid of ranks from the command line, when it is imported."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "argv", ["pytest", "--mpi", f"1.1.1.{WORLD.size}"])
-        module = pytest.importorskip("gpt", reason="GPT is not installed")
-        module.default.set_verbose("io", False)
-        yield module
-
-
-@pytest.fixture(scope="session")
 def grid(g):
     return g.grid(EXTENTS, g.single, g.redblack)
 

@@ -14,15 +14,6 @@ LAYOUTS = [[1, 1, 1, WORLD.size], [2, 1, 1, 2], [1, 1, 1, 1]]
 ELEMENTS = ["WilsonMatrix", "ColorMatrix", "WilsonVector", "ComplexD", "ComplexF", "RealD", "RealF", "Long", "Char"]
 
 
-@pytest.fixture(scope="session")
-def q():
-    module = pytest.importorskip("qlat", reason="Qlattice is not installed")
-    module.begin_with_mpi([[1, 1, 1, WORLD.size]])
-    yield module
-    # `end_with_mpi` would finalise MPI, which GPT insists on doing itself.
-    module.end()
-
-
 @pytest.fixture
 def geo(q):
     return q.Geometry(q.Coordinate(EXTENTS))
