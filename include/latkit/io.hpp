@@ -35,6 +35,7 @@
 #include <latkit/io/fields/storable.hpp>
 #include <latkit/io/fields/upkeep.hpp>
 #include <latkit/io/fields/writer.hpp>
+#include <latkit/io/foreign.hpp>
 #include <latkit/io/gauge/convert.hpp>
 #include <latkit/io/gauge/info.hpp>
 #include <latkit/io/gauge/load.hpp>

@@ -16,7 +16,8 @@ def test_qlattice_field_is_big_endian_in_the_order_of_the_sites(folder):
     mine = whole[site_numbers(lattice)]
     latkit.save_field(folder / "a.field", mine, lattice, "qlat-field", bits=32)
     assert (folder / "a.field").read_bytes().endswith(b"END_HEADER\n" + whole.astype(">c8").tobytes())
-    assert np.array_equal(latkit.load_field(folder / "a.field", lattice, np.complex128), mine.astype("c8").reshape(-1, 6))
+    loaded = latkit.load_field(folder / "a.field", lattice, np.complex128)
+    assert np.array_equal(loaded, mine.astype("c8").reshape(-1, 6))
     with pytest.raises(latkit.UsageError, match="give a dtype"):
         latkit.load_field(folder / "a.field")
     flip_bit(folder / "a.field", -1)
@@ -54,7 +55,8 @@ def test_vectors(folder, format):
 
 def test_an_exception_discards_the_draft(folder):
     lattice = latkit.Lattice(EXTENTS)
-    with pytest.raises(latkit.UsageError, match="complex"), latkit.FieldFileWriter(folder / "f", "gpt", lattice) as writer:
+    writer = latkit.FieldFileWriter(folder / "f", "gpt", lattice)
+    with pytest.raises(latkit.UsageError, match="complex"), writer:
         writer.write(np.zeros((lattice.sites, 2), np.complex64), name="/é")
         writer.write(np.zeros((lattice.sites, 2)))
     WORLD.Barrier()

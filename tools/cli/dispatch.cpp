@@ -1,5 +1,5 @@
 // Which format's command is meant.
-#include <latkit/io/storage/posix.hpp>
+#include <latkit/io/foreign.hpp>
 
 #include "field_file_options.hpp"
 #include "messages.hpp"
@@ -28,28 +28,6 @@ void refuse_options(Arguments const& arguments, std::string_view format,
   }
 }
 
-/// A file that another program would read is named as what it is.
-void refuse_foreign_file(Arguments const& arguments) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kinds{{
-      {"\x89HDF", "an HDF5 file"},
-      {"CDF", "a netCDF file"},
-      {"\x93NUMPY", "a NumPy array, which only \"compress\" takes"},
-      {"PK\3\4", "a zip archive; give the path of a set inside it, as if it were unpacked"},
-      {"\x1F\x8B", "compressed with gzip; unpack it first"},
-      {"(\xB5/\xFD", "compressed with zstd; unpack it first"},
-      {"<?xml", "an XML file"},
-  }};
-  Communicator(arguments.comm).on_root([&] {
-    auto const storage = detail::erase_storage(io::PosixStorage());
-    std::string const& path = arguments.path;
-    if (storage->kind(path) != PathKind::file || storage->status(path).is_special) return;
-    std::string const start = storage->open(path)->read_text(0, 8);
-    for (auto const& [magic, kind] : kinds) {
-      if (start.starts_with(magic)) detail::fail_unsupported(path, "is ", kind);
-    }
-  });
-}
-
 }  // namespace
 
 Outcome run_command(Arguments const& arguments) {
@@ -75,8 +53,9 @@ Outcome run_command(Arguments const& arguments) {
     refuse_options(arguments, "field files", {{"--nmax", "--duplicates"}, of_sets, of_gauge});
     return run_field_file_command(arguments);
   }
-  refuse_foreign_file(arguments);
-  if (command == "convert" || wants_gauge || is_gauge_file(arguments)) {
+  bool const is_gauge = is_gauge_file(arguments);
+  if (!is_gauge) io::refuse_foreign_file(arguments.comm, arguments.path);
+  if (command == "convert" || wants_gauge || is_gauge) {
     refuse_options(arguments, "gauge files", {{"--layout"}, of_sets, of_field_files});
     return run_gauge_command(arguments);
   }

@@ -12,7 +12,9 @@ namespace {
 using FieldFileHost = Kokkos::DefaultHostExecutionSpace;
 
 std::string dotted(std::vector<int> const& values) {
-  return detail::field_files::joined(values, ".");
+  std::string text;
+  for (int const value : values) text += concat(text.empty() ? "" : ".", value);
+  return text;
 }
 
 template <class T>
@@ -179,10 +181,14 @@ Outcome convert_records(Arguments const& arguments) {
 /// Grid and GPT have ways to write links that only --dims shows to be such.
 bool has_links_on_given_lattice(Arguments const& arguments) {
   auto const& dims = arguments.dims;
-  return dims.size() == 4 && !detail::error_of([&] {
-           io::read_gauge_info(arguments.comm, arguments.path,
-                               {.dims = Coord<4>{dims[0], dims[1], dims[2], dims[3]}});
-         });
+  if (dims.size() != 4) return false;
+  try {
+    io::read_gauge_info(arguments.comm, arguments.path,
+                        {.dims = Coord<4>{dims[0], dims[1], dims[2], dims[3]}});
+    return true;
+  } catch (Error const&) {
+    return false;
+  }
 }
 
 }  // namespace

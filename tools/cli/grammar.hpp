@@ -124,11 +124,8 @@ inline void define_field_file_options(CLI::App& app, FieldFileArguments& own) {
   }
   for (char const* const name : {"info", "list", "verify", "dump", "convert"}) {
     CLI::App* const command = app.get_subcommand(name);
-    auto const take_type = [&own, types](std::string const& text) {
-      own.type = types.at(CLI::detail::to_lower(text));
-    };
-    add_parsed(command, "--type", "TYPE", "The numbers of a Qlattice file", take_type)
-        ->check(CLI::IsMember(types, CLI::ignore_case));
+    command->add_option("--type", own.type, "The numbers of a Qlattice file, such as f32 or c128")
+        ->transform(CLI::CheckedTransformer(types, CLI::ignore_case).description("TYPE"));
     command->add_flag("--little-endian", own.little_endian,
                       "Qlattice's save_direct wrote the file");
     command->add_option("--parity", own.parity, "Of Grid's fields on half the sites (default odd)")

@@ -60,7 +60,7 @@ class Record(NamedTuple):
 
 
 def record_of(facts: tuple[Any, ...]) -> Record:
-    found = Record(*(tuple(fact) if isinstance(fact, list) else fact for fact in facts))
+    found = Record._make(tuple(fact) if isinstance(fact, list) else fact for fact in facts)
     kind, name, _, parity, *_, dtype, _, _, _, datatype, text, _, spin, colour = facts
     return found._replace(
         kind=_KINDS[kind],
