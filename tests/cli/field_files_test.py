@@ -43,6 +43,8 @@ class FieldFileCommands(Case):
         pack_qar(self.tmp / "job")
         self.assertEqual(self.latkit("list", self.file).stdout, "0\t3 x 16 bytes on 2.2.1.4\n")
         self.check_dump(self.file, "--type", "C128", ranks=3)
+        onto_archive = ("convert", self.file, self.tmp / "job.qar", "--to", "grid", "--type", "f64", "--force")
+        self.assertIn("is an input", self.latkit(*onto_archive, status=2).stderr)
 
     def test_conversions_come_back_to_the_same_bytes(self):
         gpt, back = self.tmp / "gpt", self.tmp / "back"

@@ -209,6 +209,14 @@ Outcome run_field_file_command(Arguments const& arguments) {
     refuse(arguments.path, "is a field file, which \"", command, "\" does not take; see convert");
   }
   io::FieldFileReader const reader(arguments.comm, arguments.path, field_file_options(arguments));
+  auto const& records = reader.info().records;
+  auto const has_dims = [&](io::FieldRecord const& record) {
+    std::size_t const axes = std::min(record.extents.size(), arguments.dims.size());
+    return std::equal(arguments.dims.data(), arguments.dims.data() + axes, record.extents.begin());
+  };
+  if (!records.empty() && std::ranges::none_of(records, has_dims)) {
+    refuse(arguments.path, "has the lattice ", dotted(records[0].extents), ", not that of --dims");
+  }
   if (command == "verify") return verify_field_file(reader);
   if (command == "dump") return dump_record(arguments, reader);
   return command == "list" ? list_records(reader.info()) : show_field_file(reader.info());

@@ -190,7 +190,8 @@ TEST_CASE("a flipped bit or a missing end is damage, and names its file") {
     int const record = static_cast<int>(catalog.stored.size()) - 1;
     auto const& part = catalog.stored[record].parts.back();
     std::string const path = catalog.files[part.file];
-    std::int64_t const offset = part.offset + part.sites * catalog.info.records[record].site_bytes - 1;
+    std::int64_t const offset =
+        part.offset + part.sites * catalog.info.records[record].site_bytes - 1;
     flip_byte_at(path, offset);
     io::FieldFileVerdict const verdict = reader.verify(Exec());
     CHECK(verdict.damaged == std::vector{record});
@@ -327,5 +328,19 @@ TEST_CASE("the first version of latkit's note of the parity is read") {
 }
 
 TEST_SUITE_END();
+
+TEST_SUITE("large") {
+  TEST_CASE("fields that exceed the cache are streamed from either order of the axes") {
+    tools::Scratch const scratch;
+    Lattice<5> const lattice(MPI_COMM_WORLD, {16, 16, 16, 16, 3});
+    FileField const field = coded_vectors(lattice, 1, 12, Parity::all)[0];
+    for (FileFormat const format : {FileFormat::scidac, FileFormat::grid}) {
+      io::save_field(Exec(), scratch / "f", field, {.format = format, .sync = false});
+      FileField const loaded("loaded", lattice, 12);
+      io::load_field(Exec(), scratch / "f", loaded);
+      CHECK(count_differences(loaded, coded_values(lattice.extents(), 0)) == 0);
+    }
+  }
+}
 
 }  // namespace latkit::test

@@ -52,7 +52,7 @@ class ConversionPlan {
         options_(options) {
     file.comm.require_same(digest(options.bits, options.record.value_or(-1), options.keep_order),
                            "the options of a conversion");
-    writing.sources.push_back(file.path);
+    for (std::string const& input : file.inputs()) writing.sources.push_back(input);
     std::vector<std::string> left = info().other_contents;
     int const count = static_cast<int>(info().records.size());
     if (options.record && (*options.record < 0 || *options.record >= count)) {

@@ -16,6 +16,16 @@ struct OpenFile {
   std::string path;
   io::FieldFileOptions options;
   Catalog catalog;
+
+  /// What an output must not replace: its files, and the archives that may hold them.
+  std::vector<std::string> inputs() const {
+    std::vector<std::string> paths{path};
+    paths.insert(paths.end(), catalog.files.begin(), catalog.files.end());
+    for (std::string at = path; at != parent_path(at); at = parent_path(at)) {
+      paths.insert(paths.end(), {at + ".zip", at + ".qar"});
+    }
+    return paths;
+  }
 };
 
 /// `write` and `commit` are collective.

@@ -174,7 +174,7 @@ LATKIT_ENTRY_POINT Report dump(OpenFile const& file, HostWorkers const& workers,
   }
   if (!path.ends_with(".npy")) path += ".npy";
   OutputFiles output(Ranks(file.comm), storage, file.options.io_ranks);
-  auto const draft = output.add({path, true, overwrite, {file.path}});
+  auto const draft = output.add({path, true, overwrite, file.inputs()});
   std::int64_t const size = reader.about.kind == io::RecordKind::array
                                 ? dump_array(file, number, *draft)
                                 : dump_sites(reader, file.comm, workers, *draft);
