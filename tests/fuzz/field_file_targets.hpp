@@ -28,14 +28,14 @@ inline void check_field_file(FileNames const& names, std::string const& input,
   }
 }
 
-/// The files that a writer makes of a vector of zeros on 2.1.1.4, as one input.
+/// The files that a writer makes of a vector of zeros on 2.2.2.4, as one input.
 inline std::string field_file_seed(FileNames const& names,
                                    io::FieldFileWriterOptions const& options,
                                    Parity parity = Parity::all,
                                    io::RecordOptions const& record = {}) {
   using namespace detail::field_files;
   using Words = Kokkos::View<std::uint32_t**, SiteMajor, Kokkos::HostSpace>;
-  Lattice<4> const lattice(MPI_COMM_SELF, {2, 1, 1, 4}, {.checkerboard = {1, 1, 1, 1}});
+  Lattice<4> const lattice(MPI_COMM_SELF, {2, 2, 2, 4}, {.checkerboard = {1, 1, 1, 1}});
   FieldSites const sites(lattice, parity);
   std::array const vectors{Words("vector", sites.rows(), 6)};
   auto const storage = storage_with({});
