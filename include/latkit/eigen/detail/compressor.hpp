@@ -37,6 +37,7 @@ class Compressor {
  public:
   using Element = Kokkos::complex<Real>;
   using Memory = typename Exec::memory_space;
+  using Basis = BlockBasis<Element, N, Memory>;
   using Batch = typename VectorSource<T, N, Exec>::Batch;
 
   Compressor(Exec const& exec, BlockGrid<N> const& grid, VectorSource<T, N, Exec> const& source,
@@ -60,28 +61,59 @@ class Compressor {
   std::vector<double> const& norms2() const { return norms2_; }
 
   Compressed<Element, N, Memory> run() {
-    Compressed<Element, N, Memory> result{
-        {{"latkit::compress::basis",
-          grid_,
-          options_.nbasis,
-          source_.components,
-          source_.parity,
-          {.kind = options_.kind}},
-         {"latkit::compress::coarse", grid_, source_.count, options_.nbasis},
-         {}},
-        {}};
+    Basis const basis = allocate_basis();
+    CoarseVectors<Element, N, Memory> const coarse("latkit::compress::coarse", grid_, source_.count,
+                                                   options_.nbasis);
+    find_basis(basis);
+    project_all(basis, coarse, [](int, int) {});
+    return {{basis, coarse, {}}, report_};
+  }
+
+  /// The steps of `run`, for a caller who passes the coefficients on and does not keep them.
+  Basis allocate_basis() const {
+    return {"latkit::compress::basis", grid_,          options_.nbasis,
+            source_.components,        source_.parity, {.kind = options_.kind}};
+  }
+
+  void find_basis(Basis const& basis) {
     if (options_.kind == BasisKind::optimal) {
-      find_optimal_basis(result.basis);
+      find_optimal_basis(basis);
     } else {
       for_each_batch(options_.nbasis, [&](int first, Batch batch) {
-        set_vectors(exec_, result.basis, first, batch, algebra_);
+        set_vectors(exec_, basis, first, batch, algebra_);
       });
     }
-    result.report.deficient_blocks = orthonormalize(exec_, result.basis, algebra_).deficient_blocks;
-    project_all(result);
-    count_bytes(result.report);
-    return result;
+    report_.deficient_blocks = orthonormalize(exec_, basis, algebra_).deficient_blocks;
   }
+
+  /// `coarse` has room for all vectors, or else for one batch, and is then used again for each. The
+  /// errors come from promoting again: a difference of norms would lose the small ones.
+  void project_all(Basis const& basis, CoarseVectors<Element, N, Memory> const& coarse,
+                   FunctionRef<void(int first, int count)> when_projected) {
+    decltype(batch_) restored;
+    while (restored.size() < batch_.size()) {
+      restored.emplace_back("latkit::compress::restored", grid_.fine(), source_.components,
+                            source_.parity);
+    }
+    std::vector<double>& errors = report_.errors;
+    for_each_batch(source_.count, [&](int first, Batch batch) {
+      auto const count = static_cast<int>(batch.size());
+      auto const fields = coarse.fields(coarse.size() == source_.count ? first : 0, count);
+      project(exec_, fields, basis, batch, algebra_);
+      promote(exec_, Batch(restored.data(), batch.size()), basis, fields, algebra_);
+      for (std::size_t r = 0; r < batch.size(); ++r) {
+        errors.push_back(local_distance2(exec_, batch[r].accessor(), restored[r].accessor(),
+                                         batch[r].sites(), source_.components));
+      }
+      when_projected(first, count);
+    });
+    comm().all_reduce(std::span(errors), MPI_SUM);
+    for (std::size_t j = 0; j < errors.size(); ++j)
+      errors[j] = norms2_[j] > 0 ? std::sqrt(errors[j] / norms2_[j]) : 0;
+    count_bytes(report_);
+  }
+
+  CompressReport const& report() const { return report_; }
 
  private:
   Communicator const& comm() const { return grid_.fine().comm(); }
@@ -121,7 +153,7 @@ class Compressor {
     }
   }
 
-  void find_optimal_basis(BlockBasis<Element, N, Memory> const& basis) {
+  void find_optimal_basis(Basis const& basis) {
     std::int64_t const most = std::min<std::int64_t>(source_.count, dimension());
     std::int64_t const keep = std::min<std::int64_t>(most, search_size(options_));
     std::int64_t const capacity =
@@ -130,28 +162,6 @@ class Compressor {
                                                 static_cast<int>(capacity), algebra_);
     for_each_batch(source_.count, [&](int, Batch batch) { search.add(batch); });
     search.finish();
-  }
-
-  /// The errors come from promoting again: a difference of norms would lose the small ones.
-  void project_all(Compressed<Element, N, Memory>& result) {
-    decltype(batch_) restored;
-    while (restored.size() < batch_.size()) {
-      restored.emplace_back("latkit::compress::restored", grid_.fine(), source_.components,
-                            source_.parity);
-    }
-    std::vector<double>& errors = result.report.errors;
-    for_each_batch(source_.count, [&](int first, Batch batch) {
-      auto const coarse = result.coarse.fields(first, static_cast<int>(batch.size()));
-      project(exec_, coarse, result.basis, batch, algebra_);
-      promote(exec_, Batch(restored.data(), batch.size()), result.basis, coarse, algebra_);
-      for (std::size_t r = 0; r < batch.size(); ++r) {
-        errors.push_back(local_distance2(exec_, batch[r].accessor(), restored[r].accessor(),
-                                         batch[r].sites(), source_.components));
-      }
-    });
-    comm().all_reduce(std::span(errors), MPI_SUM);
-    for (std::size_t j = 0; j < errors.size(); ++j)
-      errors[j] = norms2_[j] > 0 ? std::sqrt(errors[j] / norms2_[j]) : 0;
   }
 
   void count_bytes(CompressReport& report) const {
@@ -175,6 +185,7 @@ class Compressor {
   AlgebraOptions algebra_;
   std::vector<Field<T, N, Exec>> batch_;
   std::vector<double> norms2_;
+  CompressReport report_;
 };
 
 /// For each vector and basis vector, the squared coefficient summed over all blocks. Collective.

@@ -17,6 +17,8 @@ SplitReading start_reading(OpenSet const& set, Context const& context, ReadReque
                            io::Verify verify, Meter& meter);
 Report read_and_report(OpenSet const& set, Context const& context, ReadRequest const& request,
                        io::Verify verify, Meter& meter);
+std::vector<std::string> check_save(std::string const& path, SaveRequest const& request,
+                                    io::CevecSaveOptions const& options);
 Report save(Context const& context, StoragePointer const& storage, std::string const& path,
             SaveRequest const& request, io::CevecSaveOptions const& options);
 io::Pending<Report> save_in_background(Communicator const& comm, Context const& context,

@@ -35,19 +35,29 @@ class Loader {
   }
 
   io::CevecInfo const& info() const { return info_of(*set_); }
+  /// The vectors that `nmax` selects.
+  int nbasis() const { return first_basis_vectors(info(), nmax_); }
+  int neig() const { return first_vectors(info().path, nmax_, files_.shape.neig); }
 
   template <MemorySpace BasisMemory, MemorySpace CoarseMemory>
   io::CevecSystem<BasisMemory, CoarseMemory> allocate() const {
+    return allocate<float, BasisMemory, CoarseMemory>(nbasis(), neig());
+  }
+
+  /// Room for so many of the first vectors.
+  template <class Real, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+  EigenSystem<Kokkos::complex<Real>, 5, BasisMemory, CoarseMemory> allocate(int basis,
+                                                                            int coarse) const {
     io::CevecShape const& shape = files_.shape;
-    int const packed = keep_16bit_ ? std::max(0, nbasis() - shape.fp32_vectors()) : 0;
+    int const packed = keep_16bit_ ? std::max(0, basis - shape.fp32_vectors()) : 0;
     try {
       return {{"latkit::cevec::basis",
                grid_,
-               nbasis(),
+               basis,
                io::cevec_components,
                Parity::odd,
                {shape.kind, packed, shape.nbasis}},
-              {"latkit::cevec::coarse", grid_, neig(), shape.nbasis,
+              {"latkit::cevec::coarse", grid_, coarse, shape.nbasis,
                keep_16bit_ ? shape.record() : codec::Fp16Row()},
               {}};
     } catch (Error const& error) {
@@ -103,9 +113,6 @@ class Loader {
                        "the lattice or its decomposition");
     return info().block_grid(lattice);
   }
-
-  int nbasis() const { return first_basis_vectors(info(), nmax_); }
-  int neig() const { return first_vectors(info().path, nmax_, files_.shape.neig); }
 
   void prepare(BlockGrid<5> const& grid, std::int64_t basis, std::int64_t coarse,
                std::int64_t coarse_blocks, FunctionRef<void()> check_more) {

@@ -31,36 +31,47 @@ void move_blocks(Placer<D, Exec> const& placer, BlockGrid<5> const& grid, Vector
                                 grid.fine().checkerboard(), unit.parity, block_rows});
 }
 
-/// Local.
-template <Direction D, ExecutionSpace Exec, class T, MemorySpace BasisMemory,
-          MemorySpace CoarseMemory>
-void move_system(Exec const& exec, Mover& mover, FileGrid const& files,
-                 EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
-  using Words = StridedVectors<std::uint16_t>;
-  BlockGrid<5> const& grid = system.grid();
-  auto const& basis = system.basis;
-  auto const fine = placer_for<D, BasisMemory>(exec, mover, files);
+/// Local, as are the next two.
+template <Direction D, ExecutionSpace Exec, class T, MemorySpace Memory>
+void move_basis(Exec const& exec, Mover& mover, FileGrid const& files,
+                BlockBasis<T, 5, Memory> const& basis) {
+  auto const placer = placer_for<D, Memory>(exec, mover, files);
   int const plain = basis.size() - basis.packed_size();
   std::int64_t const sites = files.shape.block_sites();
-  move_blocks(fine, grid, {0, plain},
+  move_blocks(placer, basis.grid(), {0, plain},
               StridedVectors<T>{basis.view().data(), basis.block_dimension(), basis.components()},
               plain * sites);
-  move_blocks(fine, grid, {plain, basis.packed_size()},
-              Words{basis.packed_view().data(), 25 * sites, 25}, basis.packed_size() * sites);
+  move_blocks(placer, basis.grid(), {plain, basis.packed_size()},
+              StridedVectors<std::uint16_t>{basis.packed_view().data(), 25 * sites, 25},
+              basis.packed_size() * sites);
+}
 
-  auto const& coarse = system.coarse;
-  auto const placer = placer_for<D, CoarseMemory>(exec, mover, files);
-  VectorRange const range{files.shape.nbasis, coarse.size()};
+/// The first vectors of `coarse` are the set's coarse vectors `modes`.
+template <Direction D, ExecutionSpace Exec, class T, MemorySpace Memory>
+void move_coarse(Exec const& exec, Mover& mover, FileGrid const& files, BlockGrid<5> const& grid,
+                 CoarseVectors<T, 5, Memory> const& coarse, VectorRange const& modes) {
+  auto const placer = placer_for<D, Memory>(exec, mover, files);
+  VectorRange const range{files.shape.nbasis + modes.first, modes.count};
   if (coarse.is_packed()) {
     int const words = coarse.packed_view().extent_int(2);
     move_blocks(placer, grid, range,
-                Words{coarse.packed_view().data(), grid.local_blocks() * words, words}, 1);
+                StridedVectors<std::uint16_t>{coarse.packed_view().data(),
+                                              grid.local_blocks() * words, words},
+                1);
   } else {
     move_blocks(placer, grid, range,
                 StridedVectors<T>{coarse.view().data(), grid.local_blocks() * coarse.width(),
                                   coarse.width()},
                 1);
   }
+}
+
+template <Direction D, ExecutionSpace Exec, class T, MemorySpace BasisMemory,
+          MemorySpace CoarseMemory>
+void move_system(Exec const& exec, Mover& mover, FileGrid const& files,
+                 EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+  move_basis<D>(exec, mover, files, system.basis);
+  move_coarse<D>(exec, mover, files, system.grid(), system.coarse, {0, system.coarse.size()});
 }
 
 /// Throws unless what `system` keeps in 16 bits is just what files of this shape hold.

@@ -67,13 +67,6 @@ inline void copy_section(Section const& section, BlockShare const& share, FileGr
   }
 }
 
-/// GPT's 16 digits where they give back the same values, and otherwise 17, which always do.
-inline std::string lossless_text(std::vector<double> const& eigenvalues) {
-  std::string const text = format_eigenvalues(eigenvalues);
-  bool const same = hash_eigenvalues(parse_eigenvalues("", text)) == hash_eigenvalues(eigenvalues);
-  return same ? text : format_eigenvalues(eigenvalues, 16);
-}
-
 inline Report repartition(OpenSet const& set, Context const& context,
                           std::string const& destination, Coord<4> const& layout,
                           io::CevecRepartitionOptions const& options) {

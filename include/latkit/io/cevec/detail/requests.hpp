@@ -8,16 +8,20 @@
 namespace latkit::detail::cevec {
 
 /// Collective.
-template <io::Checksum C, ExecutionSpace Exec>
-Context make_context(Exec const& exec, Communicator const& comm, std::int64_t buffer_bytes,
-                     Transport transport = Transport::automatic) {
+template <ExecutionSpace Exec>
+Context make_context(Exec const& exec, Communicator const& comm, CrcFunction crc,
+                     std::int64_t buffer_bytes, Transport transport) {
   comm.collectively([&] {
     if (buffer_bytes < 1) fail_usage("buffer_bytes must be positive, not ", buffer_bytes);
   });
-  return {HostWorkers(exec),
-          &C::update,
-          {std::min(buffer_bytes, max_size)},
-          transport == Transport::staged};
+  return {
+      HostWorkers(exec), crc, {std::min(buffer_bytes, max_size)}, transport == Transport::staged};
+}
+
+template <io::Checksum C, ExecutionSpace Exec>
+Context make_context(Exec const& exec, Communicator const& comm, std::int64_t buffer_bytes,
+                     Transport transport = Transport::automatic) {
+  return make_context(exec, comm, &C::update, buffer_bytes, transport);
 }
 
 template <io::Checksum C, ExecutionSpace Exec, class Options>
@@ -96,23 +100,36 @@ struct SaveRequest {
   std::int64_t neig;
   std::int64_t coarse_blocks;
   std::span<double const> eigenvalues;
-  /// How the vectors are held: their kind, and unless they are plain their nsingle and group.
+  /// How the vectors are held: their kind, and unless they are plain their nsingle and group. The
+  /// kind is read after `pass`, which may be the first to know it.
   io::CevecShape held;
   /// Local. Throws if the containers do not fit the format.
   std::function<void(FileGrid const&)> check;
   std::function<void(Mover&, FileGrid const&)> pass;
+  Parity parity = Parity::odd;
+  int components = io::cevec_components;
+  /// What the set is made from, and so must not replace.
+  std::vector<std::string> inputs = {};
+  /// The eigenvalues get a digit more than GPT writes, if one of them needs it.
+  bool exact_eigenvalues = false;
 };
 
-/// Its `pass` is local, and keeps the vectors alive.
-template <ExecutionSpace Exec, class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
-SaveRequest system_request(Exec const& exec, std::string const& path,
-                           EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+template <class T, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+io::CevecShape held_shape(EigenSystem<T, N, BasisMemory, CoarseMemory> const& system) {
   auto const& basis = system.basis;
   io::CevecShape held{.nsingle = basis.size() - basis.packed_size(), .kind = basis.kind()};
   if (system.coarse.is_packed()) {
     held.nsingle = system.coarse.packed_row().exact / 2;
     held.group = system.coarse.packed_row().group;
   }
+  return held;
+}
+
+/// Its `pass` is local, and keeps the vectors alive.
+template <ExecutionSpace Exec, class T, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+SaveRequest system_request(Exec const& exec, std::string const& path,
+                           EigenSystem<T, 5, BasisMemory, CoarseMemory> const& system) {
+  auto const& basis = system.basis;
   auto const check = [&](FileGrid const& files) {
     check_system(path, system);
     if (basis.size() != system.coarse.width()) {
@@ -126,11 +143,13 @@ SaveRequest system_request(Exec const& exec, std::string const& path,
           system.coarse.size(),
           system.grid().local_blocks(),
           system.eigenvalues,
-          held,
+          held_shape(system),
           check,
           [exec, system](Mover& mover, FileGrid const& files) {
             move_system<Direction::save>(exec, mover, files, system);
-          }};
+          },
+          basis.parity(),
+          basis.components()};
 }
 
 }  // namespace latkit::detail::cevec

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/core/hash.hpp>
+#include <latkit/io/cevec/detail/limits.hpp>
 #include <latkit/io/cevec/detail/reader.hpp>
 #include <latkit/io/cevec/detail/writer.hpp>
 #include <latkit/io/pending.hpp>
@@ -13,6 +14,9 @@ namespace latkit::detail::cevec {
 inline FileGrid files_for(std::string const& path, SaveRequest const& request,
                           io::CevecSaveOptions const& options) {
   BlockGrid<5> const& grid = request.grid;
+  if (request.nbasis < 1) fail(ErrorKind::usage, path, "there are no basis vectors to save");
+  require_holdable(
+      path, outline_of(grid, request.parity, request.components, request.nbasis, request.neig));
   AxisMap const axes(grid.fine(), path);
   Coord<5> const ranks = axes.to_file(grid.coarse().rank_grid());
   Coord<5> const blocks = axes.to_file(grid.coarse().extents());
@@ -35,6 +39,17 @@ inline FileGrid files_for(std::string const& path, SaveRequest const& request,
                        options.layout.value_or(by_rank));
 }
 
+/// Local. Throws what a save would of the geometry and the options, and returns its notices of
+/// them.
+LATKIT_ENTRY_POINT std::vector<std::string> check_save(std::string const& path,
+                                                       SaveRequest const& request,
+                                                       io::CevecSaveOptions const& options) {
+  std::vector<std::string> notices =
+      remarks_on_readers(files_for(path, request, options), options.folders);
+  for (std::string& notice : notices) notice = concat(path, ": ", notice);
+  return notices;
+}
+
 /// A request that all ranks have checked and agree on.
 struct PreparedSave {
   Meter meter;
@@ -45,10 +60,11 @@ struct PreparedSave {
                io::CevecSaveOptions const& options)
       : meter(options.progress) {
     comm.collectively([&] {
-      if (request.nbasis < 1) fail(ErrorKind::usage, path, "there are no basis vectors to save");
       files = files_for(path, request, options);
       request.check(files);
-      if (comm.is_root()) eigenvalue_text = format_eigenvalues(request.eigenvalues);
+      if (!comm.is_root()) return;
+      eigenvalue_text = request.exact_eigenvalues ? lossless_text(request.eigenvalues)
+                                                  : format_eigenvalues(request.eigenvalues);
     });
     comm.require_same(digest(digest_of(path, options), files.shape,
                              cuts_text(request.grid.fine().decomposition())),
@@ -64,9 +80,11 @@ LATKIT_ENTRY_POINT Report save(Context const& context, StoragePointer const& sto
   Kokkos::Profiling::ScopedRegion const region("latkit::save_cevec");
   Communicator const& comm = request.grid.fine().comm();
   PreparedSave job(comm, path, request, options);
-  auto const pass = [&](Mover& mover) { request.pass(mover, job.files); };
-  auto const notices = Writer(comm, storage, path, job.files, options)
-                           .write(context, job.meter, job.eigenvalue_text, pass);
+  Writer writer(comm, storage, path, job.files, options, request.inputs, false);
+  auto const notices = writer.write(context, job.meter, job.eigenvalue_text, [&](Mover& mover) {
+    request.pass(mover, job.files);
+    writer.record_kind(request.held.kind);
+  });
   return job.meter.finish(comm, Phase::write, Verified::no, notices);
 }
 

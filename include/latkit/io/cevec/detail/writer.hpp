@@ -28,13 +28,41 @@ inline FileGrid arrange_files(std::string const& path, io::CevecShape shape, Coo
   return {shape, dims};
 }
 
+/// GPT's 16 digits where they give back the same values, and otherwise 17, which always do.
+inline std::string lossless_text(std::span<double const> eigenvalues) {
+  std::string const text = format_eigenvalues(eigenvalues);
+  bool const same = digest(parse_eigenvalues("", text)) == digest(eigenvalues);
+  return same ? text : format_eigenvalues(eigenvalues, 16);
+}
+
+/// Which programs cannot read such files.
+inline std::vector<std::string> remarks_on_readers(FileGrid const& files,
+                                                   io::CevecFolders folders) {
+  std::vector<std::string> remarks;
+  if (!gpt_reads_basis(files.shape.nbasis, files.shape.nsingle)) {
+    remarks.emplace_back(
+        "GPT cannot read this set: it needs nbasis to be a multiple of 4 or 10, and nbasis - "
+        "nsingle of 10");
+  }
+  if (std::int64_t const count = volume(files.files()); count > 32 && count % 32 != 0) {
+    bool const is_gpts = folders == io::CevecFolders::gpt;
+    remarks.push_back(concat(is_gpts ? "Qlattice" : "GPT", " cannot open this set: it looks for ",
+                             count, " files in other folders; for it, choose the folders of ",
+                             is_gpts ? "qlattice" : "gpt"));
+  }
+  return remarks;
+}
+
 class Writer {
  public:
+  /// A set that `is_lossless` may replace the first of its `inputs`.
   Writer(Communicator comm, StoragePointer storage, std::string path, FileGrid const& files,
-         io::CevecSaveOptions options, std::vector<std::string> inputs = {})
+         io::CevecSaveOptions options, std::vector<std::string> inputs = {},
+         bool is_lossless = true)
       : comm_(std::move(comm)),
         storage_(std::move(storage)),
         inputs_(std::move(inputs)),
+        is_lossless_(is_lossless),
         path_(std::move(path)),
         files_(files),
         count_(static_cast<int>(volume(files.files()))),
@@ -49,6 +77,8 @@ class Writer {
         Direction::save, context, output_->storage(), files_.shape,
         [this](int file) { return data_path(file); }, *checksums_, meter);
   }
+
+  void record_kind(BasisKind kind) { files_.shape.kind = kind; }
 
   /// Local. Each rank syncs what it wrote, since other machines cannot flush its cache.
   void sync_data() {
@@ -111,7 +141,7 @@ class Writer {
 
   void create_files() {
     output_.emplace(Ranks(comm_), storage_,
-                    OutputRequest{path_, options_.sync, options_.overwrite, inputs_, true},
+                    OutputRequest{path_, options_.sync, options_.overwrite, inputs_, is_lossless_},
                     set_format);
     comm_.on_root([&] {
       for_each_folder([&](std::string const& folder) { storage_->make_directory(folder); });
@@ -151,18 +181,7 @@ class Writer {
   }
 
   std::vector<std::string> remarks_on(std::vector<double> const& eigenvalues) const {
-    std::vector<std::string> remarks;
-    if (!gpt_reads_basis(files_.shape.nbasis, files_.shape.nsingle)) {
-      remarks.emplace_back(
-          "GPT cannot read this set: it needs nbasis to be a multiple of 4 or 10, and nbasis - "
-          "nsingle of 10");
-    }
-    if (count_ > 32 && count_ % 32 != 0) {
-      bool const is_gpts = options_.folders == io::CevecFolders::gpt;
-      remarks.push_back(concat(is_gpts ? "Qlattice" : "GPT", " cannot open this set: it looks for ",
-                               count_, " files in other folders; for it, choose the folders of ",
-                               is_gpts ? "qlattice" : "gpt"));
-    }
+    std::vector<std::string> remarks = remarks_on_readers(files_, options_.folders);
     if (!std::ranges::all_of(eigenvalues, [](double value) { return std::isfinite(value); })) {
       remarks.emplace_back("some eigenvalues are NaN or infinite");
     }
@@ -176,6 +195,7 @@ class Writer {
   Communicator comm_;
   StoragePointer storage_;
   std::vector<std::string> inputs_;
+  bool is_lossless_;
   std::string path_;
   FileGrid files_;
   int count_;
