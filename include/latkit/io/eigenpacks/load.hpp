@@ -1,0 +1,74 @@
+// Loading compressed eigenvectors, whatever their format.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <latkit/io/eigenpacks/detail/loader.hpp>
+#include <latkit/io/eigenpacks/options.hpp>
+
+namespace latkit::io {
+
+/// An EigenSystem, with the report of the load that made it.
+template <class T, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory>
+struct LoadedEigenvectors : EigenSystem<T, N, BasisMemory, CoarseMemory> {
+  /// The load's rates and notices, and how it was verified.
+  Report report;
+};
+
+/// Finds a set's format by its contents, and reads its description. Collective; blocks. Throws on
+/// all ranks if the path leads to no compressed set, or to parts that do not fit each other.
+/// @tparam S The storage policy.
+/// @param comm The ranks that call.
+/// @param path A cevec set, GPT's container, either of Hadrons' packs, or their STEM[.TRAJ].
+/// @param storage The policy's object, if it has a state.
+template <ReadableStorage S = PosixStorage>
+EigenSetInfo read_eigenvectors_info(MPI_Comm comm, std::string const& path,
+                                    S const& storage = S()) {
+  namespace packs = detail::eigenpacks;
+  return packs::find_set(packs::access_to<Crc32>(Communicator(comm), storage), path, {}).info;
+}
+
+/// Loads a compressed set of any format into new memory. The basis of Hadrons' packs is then made
+/// orthonormal in each block, as Hadrons does. Collective; blocks. Throws on all ranks if the set
+/// is damaged or does not fit the lattice.
+/// @tparam S, C The storage and checksum policies.
+/// @param exec The instance that does the work.
+/// @param path As for `read_eigenvectors_info`.
+/// @param lattice The set's extents and checkerboard, and each rank's box. Further axes have extent
+///   1. A fifth axis is last, or first with the checkerboard {0, 1, 1, 1, 1}.
+/// @param options How much to load, in which precision and memory, and how to check it.
+/// @param storage The policy's object, if it has a state.
+/// @return An EigenSystem with a `report`. Its data is on `grid().aligned()`.
+template <ReadableStorage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec, int N,
+          class Real = float, class BasisSpace = void, class CoarseSpace = BasisSpace>
+LoadedEigenvectors<Kokkos::complex<Real>, N, detail::cevec::MemoryOr<BasisSpace, Exec>,
+                   detail::cevec::MemoryOr<CoarseSpace, Exec>>
+load_eigenvectors(Exec const& exec, std::string const& path, Lattice<N> const& lattice,
+                  EigenLoadOptions<Real, BasisSpace, CoarseSpace> const& options = {},
+                  S const& storage = S()) {
+  namespace packs = detail::eigenpacks;
+  using detail::cevec::MemoryOr;
+  Kokkos::Profiling::ScopedRegion const region("latkit::load_eigenvectors");
+  packs::Access const access = packs::access_to<C>(lattice.comm(), storage);
+  packs::Series const series;
+  packs::StoredSet const set = packs::find_set(access, path,
+                                               {.parity = options.parity,
+                                                .verify = options.verify,
+                                                .buffer_bytes = options.buffer_bytes,
+                                                .io_ranks = options.io_ranks,
+                                                .transport = options.transport,
+                                                .progress = series.telling(options.progress)});
+  packs::LoadRequest const request{{.nmax = options.nmax,
+                                    .verify = options.verify,
+                                    .buffer_bytes = options.buffer_bytes,
+                                    .transport = options.transport,
+                                    .progress = options.progress,
+                                    .keep_16bit = options.keep_16bit,
+                                    .legacy_order = options.legacy_order,
+                                    .io_ranks = options.io_ranks}};
+  Report report;
+  auto system = packs::load<Real, MemoryOr<BasisSpace, Exec>, MemoryOr<CoarseSpace, Exec>>(
+      exec, access, set, lattice, request, series, report);
+  return {std::move(system), std::move(report)};
+}
+
+}  // namespace latkit::io
