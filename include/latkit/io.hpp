@@ -17,6 +17,13 @@
 #include <latkit/io/cevec/shape.hpp>
 #include <latkit/io/cevec/verify.hpp>
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/eigenpacks/conversion.hpp>
+#include <latkit/io/eigenpacks/convert.hpp>
+#include <latkit/io/eigenpacks/info.hpp>
+#include <latkit/io/eigenpacks/load.hpp>
+#include <latkit/io/eigenpacks/options.hpp>
+#include <latkit/io/eigenpacks/save.hpp>
+#include <latkit/io/eigenpacks/stream.hpp>
 #include <latkit/io/field_files/convert.hpp>
 #include <latkit/io/field_files/info.hpp>
 #include <latkit/io/field_files/limits.hpp>

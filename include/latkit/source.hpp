@@ -20,6 +20,7 @@
 #include <latkit/io/cevec/detail/calls.hpp>
 #include <latkit/io/detail/npy_file.hpp>
 #include <latkit/io/detail/tuning_file.hpp>
+#include <latkit/io/eigenpacks/detail/calls.hpp>
 #include <latkit/io/field_files/detail/calls.hpp>
 #include <latkit/io/fields/detail/calls.hpp>
 #include <latkit/io/gauge/detail/convert.hpp>
