@@ -3,6 +3,7 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/io/eigenpacks/detail/loader.hpp>
+#include <latkit/io/eigenpacks/find.hpp>
 #include <latkit/io/eigenpacks/options.hpp>
 
 namespace latkit::io {
@@ -13,19 +14,6 @@ struct LoadedEigenvectors : EigenSystem<T, N, BasisMemory, CoarseMemory> {
   /// The load's rates and notices, and how it was verified.
   Report report;
 };
-
-/// Finds a set's format by its contents, and reads its description. Collective; blocks. Throws on
-/// all ranks if the path leads to no compressed set, or to parts that do not fit each other.
-/// @tparam S The storage policy.
-/// @param comm The ranks that call.
-/// @param path A cevec set, GPT's container, either of Hadrons' packs, or their STEM[.TRAJ].
-/// @param storage The policy's object, if it has a state.
-template <ReadableStorage S = PosixStorage>
-EigenSetInfo read_eigenvectors_info(MPI_Comm comm, std::string const& path,
-                                    S const& storage = S()) {
-  namespace packs = detail::eigenpacks;
-  return packs::find_set(packs::access_to<Crc32>(Communicator(comm), storage), path, {}).info;
-}
 
 /// Loads a compressed set of any format into new memory. The basis of Hadrons' packs is then made
 /// orthonormal in each block, as Hadrons does. Collective; blocks. Throws on all ranks if the set

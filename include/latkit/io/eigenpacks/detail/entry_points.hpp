@@ -59,6 +59,8 @@ Found find(Access const& access, std::string const& path, io::FieldFileOptions c
 /// Collective. Throws unless the path leads to a compressed set.
 StoredSet find_set(Access const& access, std::string const& path,
                    io::FieldFileOptions const& options);
+/// Collective.
+bool is_set(Access const& access, std::string const& path);
 /// Local. `bits` are those in memory. The limits that depend on a cevec set's files are left out.
 SavePlan plan_save(std::string const& path, SetOutline const& set, int bits,
                    io::EigenSaveOptions const& options);

@@ -126,6 +126,8 @@ inline std::vector<std::string> trajectories_of(AnyStorage const& storage,
   return {found.begin(), found.end()};
 }
 
+inline constexpr char const* ambiguity_advice = "; name one of the packs";
+
 /// Looks for pairs of packs. Its calls are collective.
 class PairSearch {
  public:
@@ -167,7 +169,7 @@ class PairSearch {
     if (pairs_.empty()) return std::nullopt;
     if (pairs_.size() > 1) {
       fail(ErrorKind::usage, path, "may mean ", pairs_[0].names.coarse(), " or ",
-           pairs_[1].names.coarse(), "; name one of the packs");
+           pairs_[1].names.coarse(), ambiguity_advice);
     }
     auto const& [names, paths] = pairs_[0];
     StoredSet set = open_pair(access_, paths, options);
@@ -240,6 +242,17 @@ LATKIT_ENTRY_POINT Found find(Access const& access, std::string const& path,
     if (search.missing().empty()) throw;
   }
   fail(ErrorKind::corrupt, search.missing(), "is missing, and the coarse pack needs it");
+}
+
+LATKIT_ENTRY_POINT bool is_set(Access const& access, std::string const& path) {
+  try {
+    return find(access, path, {}).set.has_value();
+  } catch (Error const& error) {
+    // A stem of several pairs stands for sets, although no call will take it.
+    if (error.cause().ends_with(ambiguity_advice)) return true;
+    if (error.kind() != ErrorKind::usage && !error.is_unsupported()) throw;
+    return false;
+  }
 }
 
 LATKIT_ENTRY_POINT StoredSet find_set(Access const& access, std::string const& path,
