@@ -19,6 +19,7 @@
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/eigenpacks/conversion.hpp>
 #include <latkit/io/eigenpacks/convert.hpp>
+#include <latkit/io/eigenpacks/find.hpp>
 #include <latkit/io/eigenpacks/info.hpp>
 #include <latkit/io/eigenpacks/load.hpp>
 #include <latkit/io/eigenpacks/options.hpp>
