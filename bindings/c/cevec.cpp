@@ -9,7 +9,7 @@ namespace latkit::c {
 namespace {
 
 io::CevecLoadOptions<> load_options(Flags const& flags) {
-  return {.verify = flags.has(LATKIT_NO_VERIFY) ? io::Verify::none : io::Verify::automatic,
+  return {.verify = verify_mode(flags),
           .progress = progress_callback(),
           .keep_16bit = flags.has(LATKIT_KEEP_16BIT),
           .legacy_order = flags.has(LATKIT_LEGACY_ORDER)};
