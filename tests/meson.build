@@ -39,6 +39,7 @@ device_sources = files(
   'io/cevec/main_job_test.cpp',
   'io/fields/round_trip_test.cpp',
   'io/fields/fixtures_test.cpp',
+  'io/eigenpacks/sets_test.cpp',
   'io/field_files/round_trip_test.cpp',
   'io/field_files/fixtures_test.cpp',
   'io/tables/files_test.cpp',
@@ -48,7 +49,7 @@ device_suites = ['lattice', 'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gaug
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures',
-  'field-files', 'field-files-fixtures']
+  'eigenpacks', 'eigenpacks-fixtures', 'field-files', 'field-files-fixtures']
 
 other_sources = files(
   'core/core_test.cpp',
@@ -65,12 +66,13 @@ other_sources = files(
   'io/cluster_test.cpp',
   'io/publication_test.cpp',
   'io/two_jobs_test.cpp',
+  'io/eigenpacks/pair_faults_test.cpp',
   'io/fields/handles_test.cpp',
   'released/released_test.cpp',
 )
 other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'fields-handles', 'scale',
   'gauge-verdicts', 'gauge-conversions', 'careless', 'cluster', 'publication', 'two-jobs',
-  'released']
+  'eigenpacks-faults', 'released']
 
 test_args = [golden_arg, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-D_GLIBCXX_ASSERTIONS', unity_args]
 test_program = {'dependencies': [separate_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
@@ -90,7 +92,7 @@ foreach ranks : [1, 2, 3, 4]
 endforeach
 
 # Long runs that `tools/dev test` leaves out unless asked; each also runs on other rank counts.
-slow = ['every-call-3', 'every-call-4', 'fields-crash-1', 'fields-crash-4', 'cluster-4',
+slow = ['eigenpacks-faults-3', 'eigenpacks-faults-4', 'every-call-3', 'every-call-4', 'fields-crash-1', 'fields-crash-4', 'cluster-4',
   'two-jobs-4', 'gpu-fields-4', 'gpu-cevec-4', 'gpu-cevec-forms-4', 'gpu-cevec-faults-1']
 
 # The suite 'gpu' runs the GPU forms: on a GPU, or else on teams of CPU threads.
@@ -243,6 +245,12 @@ endforeach
 foreach group : ['FieldFileCommands', 'RealFieldFiles']
   test('cli-' + group.to_lower(), python,
     args: [files('cli/field_files_test.py'), mpirun.full_path(), latkit_cli, group],
+    env: rank_env['2'], timeout: 300)
+endforeach
+
+foreach group : ['Conversions', 'VectorFixtures']
+  test('cli-' + group.to_lower(), python,
+    args: [files('cli/vectors_test.py'), mpirun.full_path(), latkit_cli, group],
     env: rank_env['2'], timeout: 300)
 endforeach
 

@@ -27,12 +27,6 @@ io::NumberType number_type_of(latkit_number_type type) {
   return static_cast<io::NumberType>(type);
 }
 
-Parity parity_of_sites(latkit_sites sites) {
-  if (sites == LATKIT_ALL_SITES) return Parity::all;
-  if (sites != LATKIT_EVEN_SITES && sites != LATKIT_ODD_SITES) refuse("no such parity");
-  return sites == LATKIT_EVEN_SITES ? Parity::even : Parity::odd;
-}
-
 std::string text_or_empty(char const* text) { return text != nullptr ? text : ""; }
 
 std::vector<int> list_of(int const* entries, int count) {

@@ -71,6 +71,17 @@ Lattice<N> const& lattice_of(latkit_lattice const* handle) {
   return *lattice;
 }
 
+inline Parity parity_of_sites(latkit_sites sites) {
+  if (sites == LATKIT_ALL_SITES) return Parity::all;
+  if (sites != LATKIT_EVEN_SITES && sites != LATKIT_ODD_SITES) refuse("no such parity");
+  return sites == LATKIT_EVEN_SITES ? Parity::even : Parity::odd;
+}
+
+inline latkit_sites sites_of_parity(Parity parity) {
+  if (parity == Parity::all) return LATKIT_ALL_SITES;
+  return parity == Parity::even ? LATKIT_EVEN_SITES : LATKIT_ODD_SITES;
+}
+
 template <int N>
 Coord<N> coord_of(int const* entries) {
   Coord<N> result;

@@ -468,6 +468,76 @@ latkit_status latkit_field_file_commit(latkit_field_file_writer* writer);
 /* Local. A file that has not been committed is discarded. */
 void latkit_field_file_writer_free(latkit_field_file_writer* writer);
 
+/* ---- Eigenvectors of any kind, in any format ----
+ * These calls also take a lattice of 4 axes, on which a set has a fifth one of extent 1; a Grid
+ * layout then has 1 lane on that, and orders it last. The calls above that take a handle want fine
+ * vectors with its sites and components. */
+
+typedef enum {
+  LATKIT_ANY_FORMAT = 0, /* LATKIT_CEVEC if that holds the set, and otherwise LATKIT_GPT_LC */
+  LATKIT_CEVEC,          /* GPT's compressed format: 12 components on odd sites */
+  LATKIT_HADRONS_LC,     /* Hadrons' local-coherence packs, STEM_fine and STEM_coarse */
+  LATKIT_GPT_LC          /* GPT's container, holding [basis, coarse vectors, eigenvalues] */
+} latkit_eigen_format;
+
+/* How a set is saved. Zeros are the defaults. */
+typedef struct latkit_eigen_files {
+  latkit_eigen_format format;
+  int const* layout;       /* the files along x, y, z and t; not for Hadrons */
+  int const* fp32_vectors; /* for LATKIT_CEVEC: so many basis vectors keep 32 bits */
+  int bits;                /* of each real number: 32, or except for LATKIT_CEVEC 64 */
+  int file_per_vector;     /* for Hadrons: each pack is a folder */
+} latkit_eigen_files;
+
+/* Which vectors of a field file to compress. Zeros are the defaults. */
+typedef struct latkit_vector_stream {
+  latkit_sites const* sites; /* by default those stored, but the even ones of MILC's vectors */
+  int nmax;                  /* only the first so many */
+  double const* eigenvalues; /* in place of the file's */
+  int eigenvalue_count;
+  int64_t buffer_bytes; /* for the vectors that a rank holds at a time */
+} latkit_vector_stream;
+
+typedef struct latkit_vectors_info {
+  latkit_sites sites;
+  int64_t local_sites; /* how many of them this rank has */
+  int components;
+  double const* errors; /* after a compression, each vector's relative error; otherwise NULL */
+} latkit_vectors_info;
+
+/* Like latkit_cevec_load, for a set of any format. `path` may name either of Hadrons' packs, or
+ * their STEM[.TRAJ]; `sites` is NULL, or those of the vectors; Hadrons' are by default odd. */
+latkit_status latkit_eigen_load(char const* path, latkit_lattice const* lattice, int nmax,
+                                latkit_sites const* sites, int flags, latkit_eigen** eigen);
+
+/* Saves any set atomically. `files` may be NULL. `format` is NULL, or gets the one that was written.
+ * Takes LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. */
+latkit_status latkit_eigen_save(char const* path, latkit_eigen const* eigen,
+                                latkit_eigen_files const* files, int flags,
+                                latkit_eigen_format* format);
+
+/* Fails as latkit_eigen_save would for such a set, before it has been made, and names a format that
+ * would do. Its notices say which programs could not read the set. */
+latkit_status latkit_eigen_check_savable(latkit_lattice const* lattice, int const* block,
+                                         latkit_sites sites, int components, int basis_size,
+                                         int vectors, latkit_eigen_files const* files,
+                                         latkit_eigen_format* format);
+
+/* Like latkit_eigen_compress, for vectors with any components on any `sites`. */
+latkit_status latkit_eigen_compress_sites(latkit_lattice const* lattice, int const* block,
+                                          latkit_sites sites, latkit_field const* vectors,
+                                          double const* eigenvalues, int count, int basis_size,
+                                          int flags, latkit_eigen** eigen);
+
+/* Compresses the vectors in a field file, reading a few at a time. `stream` may be NULL. Takes
+ * LATKIT_OPTIMAL_BASIS and LATKIT_NO_VERIFY. */
+latkit_status latkit_eigen_compress_file(char const* path, latkit_lattice const* lattice,
+                                         int const* block, latkit_vector_stream const* stream,
+                                         int basis_size, int flags, latkit_eigen** eigen);
+
+/* Local. */
+latkit_status latkit_eigen_describe_vectors(latkit_eigen const* eigen, latkit_vectors_info* info);
+
 /* ---- Qlattice's tables and point lists; see docs/guide/tables.md ----
  * All ranks get what is loaded, and rank 0's is what is saved. Member M of the archive A.qar has
  * the path A/M. Loads take LATKIT_NO_VERIFY, and saves take LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE.

@@ -40,6 +40,7 @@ class Owned {
   T* handle_ = nullptr;
 };
 
+using EigenHandle = Owned<latkit_eigen, latkit_eigen_free>;
 using LatticeHandle = Owned<latkit_lattice, latkit_lattice_free>;
 using SelectionHandle = Owned<latkit_selection, latkit_selection_free>;
 
@@ -47,6 +48,7 @@ using SelectionHandle = Owned<latkit_selection, latkit_selection_free>;
 void define_runtime(nb::module_& module);
 void define_arrays(nb::module_& module);
 void define_formats(nb::module_& module);
+void define_eigenpacks(nb::module_& module);
 void define_field_files(nb::module_& module);
 void define_tables(nb::module_& module);
 

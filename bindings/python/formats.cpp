@@ -4,31 +4,13 @@
 
 #include <algorithm>
 
-#include "arrays.hpp"
+#include "lists.hpp"
 #include "ranks.hpp"
 
 namespace latkit::python {
 namespace {
 
-using EigenHandle = Owned<latkit_eigen, latkit_eigen_free>;
 using SetHandle = Owned<latkit_fields, latkit_fields_free>;
-using Ints = std::vector<int>;
-using Doubles = std::vector<double>;
-using FieldList = std::vector<FieldInArrays>;
-using Text = nb::bytes;
-
-/// Python has checked the length.
-int const* first_or_null(Ints const& entries) { return entries.empty() ? nullptr : entries.data(); }
-
-Ints leading(int const* entries, int count) { return {entries, entries + count}; }
-
-int count_of(FieldList const& fields) { return static_cast<int>(fields.size()); }
-
-std::vector<latkit_field> described(FieldList const& fields) {
-  std::vector<latkit_field> result(fields.size());
-  std::ranges::transform(fields, result.begin(), &FieldInArrays::described);
-  return result;
-}
 
 void define_lattices(nb::module_& module) {
   nb::class_<LatticeHandle> const lattice_class(module, "Lattice");
@@ -104,17 +86,6 @@ void define_eigenvector_files(nb::module_& module) {
 
 void define_eigenvectors(nb::module_& module) {
   nb::class_<EigenHandle> const eigen_class(module, "Eigen");
-  module.def(
-      "eigen_compress", [](LatticeHandle const& lattice, Ints const& block,
-                           FieldList const& vectors, Doubles const& values, int nbasis, int flags) {
-        auto const fields = described(vectors);
-        Doubles errors(vectors.size());
-        EigenHandle eigen([&](latkit_eigen** made) {
-          return latkit_eigen_compress(lattice.get(), block.data(), fields.data(), values.data(),
-                                       count_of(vectors), nbasis, flags, errors.data(), made);
-        });
-        return nb::make_tuple(std::move(eigen), errors);
-      });
   module.def("eigen_describe", [](EigenHandle const& eigen) {
     latkit_eigen_info info{};
     checked([&] { return latkit_eigen_describe(eigen.get(), &info); });

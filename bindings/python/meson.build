@@ -46,10 +46,14 @@ in_package = {'link_args': package_link_args, 'include_directories': [c_inc, too
 ranks_library = static_library('latkit-ranks', 'ranks.cpp', include_directories: [c_inc, tools_inc],
   dependencies: [compile_dep, json_dep], override_options: ['optimization=1'])
 
+words_library = static_library('latkit-words', 'commands.cpp', include_directories: [c_inc, tools_inc],
+  dependencies: [compile_dep, cli11_dep, json_dep], override_options: ['optimization=0'])
+
 # Of each inline function the linker keeps the first copy, so the optimised libraries lead.
-interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp', 'tables.cpp',
+interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp', 'eigenpacks.cpp',
+  'tables.cpp',
   'field_files.cpp',
-  link_whole: [c_calls, latkit_library, ranks_library, cli_commands], link_with: nanobind_library,
+  link_whole: [c_calls, latkit_library, ranks_library, cli_commands, words_library], link_with: nanobind_library,
   dependencies: [package_deps, nanobind_dep], cpp_args: unity_args, gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=1', 'unity=on'], kwargs: in_package)
 

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <exception>
@@ -120,6 +121,13 @@ void define_runtime(nb::module_& module) {
       .def_ro("rank", &Ranks::rank)
       .def_ro("size", &Ranks::size);
 
+  module.def("run_words", [](Ranks const& ranks, std::vector<nb::bytes> const& given) {
+    std::vector<std::string> words(given.size());
+    std::ranges::transform(given, words.begin(), &nb::bytes::c_str);
+    std::string json;
+    checked([&] { return run_words(ranks, words, json); });
+    return json;
+  });
   module.def("inspect", [](Ranks const& ranks, std::string const& command, nb::bytes const& path,
                            std::vector<int> const& dims, bool deep) {
     Inspection const request{command, path.c_str(), dims, deep};
@@ -137,6 +145,7 @@ NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
   latkit::python::define_runtime(module);
   latkit::python::define_arrays(module);
   latkit::python::define_formats(module);
+  latkit::python::define_eigenpacks(module);
   latkit::python::define_field_files(module);
   latkit::python::define_tables(module);
 }

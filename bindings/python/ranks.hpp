@@ -39,4 +39,8 @@ struct Inspection {
 /// Sets `json` to what `latkit COMMAND --json` prints.
 latkit_status inspect(Ranks const& ranks, Inspection const& request, std::string& json);
 
+/// The same for any command, given as the words that follow "latkit".
+latkit_status run_words(Ranks const& ranks, std::vector<std::string> const& words,
+                        std::string& json);
+
 }  // namespace latkit::python

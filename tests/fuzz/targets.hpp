@@ -7,6 +7,7 @@
 #include <latkit/io/cevec/detail/eigenvalues.hpp>
 #include <latkit/io/cevec/info.hpp>
 #include <latkit/io/detail/tuning_text.hpp>
+#include <latkit/io/eigenpacks/detail/eigenvalue_list.hpp>
 #include <latkit/io/fields/upkeep.hpp>
 #include <latkit/io/gauge/detail/survey.hpp>
 #include <latkit/io/gauge/survey.hpp>
@@ -192,10 +193,17 @@ inline void tuning(std::string const& input) {
   if (!first.damage.empty()) fail(ErrorKind::format, "f", first.damage);
 }
 
+inline void eigenvalue_list(std::string const& input) {
+  auto const values = detail::eigenpacks::parse_eigenvalue_list("f", input, 3);
+  expect(values.size() <= input.size(), "there are more eigenvalues than letters");
+}
+
 inline std::vector<Target> targets() {
   return {
       {"metadata", metadata, [] { return text_seeds("cevec-index-v1/metadata.txt"); }},
       {"eigenvalues", eigenvalues, [] { return text_seeds("cevec-index-v1/eigen-values.txt"); }},
+      {"eigenvalue-list", eigenvalue_list,
+       [] { return text_seeds("cevec-index-v1/eigen-values.txt"); }},
       {"records", records, record_seeds},
       {"indexes", indexes, index_seeds},
       {"qar", qar, qar_seeds},

@@ -41,9 +41,19 @@ struct FieldFileArguments {
   bool file_per_vector = false;
 };
 
+struct VectorArguments {
+  std::vector<int> block;
+  std::optional<int> basis;
+  std::optional<int> nsingle;
+  bool optimal = false;
+  std::string eigenvalues;
+};
+
 struct Arguments {
   MPI_Comm comm = MPI_COMM_WORLD;
   ProgressCallback progress;
+  /// Shows a notice at once, where the user should not have to wait for the outcome.
+  std::function<void(std::string const&)> warn;
   std::string command;
   /// The long names of the options that were given.
   std::vector<std::string> given;
@@ -79,6 +89,7 @@ struct Arguments {
   bool two_rows = false;
   bool no_plaquette = false;
   FieldFileArguments field_files;
+  VectorArguments vectors;
   BrickArguments bricks;
 };
 
@@ -98,6 +109,9 @@ struct Outcome {
 Outcome run_command(Arguments const& arguments);
 
 Outcome run_cevec_command(Arguments const& arguments);
+
+bool converts_vectors(Arguments const& arguments);
+Outcome convert_vectors(Arguments const& arguments);
 
 bool is_field_set(Arguments const& arguments);
 Outcome run_fields_command(Arguments const& arguments);

@@ -38,6 +38,19 @@ Outcome run_command(Arguments const& arguments) {
   std::string const& command = arguments.command;
   if (command == "writers") return show_field_writers(arguments);
   if (is_among(command, {"compress", "decompress", "train"})) return run_brick_command(arguments);
+  if (converts_vectors(arguments)) {
+    refuse_foreign_file(arguments);
+    refuse_options(arguments, "eigenvectors", {{"--number", "--keep-order"}, of_gauge});
+    return convert_vectors(arguments);
+  }
+  if (command == "convert") {
+    refuse_options(
+        arguments, "this conversion, which neither makes nor takes a compressed set",
+        {{"--block", "--basis", "--optimal", "--nsingle", "--nmax", "--eigenvalues", "--folders"}});
+  }
+  if (arguments.field_files.parity == "all") {
+    refuse(arguments.path, "--parity all is only for compressing vectors");
+  }
   if (!arguments.bricks.model.empty() || is_brick_file(arguments)) {
     refuse_options(arguments, "brick streams", {{"--dims"}, of_sets, of_gauge, of_field_files});
     return run_brick_command(arguments);

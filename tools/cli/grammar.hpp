@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <common/extents.hpp>
+#include <latkit/io/eigenpacks/info.hpp>
 #include <latkit/io/field_files/info.hpp>
 
 #include "commands.hpp"
@@ -99,6 +100,7 @@ inline void define_conversion(CLI::App* convert, Arguments& arguments) {
   for (std::string_view const name : io::field_file_format_names) {
     if (name != "qlat-sfield" && name != "openqcd-spinor") formats.emplace_back(name);
   }
+  formats.insert(formats.end(), io::eigen_format_names.begin(), io::eigen_format_names.end());
   convert->add_option("DST", arguments.output, "The new file or folder")->required();
   convert->add_option("--to", arguments.to, "Its format")
       ->transform(CLI::IsMember(formats, CLI::ignore_case))
@@ -115,6 +117,24 @@ inline void define_conversion(CLI::App* convert, Arguments& arguments) {
   convert->add_flag("--force", arguments.force, "Replace what exists");
 }
 
+inline void define_vector_options(CLI::App* convert, Arguments& arguments) {
+  VectorArguments& own = arguments.vectors;
+  add_parsed(convert, "--block", "X.Y.Z.T[.S]", "Compress eigenvectors in such blocks",
+             [&](std::string const& text) { own.block = parse_extents("--block", text); });
+  add_parsed(convert, "--basis", "N", "The number of basis vectors",
+             [&](std::string const& text) { own.basis = parse_count("--basis", text, 1); });
+  convert->add_flag("--optimal", own.optimal, "Fit the basis to all vectors");
+  add_parsed(convert, "--nsingle", "N", "For cevec: only N basis vectors keep 32 bits",
+             [&](std::string const& text) { own.nsingle = parse_count("--nsingle", text, 0); });
+  add_parsed(convert, "--nmax", "N", "Only the first N eigenvectors",
+             [&](std::string const& text) { arguments.nmax = parse_count("--nmax", text, 0); });
+  convert->add_option("--eigenvalues", own.eigenvalues, "A text file with one a line")
+      ->type_name("FILE");
+  convert->add_flag("--legacy-order", arguments.legacy_order, "The set has GPT's order of 2020");
+  convert->add_option("--folders", arguments.folders, "Whose rule puts a cevec set into folders")
+      ->transform(CLI::IsMember({"gpt", "qlattice"}, CLI::ignore_case));
+}
+
 inline void define_field_file_options(CLI::App& app, FieldFileArguments& own) {
   std::map<std::string, std::string> types{{"f32", "float32"},   {"f64", "float64"},
                                            {"c64", "complex64"}, {"c128", "complex128"},
@@ -129,7 +149,7 @@ inline void define_field_file_options(CLI::App& app, FieldFileArguments& own) {
     command->add_flag("--little-endian", own.little_endian,
                       "Qlattice's save_direct wrote the file");
     command->add_option("--parity", own.parity, "Of Grid's fields on half the sites (default odd)")
-        ->transform(CLI::IsMember({"even", "odd"}, CLI::ignore_case));
+        ->transform(CLI::IsMember({"even", "odd", "all"}, CLI::ignore_case));
     add_parsed(command, "--ls", "N", "The fifth extent of QUDA's vectors",
                [&](std::string const& text) { own.ls = parse_count("--ls", text, 1); });
     command->add_flag("--fifth-first", own.fifth_axis_first,
@@ -301,6 +321,7 @@ inline void define_commands(CLI::App& app, Arguments& arguments) {
   define_field_set_commands(app, arguments);
   define_brick_commands(app, arguments);
   define_conversion(add_command("convert", "Write a file or a set in another format"), arguments);
+  define_vector_options(app.get_subcommand("convert"), arguments);
   define_gauge_options(app, arguments);
   define_field_file_options(app, arguments.field_files);
 }

@@ -25,6 +25,9 @@ Outcome run_at_terminal(Arguments arguments) {
   }
   ProgressLine line;
   arguments.progress = line.callback();
+  arguments.warn = [](std::string const& notice) {
+    if (tools::world_rank() == 0) std::cerr << "latkit: note: " << notice << "\n";
+  };
   return run_command(arguments);
 }
 
@@ -35,6 +38,8 @@ Outcome failure(Error const& error, std::string message) {
   if (cause == "is not the folder of an eigenvector set") {
     message += ", nor anything else that latkit reads";
   }
+  if (cause.ends_with("the size of the basis")) message += " with --block and --basis";
+  if (cause.ends_with("give a file of them")) message += " with --eigenvalues";
   if (cause.ends_with("give its type")) message += " with --type";
   if (cause.starts_with("needs the pretrained model")) message += "; give its file with --model";
   Outcome outcome;

@@ -21,7 +21,16 @@ except ImportError as _error:
 from . import gpt, qlat
 from ._records import Record
 from .codec import compress, decompress
-from .eigen import Eigenvectors, compress_eigenvectors, load_cevec, save_cevec
+from .conversion import convert
+from .eigen import (
+    Eigenvectors,
+    check_savable,
+    compress_eigenvectors,
+    load_cevec,
+    load_eigenvectors,
+    save_cevec,
+    save_eigenvectors,
+)
 from .errors import CorruptError, Error, FormatError, IoError, OutOfMemoryError, UnknownFieldError, UsageError
 from .field_files import FieldFile, FieldFileWriter, load_field, load_selection, save_field, save_selection
 from .fields import FieldSet, StoredField, open_fields
@@ -67,12 +76,15 @@ __all__ = [
     "UnknownFieldError",
     "UsageError",
     "backend",
+    "check_savable",
     "compress",
     "compress_eigenvectors",
+    "convert",
     "decompress",
     "gpt",
     "info",
     "load_cevec",
+    "load_eigenvectors",
     "load_field",
     "load_gauge",
     "load_points",
@@ -83,6 +95,7 @@ __all__ = [
     "point_table",
     "qlat",
     "save_cevec",
+    "save_eigenvectors",
     "save_field",
     "save_gauge",
     "save_points",

@@ -69,6 +69,7 @@ def set_progress(callback: Callable[[int, int], None] | None) -> None:
 def last_notices() -> list[bytes]: ...
 def mpi_library() -> bytes: ...
 def begin_exit(has_failed: bool) -> None: ...
+def run_words(ranks: Ranks, words: list[bytes]) -> str: ...
 def inspect(ranks: Ranks, command: str, path: bytes, dims: list[int], deep: bool) -> str: ...
 def make_field(
     arrays: list[Array], number: int, sites: int, components: int, grid: tuple[list[int], list[int]] | None
@@ -105,10 +106,35 @@ def cevec_save_fields(
     nsingle: int,
     flags: int,
 ) -> None: ...
-def eigen_compress(
-    lattice: Lattice, block: list[int], vectors: list[Field], eigenvalues: list[float], nbasis: int, flags: int
-) -> tuple[Eigen, list[float]]:
-    """The set, and each vector's error."""
+
+class EigenFiles:
+    def __init__(self, format: int, layout: list[int], nsingle: int, bits: int, file_per_vector: bool) -> None: ...
+
+def eigen_load(path: bytes, lattice: Lattice, nmax: int, sites: int, flags: int) -> Eigen:
+    """Here and for a file's vectors, sites of -1 are those that are stored."""
+
+def eigen_save(path: bytes, eigen: Eigen, files: EigenFiles, flags: int) -> int:
+    """The format, as for the next."""
+
+def eigen_check_savable(lattice: Lattice, block: list[int], sites: int, sizes: list[int], files: EigenFiles) -> int:
+    """The sizes are the components, and the numbers of basis vectors and of vectors."""
+
+def eigen_compress_sites(
+    lattice: Lattice, block: list[int], sites: int, nbasis: int, vectors: list[Field], values: list[float], flags: int
+) -> Eigen: ...
+def eigen_compress_file(
+    path: bytes,
+    lattice: Lattice,
+    block: list[int],
+    sites: int,
+    nbasis: int,
+    nmax: int,
+    eigenvalues: list[float],
+    buffer_bytes: int,
+    flags: int,
+) -> Eigen: ...
+def eigen_describe_vectors(eigen: Eigen) -> tuple[int, int, int, list[float]]:
+    """Which sites, how many of them this rank has, the components, and the errors of a compression."""
 
 def eigen_describe(eigen: Eigen) -> tuple[list[int], int, int, list[float]]:
     """The block, the numbers of basis vectors and of vectors, and the eigenvalues."""
