@@ -106,6 +106,18 @@ TEST_CASE("a save of two packs that stops anywhere leaves the old pair or the ne
   }
 }
 
+TEST_CASE("a pair of packs is replaced on each mimic of a cluster") {
+  using enum io::ClusterMode;
+  for (auto const mode : {local_locks, no_locks, page_write_back, stale_names, try_again}) {
+    INFO("mode " << static_cast<int>(mode));
+    TwoGenerations const sets(mode == no_locks);
+    sets.save(0);
+    sets.save(1, FaultyPacks::on_cluster(mode));
+    CHECK(sets.loaded(FaultyPacks::on_cluster(mode)) == 1);
+    CHECK((snapshot(sets.scratch.path()) == sets.packs()));
+  }
+}
+
 TEST_CASE("a load of two packs that meets a fault fails on all ranks, or is right") {
   TwoGenerations const sets(false);
   sets.save(1);

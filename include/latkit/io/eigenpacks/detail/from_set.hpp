@@ -189,6 +189,11 @@ class SetConversion {
     io::EigenSaveOptions saving = job_.save_options(set_.info.text);
     saving.progress = job_.resources().progress;
     saving.basis_eigenvalues = set_.info.basis_eigenvalues;
+    // A fine pack needs as many as the basis has vectors, however few modes are kept.
+    if (saving.basis_eigenvalues.empty() && job_.options.eigenvalue_file.empty() &&
+        std::ssize(set_.info.eigenvalues) >= shape().nbasis) {
+      saving.basis_eigenvalues = set_.info.eigenvalues;
+    }
     io::CevecShape held{.nsingle = shape().nbasis};
     bool keep_16bit = true;
     if (set_.cevec && job_.writes(io::EigenFormat::cevec)) {

@@ -138,6 +138,10 @@ class HadronsOutput final : public RecordOutput {
                                        " of the ", given,
                                        " eigenvalues, one for each eigenvector"));
     }
+    if (given >= modes && std::ssize(eigenvalues_[0]) < plan().set.nbasis) {
+      report_.notices.push_back(concat(names_.fine(), ": has the eigenvalue 0 from basis vector ",
+                                       given, " on, since the set has no more"));
+    }
     eigenvalues_[0].resize(plan().set.nbasis);
     eigenvalues_[1].resize(modes);
   }
