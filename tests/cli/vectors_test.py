@@ -18,12 +18,12 @@ def numbers(path):
     data = Path(path).read_bytes()
     start = 10 + int.from_bytes(data[8:10], "little")
     reals = array.array("d" if b"c16" in data[:start] else "f", data[start:])
-    return [complex(*pair) for pair in zip(reals[::2], reals[1::2])]
+    return [complex(*pair) for pair in zip(reals[::2], reals[1::2], strict=True)]
 
 
 def distance(found, expected):
-    assert len(found) == len(expected)
-    return math.sqrt(sum(abs(a - b) ** 2 for a, b in zip(found, expected)) / sum(abs(b) ** 2 for b in expected))
+    lost = sum(abs(a - b) ** 2 for a, b in zip(found, expected, strict=True))
+    return math.sqrt(lost / sum(abs(b) ** 2 for b in expected))
 
 
 class VectorCase(Case):
@@ -121,7 +121,8 @@ class VectorFixtures(VectorCase):
     def test_hadrons_packs_become_a_cevec_set(self):
         facts = self.convert(SCIDAC / "hadrons-lc_fine.1000.bin", "set", "cevec", ranks=2)
         self.assertEqual([facts[key] for key in ("from", "dims", "block")], ["hadrons-lc", [6, 4, 4, 8, 4], [2] * 5])
-        self.assertLess(distance(self.mode(self.tmp / "set", 3), self.record(SCIDAC / "hadrons-lc_mode3.1000.bin", 0)), 3e-7)
+        grids = self.record(SCIDAC / "hadrons-lc_mode3.1000.bin", 0)
+        self.assertLess(distance(self.mode(self.tmp / "set", 3), grids), 3e-7)
 
     def test_milcs_vectors_go_to_a_format_that_holds_them(self):
         source = SCIDAC / "milc-eigenvectors-12.scidac"
@@ -131,7 +132,8 @@ class VectorFixtures(VectorCase):
         self.assertEqual([facts[key] for key in ("parity", "components", "dims")], ["even", 3, [4] * 4])
         whole = self.record(source, 11)
         is_even = [sum(site >> shift & 1 for shift in (0, 2, 4, 6)) % 2 == 0 for site in range(256)]
-        self.assertLess(distance(self.mode(self.tmp / "set", 11), [z for k, z in enumerate(whole) if is_even[k // 3]]), 1e-6)
+        half = [z for k, z in enumerate(whole) if is_even[k // 3]]
+        self.assertLess(distance(self.mode(self.tmp / "set", 11), half), 1e-6)
 
     def test_a_set_of_gpt_expands_to_gpts_own_figures(self):
         source = FIXTURES / "cevec" / "files_2112"

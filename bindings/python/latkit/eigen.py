@@ -15,7 +15,6 @@ from ._runtime import reported
 from .errors import UsageError
 from .lattice import Lattice, handle_of
 
-
 #: The sites on which vectors live.
 Parity = Literal["even", "odd", "all"]
 #: GPT's compressed format, Hadrons' two local-coherence packs, or GPT's container of [basis, coarse, eigenvalues].
