@@ -32,6 +32,7 @@ template <class T, int N, MemorySpace Memory>
 std::vector<Dense> plain_modes(EigenSystem<T, N, Memory> const& system) {
   auto const basis = plain_basis(system.basis);
   std::vector<Dense> modes;
+  modes.reserve(system.coarse.size());
   for (int j = 0; j < system.coarse.size(); ++j) {
     modes.push_back(basis.promote(dense_of(system.coarse[j])));
   }

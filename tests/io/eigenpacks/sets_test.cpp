@@ -117,9 +117,9 @@ TEST_CASE("a set that is kept in 16 bits, or loaded in part, is saved as it is")
     auto basis = plain_basis(whole.basis);
     std::fill(basis.vectors.begin() + nmax.value_or(small_set.nbasis), basis.vectors.end(),
               Dense(basis.vectors[0].size()));
-    std::vector<Dense> expected;
-    for (int j = 0; j < nmax.value_or(small_set.neig); ++j) {
-      expected.push_back(basis.promote(dense_of(whole.coarse[j])));
+    std::vector<Dense> expected(nmax.value_or(small_set.neig));
+    for (int j = 0; j < std::ssize(expected); ++j) {
+      expected[j] = basis.promote(dense_of(whole.coarse[j]));
     }
     auto const packed = stored.load({.nmax = nmax, .keep_16bit = true});
     for (EigenFormat const format : {EigenFormat::gpt_lc, EigenFormat::cevec}) {

@@ -38,13 +38,13 @@ load_eigenvectors(Exec const& exec, std::string const& path, Lattice<N> const& l
   Kokkos::Profiling::ScopedRegion const region("latkit::load_eigenvectors");
   packs::Access const access = packs::access_to<C>(lattice.comm(), storage);
   packs::Series const series;
-  packs::StoredSet const set = packs::find_set(access, path,
-                                               {.parity = options.parity,
-                                                .verify = options.verify,
-                                                .buffer_bytes = options.buffer_bytes,
-                                                .io_ranks = options.io_ranks,
-                                                .transport = options.transport,
-                                                .progress = series.telling(options.progress)});
+  FieldFileOptions const reading{.parity = options.parity,
+                                 .verify = options.verify,
+                                 .buffer_bytes = options.buffer_bytes,
+                                 .io_ranks = options.io_ranks,
+                                 .transport = options.transport,
+                                 .progress = series.telling(options.progress)};
+  packs::StoredSet const set = packs::find_set(access, path, reading);
   packs::LoadRequest const request{{.nmax = options.nmax,
                                     .verify = options.verify,
                                     .buffer_bytes = options.buffer_bytes,
