@@ -79,6 +79,13 @@ class Conversions(VectorCase):
         self.convert(self.tmp / "packs", "back", "cevec")
         self.assertLess(distance(self.mode(self.tmp / "back", 1), expected), 1e-5)
 
+    def test_a_format_without_parity_gets_zeros_on_the_even_sites(self):
+        self.assertIn("zeros beside the odd", self.convert(self.set, "qio", "scidac", ranks=2)["notices"][1])
+        whole = self.record(self.tmp / "qio", 1)
+        is_odd = [sum(site >> shift & 1 for shift in range(4)) % 2 == 1 for site in range(32)]
+        self.assertEqual({z for k, z in enumerate(whole) if not is_odd[k // 12]}, {0})
+        self.assertLess(distance([z for k, z in enumerate(whole) if is_odd[k // 12]], self.golden_modes()[1]), 1e-6)
+
     def test_the_first_vectors_keep_their_bits(self):
         self.convert(self.set, "first", "cevec", "--nmax", 2, "--layout", "1.1.1.2", ranks=2)
         for name, data in tree(self.tmp / "first").items():

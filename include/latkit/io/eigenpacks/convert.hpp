@@ -27,7 +27,8 @@ namespace latkit::io {
 template <Storage S = PosixStorage, Checksum C = Crc32, ExecutionSpace Exec>
 EigenConversion convert_eigenvectors(Exec const& exec, MPI_Comm comm, std::string const& source,
                                      std::string const& destination,
-                                     EigenConvertOptions const& options, S const& storage = S()) {
+                                     EigenConvertOptions const& options,
+                                     S const& storage = S()) try {
   namespace packs = detail::eigenpacks;
   Kokkos::Profiling::ScopedRegion const region("latkit::convert_eigenvectors");
   detail::Stopwatch const clock;
@@ -43,6 +44,8 @@ EigenConversion convert_eigenvectors(Exec const& exec, MPI_Comm comm, std::strin
   }
   job.result.report.total.seconds = job.access.comm.all_reduce(clock.seconds(), MPI_MAX);
   return job.result;
+} catch (Error const& error) {
+  throw error.naming(source);
 }
 
 }  // namespace latkit::io

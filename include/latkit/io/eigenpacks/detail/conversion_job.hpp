@@ -137,7 +137,8 @@ struct ConversionJob {
     } else if constexpr (std::same_as<T, Kokkos::complex<float>>) {
       saved = save_as_cevec(exec, access, destination, feed, saving);
     }
-    if (feed.eigenvalues.empty() && plan.format != io::EigenFormat::hadrons_lc) {
+    if (feed.eigenvalues.empty() && feed.shape.vectors > 0 &&
+        plan.format != io::EigenFormat::hadrons_lc) {
       saved.notices.push_back(concat(destination, ": has no eigenvalues, as the source has none"));
     }
     add_report(result.report, saved);

@@ -5,6 +5,7 @@
 #include <latkit/eigen/detail/compressor.hpp>
 #include <latkit/io/eigenpacks/detail/conversion_job.hpp>
 #include <latkit/io/eigenpacks/detail/loader.hpp>
+#include <latkit/lattice/linear.hpp>
 
 namespace latkit::detail::eigenpacks {
 
@@ -166,18 +167,34 @@ class SetConversion {
     }
   }
 
+  /// Zeros on both parities, if the format needs more sites than the vectors have.
+  std::optional<Field<T, 5, Exec>> whole_field_for(io::FieldFileFormat format) const {
+    using enum io::FieldFileFormat;
+    bool const cannot_pack = format == milc_vectors && shape().parity == Parity::even &&
+                             grid_.fine().extents()[3] % 4 != 0;
+    if (shape().parity == Parity::all ||
+        (format != scidac && format != qlat_field && !cannot_pack)) {
+      return std::nullopt;
+    }
+    job_.result.report.notices.push_back(
+        concat(job_.destination, ": has zeros beside the ", to_string(shape().parity), " sites"));
+    return Field<T, 5, Exec>("latkit::convert::whole", grid_.fine(), shape().components);
+  }
+
   void expand() {
     io::FieldFileWriterOptions const writing =
         expansion_options(job_, eigenvalues_, set_.info.text);
     WriterPointer const writer = job_.access.create(job_.destination, writing);
     bool const interleaves = field_files::interleaves_vectors(writing.format);
     make_batch(interleaves ? std::optional(shape().vectors) : std::nullopt);
+    auto const whole = whole_field_for(writing.format);
     io::RecordOptions const record{.bits = shape().bits, .axes = job_.axes()};
     for_each_expanded(load(shape().vectors, true), [&](int first, Batch batch) {
       std::size_t const step = interleaves ? batch.size() : 1;
       for (std::size_t i = 0; i < batch.size(); i += step) {
         job_.series.set(first + static_cast<int>(i), interleaves ? 1 : shape().vectors);
-        Batch const some = batch.subspan(i, step);
+        if (whole) assign(exec_, *whole, batch[i]);
+        Batch const some = whole ? Batch(&*whole, 1) : batch.subspan(i, step);
         field_files::write_vectors(*writer, exec_, field_files::VectorList(some), record);
       }
     });

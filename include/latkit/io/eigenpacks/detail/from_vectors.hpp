@@ -16,6 +16,12 @@ inline BlockGrid<5> describe_vectors(ConversionJob& job, io::FieldFileInfo const
   }
   if (options.legacy_order) job.refuse("only cevec sets have a 2020 order");
   io::FieldRecord const& each = info.vectors.each;
+  // Spinors are odd by Hadrons' custom, but staggered vectors may well be even.
+  if (each.parity_is_assumed && !options.input.parity &&
+      stored.components != io::cevec_components) {
+    job.result.report.notices.push_back(concat(
+        job.source, ": does not record its parity, which was taken as ", to_string(each.parity)));
+  }
   job.inputs = {job.source};
   job.result.from = to_string(info.format);
   job.result.extents = job.confirmed_extents(each.extents);
