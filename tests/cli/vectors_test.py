@@ -112,6 +112,7 @@ class Conversions(VectorCase):
         self.assertIn("give the block", self.refused(pack, "out", "cevec"))
         self.assertIn("do not divide", self.refused(pack, "out", "cevec", "--block", "2.2.2.3", "--basis", 2))
         self.assertIn("is an input", self.refused(self.set, "set", "cevec", "--nmax", 1, "--force"))
+        self.assertIn("is an input", self.refused(self.set, "set/00/0000000000.compressed", "grid", "--force"))
         self.assertIn("compressed already", self.refused(self.set, "out", "gpt-lc", "--block", "2.2.2.4"))
         self.assertIn("hadrons-lc or gpt-lc", self.refused(self.set, "out", "cevec", "--precision", 64))
         data = bytearray(pack.read_bytes())

@@ -9,12 +9,33 @@
 
 namespace latkit::detail::eigenpacks {
 
+/// What the output must not replace. Collective.
+inline std::vector<std::string> files_of(ConversionJob const& job, StoredSet const& set) {
+  if (!set.cevec) {
+    std::vector<std::string> files = set.basis.file->inputs();
+    std::ranges::copy(set.coarse.file->inputs(), std::back_inserter(files));
+    return files;
+  }
+  std::string const& folder = set.cevec->path;
+  std::vector<std::string> files{folder, job.source, folder + ".qar"};
+  // A set may have a million files, so only the one that is in danger is named.
+  bool is_inside = false;
+  job.access.comm.on_root([&] {
+    AnyStorage const& storage = *job.access.storage;
+    is_inside = storage.exists(job.destination) &&
+                storage.canonical(job.destination).starts_with(storage.canonical(folder) + "/");
+  });
+  job.access.comm.broadcast(is_inside);
+  if (is_inside) files.push_back(job.destination);
+  return files;
+}
+
 /// Fills in the job's result, and returns the blocks.
 inline BlockGrid<5> describe_set(ConversionJob& job, StoredSet const& set) {
   io::EigenConvertOptions const& options = job.options;
   io::EigenSetInfo const& info = set.info;
   io::EigenConversion& result = job.result;
-  job.inputs = info.paths;
+  job.inputs = files_of(job, set);
   result.from = to_string(info.format);
   result.block = info.block;
   if (set.cevec) {

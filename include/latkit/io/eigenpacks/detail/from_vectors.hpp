@@ -22,7 +22,6 @@ inline BlockGrid<5> describe_vectors(ConversionJob& job, io::FieldFileInfo const
     job.result.report.notices.push_back(concat(
         job.source, ": does not record its parity, which was taken as ", to_string(each.parity)));
   }
-  job.inputs = {job.source};
   job.result.from = to_string(info.format);
   job.result.extents = job.confirmed_extents(each.extents);
   job.result.block = job.given_block();
@@ -39,6 +38,7 @@ void convert_vectors(Exec const& exec, ConversionJob& job, FilePointer const& fi
   using T = Kokkos::complex<float>;
   using Memory = typename Exec::memory_space;
   io::FieldFileInfo const& info = info_of(file);
+  job.inputs = file->inputs();
   BlockGrid<5> const grid = describe_vectors(job, info);
   io::EigenShape const shape = job.result.shape;
   auto const reading = share_new<Report>();
