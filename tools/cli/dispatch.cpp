@@ -39,7 +39,7 @@ Outcome run_command(Arguments const& arguments) {
   if (command == "writers") return show_field_writers(arguments);
   if (is_among(command, {"compress", "decompress", "train"})) return run_brick_command(arguments);
   if (converts_vectors(arguments)) {
-    refuse_foreign_file(arguments);
+    if (!is_field_file(arguments)) io::refuse_foreign_file(arguments.comm, arguments.path);
     refuse_options(arguments, "eigenvectors", {{"--number", "--keep-order"}, of_gauge});
     return convert_vectors(arguments);
   }
