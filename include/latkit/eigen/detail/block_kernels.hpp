@@ -95,7 +95,7 @@ class FieldTile {
         simd::copy_bytes(run, row + i * components, bytes, streaming && whole_lines);
       } else {
         // The runs are short and scattered, so the processor does not see the next ones coming.
-        constexpr std::int64_t distance = 16;
+        constexpr std::int64_t distance = 48;
         if (first_site + i + distance < panel.sites) {
           host::Ahead const ahead(host::Rows<ElementOf<A>>{dense, 0}, 0,
                                   table[i + distance] * components, 1);

@@ -5,17 +5,20 @@
 
 namespace latkit::detail {
 
-/// These blocks of these vectors as plain rows, decoded into `scratch` if need be.
+/// These blocks of these vectors as plain rows, decoded into `scratch` if need be. The
+/// caller goes on `next` rows further, which are fetched meanwhile.
 template <class T>
 host::Rows<typename T::value_type const> coarse_rows(CoarsePanel<T> const& panel, int vector,
                                                      int vectors, std::int64_t block,
-                                                     std::int64_t span, T* scratch) {
+                                                     std::int64_t span, T* scratch,
+                                                     std::int64_t next) {
   std::int64_t const first = vector * panel.blocks + block;
   if (!panel.is_packed()) {
     return real_rows(panel.data.plain + first * panel.width, panel.length()).read_only();
   }
   for (int j = 0; j < vectors; ++j) {
     auto const* const words = panel.data.packed + (first + j * panel.blocks) * panel.row.words();
+    simd::prefetch_ahead(words, span * panel.row.bytes(), next * panel.row.bytes());
     fp16::decode_rows(panel.row, reinterpret_cast<float*>(scratch + j * span * panel.width),
                       reinterpret_cast<std::byte const*>(words), span, false);
   }
@@ -51,7 +54,7 @@ void amplitudes_by_tile(AlgebraWorkspace<Exec, T>& work, CoarsePanel<T> const& p
                   for (std::int64_t block = 0; block < panel.blocks; block += tiles.span) {
                     std::int64_t const span = std::min(tiles.span, panel.blocks - block);
                     auto const rows = coarse_rows(panel, j, count, block, span,
-                                                  work.tiles.data() + thread * tiles.size);
+                                                  work.tiles.data() + thread * tiles.size, span);
                     // Block by block, so that the sum over blocks is in double.
                     for (std::int64_t b = 0; b < span; ++b) {
                       host::add_inner_products<typename T::value_type>(
@@ -70,20 +73,20 @@ void expand_by_tile(AlgebraWorkspace<Exec, T>& work, CoarsePanel<T> const& panel
   CoarseTiles<T> const tiles(work, panel);
   auto const coefficients = real_rows(operands.coefficients, panel.blocks * panel.width);
   host::Sums const amplitudes{operands.amplitudes + panel.first, operands.modes};
-  for_each_task(
-      "latkit::deflate::expand", *work.exec, divide_up(panel.blocks, tiles.span),
-      [&](std::int64_t thread, std::int64_t task) {
-        std::int64_t const block = task * tiles.span;
-        std::int64_t const span = std::min(tiles.span, panel.blocks - block);
-        for (int j = 0; j < panel.count; j += tiles.vectors) {
-          int const count = std::min(tiles.vectors, panel.count - j);
-          host::combine<typename T::value_type>(
-              coefficients.from(0, 2 * block * panel.width), operands.fields,
-              coarse_rows(panel, j, count, block, span, work.tiles.data() + thread * tiles.size),
-              count, 2 * span * panel.width, [&](int i, int r) { return amplitudes[r][j + i]; },
-              true);
-        }
-      });
+  for_each_task("latkit::deflate::expand", *work.exec, divide_up(panel.blocks, tiles.span),
+                [&](std::int64_t thread, std::int64_t task) {
+                  std::int64_t const block = task * tiles.span;
+                  std::int64_t const span = std::min(tiles.span, panel.blocks - block);
+                  for (int j = 0; j < panel.count; j += tiles.vectors) {
+                    int const count = std::min(tiles.vectors, panel.count - j);
+                    host::combine<typename T::value_type>(
+                        coefficients.from(0, 2 * block * panel.width), operands.fields,
+                        coarse_rows(panel, j, count, block, span,
+                                    work.tiles.data() + thread * tiles.size, count * panel.blocks),
+                        count, 2 * span * panel.width,
+                        [&](int i, int r) { return amplitudes[r][j + i]; }, true);
+                  }
+                });
 }
 
 }  // namespace latkit::detail

@@ -29,6 +29,9 @@ inline float const* step_table() {
 inline constexpr float centre_word = -32767.5F;
 inline constexpr int packed_rows = 4;
 inline constexpr std::uintptr_t packed_lead = 1024;
+/// Inner products keep up with memory only in more streams, each fetched a shorter way ahead.
+inline constexpr int packed_streams = 8;
+inline constexpr std::uintptr_t packed_stream_lead = 512;
 inline constexpr std::int64_t packed_tile_sites = tile_length<float> / site_floats;
 
 template <int Basis>
@@ -56,7 +59,7 @@ template <int Basis>
       });
       unrolled<Basis>([&](int i) __attribute__((always_inline)) {
         std::uint16_t const* const group = b[i] + site * site_words;
-        simd::prefetch_ahead(group, 1, packed_lead);
+        simd::prefetch_ahead(group, 1, packed_stream_lead);
         P real_steps = real_offset;
         P imaginary_steps = imaginary_offset;
         unrolled<parts>([&](int part) {
@@ -140,11 +143,9 @@ inline void add_inner_products(Sums sums, Words b, int basis, Rows<float const> 
                                     vectors, count * site_floats);
         });
   }
-  for (int i = 0; i < basis; i += packed_rows) {
-    with_count<packed_rows>(basis - i, [&](auto rows) {
-      packed_inner_products<decltype(rows)::value>(sums[0] + i, b.from(i), x[0], sites);
-    });
-  }
+  for_even_groups<packed_streams>(basis, [&](int i, auto rows) {
+    packed_inner_products<decltype(rows)::value>(sums[0] + i, b.from(i), x[0], sites);
+  });
 }
 
 template <class Coefficient>

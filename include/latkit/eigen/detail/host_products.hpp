@@ -40,6 +40,17 @@ void with_count(int count, Body const& body) {
   body(std::integral_constant<int, Most>());
 }
 
+/// Calls `body(first, size)` for the fewest groups of at most `Most` that cover `count` rows. Their
+/// sizes are constants, and nearly equal, since a small last group would be slow.
+template <int Most, class Body>
+void for_even_groups(int count, Body const& body) {
+  for (int first = 0, groups = (count + Most - 1) / Most; groups > 0; --groups) {
+    int const size = (count - first) / groups;
+    with_count<Most>(size, [&](auto constant) { body(first, constant); });
+    first += size;
+  }
+}
+
 /// Rows to fetch while a kernel runs. They are integers, since they may lie beyond the data.
 struct Ahead {
   std::uintptr_t first = 0;
@@ -73,11 +84,11 @@ struct Ahead {
 /// With one vector, memory sets the pace. It is fastest with this many streams.
 inline constexpr int streams = 6;
 
-/// Fetches each stream a short way ahead.
-template <int Count, class Real>
+/// Fetches each stream `Lead` bytes ahead.
+template <int Count, int Lead = 768, class Real>
 [[gnu::always_inline]] inline void fetch_streams(Rows<Real const> rows, std::int64_t k) {
   unrolled<Count>(
-      [&](int i) __attribute__((always_inline)) { simd::prefetch_ahead(rows[i] + k, 1, 768); });
+      [&](int i) __attribute__((always_inline)) { simd::prefetch_ahead(rows[i] + k, 1, Lead); });
 }
 
 /// The sum of a pack's complex numbers.
@@ -118,7 +129,7 @@ template <class P, int Basis, int Vectors, bool Streams = false, class Real = ty
   std::int64_t k = 0;
   for (; k + line <= length; k += line) {
     if constexpr (Streams) {
-      fetch_streams<Basis>(b, k);
+      fetch_streams<Basis, 384>(b, k);  // measured to be faster than a longer lead
     } else {
       ahead.fetch(k * sizeof(Real));
     }
@@ -146,14 +157,12 @@ template <class P, class Real = typename P::Element>
 void add_single_products(Sums sums, Rows<Real const> b, int basis, Rows<Real const> x,
                          std::int64_t length) {
   std::int64_t const step = 4 * tile_length<Real>;
-  for (int i = 0; i < basis; i += streams) {
-    with_count<streams>(basis - i, [&](auto rows) {
-      for (std::int64_t k = 0; k < length; k += step) {
-        inner_product_tile<P, decltype(rows)::value, 1, true>(
-            sums.from(0, i), b.from(i, k), x.from(0, k), std::min(step, length - k), Ahead());
-      }
-    });
-  }
+  for_even_groups<streams>(basis, [&](int i, auto rows) {
+    for (std::int64_t k = 0; k < length; k += step) {
+      inner_product_tile<P, decltype(rows)::value, 1, true>(
+          sums.from(0, i), b.from(i, k), x.from(0, k), std::min(step, length - k), Ahead());
+    }
+  });
 }
 
 /// Adds the inner products of `basis` vectors of `b` with `vectors` of `x` to `sums`. Partial sums
