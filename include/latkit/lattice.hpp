@@ -9,6 +9,7 @@
 #include <latkit/lattice/decomposition.hpp>
 #include <latkit/lattice/field.hpp>
 #include <latkit/lattice/fingerprint.hpp>
+#include <latkit/lattice/gamma.hpp>
 #include <latkit/lattice/grid_layout.hpp>
 #include <latkit/lattice/lattice.hpp>
 #include <latkit/lattice/linear.hpp>
@@ -19,3 +20,4 @@
 #include <latkit/lattice/selection.hpp>
 #include <latkit/lattice/site_indexer.hpp>
 #include <latkit/lattice/spin.hpp>
+#include <latkit/lattice/walls.hpp>

@@ -1,4 +1,5 @@
 // Instantiates the main kernels as production uses them, for check_kernels.py. It is never run.
+#include <latkit/eigen/contract.hpp>
 #include <latkit/eigen/deflate.hpp>
 #include <latkit/eigen/orthonormalize.hpp>
 #include <latkit/gauge/covariant_shift.hpp>
@@ -9,6 +10,7 @@
 #include <latkit/lattice/quda_layout.hpp>
 #include <latkit/lattice/reductions.hpp>
 #include <latkit/lattice/spin.hpp>
+#include <latkit/lattice/walls.hpp>
 #include <latkit/plan/halo.hpp>
 #include <latkit/plan/shift.hpp>
 #include <latkit/stencil/stencil.hpp>
@@ -28,6 +30,12 @@ void use_eigenvectors(io::CevecSystem<> const& eigen, Spinor const& x, detail::c
   deflate(Exec(), x, eigen, x);
   orthonormalize(Exec(), eigen.basis);
   norm2(Exec(), x);
+}
+
+void use_contractions(Spinor const& x, Field<Kokkos::complex<float>, 4> const& quark) {
+  to_walls(Exec(), x, quark);
+  from_walls(Exec(), quark, x);
+  meson_fields(Exec(), quark.lattice(), quark, quark);
 }
 
 void use_layouts(

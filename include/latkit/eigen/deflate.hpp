@@ -2,10 +2,12 @@
 #pragma once
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <algorithm>
 #include <concepts>
 #include <latkit/eigen/detail/deflation.hpp>
 #include <latkit/eigen/options.hpp>
 #include <latkit/eigen/project.hpp>
+#include <latkit/lattice/linear.hpp>
 
 namespace latkit {
 
@@ -58,6 +60,38 @@ void deflate(Exec const& exec, Out const& x,
   detail::apply_modes(
       "deflate", exec, detail::operand_span(x), eigen, detail::operand_span(b),
       [](double value) { return detail::host::Sum(1 / value); }, options);
+}
+
+/// z = r + the sum over eigenvectors of v (ceiling / eigenvalue - 1) (v^dagger r): a preconditioner
+/// for conjugate gradients, which lifts the low eigenvalues to the ceiling.
+///
+/// It is Hermitian and positive however inexact the eigenvectors are, so it keeps helping where a
+/// deflated guess has stopped at their error. Collective, with one reduction. Throws if the fields
+/// do not fit the basis or overlap, or unless the eigenvalues and the ceiling are positive.
+///
+/// @param exec The result is ready for later work on this instance.
+/// @param z One output for each residual, in memory of its own.
+/// @param eigen It needs an eigenvalue for each eigenvector that is used.
+/// @param r One residual or several, with the basis's lattice, parity and components.
+/// @param options The ceiling, and how many eigenvectors to use.
+template <ExecutionSpace Exec, class Real, int N, MemorySpace BasisMemory, MemorySpace CoarseMemory,
+          ComplexFields<N, Exec> Out, ComplexFields<N, Exec> In>
+void precondition(Exec const& exec, Out const& z,
+                  EigenSystem<Kokkos::complex<Real>, N, BasisMemory, CoarseMemory> const& eigen,
+                  In const& r, PreconditionOptions const& options = {}) {
+  Kokkos::Profiling::ScopedRegion const region("latkit::precondition");
+  auto const results = detail::operand_span(z);
+  auto const residuals = detail::operand_span(r);
+  int const modes = detail::checked_range("precondition", eigen, 0, options.modes).count;
+  double const ceiling = detail::checked_ceiling(options.ceiling, eigen.eigenvalues, modes);
+  auto const& [buffer_bytes, transport, launch] = options.algebra;
+  detail::apply_modes(
+      "precondition", exec, results, eigen, residuals,
+      [=](double value) { return detail::host::Sum(std::max(ceiling / value - 1, 0.0)); },
+      {modes, buffer_bytes, transport, launch}, detail::Aliasing::refused);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    axpby(exec, results[i], 1, results[i], 1, residuals[i]);
+  }
 }
 
 /// Sets the fields to the eigenvectors from number `first` on.

@@ -34,6 +34,27 @@ struct DeflateOptions {
   LaunchShape launch = {};
 };
 
+/// For `amplitudes`, `combine` and `modes_of`. All ranks pass the same ones.
+struct ModeOptions {
+  /// The number of the first eigenvector that is used, from 0.
+  int first = 0;
+  /// How many are used. By default `combine` takes one for each coefficient, and the others all
+  /// from `first` on.
+  std::optional<int> modes = {};
+  /// How a set that the execution space cannot reach is streamed, and the launch shape.
+  AlgebraOptions algebra = {};
+};
+
+/// For `precondition`. All ranks pass the same ones.
+struct PreconditionOptions {
+  /// Eigenvalues below this are lifted to it. By default it is the largest that is used.
+  std::optional<double> ceiling = {};
+  /// Use only so many eigenvectors, the first ones. By default all are used.
+  std::optional<int> modes = {};
+  /// How a set that the execution space cannot reach is streamed, and the launch shape.
+  AlgebraOptions algebra = {};
+};
+
 /// For `compress` and `smallest_basis`. All ranks pass the same ones.
 struct CompressOptions {
   /// The number of basis vectors: at least 1, and no more than the source has vectors, or one

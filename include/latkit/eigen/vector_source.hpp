@@ -1,4 +1,4 @@
-// Fine vectors that `compress` reads a few at a time.
+// Fine vectors that `compress` and `meson_fields` read a few at a time.
 #pragma once
 
 #include <functional>
@@ -21,7 +21,7 @@ struct VectorSource {
   int components = 1;
   /// The sites on which the vectors live.
   Parity parity = Parity::all;
-  /// Collective. Sets the fields of `batch`, which are on the block grid's fine lattice, to the
+  /// Collective. Sets the fields of `batch`, which are on the call's fine lattice, to the
   /// vectors from number `first` on.
   std::function<void(int first, Batch batch)> read;
 };

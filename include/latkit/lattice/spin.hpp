@@ -5,6 +5,7 @@
 #include <latkit/lattice/detail/component_view.hpp>
 #include <latkit/lattice/detail/overlap.hpp>
 #include <latkit/lattice/detail/spin_kernels.hpp>
+#include <vector>
 
 namespace latkit {
 
@@ -63,6 +64,19 @@ FieldLike auto propagator_column(F const& propagator, PropagatorOrder order, int
   }
   return detail::component_view(propagator, 12,
                                 detail::PickColumn{detail::strides_of(order), spin, colour});
+}
+
+/// All 12 columns of `propagator`, whose components are in `order`, as a std::vector of fields in
+/// its memory. Number `3 * spin + colour` is that source's. Local. Throws unless the propagator has
+/// 144 components.
+template <ComplexField F>
+FieldRange auto propagator_columns(F const& propagator, PropagatorOrder order) {
+  std::vector<decltype(propagator_column(propagator, order, 0, 0))> columns;
+  columns.reserve(12);
+  for (int source = 0; source < 12; ++source) {
+    columns.push_back(propagator_column(propagator, order, source / 3, source % 3));
+  }
+  return columns;
 }
 
 }  // namespace latkit
