@@ -5,18 +5,27 @@
 
 namespace wall {
 
-/// x = the sum over the modes of v f(lambda) v^+ b.
-using Spectral =
-    std::function<void(Fermion const& x, Fermion const& b, std::function<double(double)> const& f)>;
+/// A guess helps only until the residual reaches the error of the eigenvectors. Compressed ones
+/// are therefore also used in every iteration, as a preconditioner. Either may be absent.
+struct Deflation {
+  Operator guess = {};
+  Operator precondition = {};
+};
 
-inline Spectral spectral_of(Modes const& modes) {
-  return [&modes](Fermion const& x, Fermion const& b, std::function<double(double)> const& f) {
-    for (std::size_t j = 0; j < modes.vectors.size(); ++j) {
-      Fermion const& v = modes.vectors[j];
-      Complex const amplitude = f(modes.values[j]) * latkit::inner_product(Exec(), v, b);
-      latkit::axpby(Exec(), x, j > 0 ? 1 : 0, x, amplitude, v);
-    }
+/// What `latkit::deflate` and `latkit::precondition` do, with uncompressed vectors, for comparison.
+inline Deflation exact_deflation(Modes const& modes) {
+  // x = kept * b + the sum over the modes of v (numerator / lambda - kept) v^+ b.
+  auto const sum = [&modes](double kept, double numerator) {
+    return [=, &modes](Fermion const& x, Fermion const& b) {
+      latkit::axpby(Exec(), x, kept, b, 0, b);
+      for (std::size_t j = 0; j < modes.vectors.size(); ++j) {
+        Fermion const& v = modes.vectors[j];
+        double const weight = numerator / modes.values[j] - kept;
+        latkit::axpby(Exec(), x, 1, x, weight * latkit::inner_product(Exec(), v, b), v);
+      }
+    };
   };
+  return {sum(0, 1), sum(1, modes.values.back())};
 }
 
 /// Improves `x` until the residual has fallen to `tolerance` times `b`. Returns the iterations.
@@ -42,14 +51,6 @@ inline int conjugate_gradients(Operator const& normal, Operator const& precondit
   return iterations;
 }
 
-/// A guess helps only until the residual reaches the error of the eigenvectors. Compressed ones
-/// are therefore also used in every iteration, to lift their eigenvalues to `ceiling`.
-struct Deflation {
-  Spectral spectral = {};
-  /// 0 for a guess alone.
-  double ceiling = 0;
-};
-
 struct Solution {
   Fermion x;
   int iterations;
@@ -61,15 +62,13 @@ inline Solution solve(Dirac const& dirac, Fermion const& source, Deflation const
                       double tolerance) {
   Fermion const b = dirac.normal_source(source);
   Fermion const odd = like(b);
-  if (deflation.spectral) deflation.spectral(odd, b, [](double value) { return 1 / value; });
+  if (deflation.guess) deflation.guess(odd, b);
+  Operator const copy = [](Fermion const& out, Fermion const& in) {
+    latkit::assign(Exec(), out, in);
+  };
   int const iterations = conjugate_gradients(
       [&](Fermion const& out, Fermion const& in) { dirac.normal(out, in); },
-      [&](Fermion const& out, Fermion const& in) {
-        if (deflation.ceiling == 0) return latkit::assign(Exec(), out, in);
-        deflation.spectral(out, in, [&](double value) { return deflation.ceiling / value - 1; });
-        latkit::axpby(Exec(), out, 1, out, 1, in);
-      },
-      odd, b, tolerance);
+      deflation.precondition ? deflation.precondition : copy, odd, b, tolerance);
   Fermion const x = dirac.completed(odd, source);
   return {x, iterations, relative_distance(applied(dirac, x), source)};
 }

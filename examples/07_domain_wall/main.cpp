@@ -18,7 +18,7 @@ namespace io = latkit::io;
 struct Job {
   Options options;
   latkit::Lattice<5> lattice;
-  Links links{"links", lattice.sub_lattice<4>({0, 1, 2, 3})};
+  Links links{"links", latkit::wall_lattice(lattice)};
   bool good = true;
 
   std::string path(std::string const& name) const { return options.folder + "/" + name; }
@@ -91,31 +91,18 @@ void make_modes(Job& job) {
           static_cast<long long>(saved.total.bytes));
 }
 
-/// The source of a quark at the origin.
-Fermion point_source(latkit::Lattice<5> const& lattice, int component) {
-  Fermion source("source", lattice, components);
-  latkit::Coord<5> const point{0, 0, 0, 0, component < 6 ? 0 : lattice.extents()[4] - 1};
-  latkit::for_each_site(
-      Exec(), KOKKOS_LAMBDA(FermionSite site) { site[component] = site.point() == point ? 1 : 0; },
-      source);
-  return source;
-}
+using Quark = latkit::Field<Complex, 4>;
 
-/// The quark field on four axes: each chirality, from its wall.
-latkit::Field<Complex, 4> quark_of(latkit::Lattice<4> const& lattice, Fermion const& x) {
-  latkit::Field<Complex, 4> quark("quark", lattice, components);
-  auto const from = latkit::window(x);
-  int const last = x.lattice().extents()[4] - 1;
+/// One component of a quark at the origin.
+Quark point_source(latkit::Lattice<4> const& lattice, int component) {
+  Quark source("source", lattice, components);
   latkit::for_each_site(
       Exec(),
-      KOKKOS_LAMBDA(latkit::Site<Complex, 4> out) {
-        auto const& at = out.point();
-        for (int c = 0; c < components; ++c) {
-          out[c] = from({at[0], at[1], at[2], at[3], c < 6 ? last : 0}, c);
-        }
+      KOKKOS_LAMBDA(latkit::Site<Complex, 4> site) {
+        site[component] = site.point() == latkit::Coord<4>{} ? 1 : 0;
       },
-      quark);
-  return quark;
+      source);
+  return source;
 }
 
 void solve_all(Job& job) {
@@ -125,21 +112,20 @@ void solve_all(Job& job) {
   Dirac const dirac(job.lattice, job.links, options.action);
 
   auto const eigen = io::load_cevec(exec, job.path("modes"), job.lattice, {.keep_16bit = true});
-  Spectral const compressed = [&](Fermion const& x, Fermion const& b, auto const& f) {
-    latkit::apply_spectral(exec, x, eigen, b, f);
-  };
+  Deflation const compressed{
+      [&](Fermion const& x, Fermion const& b) { latkit::deflate(exec, x, eigen, b); },
+      [&](Fermion const& z, Fermion const& r) { latkit::precondition(exec, z, eigen, r); }};
   Modes exact{{}, eigen.eigenvalues};
   for (int j = 0; j < eigen.coarse.size(); ++j) {
     io::load_npy(exec, job.exact_path(j),
                  exact.vectors.emplace_back("exact", job.lattice, components, Parity::odd));
   }
-  double const ceiling = eigen.eigenvalues.back();
   std::vector<std::pair<char const*, Deflation>> const methods{
       {"no deflation", {}},
-      {"exact, as a guess", {spectral_of(exact)}},
-      {"exact, in every iteration", {spectral_of(exact), ceiling}},
-      {"compressed, as a guess", {compressed}},
-      {"compressed, in every iteration", {compressed, ceiling}}};
+      {"exact, as a guess", {exact_deflation(exact).guess}},
+      {"exact, in every iteration", exact_deflation(exact)},
+      {"compressed, as a guess", {compressed.guess}},
+      {"compressed, in every iteration", compressed}};
 
   auto const& space_time = job.links.lattice();
   auto const sinks = latkit::Selection<4>::random_per_slice(space_time, 4, 7);
@@ -149,7 +135,8 @@ void solve_all(Job& job) {
   std::vector<double> residuals(methods.size());
   std::int64_t bytes = 0;
   for (int component = 0; component < options.sources; ++component) {
-    Fermion const source = point_source(job.lattice, component);
+    Fermion const source("source", job.lattice, components);
+    latkit::to_walls(exec, source, point_source(space_time, component));
     std::optional<Solution> solution;
     for (std::size_t i = 0; i < methods.size(); ++i) {
       solution.emplace(solve(dirac, source, methods[i].second, options.tolerance));
@@ -157,7 +144,8 @@ void solve_all(Job& job) {
       if (!(solution->true_residual < residuals[i])) residuals[i] = solution->true_residual;
     }
     std::string const name = "point source " + std::to_string(component);
-    auto const quark = quark_of(space_time, solution->x);
+    Quark const quark("quark", space_time, components);
+    latkit::from_walls(exec, quark, solution->x);
     bytes += writer.write(exec, name, quark).total.bytes;
     bytes += writer.write_selected(exec, name + " at sinks", quark, sinks).total.bytes;
     writer.flush();
