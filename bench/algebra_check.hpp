@@ -58,16 +58,26 @@ class PlainAlgebra {
     return result;
   }
 
-  Blocked deflate(Blocked const& fine) const {
+  /// Collective.
+  Blocked amplitudes(Blocked const& fine) const {
     Blocked const source = project(fine);
-    Blocked sum(source.size());
+    Blocked result(system_.coarse.size());
     for (int j = 0; j < system_.coarse.size(); ++j) {
       Blocked const mode = coarse(j);
-      Kokkos::complex<double> overlap;
-      for (std::size_t c = 0; c < mode.size(); ++c) overlap += Kokkos::conj(mode[c]) * source[c];
-      system_.grid().fine().comm().all_reduce(std::span(&overlap.real(), 2), MPI_SUM);
+      for (std::size_t c = 0; c < mode.size(); ++c) result[j] += Kokkos::conj(mode[c]) * source[c];
+    }
+    system_.grid().fine().comm().all_reduce(std::span(&result[0].real(), 2 * result.size()),
+                                            MPI_SUM);
+    return result;
+  }
+
+  Blocked deflate(Blocked const& fine) const {
+    Blocked const overlaps = amplitudes(fine);
+    Blocked sum(coarse_.stride(0));
+    for (int j = 0; j < system_.coarse.size(); ++j) {
+      Blocked const mode = coarse(j);
       for (std::size_t c = 0; c < mode.size(); ++c)
-        sum[c] += mode[c] * overlap / system_.eigenvalues[j];
+        sum[c] += mode[c] * overlaps[j] / system_.eigenvalues[j];
     }
     return promote(sum);
   }

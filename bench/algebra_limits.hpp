@@ -103,6 +103,33 @@ inline Step fma_limit(double flops) {
   };
 }
 
+using Numbers = Kokkos::View<BlasComplex*>;
+
+inline Numbers blas_ones(std::int64_t count) {
+  auto numbers = detail::allocate<Numbers>("bench::blas", count);
+  Kokkos::deep_copy(numbers, 1);
+  return numbers;
+}
+
+/// Without the library, each product counts as a read of its large matrix, or on a CPU as its
+/// flops.
+inline Limit blas_limit(Blas const& blas, std::vector<Gemm> const& products,
+                        std::string const& what) {
+  if (blas.multiply) {
+    return {what + " by " + blas.name, {[=] { std::ranges::for_each(products, blas.multiply); }}};
+  }
+  double flops = 0;
+  std::vector<Bytes> matrices;
+  for (Gemm const& g : products) {
+    std::size_t const elements = std::size_t{1} * g.batch * g.m * g.k;
+    flops += 8.0 * static_cast<double>(elements) * g.n;
+    matrices.push_back(std::as_writable_bytes(std::span(const_cast<BlasComplex*>(g.a), elements)));
+  }
+  std::string const reason = ", since " + blas.name + " is not at hand";
+  if (on_host) return {"its flops at the FMA rate" + reason, {fma_limit(flops)}};
+  return {"a read of the matrix for each product" + reason, read_limits(matrices)};
+}
+
 /// Products by a BLAS, on vectors that are already arranged by block.
 class BlasProducts {
  public:
@@ -113,8 +140,8 @@ class BlasProducts {
         dimension_(static_cast<int>(basis.block_dimension())),
         size_(basis.size()),
         count_(count),
-        fine_(ones(std::int64_t{blocks_} * dimension_ * count)),
-        coarse_(ones(std::int64_t{blocks_} * size_ * count)) {}
+        fine_(blas_ones(std::int64_t{blocks_} * dimension_ * count)),
+        coarse_(blas_ones(std::int64_t{blocks_} * size_ * count)) {}
 
   Gemm project() const {
     return {coarse_.data(), basis_, fine_.data(), true, size_, count_, dimension_, blocks_};
@@ -125,7 +152,7 @@ class BlasProducts {
 
   /// Projection, the two products with the coarse vectors, and promotion.
   std::vector<Gemm> deflate(CoarseVectors<BlasComplex, 5> const& modes) {
-    amplitudes_ = ones(std::int64_t{modes.size()} * count_);
+    amplitudes_ = blas_ones(std::int64_t{modes.size()} * count_);
     int const length = blocks_ * size_;
     BlasComplex const* const matrix = modes.view().data();
     return {project(),
@@ -142,35 +169,12 @@ class BlasProducts {
     return {gram, promote(), gram, promote()};
   }
 
-  /// Without the library, each product counts as a read of its large matrix, or on a CPU as its
-  /// flops. This object must outlive the result.
+  /// This object must outlive the result.
   Limit limit(std::vector<Gemm> const& products, std::string const& what) const {
-    if (blas_.multiply) {
-      return {what + " by " + blas_.name,
-              {[=, this] { std::ranges::for_each(products, blas_.multiply); }}};
-    }
-    double flops = 0;
-    std::vector<Bytes> matrices;
-    for (Gemm const& g : products) {
-      std::size_t const elements = std::size_t{1} * g.batch * g.m * g.k;
-      flops += 8.0 * static_cast<double>(elements) * g.n;
-      matrices.push_back(
-          std::as_writable_bytes(std::span(const_cast<BlasComplex*>(g.a), elements)));
-    }
-    std::string const reason = ", since " + blas_.name + " is not at hand";
-    if (on_host) return {"its flops at the FMA rate" + reason, {fma_limit(flops)}};
-    return {"a read of the matrix for each product" + reason, read_limits(matrices)};
+    return blas_limit(blas_, products, what);
   }
 
  private:
-  using Numbers = Kokkos::View<BlasComplex*>;
-
-  static Numbers ones(std::int64_t count) {
-    auto numbers = detail::allocate<Numbers>("bench::blas", count);
-    Kokkos::deep_copy(numbers, 1);
-    return numbers;
-  }
-
   Blas blas_ = load_blas();
   BlasComplex const* basis_;
   int blocks_;
