@@ -1,4 +1,5 @@
-bench_sources = files('main.cpp', 'algebra.cpp', 'bricks.cpp', 'cevec.cpp', 'fields.cpp', 'fp16.cpp', 'gauge.cpp',
+bench_sources = files('main.cpp', 'algebra.cpp', 'bricks.cpp', 'cevec.cpp', 'contractions.cpp',
+  'fields.cpp', 'fp16.cpp', 'gauge.cpp',
   'gene.cpp', 'plan.cpp', 'shifts.cpp', 'site_files.cpp')
 
 # For python_calls.py.
