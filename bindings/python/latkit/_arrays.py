@@ -69,16 +69,17 @@ def writable(values: Array) -> _core.Array:
     return array
 
 
-def empty_like(values: Array, array: _core.Array) -> Array:
+def empty_like(values: Array, array: _core.Array, shape: list[int] | None = None) -> Array:
     """A contiguous array for results: of PyTorch or CuPy if `values` is, and otherwise of NumPy."""
+    shape = array.shape if shape is None else shape
     library = type(values).__module__.partition(".")[0]
     if library == "torch":
-        return values.new_empty(array.shape)
+        return values.new_empty(shape)
     if library == "cupy":
-        return sys.modules["cupy"].empty(array.shape, values.dtype)
+        return sys.modules["cupy"].empty(shape, values.dtype)
     if array.device is not None:
         raise UsageError(f"give `out` for the GPU arrays of {library}")
-    return np.empty(array.shape, np.complex64 if array.itemsize <= 8 else np.complex128)
+    return np.empty(shape, np.complex64 if array.itemsize <= 8 else np.complex128)
 
 
 def field(array: _core.Array) -> _core.Field:

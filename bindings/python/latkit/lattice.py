@@ -63,6 +63,19 @@ class Lattice:
             per_axis("granularity", granularity, axes),
             per_axis("position", position, axes),
         )
+        self._describe()
+
+    @classmethod
+    def _adopt(cls, handle: _core.Lattice, ranks: _core.Ranks, extents: tuple[int, ...]) -> "Lattice":
+        """One that the C interface has made."""
+        lattice = cls.__new__(cls)
+        lattice._handle, lattice._ranks, lattice.extents = handle, ranks, extents
+        lattice._describe()
+        return lattice
+
+    def _describe(self) -> None:
+        # The results of `wall_lattice`, by the fifth axis.
+        self._walls: dict[int, Lattice] = {}
         *per_axis_facts, self.sites, self.odd_sites = _core.lattice_describe(self._handle)
         self.checkerboard, self.ranks, self.origin, self.local_extents = map(tuple, per_axis_facts)
         self.rank = self._ranks.rank
