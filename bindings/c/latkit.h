@@ -538,6 +538,95 @@ latkit_status latkit_eigen_compress_file(char const* path, latkit_lattice const*
 /* Local. */
 latkit_status latkit_eigen_describe_vectors(latkit_eigen const* eigen, latkit_vectors_info* info);
 
+/* ---- All-to-all calls; see docs/guide/contractions.md ----
+ * Results and coefficients are on the host, and the same on all ranks. Each is a complex number of
+ * two doubles, and their last index is fastest. */
+
+/* The last three say where a propagator has sink spin a and colour i, and source spin b and colour
+ * k. */
+typedef enum {
+  LATKIT_WHOLE_FIELDS = 0,
+  LATKIT_SPINS_OUTERMOST, /* [a][b][i][k], as in Grid */
+  LATKIT_SINK_OUTERMOST,  /* [a][i][b][k], as in Qlattice */
+  LATKIT_SOURCE_OUTERMOST /* [b][k][a][i] */
+} latkit_columns;
+
+/* A list of fields that agree in type, memory and components. Zeros are the defaults. */
+typedef struct latkit_vectors {
+  latkit_field const* fields;
+  int count;
+  latkit_columns columns; /* makes each field a propagator, and its 12 columns the list's members */
+  latkit_sites sites;     /* by default all; a function on eigenvectors takes theirs */
+  /* Only for latkit_meson_fields, in place of `fields`: `count` eigenvectors or LATKIT_ALL, from
+   * number `first` on. */
+  latkit_eigen const* eigen;
+  int first;
+} latkit_vectors;
+
+/* Sets `amplitudes[source][mode]` to v^dagger b, for `modes` eigenvectors v or LATKIT_ALL, from
+ * number `first` on. */
+latkit_status latkit_eigen_amplitudes(latkit_eigen const* eigen, latkit_vectors const* b, int first,
+                                      int modes, double* amplitudes);
+/* Sets each of `x` to the sum of those eigenvectors times `coefficients[field][mode]`. */
+latkit_status latkit_eigen_combine(latkit_eigen const* eigen, latkit_vectors const* x, int first,
+                                   int modes, double const* coefficients);
+/* Sets each of `z` to r plus the sum of v (ceiling / eigenvalue - 1) (v^dagger r), over those of
+ * the first `modes` eigenvectors, or LATKIT_ALL, that lie below `ceiling`. A ceiling of 0 is the
+ * largest of their eigenvalues. `z` is like `r`, in memory of its own. */
+latkit_status latkit_eigen_precondition(latkit_eigen const* eigen, latkit_vectors const* z,
+                                        latkit_vectors const* r, int modes, double ceiling);
+
+/* See docs/guide/solver-layouts.md. */
+typedef enum {
+  LATKIT_DEGRAND_ROSSI = 0,
+  LATKIT_UKQCD,
+  LATKIT_QLATTICE_GAMMAS,
+  LATKIT_OPENQCD_GAMMAS
+} latkit_gamma_basis;
+
+/* Local. Sets `entries[row][column]` to the product that `name` spells with x, y, z, t, 5 and 1. */
+latkit_status latkit_gamma_matrix(char const* name, latkit_gamma_basis basis, double* entries);
+
+/* NULL in its place is zero momentum, and the axis t. */
+typedef struct latkit_slicing {
+  double const* momenta; /* real, as [momentum][5 axes], in units of 2 pi / extent */
+  int momentum_count;    /* 0 is one momentum of zero */
+  int time_axis;         /* the axis that is not summed over, or -1 for t */
+} latkit_slicing;
+
+/* Sets `result[momentum][gamma][time][left][right]`, which is aligned to 16 bytes, to the sum over
+ * that time's sites x of exp(-i p x) left(x)^dagger gamma right(x). `gammas` are [gamma][4][4];
+ * without any, there is one result for the plain inner product. If a list has eigenvectors, their
+ * lattice is used, and `batch` of them, or 64 for 0, are expanded at a time. */
+latkit_status latkit_meson_fields(latkit_lattice const* lattice, latkit_vectors const* left,
+                                  latkit_vectors const* right, double const* gammas,
+                                  int gamma_count, latkit_slicing const* slicing, int batch,
+                                  double* result);
+/* Sets `result[field][momentum][time][component]`, which is aligned to 16 bytes, to the sum over
+ * that time's sites x of exp(-i p x) field(x). The fields are real or complex. */
+latkit_status latkit_slice_sums(latkit_lattice const* lattice, latkit_vectors const* fields,
+                                latkit_slicing const* slicing, double* result);
+
+/* NULL in their place is DeGrand-Rossi's basis, no exchange, and a fifth axis of -1. */
+typedef struct latkit_wall_options {
+  latkit_gamma_basis basis;
+  int swap_chiralities; /* exchanges P+ and P- */
+  int fifth_axis;       /* 0 or 4; -1 is 0 for the checkerboard 0, 1, 1, 1, 1, and otherwise 4 */
+} latkit_wall_options;
+
+/* The four other axes of `lattice`, with the same boxes. Ranks along a fifth axis that is split
+ * each hold a copy. `comm` is NULL, or gets the ranks of this copy, which live as long as `walls`.
+ */
+latkit_status latkit_wall_lattice(latkit_lattice const* lattice, int fifth_axis,
+                                  latkit_lattice** walls, MPI_Comm* comm);
+/* Sets each of `out`, on the five axes of `lattice`, to P+ `in` at s = 0, P- `in` at the last s,
+ * and zero between. Only the sites that both have are written. */
+latkit_status latkit_to_walls(latkit_lattice const* lattice, latkit_vectors const* out,
+                              latkit_vectors const* in, latkit_wall_options const* options);
+/* Likewise sets each of `out`, on four axes, to P- `in` at s = 0 plus P+ `in` at the last s. */
+latkit_status latkit_from_walls(latkit_lattice const* lattice, latkit_vectors const* out,
+                                latkit_vectors const* in, latkit_wall_options const* options);
+
 /* ---- Qlattice's tables and point lists; see docs/guide/tables.md ----
  * All ranks get what is loaded, and rank 0's is what is saved. Member M of the archive A.qar has
  * the path A/M. Loads take LATKIT_NO_VERIFY, and saves take LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE.

@@ -2,7 +2,8 @@ c_inc = include_directories('.')
 
 # In two units, since parsing the headers takes much of the time.
 c_calls = static_library('latkit-c', 'eigen.cpp', 'codec.cpp', 'lattice.cpp', 'runtime.cpp',
-  'cevec.cpp', 'eigenpacks.cpp', 'fields.cpp', 'field_files.cpp', 'gauge.cpp', 'tables.cpp', dependencies: compile_dep, cpp_args: unity_args,
+  'cevec.cpp', 'eigenpacks.cpp', 'fields.cpp', 'field_files.cpp', 'gauge.cpp', 'tables.cpp',
+  'amplitudes.cpp', 'contractions.cpp', dependencies: compile_dep, cpp_args: unity_args,
   override_options: ['unity=on', 'unity_size=4'], build_by_default: false)
 
 if has_c_library

@@ -51,5 +51,6 @@ void define_formats(nb::module_& module);
 void define_eigenpacks(nb::module_& module);
 void define_field_files(nb::module_& module);
 void define_tables(nb::module_& module);
+void define_contractions(nb::module_& module);
 
 }  // namespace latkit::python

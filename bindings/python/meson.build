@@ -53,6 +53,7 @@ words_library = static_library('latkit-words', 'commands.cpp', include_directori
 interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp', 'eigenpacks.cpp',
   'tables.cpp',
   'field_files.cpp',
+  'contractions.cpp',
   link_whole: [c_calls, latkit_library, ranks_library, cli_commands, words_library], link_with: nanobind_library,
   dependencies: [package_deps, nanobind_dep], cpp_args: unity_args, gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=1', 'unity=on'], kwargs: in_package)

@@ -148,4 +148,5 @@ NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
   latkit::python::define_eigenpacks(module);
   latkit::python::define_field_files(module);
   latkit::python::define_tables(module);
+  latkit::python::define_contractions(module);
 }

@@ -43,6 +43,7 @@ dev_test_python() { # [sdist|folder|git [PIP OPTION...]]
 
   mkdir "$scratch/tests"
   cp -r "$root"/tests/{python,golden} "$scratch/tests"
+  cp -r "$root/examples" "$scratch"
   cd "$scratch" || exit
   export OMP_WAIT_POLICY=passive
   OMP_NUM_THREADS=2 "${pytest[@]}"

@@ -20,7 +20,9 @@ except ImportError as _error:
 
 from . import gpt, qlat
 from ._records import Record
+from .amplitudes import Modes
 from .codec import compress, decompress
+from .contractions import gamma_matrix, meson_fields, slice_sums
 from .conversion import convert
 from .eigen import (
     Eigenvectors,
@@ -50,12 +52,15 @@ from .tables import (
     set_values_at_points,
     values_at_points,
 )
+from .vectors import Columns
+from .walls import from_walls, to_walls, wall_lattice
 
 __version__: str = _core.version
 #: What this build computes on: "cpu", "cuda" or "hip".
 backend: str = _core.backend
 
 __all__ = [
+    "Columns",
     "CorruptError",
     "Eigenvectors",
     "Error",
@@ -66,6 +71,7 @@ __all__ = [
     "IoError",
     "Lattice",
     "Links",
+    "Modes",
     "OutOfMemoryError",
     "PointList",
     "Record",
@@ -81,6 +87,8 @@ __all__ = [
     "compress_eigenvectors",
     "convert",
     "decompress",
+    "from_walls",
+    "gamma_matrix",
     "gpt",
     "info",
     "load_cevec",
@@ -90,6 +98,7 @@ __all__ = [
     "load_points",
     "load_selection",
     "load_table",
+    "meson_fields",
     "open_fields",
     "plaquette",
     "point_table",
@@ -102,6 +111,9 @@ __all__ = [
     "save_selection",
     "save_table",
     "set_values_at_points",
+    "slice_sums",
+    "to_walls",
     "values_at_points",
     "verify",
+    "wall_lattice",
 ]

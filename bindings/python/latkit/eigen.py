@@ -12,8 +12,10 @@ from . import _arrays, _core
 from ._arguments import PathLike, count_or_all, encoded, flags, integer, per_axis
 from ._arrays import Array
 from ._runtime import reported
+from .amplitudes import ModeSums
 from .errors import UsageError
 from .lattice import Lattice, handle_of
+from .vectors import has_columns
 
 #: The sites on which vectors live.
 Parity = Literal["even", "odd", "all"]
@@ -57,7 +59,7 @@ def _block_of(block: Iterable[int], lattice: Lattice) -> list[int]:
     return per_axis("block", block, len(lattice.extents))
 
 
-class Eigenvectors:
+class Eigenvectors(ModeSums):
     """Eigenvectors in compressed form, from a load or from `compress_eigenvectors`. `len` counts them.
 
     They lie in the GPU's memory if latkit was built for one. A fine vector is a complex64 or complex128 array of
@@ -114,10 +116,13 @@ class Eigenvectors:
         """The sum of v (v† b) / eigenvalue over the eigenvectors v: the low modes' part of a solution. Collective.
 
         Args:
-            b: A fine vector, a stack of them along leading axes, or a list. Several at once are much faster.
+            b: A fine vector, a stack of them along leading axes, a propagator's `Columns`, or a list. Several at once
+                are much faster.
             out: Gets the results, and may be `b`. By default it is new, and like `b`.
             modes: Use only so many eigenvectors, the first ones.
         """
+        if has_columns(b) or has_columns(out):
+            return self.apply_spectral(b, np.reciprocal, modes=modes, out=out)
         is_list = isinstance(b, list | tuple)
         given = list(b) if is_list else [b]
         arrays = [_arrays.readable(values) for values in given]
