@@ -74,7 +74,9 @@ struct ToWalls {
     SiteRef<Out> const to(out, site);
     SiteRef<In> const from(in, geometry.wall.index(place));
     ChiralProjectors const& projectors = geometry.projectors;
+    LATKIT_NO_UNROLL
     for (int spin = 0, c = 0; spin < 4; ++spin) {
+      LATKIT_NO_UNROLL
       for (int colour = 0; colour < projectors.colours(); ++colour, ++c) {
         Kokkos::complex<double> value;
         if (s == 0) value += projectors.part(from, geometry.first_chirality, spin, colour);
@@ -110,12 +112,15 @@ struct FromWalls {
     SiteRef<Out> const to(out, site);
     ChiralProjectors const& projectors = geometry.projectors;
     if (!has_low && !has_high) {
+      LATKIT_NO_UNROLL
       for (int c = 0; c < 4 * projectors.colours(); ++c) store_parts(to[c], 0, 0);
       return;
     }
     SiteRef<In> const at_low(in, geometry.bulk.index(has_low ? low : high));
     SiteRef<In> const at_high(in, geometry.bulk.index(has_high ? high : low));
+    LATKIT_NO_UNROLL
     for (int spin = 0, c = 0; spin < 4; ++spin) {
+      LATKIT_NO_UNROLL
       for (int colour = 0; colour < projectors.colours(); ++colour, ++c) {
         Kokkos::complex<double> value;
         if (has_low) value += projectors.part(at_low, geometry.first_chirality, spin, colour);
