@@ -127,14 +127,16 @@ template <class P, int Basis, int Vectors, bool Streams = false, class Real = ty
     });
   };
   std::int64_t k = 0;
-  for (; k + line <= length; k += line) {
-    if constexpr (Streams) {
-      fetch_streams<Basis, 384>(b, k);  // measured to be faster than a longer lead
-    } else {
-      ahead.fetch(k * sizeof(Real));
+  // One step a turn: with two, GCC spills sums where there are only 16 registers.
+  for (std::int64_t const end = length / line * line; k < end; k += P::lanes) {
+    if (k % line == 0) {
+      if constexpr (Streams) {
+        fetch_streams<Basis, 384>(b, k);  // measured to be faster than a longer lead
+      } else {
+        ahead.fetch(k * sizeof(Real));
+      }
     }
-    unrolled<line / P::lanes>([&](int part)
-                                  __attribute__((always_inline)) { step(k + part * P::lanes); });
+    step(k);
   }
   unrolled<Basis * Vectors>([&](int n) __attribute__((always_inline)) {
     sums[n / Basis][n % Basis] +=
