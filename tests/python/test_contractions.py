@@ -223,8 +223,6 @@ def test_what_does_not_fit_is_refused(odd, spinor_set):
         "consecutive": lambda: eigen.modes(slice(0, 6, 2)),
         "3 coefficients for 2 modes": lambda: eigen.combine([1, 2, 3], modes=2),
         "room for 1 vectors": lambda: eigen.combine([[1], [2]], out=b),
-        "aliases another": lambda: eigen.combine([[1], [2]], out=[b, b]),
-        "aliases the input": lambda: eigen.precondition(b, out=b),
         "ceiling must be positive": lambda: eigen.precondition(b, ceiling=0),
         "eigenvalue 0 is 0.1, and its weight": lambda: eigen.apply_spectral(b, lambda value: 1 / (value - 0.1)),
         "has 12 components, not 144": lambda: eigen.amplitudes(latkit.Columns(b, "sink_outermost")),
@@ -243,6 +241,9 @@ def test_what_does_not_fit_is_refused(odd, spinor_set):
         "1 fields on five axes, but 2": lambda: latkit.to_walls([quark, quark], lattice, parity="odd", out=b),
         "a lattice of 5 axes": lambda: latkit.from_walls(b, latkit.wall_lattice(lattice)),
     }
+    if latkit.backend == "cpu":  # a GPU works on copies of host arrays, which do not overlap
+        refusals["aliases another"] = lambda: eigen.combine([[1], [2]], out=[b, b])
+        refusals["aliases the input"] = lambda: eigen.precondition(b, out=b)
     for message, call in refusals.items():
         with pytest.raises(latkit.UsageError, match=message):
             call()
