@@ -183,35 +183,35 @@ void check_quda_integers(QudaLayout<5> const& layout, int colours, int vector_re
 }
 
 using Wider = Kokkos::complex<double>;
-using SpinMatrix = std::array<std::array<Wider, 4>, 4>;
+using PlainSpins = std::array<std::array<Wider, 4>, 4>;
 
 constexpr std::array all_bases{GammaBasis::degrand_rossi, GammaBasis::ukqcd, GammaBasis::qlattice,
                                GammaBasis::openqcd};
 
-SpinMatrix spin_product(SpinMatrix const& a, SpinMatrix const& b) {
-  SpinMatrix product{};
+PlainSpins spin_product(PlainSpins const& a, PlainSpins const& b) {
+  PlainSpins product{};
   for (int n = 0; n < 64; ++n) product[n / 16][n % 4] += a[n / 16][n / 4 % 4] * b[n / 4 % 4][n % 4];
   return product;
 }
 
 /// The matrices for x, y, z and t, as each program has them.
-SpinMatrix gamma_of(GammaBasis basis, int mu) {
+PlainSpins gamma_of(GammaBasis basis, int mu) {
   Wider const i(0, 1);
-  std::array<SpinMatrix, 4> const degrand_rossi{
-      SpinMatrix{{{0, 0, 0, i}, {0, 0, i, 0}, {0, -i, 0, 0}, {-i, 0, 0, 0}}},
-      SpinMatrix{{{0, 0, 0, -1}, {0, 0, 1, 0}, {0, 1, 0, 0}, {-1, 0, 0, 0}}},
-      SpinMatrix{{{0, 0, i, 0}, {0, 0, 0, -i}, {-i, 0, 0, 0}, {0, i, 0, 0}}},
-      SpinMatrix{{{0, 0, 1, 0}, {0, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, 0}}}};
+  std::array<PlainSpins, 4> const degrand_rossi{
+      PlainSpins{{{0, 0, 0, i}, {0, 0, i, 0}, {0, -i, 0, 0}, {-i, 0, 0, 0}}},
+      PlainSpins{{{0, 0, 0, -1}, {0, 0, 1, 0}, {0, 1, 0, 0}, {-1, 0, 0, 0}}},
+      PlainSpins{{{0, 0, i, 0}, {0, 0, 0, -i}, {-i, 0, 0, 0}, {0, i, 0, 0}}},
+      PlainSpins{{{0, 0, 1, 0}, {0, 0, 0, 1}, {1, 0, 0, 0}, {0, 1, 0, 0}}}};
   if (basis == GammaBasis::ukqcd && mu == 3)
     return {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, -1, 0}, {0, 0, 0, -1}}};
   constexpr double signs[4][4] = {{1, 1, 1, 1}, {1, -1, 1, 0}, {-1, 1, -1, 1}, {-1, 1, -1, -1}};
-  SpinMatrix result = degrand_rossi[mu];
+  PlainSpins result = degrand_rossi[mu];
   for (int n = 0; n < 16; ++n) result[n / 4][n % 4] *= signs[static_cast<int>(basis)][mu];
   return result;
 }
 
 /// Of x, y, z and t for 0 to 3, and their product for 4.
-SpinMatrix gamma_or_gamma5(GammaBasis basis, int mu) {
+PlainSpins gamma_or_gamma5(GammaBasis basis, int mu) {
   if (mu < 4) return gamma_of(basis, mu);
   return spin_product(spin_product(gamma_of(basis, 0), gamma_of(basis, 1)),
                       spin_product(gamma_of(basis, 2), gamma_of(basis, 3)));
@@ -366,7 +366,7 @@ TEST_CASE("converting a spinor commutes with each gamma matrix, and keeps its no
       CHECK(norm2(Exec(), converted) == doctest::Approx(norm2(Exec(), psi)).epsilon(1e-14));
       auto const multiply = [&](Field<Wider, 5> const& field, GammaBasis basis) {
         auto const values = site_values(field);
-        SpinMatrix const matrix = gamma_or_gamma5(basis, n / 16);
+        PlainSpins const matrix = gamma_or_gamma5(basis, n / 16);
         assign(field, [&](Coord<5> const& point, int c) {
           Wider sum;
           for (int b = 0; b < 4; ++b) {
@@ -408,7 +408,7 @@ TEST_CASE("a propagator that is a gamma matrix becomes the other basis's, in any
     auto const components = [](PropagatorForm const& form) {
       std::array<Wider, 144> values;
       for (int colours = 0; colours < 9; ++colours) {
-        SpinMatrix const matrix = gamma_or_gamma5(form.basis, colours % 5);
+        PlainSpins const matrix = gamma_or_gamma5(form.basis, colours % 5);
         for (int spins = 0; spins < 16; ++spins) {
           values[propagator_index(form.order, spins / 4, colours / 3, spins % 4, colours % 3)] =
               (colours + 1.0) * matrix[spins / 4][spins % 4];
@@ -598,7 +598,7 @@ TEST_CASE("openQCD's own hopping term holds with the gamma matrices of every bas
         next[mu] = (point[mu] + (forward ? 1 : 3)) % 4;
         // An odd site has the links that leave and that reach it, for t, x, y and z.
         std::int64_t const link = openqcd_site(next) / 2 * 8 + (mu + 1) % 4 * 2 + (forward ? 1 : 0);
-        SpinMatrix const matrix = gamma_of(basis, mu);
+        PlainSpins const matrix = gamma_of(basis, mu);
         for (int n = 0; n < 144; ++n) {
           int const row = n / 12;
           int const column = n % 12;

@@ -12,8 +12,8 @@ constexpr std::array<GammaBasis, 4> every_gamma_basis{GammaBasis::degrand_rossi,
                                                       GammaBasis::qlattice, GammaBasis::openqcd};
 
 /// One component of `matrix` times the spinor whose components `spinor` gives.
-Z spin_product(SpinMatrix const& matrix, int component, int colours,
-               std::function<Z(int)> const& spinor) {
+Z spin_component(SpinMatrix const& matrix, int component, int colours,
+                 std::function<Z(int)> const& spinor) {
   Z sum;
   for (int b = 0; b < 4; ++b)
     sum += matrix.entries[component / colours][b] * spinor(b * colours + component % colours);
@@ -56,7 +56,7 @@ void check_walls(int seed) {
     return held == Parity::all || (x[0] + x[1] + x[2] + x[3]) % 2 == static_cast<int>(held);
   };
   auto const projected = [&](SpinMatrix const& projector, Coord<4> const& x, int s, int c) {
-    return spin_product(projector, c, colours, [&](int b) { return wall_value(x, s, b); });
+    return spin_component(projector, c, colours, [&](int b) { return wall_value(x, s, b); });
   };
   auto const in_bulk = [&](Coord<5> const& point, int c) {
     return Complex(Kokkos::complex<double>(wall_value(select_axes(point, axes), point[fifth], c)));
