@@ -176,6 +176,7 @@ latkit_status latkit_field_file_describe(latkit_field_file const* file,
                                          latkit_field_file_info* info) {
   return host_call([&] {
     latkit::io::FieldFileInfo const& found = reader_of(file).info();
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
     required(info, "info") = {.format = to_string(found.format).data(),
                               .records = static_cast<int>(found.records.size()),
                               .vectors = found.vectors.count,

@@ -50,13 +50,11 @@ words_library = static_library('latkit-words', 'commands.cpp', include_directori
   dependencies: [compile_dep, cli11_dep, json_dep], override_options: ['optimization=0'])
 
 # Of each inline function the linker keeps the first copy, so the optimised libraries lead.
-interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp', 'eigenpacks.cpp',
-  'tables.cpp',
-  'field_files.cpp',
-  'contractions.cpp',
-  link_whole: [c_calls, latkit_library, ranks_library, cli_commands, words_library], link_with: nanobind_library,
+interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp', 'contractions.cpp',
+  'eigenpacks.cpp', 'field_files.cpp', 'tables.cpp', link_with: nanobind_library,
+  link_whole: [c_calls, latkit_library, ranks_library, cli_commands, words_library],
   dependencies: [package_deps, nanobind_dep], cpp_args: unity_args, gnu_symbol_visibility: 'hidden',
-  override_options: ['optimization=1', 'unity=on'], kwargs: in_package)
+  override_options: ['optimization=1', 'unity=on', 'unity_size=8'], kwargs: in_package)
 
 executable('latkit-program', objects: latkit_cli.extract_all_objects(recursive: false),
   link_with: [cli_commands, latkit_library], dependencies: package_deps, kwargs: in_package)

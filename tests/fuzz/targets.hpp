@@ -11,6 +11,7 @@
 #include <latkit/io/fields/upkeep.hpp>
 #include <latkit/io/gauge/detail/survey.hpp>
 #include <latkit/io/gauge/survey.hpp>
+#include <latkit/io/storage/zip.hpp>
 #include <latkit/io/tuning_file.hpp>
 
 #include "field_file_targets.hpp"

@@ -57,15 +57,15 @@ TEST_CASE("every record of the SciDAC files verifies, and dumps to its stated ha
   for (auto const& file : stated.items()) {
     INFO(file.key());
     nlohmann::json const& records = file.value();
-    io::FieldFileReader const reader(MPI_COMM_WORLD, folder + "/" + file.key(),
+    io::FieldFileReader const reader(MPI_COMM_WORLD, detail::join_path(folder, file.key()),
                                      {.buffer_bytes = 30000});
     CHECK(reader.info().records.size() == records.size());
     CHECK(reader.verify(Exec()).verified == Verified::crc);
     // The first ones, and then every third: each hash takes a process.
     for (int k = 0; k < std::ssize(records); k += k < 2 ? 1 : 3) {
       io::FieldRecord const& record = reader.info().records[k];
-      CHECK(record.datatype == records[k]["datatype"]);
-      CHECK(dumped_hash(reader, k) == records[k]["sha256"]);
+      CHECK(record.datatype == records[k]["datatype"].get<std::string>());
+      CHECK(dumped_hash(reader, k) == records[k]["sha256"].get<std::string>());
     }
   }
 }
@@ -78,7 +78,7 @@ TEST_CASE("the coded SciDAC fields land on their sites, on any boxes") {
        {"qio-single.scidac", "qio-parts", "qio-multi", "qio-partdir/field", "qio-5d.scidac",
         "usqcd-dirac-prop.scidac", "like-milc-packed.scidac", "grid-three-fields.scidac",
         "hadrons-pack.1000.bin", "hadrons-multi.1000", "hadrons-staggered.1000.bin"}) {
-    io::FieldFileReader const reader(MPI_COMM_WORLD, folder + "/" + name);
+    io::FieldFileReader const reader(MPI_COMM_WORLD, detail::join_path(folder, name));
     for (int k = 0; k < std::min<int>(3, static_cast<int>(reader.info().records.size())); ++k) {
       INFO(std::string(name) << " " << k);
       io::FieldRecord const& record = reader.info().records[k];
@@ -112,7 +112,7 @@ TEST_CASE("eigenvalues, QUDA's interleaved vectors and the sources of solutions 
   std::string const folder = fixture_folder("scidac");
   if (folder.empty()) return;
   auto const info = [&](char const* name) {
-    return io::FieldFileReader(MPI_COMM_WORLD, folder + "/" + name).info();
+    return io::FieldFileReader(MPI_COMM_WORLD, detail::join_path(folder, name)).info();
   };
   CHECK(info("hadrons-pack.1000.bin").eigenvalues == std::vector{1.0 / 3000, 2.0 / 3000});
   CHECK(info("hadrons-pack.1000.bin").vectors.each.extents == std::vector{6, 4, 4, 8, 2});
@@ -142,7 +142,7 @@ TEST_CASE("SciDAC files written anew have the checksums that QIO and Grid comput
         "like-milc-packed.scidac", "like-quda-odd.scidac", "grid-three-fields.scidac",
         "hadrons-pack.1000.bin", "hadrons-lc_coarse.1000.bin", "hadrons-staggered.1000.bin"}) {
     INFO(std::string(name));
-    std::string const path = folder + "/" + name;
+    std::string const path = detail::join_path(folder, name);
     io::FieldFileInfo const original = io::FieldFileReader(MPI_COMM_WORLD, path).info();
     convert_to(original.format, path, scratch / "copy");
     CHECK(stated_sums(scratch / "copy") == stated_sums(path));
@@ -169,19 +169,19 @@ TEST_CASE("Qlattice's fields dump to their hashes, and are written again byte fo
     INFO(name);
     io::FieldFileOptions const reading{.type = type_named(file.value()["dtype"]),
                                        .little_endian = name == "complex-native.field"};
-    io::FieldFileReader const reader(MPI_COMM_WORLD, folder + "/" + name, reading);
+    io::FieldFileReader const reader(MPI_COMM_WORLD, detail::join_path(folder, name), reading);
     CHECK(reader.verify(Exec()).verified == Verified::crc);
-    CHECK(dumped_hash(reader, 0) == file.value()["sha256"]);
+    CHECK(dumped_hash(reader, 0) == file.value()["sha256"].get<std::string>());
     if (name.ends_with(".sfield") || reading.little_endian) continue;
-    convert_to(FileFormat::qlat_field, folder + "/" + name, scratch / name, reading,
+    convert_to(FileFormat::qlat_field, detail::join_path(folder, name), scratch / name, reading,
                file.value().value("layout", std::vector<int>()));
-    CHECK((contents_of(scratch / name) == contents_of(folder + "/" + name)));
+    CHECK((contents_of(scratch / name) == contents_of(detail::join_path(folder, name))));
   }
   // Qlattice itself made this one from the other, for GPT.
   convert_to(FileFormat::gpt, folder + "/prop-f32.field", scratch / "gpt",
              {.type = io::NumberType::complex64});
   CHECK(dumped_hash({MPI_COMM_WORLD, scratch / "gpt"}, 0) ==
-        stated["prop-gpt-order-f32.field"]["sha256"]);
+        stated["prop-gpt-order-f32.field"]["sha256"].get<std::string>());
   convert_to(FileFormat::qlat_field, scratch / "gpt", scratch / "back", {}, {}, {.bits = 32});
   CHECK(read_all(scratch / "back") == read_all(folder + "/prop-f32.field"));
 }
@@ -195,10 +195,11 @@ TEST_CASE("Qlattice's selections keep their ranks, and its selected fields their
     Coord<4> const extents{4, 2, 3, 6};
     Lattice<4> const lattice(MPI_COMM_WORLD, extents, random_boxes(random, extents, {}));
     io::RankedSelection const ranked =
-        io::load_selection(folder + "/fsel" + kind + ".field", lattice);
+        io::load_selection(detail::concat(folder, "/fsel", kind, ".field"), lattice);
     CHECK(ranked.selection.global_size() == (kind.empty() ? 23 : 0));
     io::save_selection(scratch / "selection", ranked);
-    CHECK(read_all(scratch / "selection") == read_all(folder + "/fsel" + kind + ".field"));
+    CHECK(read_all(scratch / "selection") ==
+          read_all(detail::concat(folder, "/fsel", kind, ".field")));
 
     std::string const path =
         folder + (kind.empty() ? "/weight-f64.sfield" : "/weight-empty.sfield");
@@ -223,14 +224,15 @@ TEST_CASE("GPT's containers, plain and deflated, dump to their hashes") {
   nlohmann::json const stated = stated_in(folder);
   for (auto const& set : stated.items()) {
     INFO(set.key());
-    io::FieldFileReader const reader(MPI_COMM_WORLD, folder + "/" + set.key());
+    io::FieldFileReader const reader(MPI_COMM_WORLD, detail::join_path(folder, set.key()));
     CHECK(reader.verify(Exec()).verified == Verified::crc);
     auto const& records = reader.info().records;
     CHECK(records.back().name == "/header/all_positions");
     CHECK(records.back().extents == std::vector{64, 4});
     for (int const k :
          {0, 4, static_cast<int>(records.size()) - 2, static_cast<int>(records.size()) - 1}) {
-      CHECK(dumped_hash(reader, k) == set.value()["entries"][records[k].name]["sha256"]);
+      CHECK(dumped_hash(reader, k) ==
+            set.value()["entries"][records[k].name]["sha256"].get<std::string>());
     }
   }
 }
@@ -239,12 +241,13 @@ TEST_CASE("openQCD's spinors dump to their hashes") {
   std::string const folder = fixture_folder("milc-openqcd");
   if (folder.empty()) return;
   for (std::string const name : {"openqcd-4x4x4x4-hop.sfld", "openqcd-4x4x4x4-source.sfld"}) {
-    io::FieldFileReader const reader(MPI_COMM_WORLD, folder + "/" + name);
-    CHECK(dumped_hash(reader, 0) == stated_in(folder)[name]["sha256"]);
+    io::FieldFileReader const reader(MPI_COMM_WORLD, detail::join_path(folder, name));
+    CHECK(dumped_hash(reader, 0) == stated_in(folder)[name]["sha256"].get<std::string>());
     // Through a field, which takes another route.
     tools::Scratch const scratch;
-    convert_to(FileFormat::scidac, folder + "/" + name, scratch / "copy");
-    CHECK(dumped_hash({MPI_COMM_WORLD, scratch / "copy"}, 0) == stated_in(folder)[name]["sha256"]);
+    convert_to(FileFormat::scidac, detail::join_path(folder, name), scratch / "copy");
+    CHECK(dumped_hash({MPI_COMM_WORLD, scratch / "copy"}, 0) ==
+          stated_in(folder)[name]["sha256"].get<std::string>());
   }
 }
 

@@ -175,6 +175,7 @@ class Table {
 
   /// The numbers as a file has them.
   std::span<std::byte> bytes() { return bytes_; }
+  /// The same, to read.
   std::span<std::byte const> bytes() const { return bytes_; }
 
   /// The numbers. Throws unless `T` has the table's type; a complex `T` needs a complex table.
@@ -183,6 +184,7 @@ class Table {
     require_type(detail::tables::type_of<T>(), detail::parts_of<T> == 2);
     return {reinterpret_cast<T*>(bytes_.data()), bytes_.size() / sizeof(T)};
   }
+  /// The same, to read.
   template <TableElement T>
   std::span<T const> values() const {
     require_type(detail::tables::type_of<T>(), detail::parts_of<T> == 2);

@@ -148,7 +148,7 @@ class GptWriter final : public FormatWriter {
  private:
   /// GPT's sixteen digits, unless they lose the last bit.
   static std::string real_text(double value) {
-    std::string const text = format_number(value, std::chars_format::general, 16);
+    std::string text = format_number(value, std::chars_format::general, 16);
     if (parse_number<double>(text) == value) return text;
     return format_number(value, std::chars_format::general, 17);
   }

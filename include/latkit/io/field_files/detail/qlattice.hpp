@@ -141,9 +141,9 @@ inline Catalog read_qlattice_folder(AnyStorage const& storage, std::string const
   QlatticeKeys const keys(path, storage.read_file(path, max_text_bytes));
   Coord<4> const cuts = keys.coord("geo.geon.size_node", "geo.sizeNode");
   Coord<4> const box = keys.coord("geo.node_site", "geo.nodeSite");
-  std::vector<int> extents;
+  std::vector<int> extents(4);
   for (int axis = 0; axis < 4; ++axis) {
-    extents.push_back(cuts[axis] > max_extent / box[axis] ? -1 : cuts[axis] * box[axis]);
+    extents[axis] = cuts[axis] > max_extent / box[axis] ? -1 : cuts[axis] * box[axis];
   }
   io::FieldRecord const about = keys.record(extents);
   std::int64_t const parts = volume(cuts);
