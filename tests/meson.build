@@ -245,22 +245,17 @@ foreach group : ['GaugeCommands', 'RealGaugeFiles']
     env: rank_env['2'], timeout: 300)
 endforeach
 
-foreach group : ['FieldFileCommands', 'RealFieldFiles']
-  test('cli-' + group.to_lower(), python,
-    args: [files('cli/field_files_test.py'), mpirun.full_path(), latkit_cli, group],
-    env: rank_env['2'], timeout: 300)
-endforeach
-
-foreach group : ['Conversions', 'VectorFixtures']
-  test('cli-' + group.to_lower(), python,
-    args: [files('cli/vectors_test.py'), mpirun.full_path(), latkit_cli, group],
-    env: rank_env['2'], timeout: 300)
-endforeach
-
-foreach group : ['TableCommands', 'RealTables']
-  test('cli-' + group.to_lower(), python,
-    args: [files('cli/tables_test.py'), mpirun.full_path(), latkit_cli, group],
-    env: rank_env['2'], timeout: 300)
+cli_groups = {
+  'field_files': ['FieldFileCommands', 'RealFieldFiles'],
+  'vectors': ['Conversions', 'VectorFixtures'],
+  'tables': ['TableCommands', 'RealTables'],
+}
+foreach script, groups : cli_groups
+  foreach group : groups
+    test('cli-' + group.to_lower(), python,
+      args: [files(f'cli/@script@_test.py'), mpirun.full_path(), latkit_cli, group],
+      env: rank_env['2'], timeout: 300)
+  endforeach
 endforeach
 
 aliases = []

@@ -45,8 +45,8 @@ char const* latkit_last_notice(int number);
 
 /* Is told this rank's bytes of file so far. A result other than 0 stops the call on all ranks. */
 typedef int (*latkit_progress)(int64_t done, int64_t total, void* context);
-/* Sets the callback of this thread's later calls on eigenvector sets, gauge files and the codec;
- * NULL removes it. */
+/* Sets the callback of this thread's later calls on eigenvector sets, field files, gauge files and
+ * the codec; NULL removes it. */
 void latkit_set_progress(latkit_progress callback, void* context);
 
 /* "major.minor.patch". */
@@ -510,8 +510,8 @@ typedef struct latkit_vectors_info {
 latkit_status latkit_eigen_load(char const* path, latkit_lattice const* lattice, int nmax,
                                 latkit_sites const* sites, int flags, latkit_eigen** eigen);
 
-/* Saves any set atomically. `files` may be NULL. `format` is NULL, or gets the one that was written.
- * Takes LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. */
+/* Saves any set atomically. `files` may be NULL. `format` is NULL, or gets the one that was
+ * written. Takes LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. */
 latkit_status latkit_eigen_save(char const* path, latkit_eigen const* eigen,
                                 latkit_eigen_files const* files, int flags,
                                 latkit_eigen_format* format);

@@ -113,7 +113,8 @@ struct LimeFields {
     auto const is_links = [&](Field const& field) {
       XmlRecord const description(file, field.description);
       std::string const size = description.value("typesize");
-      return !field.description || (ildg_format && fields.size() == 1) ||
+      return !field.description ||
+             (ildg_format && (fields.size() == 1 || field.data.type == "ildg-binary-data")) ||
              ((size == "72" || size == "144") && description.value("datacount") == "4" &&
               description.value("recordtype") != "1" &&
               XmlRecord(file, head).counts("dims").size() == 4);
