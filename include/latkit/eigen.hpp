@@ -5,6 +5,7 @@
 #include <latkit/eigen/block_basis.hpp>
 #include <latkit/eigen/compress.hpp>
 #include <latkit/eigen/contract.hpp>
+#include <latkit/eigen/contraction_options.hpp>
 #include <latkit/eigen/deflate.hpp>
 #include <latkit/eigen/eigen_system.hpp>
 #include <latkit/eigen/options.hpp>

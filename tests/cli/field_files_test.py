@@ -53,6 +53,8 @@ class FieldFileCommands(Case):
         with zipfile.ZipFile(self.tmp / "packed.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             for name, data in tree(gpt).items():
                 archive.writestr("packed/" + name, data)
+        (self.tmp / "gpt.zip").write_text("a real folder needs no archive")
+        self.latkit("verify", gpt)
         self.latkit("convert", self.tmp / "packed.zip", self.tmp / "qio", "--to", "scidac", "--layout", "2.1.1.1")
         self.latkit("convert", self.tmp / "qio", back, "--to", "qlat-field")
         self.assertEqual(back.read_bytes(), qlattice_field())

@@ -257,7 +257,7 @@ TEST_CASE("an archive appears whole or not at all, and every cut of it is found"
     check_error(ErrorKind::usage, {"member's name"}, [&] { archive.add_text(name, ""); });
   }
   archive.add_points("p.lati", {.dims = Coord<4>{1, 2, 3, 4}});
-  CHECK(!std::filesystem::exists(path));
+  on_root([&] { CHECK(!std::filesystem::exists(path)); });
   archive.close();
   check_error(ErrorKind::usage, {"closed"}, [&] { archive.close(); });
   CHECK((io::load_points(MPI_COMM_WORLD, scratch / "a/p.lati").dims == Coord<4>{1, 2, 3, 4}));

@@ -22,7 +22,9 @@ struct Location {
   std::string witness = {};
 };
 
-inline StoragePointer through_archives(StoragePointer const& storage) {
+/// For what is at `path`. If that is no archive and lies in none, those around it do not matter.
+inline StoragePointer through_archives(StoragePointer const& storage, std::string const& path) {
+  if (storage->exists(path)) return erase_storage(io::ZipStorage(storage));
   return erase_storage(io::ZipStorage::of_any_folder(erase_storage(io::QarStorage(storage))));
 }
 
@@ -49,8 +51,11 @@ inline Location locate_folder(AnyStorage const& plain, AnyStorage const& files,
 
 inline Location locate(StoragePointer const& plain, std::string path) {
   if (path.empty()) return {};
-  StoragePointer const files = through_archives(plain);
   path = without_trailing_slashes(path);
+  if (!plain->exists(path) && plain->kind(path + volume_ending(0)) == PathKind::file) {
+    path += volume_ending(0);
+  }
+  StoragePointer files = through_archives(plain, path);
   if (files->kind(path) == PathKind::file) {
     if (plain->status(path).is_special) return {};
     auto const file = files->open(path);
@@ -59,6 +64,7 @@ inline Location locate(StoragePointer const& plain, std::string path) {
     if (read_openqcd_spinor(*file)) return {Container::openqcd, path, path};
     if (!path.ends_with(".zip") && !path.ends_with(".qar")) return {};
     path.resize(path.size() - 4);
+    files = through_archives(plain, path);
   } else if (!files->exists(path)) {
     std::vector<std::string> volumes;
     // A folder may let a reader pass without letting it list.
@@ -76,7 +82,7 @@ LATKIT_ENTRY_POINT bool is_field_file(Communicator const& comm, StoragePointer c
     if (found.container != Container::lime || with_gauge == io::WithGauge::any) {
       return found.container != Container::none;
     }
-    auto const file = through_archives(policy)->open(found.path);
+    auto const file = through_archives(policy, found.path)->open(found.path);
     io::FieldFileInfo untidy;
     // Either reader reports a damaged LIME file alike, but only this one looks into archives.
     bool is_gauge = policy->exists(path);
@@ -221,20 +227,20 @@ LATKIT_ENTRY_POINT std::shared_ptr<OpenFile const> open_file(Communicator const&
     found = locate(policy, path);
     if (found.container == Container::none) {
       fail(ErrorKind::usage, path,
-           through_archives(policy)->exists(path)
+           through_archives(policy, path)->exists(path)
                ? "is no field file of Qlattice, GPT, QIO, Grid, Hadrons or openQCD"
                : "does not exist");
     }
     pinned = pin(policy, path, found.witness);
-    file.storage = through_archives(pinned);
+    file.storage = through_archives(pinned, found.path);
     file.catalog = read_catalog(*file.storage, found, crc, options);
     if (comm.size() > 1) message.move(file.catalog);
   });
-  Ranks(comm).broadcast(found.witness, message.parcel.words());
+  Ranks(comm).broadcast(found.path, found.witness, message.parcel.words());
   pin_on_others(Ranks(comm), pinned, policy, path, found.witness);
   comm.collectively([&] {
     if (comm.is_root()) return;
-    file.storage = through_archives(pinned);
+    file.storage = through_archives(pinned, found.path);
     message.move(file.catalog);
   });
   return share_new<OpenFile const>(std::move(file));
