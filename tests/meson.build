@@ -47,8 +47,8 @@ device_sources = files(
   'io/tables/files_test.cpp',
   'io/every_call_test.cpp',
 )
-device_suites = ['contractions', 'walls',
-  'lattice', 'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
+device_suites = ['lattice', 'walls', 'contractions',
+  'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures',
@@ -80,9 +80,9 @@ other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'fields-hand
 test_args = [golden_arg, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-D_GLIBCXX_ASSERTIONS', unity_args]
 test_program = {'dependencies': [separate_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
   'build_by_default': false}
-# -O1 compiles much faster. The codec's own builds below, and the examples, cover the optimiser. A
-# GPU's compiler takes far longer, and its machine has the cores for many small units.
-test_options = ['optimization=' + (get_option('b_coverage') ? '0' : '1'), 'unity=on']
+# -Og compiles much faster. The compiled parts, the codec's own builds below and the examples cover
+# the optimiser. A GPU's compiler takes far longer, and its machine has the cores for many small units.
+test_options = ['optimization=' + (get_option('b_coverage') ? '0' : on_gpu ? '1' : 'g'), 'unity=on']
 
 rank_env = {}
 foreach ranks : [1, 2, 3, 4]
@@ -95,14 +95,15 @@ foreach ranks : [1, 2, 3, 4]
 endforeach
 
 # Long runs that `tools/dev test` leaves out unless asked; each also runs on other rank counts.
-slow = ['eigenpacks-faults-3', 'eigenpacks-faults-4', 'every-call-3', 'every-call-4', 'fields-crash-1', 'fields-crash-4', 'cluster-4',
-  'two-jobs-4', 'gpu-fields-4', 'gpu-cevec-4', 'gpu-cevec-forms-4', 'gpu-cevec-faults-1']
+slow = ['eigenpacks-faults-2', 'eigenpacks-faults-3', 'eigenpacks-faults-4', 'every-call-3',
+  'every-call-4', 'fields-crash-1', 'fields-crash-3', 'fields-crash-4', 'fields-damage-4', 'fields-4',
+  'cluster-4', 'two-jobs-4', 'tuning-4', 'scale-64']
 
 # The suite 'gpu' runs the GPU forms: on a GPU, or else on teams of CPU threads.
 gpu_tests = executable('latkit-gpu-tests', latkit_source, device_sources,
   on_gpu ? 'codec/bricks_test.cpp' : [],
   cpp_args: [test_args, on_gpu ? [] : '-DLATKIT_GPU_FORMS'],
-  override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '14')], kwargs: test_program)
+  override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '18')], kwargs: test_program)
 
 codec_suites = on_gpu ? ['codec', 'bricks'] : ['codec']
 threads_by_ranks = on_gpu ? {'1': '2', '2': '2'} : {'1': '3', '2': '2', '3': '1', '4': '1'}
@@ -122,9 +123,10 @@ foreach ranks, threads : threads_by_ranks
     if suite in ['every-call', 'cevec-faults'] and ranks.to_int() > (suite == 'every-call' ? 1 : 2)
       continue
     endif
-    name = f'gpu-@suite@-@ranks@'
-    test(name, mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
-      env: env, suite: name in slow ? ['gpu', 'slow'] : 'gpu', timeout: 300)
+    # Two and three ranks have both transports, and teams.
+    is_slow = ranks in ['1', '4'] and suite not in codec_suites
+    test(f'gpu-@suite@-@ranks@', mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
+      env: env, suite: is_slow ? ['gpu', 'slow'] : 'gpu', timeout: 300)
   endforeach
 endforeach
 
@@ -141,8 +143,8 @@ if backend != 'none'
 endif
 
 # The rest runs the CPU forms.
-latkit_tests = executable('latkit-tests', latkit_source, device_sources, other_sources,
-  cpp_args: test_args, override_options: test_options + ['unity_size=15'], kwargs: test_program)
+latkit_tests = executable('latkit-tests', device_sources, other_sources, link_with: latkit_library,
+  cpp_args: test_args, override_options: test_options + ['unity_size=18'], kwargs: test_program)
 
 foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz', 'large']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
@@ -172,7 +174,7 @@ endforeach
 
 foreach ranks : ['16', '64']
   test(f'scale-@ranks@', mpirun, args: ['-n', ranks, latkit_tests, '--test-suite=scale'],
-    env: rank_env['2'], timeout: 300)
+    env: rank_env['2'], suite: f'scale-@ranks@' in slow ? 'slow' : [], timeout: 300)
 endforeach
 
 # It replaces operator new and switches stacks, which sanitizers do not allow.

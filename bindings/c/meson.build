@@ -1,10 +1,10 @@
 c_inc = include_directories('.')
 
-# In two units, since parsing the headers takes much of the time.
+# In few units, since parsing the headers takes much of the time.
 c_calls = static_library('latkit-c', 'eigen.cpp', 'codec.cpp', 'lattice.cpp', 'runtime.cpp',
   'cevec.cpp', 'eigenpacks.cpp', 'fields.cpp', 'field_files.cpp', 'gauge.cpp', 'tables.cpp',
   'amplitudes.cpp', 'contractions.cpp', dependencies: compile_dep, cpp_args: unity_args,
-  override_options: ['unity=on', 'unity_size=4'], build_by_default: false)
+  override_options: ['unity=on', 'unity_size=6'], build_by_default: false)
 
 if has_c_library
   c_library = shared_library('latkit', link_whole: [c_calls, latkit_library],

@@ -31,11 +31,15 @@ debian_link_flags() {
 }
 
 consume_with_c() {
-  local flags ranks
+  local flags
   read -ra flags < <(PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig pkg-config --cflags --libs latkit-c)
-  "${CC:-cc}" -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror "$scratch/consumer/consumer.c" \
-    "${flags[@]}" "-Wl,-rpath,$(dirname "$(find "$scratch/prefix" -name liblatkit.so)")" -lm \
-    -o "$scratch/c-consumer"
+  run_c_consumers "${flags[@]}" "-Wl,-rpath,$(dirname "$(find "$scratch/prefix" -name liblatkit.so)")"
+}
+
+run_c_consumers() { # COMPILER FLAG...
+  local flags=("$@") ranks
+  "${CC:-cc}" -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror "$root/tests/package/consumer.c" \
+    "${flags[@]}" -lm -o "$scratch/c-consumer"
   # shellcheck disable=SC2016  # these are Markdown's quotes
   sed -n '/^```c$/,/^```$/{/^```/!p}' "$root/docs/guide/c.md" |
     "${CC:-cc}" -std=c11 -Wall -Werror -x c - "${flags[@]}" -o "$scratch/c-guide"
@@ -45,13 +49,14 @@ consume_with_c() {
 }
 
 # With nothing but the core's dependencies, as on a cluster.
-consume_with_headers_alone() {
+consume_with_headers_alone() { # [PREFIX]
+  local prefix=${1:-$scratch/bare-prefix}
   share_kokkos "$build" "$scratch/bare"
-  meson setup "$scratch/bare" "$root" -Dauto_features=disabled "--prefix=$scratch/bare-prefix" \
+  meson setup "$scratch/bare" "$root" -Dauto_features=disabled "--prefix=$prefix" --libdir=lib \
     "-Dkokkos=${LATKIT_KOKKOS:-auto}"
   meson install -C "$scratch/bare" --quiet
-  diff -r "$root/include/latkit" "$scratch/bare-prefix/include/latkit"
-  [ ! -e "$scratch/bare-prefix/bin" ]
+  diff -r "$root/include/latkit" "$prefix/include/latkit"
+  [ ! -e "$prefix/bin" ]
 }
 
 consume_with_wrap() {
@@ -94,17 +99,23 @@ install_into_scratch() {
   [ -s "$scratch/prefix/share/man/man1/latkit.1" ]
 }
 
-dev_package() {
-  local way status=0
+dev_package() { # [--quick]
+  local way ways=(meson cmake fetchcontent) status=0
   local -A jobs_by_way
+  [ "${1:---quick}" = --quick ] || usage_error "package takes --quick alone"
   configure cmake git
-  compile all
   export_mpi_env
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
-  install_into_scratch
+  if [ $# = 0 ]; then
+    ways+=(wrap archive c headers_alone)
+    compile all
+    install_into_scratch
+  else
+    consume_with_headers_alone "$scratch/prefix" >&2
+  fi
   cp -r "$root/tests/package" "$scratch/consumer"
-  for way in meson cmake fetchcontent wrap archive c headers_alone; do
+  for way in "${ways[@]}"; do
     "consume_with_$way" >"$scratch/$way.log" 2>&1 &
     jobs_by_way[$way]=$!
   done

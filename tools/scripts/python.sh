@@ -38,7 +38,14 @@ dev_test_python() { # [sdist|folder|git [PIP OPTION...]]
   source=$(package_source "$way")
   share_kokkos "$build" "$scratch/build"
   with_huge_pages pip install --quiet "$source" "--config-settings=build-dir=$scratch/build" \
-    "--config-settings=setup-args=-Dkokkos=${LATKIT_KOKKOS:-auto}" "${@:2}"
+    "--config-settings=setup-args=-Dkokkos=${LATKIT_KOKKOS:-auto}" \
+    --config-settings=setup-args=-Dliblatkit=enabled "${@:2}"
+  # The package is built on the C library's code, so this takes only a link.
+  local flags
+  read -ra flags < <(echo "$(pkg-config --cflags --libs ompi-c || pkg-config --cflags --libs mpich)" \
+    "$(debian_link_flags)")
+  run_c_consumers "-I$root/bindings/c" "-L$scratch/build/bindings/c" -llatkit \
+    "-Wl,-rpath,$scratch/build/bindings/c" "${flags[@]}"
   rm -rf "$scratch/build"
 
   mkdir "$scratch/tests"

@@ -30,7 +30,7 @@ DigitMap<2 * N> grid_offsets(Lattice<N> const& lattice, Parity parity, Coord<N> 
   }
   if (volume(radices) == 0) return {};
   Coord<N> const part = radices / lanes;
-  std::int64_t part_strides[N];
+  std::int64_t part_strides[N] = {};
   std::int64_t lane_strides[N];
   std::int64_t part_stride = volume(lanes) * piece_components;
   std::int64_t lane_stride = 1;
