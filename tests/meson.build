@@ -82,7 +82,8 @@ test_program = {'dependencies': [separate_dep, doctest_dep, json_dep], 'include_
   'build_by_default': false}
 # -Og compiles much faster. The compiled parts, the codec's own builds below and the examples cover
 # the optimiser. A GPU's compiler takes far longer, and its machine has the cores for many small units.
-test_options = ['optimization=' + (get_option('b_coverage') ? '0' : on_gpu ? '1' : 'g'), 'unity=on']
+quick_level = on_gpu ? '1' : 'g'
+test_options = ['optimization=' + (get_option('b_coverage') ? '0' : quick_level), 'unity=on']
 
 rank_env = {}
 foreach ranks : [1, 2, 3, 4]
