@@ -34,6 +34,7 @@ struct BrickArguments {
 struct FieldFileArguments {
   std::string type;
   std::string parity;
+  std::string selection;
   std::optional<int> ls;
   bool little_endian = false;
   bool fifth_axis_first = false;

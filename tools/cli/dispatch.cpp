@@ -33,14 +33,16 @@ void refuse_options(Arguments const& arguments, std::string_view format,
 Outcome run_command(Arguments const& arguments) {
   Names const of_sets{"--deep", "--last", "--legacy-order"};
   Names const of_gauge{"--no-plaquette", "--configuration", "--two-rows"};
-  Names const of_field_files{"--type",        "--little-endian", "--parity",         "--ls",
-                             "--fifth-first", "--keep-order",    "--file-per-vector"};
+  Names const of_field_files{
+      "--type",        "--little-endian", "--parity",          "--ls",
+      "--fifth-first", "--keep-order",    "--file-per-vector", "--selection"};
   std::string const& command = arguments.command;
   if (command == "writers") return show_field_writers(arguments);
   if (is_among(command, {"compress", "decompress", "train"})) return run_brick_command(arguments);
   if (converts_vectors(arguments)) {
     if (!is_field_file(arguments)) io::refuse_foreign_file(arguments.comm, arguments.path);
-    refuse_options(arguments, "eigenvectors", {{"--number", "--keep-order"}, of_gauge});
+    refuse_options(arguments, "eigenvectors",
+                   {{"--number", "--keep-order", "--selection"}, of_gauge});
     return convert_vectors(arguments);
   }
   if (command == "convert") {

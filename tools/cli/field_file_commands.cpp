@@ -162,15 +162,17 @@ Outcome convert_records(Arguments const& arguments) {
   auto const format = field_file_format(arguments.to);
   if (!format) refuse(arguments.path, "is a field file, which cannot become ", arguments.to);
   io::FieldFileOptions const reading = field_file_options(arguments);
-  Report const report = io::convert_field_file(
-      FieldFileHost(), arguments.comm, arguments.path, arguments.output,
-      {.format = *format,
-       .layout = arguments.layout,
-       .file_per_vector = arguments.field_files.file_per_vector,
-       .overwrite = arguments.force,
-       .buffer_bytes = reading.buffer_bytes,
-       .progress = reading.progress},
-      {arguments.bits, arguments.number, arguments.field_files.keep_order}, reading);
+  Report const report =
+      io::convert_field_file(FieldFileHost(), arguments.comm, arguments.path, arguments.output,
+                             {.format = *format,
+                              .layout = arguments.layout,
+                              .file_per_vector = arguments.field_files.file_per_vector,
+                              .overwrite = arguments.force,
+                              .buffer_bytes = reading.buffer_bytes,
+                              .progress = reading.progress},
+                             {arguments.bits, arguments.number, arguments.field_files.keep_order,
+                              arguments.field_files.selection},
+                             reading);
   Outcome outcome;
   outcome.facts = {{"format", arguments.to}, {"output", arguments.output}};
   add_report(outcome, report);

@@ -98,7 +98,7 @@ inline void define_field_set_commands(CLI::App& app, Arguments& arguments) {
 inline void define_conversion(CLI::App* convert, Arguments& arguments) {
   std::vector<std::string> formats{"nersc", "ildg", "milc", "openqcd", "lat", "lati", "txt"};
   for (std::string_view const name : io::field_file_format_names) {
-    if (name != "qlat-sfield" && name != "openqcd-spinor") formats.emplace_back(name);
+    if (name != "openqcd-spinor") formats.emplace_back(name);
   }
   formats.insert(formats.end(), io::eigen_format_names.begin(), io::eigen_format_names.end());
   convert->add_option("DST", arguments.output, "The new file or folder")->required();
@@ -158,6 +158,7 @@ inline void define_field_file_options(CLI::App& app, FieldFileArguments& own) {
   CLI::App* const convert = app.get_subcommand("convert");
   convert->add_flag("--keep-order", own.keep_order,
                     "Do not reorder a propagator's indices from or for Qlattice");
+  convert->add_option("--selection", own.selection, "The field selection of an .sfield");
   convert->add_flag("--file-per-vector", own.file_per_vector, "Write a Hadrons pack as a folder");
 }
 

@@ -40,6 +40,7 @@ Outcome failure(Error const& error, std::string message) {
   }
   if (cause.ends_with("the size of the basis")) message += " with --block and --basis";
   if (cause.ends_with("give a file of them")) message += " with --eigenvalues";
+  if (cause.ends_with("give its selection")) message += " with --selection";
   if (cause.ends_with("give its type")) message += " with --type";
   if (cause.starts_with("needs the pretrained model")) message += "; give its file with --model";
   Outcome outcome;

@@ -218,6 +218,24 @@ TEST_CASE("Qlattice's selections keep their ranks, and its selected fields their
   }
 }
 
+TEST_CASE("an .sfield is made from a whole field, and through one, as Qlattice made it") {
+  std::string const folder = fixture_folder("qlattice-files");
+  if (folder.empty()) return;
+  tools::Scratch const scratch;
+  io::FieldConversionOptions options{.selection = folder + "/fsel.field"};
+  convert_to(FileFormat::qlat_sfield, folder + "/weight-f64.field", scratch / "picked",
+             {.type = io::NumberType::float64}, {}, options);
+  CHECK(read_all(scratch / "picked") == read_all(folder + "/weight-f64.sfield"));
+  std::string const propagator = folder + "/prop-f32.sfield";
+  convert_to(FileFormat::gpt, propagator, scratch / "whole", {.type = io::NumberType::complex64},
+             {}, options);
+  options.bits = 32;
+  convert_to(FileFormat::qlat_sfield, scratch / "whole", scratch / "back", {}, {}, options);
+  CHECK(read_all(scratch / "back") == read_all(propagator));
+  check_error(ErrorKind::usage, {"give its selection"},
+              [&] { convert_to(FileFormat::gpt, propagator, scratch / "whole"); });
+}
+
 TEST_CASE("GPT's containers, plain and deflated, dump to their hashes") {
   std::string const folder = fixture_folder("gpt-files");
   if (folder.empty()) return;

@@ -1,7 +1,7 @@
 // Copying a field file into another format.
 #pragma once
 
-#include <latkit/io/field_files/detail/conversion_plan.hpp>
+#include <latkit/io/field_files/detail/converter.hpp>
 #include <latkit/io/field_files/reader.hpp>
 #include <latkit/io/field_files/writer.hpp>
 
@@ -25,43 +25,23 @@ Report convert_field_file(Host const& exec, MPI_Comm comm, std::string const& fr
                           FieldConversionOptions const& options = {},
                           FieldFileOptions const& reading = {}, S const& storage = S()) {
   namespace files = detail::field_files;
-  using Words = Kokkos::View<std::uint32_t**, SiteMajor, Kokkos::HostSpace>;
-  constexpr auto load = detail::Direction::load;
   FieldFileReader<S, C> const reader(comm, from, reading, storage);
-  files::ConversionPlan const plan(reader.opened(), writing, options);
-  FieldFileWriter<S, C> writer(comm, to, plan.writing, storage);
-  Report report{.notices = plan.notices};
-  std::optional<Lattice<max_axes>> lattice;
-  std::vector<Words> fields;
-  for (files::ConversionStep const& step : plan.steps) {
-    if (!lattice || lattice->extents() != step.extents ||
-        lattice->checkerboard() != step.boxes.checkerboard) {
-      lattice.emplace(comm, step.extents, step.boxes);
-    }
-    files::FieldSites const sites(*lattice, step.parity);
-    lattice->comm().collectively([&] {
-      fields.resize(step.count);
-      for (Words& field : fields) {
-        if (field.extent_int(1) == step.words && std::cmp_equal(field.extent(0), sites.rows()))
-          continue;
-        field = {};
-        field = detail::allocate<Words>("latkit::io::convert", sites.rows(), step.words);
-      }
-    });
-    files::VectorList<Words> const list(fields, sites, step.type);
-    files::add_step(
-        report,
-        step.takes_vectors
-            ? files::read_vectors(reader.opened(), exec, step.first, list)
-            : files::read_record(reader.opened(), step.first,
-                                 files::any_field<load>(exec, fields[0], sites, step.type), {}));
-    for (Words const& field : fields) step.reorder({field.data(), field.size()});
-    files::write_vectors(writer.opened(), exec, list, step.record);
+  files::ConversionPlan plan(reader.opened(), writing, options);
+  std::optional<FieldFileReader<S, C>> selection;
+  if (!options.selection.empty()) {
+    selection.emplace(comm, options.selection, FieldFileOptions(), storage);
+    for (std::string const& input : selection->opened().inputs())
+      plan.writing.sources.push_back(input);
   }
-  Verified const verified = report.verified;
-  files::add_step(report, writer.commit());
-  report.verified = verified;
-  return report;
+  FieldFileWriter<S, C> writer(comm, to, plan.writing, storage);
+  files::Converter converter(exec, reader.opened(), selection ? &selection->opened() : nullptr,
+                             writer.opened());
+  converter.report.notices = plan.notices;
+  for (files::ConversionStep const& step : plan.steps) converter.run(step);
+  Report published = writer.commit();
+  published.verified = converter.report.verified;
+  files::add_step(converter.report, published);
+  return converter.report;
 }
 
 }  // namespace latkit::io

@@ -106,6 +106,8 @@ struct FieldConversionOptions {
   /// A site of 144 complex numbers is taken for a propagator, and goes between Qlattice's order of
   /// the indices and that of the other formats. This leaves it as it is.
   bool keep_order = false;
+  /// The path of Qlattice's field selection, if either file is an .sfield.
+  std::string selection = {};
 };
 
 }  // namespace latkit::io

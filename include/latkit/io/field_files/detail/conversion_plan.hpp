@@ -50,8 +50,9 @@ class ConversionPlan {
         notices(file.catalog.info.notices),
         file_(file),
         options_(options) {
-    file.comm.require_same(digest(options.bits, options.record.value_or(-1), options.keep_order),
-                           "the options of a conversion");
+    file.comm.require_same(
+        digest(options.bits, options.record.value_or(-1), options.keep_order, options.selection),
+        "the options of a conversion");
     for (std::string const& input : file.inputs()) writing.sources.push_back(input);
     std::vector<std::string> left = info().other_contents;
     int const count = static_cast<int>(info().records.size());
@@ -69,6 +70,7 @@ class ConversionPlan {
       }
     }
     if (chosen.empty()) refuse("has no field to convert");
+    check_selection(chosen);
     carry_eigenvalues(chosen, left);
     if (writing.text.empty() && has_free_texts()) writing.text = info().text;
     if (writing.text.empty() && writing.format == Format::hadrons && is_same_format()) {
@@ -101,6 +103,18 @@ class ConversionPlan {
   void note(std::string const& text) {
     std::string notice = concat(file_.path, ": ", text);
     if (std::ranges::find(notices, notice) == notices.end()) notices.push_back(std::move(notice));
+  }
+
+  void check_selection(std::vector<int> const& chosen) const {
+    bool const has_selection = !options_.selection.empty();
+    if (has_selection !=
+        (info().format == Format::qlat_sfield || writing.format == Format::qlat_sfield)) {
+      refuse(has_selection ? "only a conversion from or to an .sfield takes a selection"
+                           : "an .sfield does not record its sites; give its selection");
+    }
+    if (has_selection && (chosen.size() != 1 || info().vectors.are_items)) {
+      refuse("an .sfield holds one field, so choose a record that is one");
+    }
   }
 
   void carry_eigenvalues(std::vector<int> const& chosen, std::vector<std::string>& left) {
@@ -153,8 +167,6 @@ class ConversionPlan {
 
   ConversionStep step_for(io::FieldRecord const& about, int first) {
     Format const to = writing.format;
-    if (about.kind == io::RecordKind::selection)
-      refuse("cannot be converted without its selection");
     if (about.type == io::NumberType::unknown) {
       refuse("does not record what its numbers are; give its type");
     }
@@ -166,7 +178,7 @@ class ConversionPlan {
                         .words = static_cast<int>(about.site_bytes / 4)};
     step.boxes.checkerboard = widen_list(about.checkerboard, 0);
     step.boxes.ranks[4] = 1;  // as QUDA's vectors need
-    if (about.parity != Parity::all && (to == Format::qlat_field || to == Format::scidac)) {
+    if (about.parity != Parity::all && (to <= Format::qlat_sfield || to == Format::scidac)) {
       step.parity = Parity::all;
       note(concat("the copy has zeros beside its ", to_string(about.parity), " sites"));
     }
@@ -174,8 +186,8 @@ class ConversionPlan {
       note(concat("does not record its parity, which was taken as ", to_string(about.parity)));
     }
     step.record = describe_anew(about);
-    bool const was_qlattice = info().format == Format::qlat_field;
-    if (was_qlattice != (to == Format::qlat_field) && !options_.keep_order &&
+    bool const was_qlattice = info().format <= Format::qlat_sfield;
+    if (was_qlattice != (to <= Format::qlat_sfield) && !options_.keep_order &&
         is_complex_type(about.type) && about.components() == 144) {
       step.rows = was_qlattice ? 3 : 4;
       note("was taken for a propagator, whose indices Qlattice has in another order");
@@ -190,7 +202,8 @@ class ConversionPlan {
     bool const is_gpt = to == Format::gpt || to == Format::gpt_lime;
     bool const was_gpt = info().format == Format::gpt || info().format == Format::gpt_lime;
     if (is_gpt ? was_gpt : is_same_format() && keeps_type) record.datatype = about.datatype;
-    if (is_same_format() && (keeps_type || to != Format::qlat_field)) record.items = about.items;
+    bool const stays_qlattice = info().format <= Format::qlat_sfield && to <= Format::qlat_sfield;
+    if (stays_qlattice ? keeps_type : is_same_format()) record.items = about.items;
     if (has_free_texts()) record.text = about.text;
     if (to == Format::usqcd_propagator) {
       record.spin = about.spin;
