@@ -37,7 +37,9 @@ struct Sweep {
       std::filesystem::remove_all(scratch.path());
       std::filesystem::create_directory(scratch.path());
       for (auto const& [name, contents] : wanted) {
-        if (contents.empty()) continue;
+        auto const next = wanted.lower_bound(name + "/");
+        bool const is_folder = next != wanted.end() && next->first.starts_with(name + "/");
+        if (is_folder) continue;
         std::filesystem::create_directories(detail::parent_path(scratch / name));
         write_all(scratch / name, contents);
       }
