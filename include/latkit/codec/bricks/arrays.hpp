@@ -28,13 +28,15 @@ struct BrickBuffer {
   void* data = nullptr;
   /// From 1 to 8 extents, x first, whatever the option `order` says.
   std::vector<std::int64_t> extents = {};
-  /// 4 for float, 8 for double.
+  /// The size of a number: 4 for float, 8 for double.
   int value_bytes = 4;
   /// Values at each point; a complex number is two.
   int components = 1;
   /// Whether pairs of components are complex numbers. The stream records that, and codes no
   /// differently.
   bool is_complex = false;
+  /// With `value_bytes`, the type of the values. Only floats and doubles may be complex.
+  NumberKind number_kind = NumberKind::floating;
 };
 
 /// What the codec takes in memory: a BrickView or a BrickBuffer.
@@ -61,7 +63,8 @@ std::unique_ptr<Values> values_of(codec::BrickBuffer<Memory> const& buffer,
   ArrayShape shape{.axes = static_cast<int>(extents.size()),
                    .components = buffer.components,
                    .value_bytes = buffer.value_bytes,
-                   .is_complex = buffer.is_complex};
+                   .is_complex = buffer.is_complex,
+                   .number_kind = buffer.number_kind};
   std::copy(extents.begin(), extents.end(), shape.extents.begin());
   if (*std::min_element(extents.begin(), extents.end()) < 0 || !shape.bytes()) {
     fail_usage("an array cannot hold ", shape.text());

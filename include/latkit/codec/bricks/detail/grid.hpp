@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <latkit/codec/bricks/detail/brick_coder.hpp>
+#include <latkit/codec/bricks/number_kind.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -26,6 +27,7 @@ struct ArrayShape {
   /// These two only say how to present the values in a .npy file.
   bool is_complex = false;
   bool is_fortran = false;
+  codec::NumberKind number_kind = codec::NumberKind::floating;
 
   /// Nothing if that is above 2^60.
   std::optional<int64_t> bytes() const {
