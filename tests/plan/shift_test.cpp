@@ -26,34 +26,48 @@ Boundary twist(Coord<4> const& extents) {
   });
 }
 
-/// The labelled field at any point, by stepping over one edge at a time.
+/// The labelled field at any point, by stepping over one edge at a time, the last axis first.
 Wave value_beyond(Lattice<4> const& lattice, Rules const& rules, Coord<4> point, int c, int salt) {
   using Kind = Boundary::Kind;
   Coord<4> const& extents = lattice.extents();
   Wave factor = 1;
   while (true) {
-    for (int const axis : {0, 1, 3, 2}) {
-      Boundary const& rule = rules[axis];
-      bool const wraps = rule.kind() == Kind::periodic ||
-                         (rule.kind() == Kind::lattice && lattice.periodic()[axis] != 0);
-      for (; wraps && point[axis] < 0; point[axis] += extents[axis]) factor /= rule.phase();
-      for (; wraps && point[axis] >= extents[axis]; point[axis] -= extents[axis]) {
-        factor *= rule.phase();
+    std::optional<Wave> constant;
+    for (int axis = 3; axis >= 0; --axis) {
+      for (int& x = point[axis]; x < 0 || x >= extents[axis];) {
+        Boundary const& rule = x < 0 ? rules[axis].lower() : rules[axis].upper();
+        if (rule.kind() == Kind::kept) return untouched;
+        if (rule.kind() == Kind::mirror) {
+          int const gap = rule.mirror_at() == MirrorAt::face ? 1 : 0;
+          int const last = extents[axis] - 1;
+          x = x < 0 ? -x - gap : last - (x - last) + gap;
+          factor *= rule.phase();
+        } else if (rule.kind() == Kind::periodic ||
+                   (rule.kind() == Kind::lattice && lattice.periodic()[axis] != 0)) {
+          factor = x < 0 ? factor / rule.phase() : factor * rule.phase();
+          x += x < 0 ? extents[axis] : -extents[axis];
+        } else {
+          if (rule.kind() != Kind::mapped && !constant) constant = factor * rule.value();
+          break;
+        }
       }
     }
-    bool zero = false;
-    for (int axis = 0; axis < 4; ++axis) {
-      if (point[axis] >= 0 && point[axis] < extents[axis]) continue;
-      if (rules[axis].kind() == Kind::kept) return untouched;
-      zero |= rules[axis].kind() != Kind::mapped;
-    }
-    if (zero) return 0;
+    if (constant) return *constant;
     if (point[2] >= 0 && point[2] < extents[2]) return factor * Wave(label(point, c, salt), c + 1);
     if (point[1] == 2) return 0;
     int const turn = point[2] < 0 ? -1 : 1;
     factor *= point[1] % 2 == 0 ? Wave(-1, 0) : Wave(0, turn);
     point = point + Coord<4>{2 * turn * point[1], 0, -turn * extents[2], 0};
   }
+}
+
+/// A mirror or a value, or with `any` also an open or a kept end.
+Boundary random_wall(Random& random, int extent, bool keeps_parity, bool any) {
+  int const choice = random.between(any ? 0 : 2, 7);
+  if (choice < 2) return choice == 0 ? Boundary::open() : Boundary::kept();
+  if (choice < 4) return Boundary::fixed(choice == 2 ? Wave(1) : Wave(random.between(-3, 3), 2));
+  bool const on_site = extent > 1 && (keeps_parity || choice < 6);
+  return Boundary::mirror(choice % 2 == 0 ? 1 : -1, on_site ? MirrorAt::site : MirrorAt::face);
 }
 
 template <FieldLike F>
@@ -84,7 +98,12 @@ ShiftTrial random_trial(Random& random, MPI_Comm comm) {
                              Boundary(),       Boundary::periodic(),
                              Boundary::open(), Boundary::antiperiodic(),
                              Boundary::kept(), Boundary::periodic(Wave(0, 1))};
-    rules[axis] = choices[random.between(0, 7)];
+    int const choice = random.between(0, 13);
+    auto const wall = [&] {
+      return random_wall(random, extents[axis], board[axis] != 0, choice > 10);
+    };
+    rules[axis] = choice < 8 ? choices[choice] : wall();
+    if (choice > 10) rules[axis] = Boundary::ends(rules[axis], wall());
   }
   if (random.between(0, 3) == 0) rules[2] = twist(extents);
   PlanOptions plan;
@@ -221,6 +240,36 @@ TEST_SUITE("shift") {
         }
       }
     }
+  }
+
+  TEST_CASE("mirrors and values give the ghosts that the manual shows") {
+    Lattice<1> const line(MPI_COMM_WORLD, {4}, {.checkerboard = {1}});
+    Field<float, 1> const f("f", line, 1, Parity::all, {2});
+    assign(f, [](Coord<1> const& point, int) { return static_cast<float>(point[0] + 1); });
+    auto const check_row = [&](Boundary const& rule, std::array<float, 8> const& expected) {
+      exchange_halo(Exec(), f, {.boundaries = {rule}});
+      auto const host = on_host(f.view());
+      for (std::int64_t row = 0; row < f.rows().size(); ++row) {
+        CHECK(host(row, 0) == expected[f.rows().point(row)[0] + 2]);
+      }
+    };
+    check_row(Boundary::mirror(), {2, 1, 1, 2, 3, 4, 4, 3});
+    check_row(Boundary::mirror(-1, MirrorAt::site), {-3, -2, 1, 2, 3, 4, -3, -2});
+    check_row(Boundary::fixed(1.0), {1, 1, 1, 2, 3, 4, 1, 1});
+    check_row(Boundary::ends(Boundary::fixed(9.0), Boundary::mirror()), {9, 9, 1, 2, 3, 4, 4, 3});
+
+    check_error(ErrorKind::usage, {"needs a complex field"},
+                [&] { exchange_halo(Exec(), f, {.boundaries = {Boundary::fixed(Wave(0, 1))}}); });
+    check_error(ErrorKind::usage, {"other parity"}, [&] {
+      HaloPlan(Exec(), line, Parity::odd, {2}, {.boundaries = {Boundary::mirror()}});
+    });
+    check_error(ErrorKind::usage, {"need two sites"}, [&] {
+      HaloPlan(Exec(), Lattice<1>(MPI_COMM_WORLD, {1}), Parity::all, {2},
+               {.boundaries = {Boundary::mirror(1, MirrorAt::site)}});
+    });
+    check_error(ErrorKind::usage, {"1 or -1"}, [] { Boundary::mirror(0); });
+    check_error(ErrorKind::usage, {"finite"}, [] { Boundary::fixed(std::nan("")); });
+    check_error(ErrorKind::usage, {"one end"}, [] { Boundary::ends({}, Boundary::open()); });
   }
 
   TEST_CASE("real fields of one and six axes, with lines of every length") {

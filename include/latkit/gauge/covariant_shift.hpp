@@ -51,8 +51,9 @@ void covariant_shift(Exec const& exec, Out const& out, U const& links, In const&
   if (mu < 0 || mu >= U::axes || (step != 1 && step != -1)) {
     detail::fail_usage("covariant_shift: no link leads by ", step, " along axis ", mu);
   }
-  if (options.boundary.kind() == Boundary::Kind::kept ||
-      options.boundary.kind() == Boundary::Kind::mapped) {
+  if (auto const kind = options.boundary.kind(); kind != Boundary::Kind::lattice &&
+                                                 kind != Boundary::Kind::periodic &&
+                                                 kind != Boundary::Kind::open) {
     detail::fail_usage("covariant_shift: the boundary must be periodic or open");
   }
   if (options.colour_stride < 1 ||

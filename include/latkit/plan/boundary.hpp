@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <functional>
@@ -19,8 +20,14 @@ struct BoundaryImage {
   Kokkos::complex<double> phase = 1.0;  ///< a complex one needs a complex field
 };
 
+/// Where a mirror stands, shown for the lower end of an axis.
+enum class MirrorAt {
+  face,  ///< half a step beyond the last site: f(-1) is the image of f(0)
+  site   ///< on the last site: f(-1) is the image of f(1)
+};
+
 /// The rule for both ends of one axis. A default one follows the lattice: it is periodic on a
-/// periodic axis, and otherwise open. Making one is local. Only `periodic` throws.
+/// periodic axis, and otherwise open. Its members are local, and throw only where they say so.
 class Boundary {
  public:
   /// Which function made it.
@@ -29,7 +36,10 @@ class Boundary {
     periodic,  ///< `periodic` or `antiperiodic`
     open,      ///< `open`
     kept,      ///< `kept`
-    mapped     ///< `mapped`
+    mapped,    ///< `mapped`
+    mirror,    ///< `mirror`
+    fixed,     ///< `fixed`
+    ends       ///< `ends`
   };
   /// A map on points that are padded with zeros to `max_axes` axes.
   using Map = std::function<std::optional<BoundaryImage<max_axes>>(Coord<max_axes> const&)>;
@@ -56,6 +66,40 @@ class Boundary {
   /// What would come from beyond the edge is not written, so the caller's own values stay.
   static Boundary kept() { return Boundary(Kind::kept); }
 
+  /// The sites inside, reflected in the plane `at` and times `sign`. A mirror at a face changes a
+  /// site's parity, so on a checkerboard axis it needs a field of all sites. Throws unless `sign`
+  /// is 1 or -1.
+  static Boundary mirror(int sign = 1, MirrorAt at = MirrorAt::face) {
+    if (sign != 1 && sign != -1) detail::fail_usage("a mirror's sign must be 1 or -1, not ", sign);
+    Boundary result(Kind::mirror);
+    result.phase_ = sign;
+    result.mirror_at_ = at;
+    return result;
+  }
+
+  /// Every component is `value` beyond the edge. Throws if that is not finite.
+  static Boundary fixed(Kokkos::complex<double> const& value) {
+    if (!std::isfinite(value.real()) || !std::isfinite(value.imag())) {
+      detail::fail_usage("a boundary's value must be finite");
+    }
+    Boundary result(Kind::fixed);
+    result.value_ = value;
+    return result;
+  }
+
+  /// One rule for the `lower` end, and another for the `upper` one. Throws unless each is open,
+  /// kept, a mirror or fixed.
+  static Boundary ends(Boundary const& lower, Boundary const& upper) {
+    for (Kind const kind : {lower.kind(), upper.kind()}) {
+      if (kind != Kind::open && kind != Kind::kept && kind != Kind::mirror && kind != Kind::fixed) {
+        detail::fail_usage("the rule of one end must be open, kept, a mirror or fixed");
+      }
+    }
+    Boundary result(Kind::ends);
+    result.ends_ = std::make_shared<std::array<Boundary, 2> const>(std::array{lower, upper});
+    return result;
+  }
+
   /// `map(point)` gives the image of a global point beyond the edge, or nothing for zero. It runs
   /// on the host while a plan is built, and must not communicate. The image has the point's parity.
   /// If it lies beyond an edge too, that axis's rule applies to it; on this axis it must be nearer.
@@ -79,8 +123,17 @@ class Boundary {
 
   /// Which rule it is.
   Kind kind() const { return kind_; }
-  /// That of a periodic rule, and otherwise 1.
+  /// That of a periodic rule, the sign of a mirror, and otherwise 1.
   Kokkos::complex<double> const& phase() const { return phase_; }
+  /// That of a fixed rule, and otherwise 0.
+  Kokkos::complex<double> const& value() const { return value_; }
+  /// Where a mirror stands.
+  MirrorAt mirror_at() const { return mirror_at_; }
+
+  /// The rule of the lower end: this one, unless `ends` made it.
+  Boundary const& lower() const { return ends_ ? ends_->front() : *this; }
+  /// The rule of the upper end.
+  Boundary const& upper() const { return ends_ ? ends_->back() : *this; }
 
   /// The map of a rule that has one.
   Map const& map() const { return *map_; }
@@ -89,8 +142,7 @@ class Boundary {
 
   /// Equal on ranks that made the boundary alike. It cannot tell one map from another.
   std::uint64_t digest() const {
-    return detail::digest(kind_, Kokkos::bit_cast<std::uint64_t>(phase_.real() + 0.0),
-                          Kokkos::bit_cast<std::uint64_t>(phase_.imag() + 0.0));
+    return detail::digest(lower().own_digest(), upper().own_digest());
   }
 
   /// Tells maps apart too, for as long as a copy of the boundary lives.
@@ -101,8 +153,17 @@ class Boundary {
  private:
   explicit Boundary(Kind kind) : kind_(kind) {}
 
+  std::uint64_t own_digest() const {
+    auto const bits = [](double number) { return Kokkos::bit_cast<std::uint64_t>(number + 0.0); };
+    return detail::digest(kind_, mirror_at_, bits(phase_.real()), bits(phase_.imag()),
+                          bits(value_.real()), bits(value_.imag()));
+  }
+
   Kind kind_ = Kind::lattice;
+  MirrorAt mirror_at_ = MirrorAt::face;
   Kokkos::complex<double> phase_ = 1.0;
+  Kokkos::complex<double> value_ = 0.0;
+  std::shared_ptr<std::array<Boundary, 2> const> ends_;
   std::shared_ptr<Map const> map_;
   int map_axes_ = 0;
 };

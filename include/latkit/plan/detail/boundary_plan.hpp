@@ -44,10 +44,10 @@ class BoundaryPlan : public Plan<Exec> {
   template <class T>
   void require_scalable(std::string_view caller) const {
     if (phases_ == PhaseKind::complex && !is_complex<T>) {
-      fail_usage(caller, ": a complex boundary phase needs a complex field");
+      fail_usage(caller, ": a complex boundary phase or value needs a complex field");
     }
     if (phases_ == PhaseKind::real && !Scalable<T>) {
-      fail_usage(caller, ": a boundary phase needs a real or complex field");
+      fail_usage(caller, ": a boundary phase or value needs a real or complex field");
     }
   }
 

@@ -114,6 +114,17 @@ KOKKOS_FORCEINLINE_FUNCTION void move_site(To const& to, std::int64_t to_row, Fr
     for (int c = 0; c < components; ++c) reinterpret_cast<Bits&>(target[c]) = Bits{};
     return;
   }
+  if (phase.is_value) {
+    LATKIT_NO_UNROLL
+    for (int c = 0; c < components; ++c) {
+      if constexpr (is_complex<T>) {
+        store_parts(target[c], phase.real, phase.imag);
+      } else if constexpr (Scalable<T>) {
+        target[c] = static_cast<T>(phase.real);
+      }
+    }
+    return;
+  }
   SiteRef<From> const source(from, from_row);
   if (phase.copies()) return copy_site(target, source, components);
   LATKIT_NO_UNROLL

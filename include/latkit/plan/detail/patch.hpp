@@ -35,12 +35,14 @@ struct Strides {
   std::int64_t step[max_axes] = {1};
 };
 
-/// A boundary's factor.
+/// A boundary's factor, or its value.
 struct PatchPhase {
   double real = 1;
   double imag = 0;
+  /// The rows get the number itself, and nothing is read.
+  bool is_value = false;
 
-  KOKKOS_FUNCTION bool copies() const { return real == 1 && imag == 0; }
+  KOKKOS_FUNCTION bool copies() const { return real == 1 && imag == 0 && !is_value; }
   KOKKOS_FUNCTION bool clears() const { return real == 0 && imag == 0; }
   bool operator==(PatchPhase const&) const = default;
 };
@@ -143,7 +145,8 @@ inline void append_site(std::vector<Patch>& runs, Patch const& site) {
 /// Joins single runs into patches wherever they repeat at regular strides.
 [[gnu::cold]] inline std::vector<Patch> fold_runs(std::vector<Patch> patches) {
   auto const key = [](Patch const& patch) {
-    return std::tie(patch.peer, patch.phase.real, patch.phase.imag, patch.extents[0]);
+    return std::tie(patch.peer, patch.phase.real, patch.phase.imag, patch.phase.is_value,
+                    patch.extents[0]);
   };
   std::stable_sort(patches.begin(), patches.end(),
                    [&](Patch const& a, Patch const& b) { return key(a) < key(b); });

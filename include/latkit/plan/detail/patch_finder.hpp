@@ -79,8 +79,15 @@ class PatchFinder {
     WideCoord point;
     Kokkos::complex<double> phase = 1.0;
     bool kept = false;
+    /// It comes from no site, and is the phase itself.
+    bool is_value = false;
 
-    bool is_zero() const { return phase.real() == 0 && phase.imag() == 0; }
+    bool reads_nothing() const { return is_value || (phase.real() == 0 && phase.imag() == 0); }
+
+    /// Rules that apply further along the way no longer matter once the value is known.
+    void multiply(Kokkos::complex<double> const& factor) {
+      if (!is_value) phase *= factor;
+    }
   };
 
   static std::int64_t floor_divide(std::int64_t x, int extent) {
@@ -100,7 +107,13 @@ class PatchFinder {
     return {{box.origin - ghosts_, box.extents + ghosts_ + ghosts_}, lattice_.checkerboard, parity};
   }
 
-  /// Cuts a range wherever its source passes to another rank or over the edge.
+  /// The rule of the end that `x` lies beyond.
+  Boundary const& rule_at(int axis, std::int64_t x) const {
+    return x < 0 ? boundaries_[axis].lower() : boundaries_[axis].upper();
+  }
+
+  /// Cuts a range wherever its source passes to another rank or over the edge. A mirror reverses
+  /// the order, so each layer beyond it stands alone.
   [[gnu::cold]] std::vector<int> cut(int axis, int first, int count,
                                      std::int64_t displacement) const {
     auto const& owners = lattice_.decomposition.cuts()[axis];
@@ -109,7 +122,9 @@ class PatchFinder {
     while (cuts.back() < first + count) {
       std::int64_t const far = cuts.back() + displacement;
       auto const inside = static_cast<int>(far - floor_divide(far, extent) * extent);
-      int const length = *std::upper_bound(owners.begin(), owners.end(), inside) - inside;
+      bool const is_mirrored = far != inside && rule_at(axis, far).kind() == Kind::mirror;
+      int const length =
+          is_mirrored ? 1 : *std::upper_bound(owners.begin(), owners.end(), inside) - inside;
       cuts.push_back(cuts.back() + std::min(length, first + count - cuts.back()));
     }
     return cuts;
@@ -120,24 +135,48 @@ class PatchFinder {
     return std::max<std::int64_t>({0, -x, x - lattice_.extents[axis] + 1});
   }
 
-  /// Applies every rule but the maps. Returns an axis whose map must follow, or -1.
+  /// Follows `x` through the mirrors of an axis, to a site or to beyond an end of another kind.
+  void reflect(int axis, std::int64_t& x, Source& source) const {
+    Boundary const& lower = boundaries_[axis].lower();
+    Boundary const& upper = boundaries_[axis].upper();
+    // A point and its image add up to these.
+    int const lower_sum = lower.mirror_at() == MirrorAt::face ? -1 : 0;
+    int const upper_sum =
+        2 * lattice_.extents[axis] - (upper.mirror_at() == MirrorAt::face ? 1 : 2);
+    if (lower.kind() == Kind::mirror && upper.kind() == Kind::mirror) {
+      int const period = upper_sum - lower_sum;
+      if (period == 0) fail_usage("mirrors on the sites of axis ", axis, " need two sites");
+      std::int64_t const turns = (excess(axis, x) - 1) / period;
+      x += x < 0 ? turns * period : -turns * period;
+      if (turns % 2 != 0) source.multiply(lower.phase() * upper.phase());
+    }
+    while (excess(axis, x) != 0 && rule_at(axis, x).kind() == Kind::mirror) {
+      source.multiply(rule_at(axis, x).phase());
+      x = (x < 0 ? lower_sum : upper_sum) - x;
+    }
+  }
+
+  /// Applies every rule but the maps, from the last axis down, so that a corner is as if the axes
+  /// had been filled from the first up. Returns an axis whose map must follow, or -1.
   int apply_plain_rules(Far& far, Source& source) const {
     int mapped = -1;
     for (int axis = max_axes - 1; axis >= 0; --axis) {
+      if (excess(axis, far[axis]) != 0) reflect(axis, far[axis], source);
       if (excess(axis, far[axis]) == 0) continue;
-      Kind const kind = boundaries_[axis].kind();
-      if (kind == Kind::mapped) {
+      Boundary const& rule = rule_at(axis, far[axis]);
+      if (rule.kind() == Kind::mapped) {
         mapped = axis;
-      } else if (kind == Kind::periodic) {
+      } else if (rule.kind() == Kind::periodic) {
         std::int64_t const turns = floor_divide(far[axis], lattice_.extents[axis]);
         far[axis] -= turns * lattice_.extents[axis];
-        source.phase *= integer_power(boundaries_[axis].phase(), turns);
+        source.multiply(integer_power(rule.phase(), turns));
       } else {
-        source.phase = 0.0;
-        source.kept |= kind == Kind::kept;
+        source.multiply(rule.value());
+        source.is_value = true;
+        source.kept |= rule.kind() == Kind::kept;
       }
     }
-    if (source.is_zero()) return -1;
+    if (source.reads_nothing()) return -1;
     if (!std::isfinite(source.phase.real()) || !std::isfinite(source.phase.imag())) {
       fail_usage("a boundary's phase is not finite");
     }
@@ -174,9 +213,9 @@ class PatchFinder {
 
   Patch patch_from(Source const& source) const {
     Patch patch;
-    patch.phase = {source.phase.real(), source.phase.imag()};
+    patch.phase = {source.phase.real(), source.phase.imag(), source.is_value};
     patch.peer =
-        source.is_zero() ? lattice_.comm.rank() : lattice_.decomposition.owner(source.point);
+        source.reads_nothing() ? lattice_.comm.rank() : lattice_.decomposition.owner(source.point);
     return patch;
   }
 
@@ -187,8 +226,13 @@ class PatchFinder {
     if (apply_plain_rules(far, source) >= 0) return add_site_by_site(piece, displacement);
     if (source.kept) return;
     Patch const blank = patch_from(source);
-    Rows const from_rows = source.is_zero() ? to_rows_ : rows_of(blank.peer, from_parity_);
-    WideCoord const offset = source.is_zero() ? WideCoord{} : source.point - piece.origin;
+    Rows const from_rows = source.reads_nothing() ? to_rows_ : rows_of(blank.peer, from_parity_);
+    WideCoord const offset = source.reads_nothing() ? WideCoord{} : source.point - piece.origin;
+    if (!source.reads_nothing() &&
+        from_rows.selects(source.point) != to_rows_.selects(piece.origin)) {
+      fail_usage("a boundary fills ", shown(piece.origin), " from ", shown(source.point),
+                 ", which has the other parity");
+    }
     BoxCopy{piece, offset, to_rows_, from_rows, lattice_.checkerboard}.append_to(patches_, blank);
   }
 
@@ -202,7 +246,7 @@ class PatchFinder {
       if (source.kept) continue;
       Patch run = patch_from(source);
       run.from.first = run.to.first = to_rows_.index(point);
-      if (!run.phase.clears()) {
+      if (!source.reads_nothing()) {
         if (std::exchange(owner, run.peer) != run.peer) {
           from_rows = rows_of(owner, from_parity_);
         }
