@@ -1,7 +1,7 @@
 // Fields as .npy files. NumPy wrote the arrays of the golden files.
 #include <bit>
 #include <common/scratch.hpp>
-#include <latkit/io/npy_field.hpp>
+#include <latkit/io/checkpoint.hpp>
 #include <latkit/io/storage/faulty.hpp>
 #include <latkit/io/storage/mpi_io.hpp>
 
@@ -24,6 +24,15 @@ std::string labels_in_order(Lattice<3> const& lattice, Parity parity, int compon
     }
   }
   return bytes;
+}
+
+/// Those of the golden file of version 2.
+io::Attributes golden_attributes() {
+  return {{"step", 1200},
+          {"time", 0.1},
+          {"species", "D\xC2\xB2 \"ions\"\n"},
+          {"grid", std::vector<std::int64_t>{4, -2, 1LL << 40}},
+          {"weights", std::vector{0.5, -1e300}}};
 }
 
 }  // namespace
@@ -139,6 +148,102 @@ TEST_SUITE("npy") {
                 [&] { io::save_npy(Exec(), path, odd, {.overwrite = false}); });
     check_error(ErrorKind::usage, {"is a folder"},
                 [&] { io::save_npy(Exec(), scratch.path(), odd); });
+  }
+
+  TEST_CASE("attributes follow the array, and damage to any of their bytes is found") {
+    tools::Scratch const scratch;
+    std::string const path = scratch / "f.npy";
+    Lattice<3> const lattice(MPI_COMM_WORLD, {4, 2, 3}, {.checkerboard = {1, 1, 0}});
+    Checkpoint const odd("odd", lattice, 1, Parity::odd);
+    auto const loaded = io::load_checkpoint(Exec(), golden_npy("odd-v2"), odd);
+    CHECK(has_labels(odd));
+    CHECK(loaded.verified == Verified::crc);
+    CHECK(loaded.attributes == golden_attributes());
+    CHECK(loaded.attributes.integer("step") == 1200);
+    CHECK(loaded.attributes.real("step") == 1200.0);
+    CHECK(loaded.attributes.reals("weights").back() == -1e300);
+    check_error(ErrorKind::usage, {"\"time\" is not an integer"},
+                [&] { loaded.attributes.integer("time"); });
+    check_error(ErrorKind::usage, {"no attribute \"dt\""}, [&] { loaded.attributes.real("dt"); });
+    CHECK(io::load_npy(Exec(), golden_npy("odd-v2"), odd).verified == Verified::crc);
+    CHECK(io::load_checkpoint(Exec(), golden_npy("odd-v1"), odd).attributes.empty());
+
+    std::string const good = read_all(golden_npy("odd-v2"));
+    io::save_checkpoint(Exec(), path, odd,
+                        world_rank() == 0 ? golden_attributes() : io::Attributes(),
+                        {.sync = false});
+    CHECK(read_all(path) == good);
+    io::CheckpointInfo const info = io::verify_checkpoint(MPI_COMM_WORLD, path);
+    CHECK(info.type == "<f8");
+    CHECK(info.shape == std::vector<std::int64_t>{3, 2, 2});
+    CHECK(info.parity == Parity::odd);
+    CHECK(info.attributes == golden_attributes());
+    CHECK(!io::verify_checkpoint(MPI_COMM_WORLD, golden_npy("plain")).crc);
+
+    auto const refused = [&](io::Attributes const& attributes, bool checksum,
+                             std::string const& cause) {
+      check_error(ErrorKind::usage, {path, cause}, [&] {
+        io::save_checkpoint(Exec(), path, odd, attributes, {.checksum = checksum});
+      });
+      CHECK(read_all(path) == good);
+    };
+    refused({{"step", 1}}, false, "without the checksum");
+    refused({{"", 1}}, true, "1 to 255 bytes");
+    refused({{"long", std::string(1 << 20, 'x')}}, true, "limit of 1048576");
+    io::save_checkpoint(Exec(), path, odd, {}, {.sync = false});
+    CHECK(read_all(path) == read_all(golden_npy("odd-v1")));
+
+    constexpr std::size_t array_end = 128 + 12 * sizeof(double);
+    for (std::size_t at = array_end - 1; at < good.size(); at += at < array_end + 40 ? 1 : 7) {
+      CAPTURE(at);
+      std::string bytes = good;
+      bytes[at] ^= 16;
+      on_root([&] { write_all(path, bytes); });
+      check_error(ErrorKind::corrupt, {path}, [&] { io::verify_checkpoint(MPI_COMM_WORLD, path); });
+      if (at <= array_end) continue;
+      on_root([&] { write_all(path, good.substr(0, at)); });
+      check_error(ErrorKind::corrupt, {path, "truncated"},
+                  [&] { io::load_checkpoint(Exec(), path, odd); });
+    }
+  }
+
+  TEST_CASE("a checkpoint loads into the other precision") {
+    tools::Scratch const scratch;
+    std::string const path = scratch / "f.npy";
+    Random random(5);
+    Coord<3> const extents{7, 5, 3};
+    Lattice<3> const lattice(MPI_COMM_WORLD, extents);
+    Checkpoint const wide("wide", lattice, 2);
+    Field<float, 3> const narrow(
+        "narrow", Lattice<3>(MPI_COMM_WORLD, extents, random_boxes(random, extents, {})), 2,
+        Parity::all, {1, 1, 0});
+    auto const exact = [](Coord<3> const& point, int c) { return label(point, c) / 3; };
+    auto const rounded = [&](Coord<3> const& point, int c) {
+      return static_cast<float>(exact(point, c));
+    };
+    io::NpyOptions const options{.sync = false, .buffer_bytes = 1000};
+    assign(wide, exact);
+    io::save_npy(Exec(), path, wide, options);
+    CHECK(mentions(io::load_checkpoint(Exec(), path, narrow, options).notices, "rounded"));
+    CHECK(count_differences(narrow, rounded) == 0);
+
+    io::save_checkpoint(Exec(), path, narrow, {{"step", 3}}, options);
+    check_error(ErrorKind::usage, {"\"<f4\", but the field"},
+                [&] { io::load_npy(Exec(), path, wide); });
+    auto const widened = io::load_checkpoint(Exec(), path, wide, options);
+    CHECK(widened.verified == Verified::crc);
+    CHECK(widened.notices.empty());
+    CHECK(count_differences(
+              wide, [&](Coord<3> const& point, int c) { return double{rounded(point, c)}; }) == 0);
+
+    assign(wide,
+           [](Coord<3> const& point, int) { return point == Coord<3>{6, 4, 2} ? 1e39 : 1.0; });
+    io::save_npy(Exec(), path, wide, options);
+    check_error(ErrorKind::usage, {path, "too large"},
+                [&] { io::load_checkpoint(Exec(), path, narrow); });
+    on_root([&] { write_all(path, replaced(read_all(path), "<f8", "<c8")); });
+    check_error(ErrorKind::usage, {"\"<c8\", but the field"},
+                [&] { io::load_checkpoint(Exec(), path, narrow); });
   }
 
   TEST_CASE("a fault at any call of a save leaves the old file or the new one") {

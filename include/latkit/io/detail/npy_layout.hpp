@@ -1,12 +1,13 @@
-// A field as a .npy file: its type and shape, reading a header, and the trailer that latkit adds.
+// A field as a .npy file: its type and shape, and reading a header.
 // docs/formats/checkpoints.md describes the bytes.
 #pragma once
 
 #include <array>
 #include <cstring>
 #include <latkit/core/detail/complex.hpp>
-#include <latkit/core/hash.hpp>
+#include <latkit/core/detail/sizes.hpp>
 #include <latkit/io/detail/npy.hpp>
+#include <latkit/io/detail/npy_trailer.hpp>
 #include <latkit/io/detail/text.hpp>
 #include <latkit/io/storage/detail/any_storage.hpp>
 #include <latkit/lattice/concepts.hpp>
@@ -28,6 +29,11 @@ std::string npy_type() {
                                 : std::is_signed_v<T>            ? "i"
                                                                  : "u";
   return concat(kind == "V" || sizeof(T) == 1 ? "|" : "<", kind, sizeof(T));
+}
+
+/// Without the mark of a byte order that is this machine's.
+inline std::string_view bare_npy_type(std::string_view name) {
+  return name.substr(name.find_first_of("<|=") == 0 ? 1 : 0);
 }
 
 struct NpyHeader {
@@ -135,37 +141,18 @@ inline NpyHeader read_npy_header(AnyFile& file) {
   return header;
 }
 
-/// Follows the data, where NumPy does not look.
-struct NpyTrailer {
-  static constexpr std::array<char, 8> version_1{'L', 'A', 'T', 'K', 'I', 'T', '\0', '\1'};
-
-  std::array<char, 8> magic = version_1;
-  std::uint16_t parity = 0;
-  /// A bit for each checkerboard axis of a field of one parity.
-  std::uint16_t checkerboard = 0;
-  /// Of the data alone.
-  std::uint32_t crc = 0;
-  /// Of the 16 bytes before it.
-  std::uint64_t hash = 0;
-
-  std::uint64_t own_hash() const { return xxh3(std::as_bytes(std::span(this, 1)).first(16)); }
-};
-static_assert(sizeof(NpyTrailer) == 24);
-
-/// Throws if it is damaged.
-inline NpyTrailer read_npy_trailer(AnyFile& file, std::int64_t offset) {
-  NpyTrailer found;
-  file.read(offset, std::as_writable_bytes(std::span(&found, 1)));
-  if (found.magic != NpyTrailer::version_1 || found.hash != found.own_hash() || found.parity > 2) {
-    fail(ErrorKind::corrupt, file.path(), "the checksum record after its array is damaged");
+/// The bytes of the array that a header describes.
+inline std::int64_t npy_data_bytes(std::string const& path, NpyHeader const& header) {
+  std::string_view type = bare_npy_type(header.type);
+  if (type.starts_with('>')) type.remove_prefix(1);
+  auto bytes =
+      type.find_first_of("biufcV") == 0 ? parse_number<std::int64_t>(type.substr(1)) : std::nullopt;
+  if (!bytes || *bytes < 1) fail_unsupported(path, "holds elements of type ", quote(header.type));
+  for (std::int64_t const extent : header.shape) {
+    bytes = checked_product({*bytes, extent});
+    if (!bytes) fail(ErrorKind::format, path, "its array would have more than 2^60 bytes");
   }
-  return found;
-}
-
-inline void require_npy_crc(std::string const& path, std::uint32_t computed, std::uint32_t stated) {
-  if (computed == stated) return;
-  fail(ErrorKind::corrupt, path, "its data has the CRC ", format_number(computed, 16), ", not ",
-       format_number(stated, 16));
+  return *bytes;
 }
 
 /// What a field looks like in a file.
@@ -199,19 +186,23 @@ struct NpyLayout {
     return {shape.begin(), shape.end() - (shape.back() == 1 ? 1 : 0)};
   }
 
-  NpyTrailer trailer(std::uint32_t crc) const {
-    NpyTrailer result{
-        .parity = static_cast<std::uint16_t>(parity), .checkerboard = checkerboard, .crc = crc};
-    result.hash = result.own_hash();
+  NpyTrailer trailer(std::uint32_t crc) const { return NpyTrailer::of(parity, checkerboard, crc); }
+
+  /// The layout with the type `stored`, if that is its own in the other precision, or else itself.
+  NpyLayout in_precision_of(std::string_view stored) const {
+    NpyLayout result = *this;
+    auto const is_pair = [](std::string_view narrow, std::string_view wide) {
+      return (narrow == "f4" && wide == "f8") || (narrow == "c8" && wide == "c16");
+    };
+    if (is_pair(bare_npy_type(type), bare_npy_type(stored))) result.site_bytes *= 2;
+    if (is_pair(bare_npy_type(stored), bare_npy_type(type))) result.site_bytes /= 2;
+    if (result.site_bytes != site_bytes) result.type = stored;
     return result;
   }
 
   /// A Fortran-ordered array with the reverse shape has the same bytes.
   void check(std::string const& path, NpyHeader header) const {
-    auto const bare = [](std::string_view name) {
-      return name.substr(name.find_first_of("<|=") == 0 ? 1 : 0);
-    };
-    if (bare(header.type) != bare(type)) {
+    if (bare_npy_type(header.type) != bare_npy_type(type)) {
       fail(ErrorKind::usage, path, "holds ", quote(header.type), ", but the field ", quote(type),
            "; convert it with NumPy's astype");
     }
@@ -231,23 +222,17 @@ struct NpyLayout {
            std::ranges::count_if(extents, [](std::int64_t extent) { return extent > 1; }) > 1;
   }
 
-  /// The CRC in the trailer, if there is one.
-  std::optional<std::uint32_t> read_trailer(AnyFile& file, std::int64_t header_bytes) const {
-    std::int64_t const end = header_bytes + data_bytes();
-    std::int64_t const size = file.size();
-    if (size == end) return std::nullopt;
-    if (size != end + std::int64_t{sizeof(NpyTrailer)}) {
-      fail(ErrorKind::corrupt, file.path(),
-           size < end + std::int64_t{sizeof(NpyTrailer)} ? "is truncated" : "is too long",
-           ": it has ", size, " bytes, and its array ends at ", end);
-    }
-    NpyTrailer const found = read_npy_trailer(file, end);
+  /// What follows the array, if anything does.
+  std::optional<NpyTail> read_trailer(AnyFile& file, std::int64_t header_bytes) const {
+    auto tail = read_npy_tail(file, header_bytes + data_bytes());
+    if (!tail) return tail;
+    NpyTrailer const& found = tail->trailer;
     if (static_cast<Parity>(found.parity) != parity || found.checkerboard != checkerboard) {
       fail(ErrorKind::usage, file.path(), "holds ", to_string(static_cast<Parity>(found.parity)),
            " sites, but the field ", to_string(parity), " sites",
            static_cast<Parity>(found.parity) == parity ? " of another checkerboard" : "");
     }
-    return found.crc;
+    return tail;
   }
 };
 

@@ -4,6 +4,7 @@
 #include <latkit/io/bricks/detail/buffered_values.hpp>
 #include <latkit/io/bricks/detail/stream_file.hpp>
 #include <latkit/io/checksum.hpp>
+#include <latkit/io/detail/npy_check.hpp>
 #include <latkit/io/detail/npy_layout.hpp>
 #include <numeric>
 
@@ -96,29 +97,6 @@ inline ArrayShape shape_from_npy(io::ArrayFile const& array, NpyHeader header) {
   return shape;
 }
 
-/// Collective. A checkpoint's damage must not end up in a stream under valid checksums.
-inline void check_npy_trailer(Ranks const& ranks, NumberedFiles const& file, int64_t offset,
-                              int64_t bytes) {
-  FilePipeline pipeline(Direction::load, file);
-  CrcTerms sum(&io::Crc32::update, 1, bytes, FilePipeline::most_threads({}));
-  ranks.collectively([&] {
-    int64_t const first = share_start(bytes, ranks.rank(), ranks.size());
-    int64_t const end = share_start(bytes, ranks.rank() + 1, ranks.size());
-    std::vector<FileRange> ranges;
-    pipeline.append_ranges(ranges, {0, offset + first, end - first});
-    auto const add = [&](std::size_t i, std::span<std::byte> stored, int thread) {
-      sum.add(0, ranges[i].offset - offset, stored, thread);
-    };
-    Meter uncounted;
-    pipeline.run(ranges, {add}, uncounted);
-  });
-  uint32_t const crc = crc_from_terms(ranks.reduce(sum.terms()[0], MPI_BXOR), bytes);
-  ranks.collectively([&] {
-    AnyFile& input = pipeline.file(0);
-    require_npy_crc(input.path(), crc, read_npy_trailer(input, offset + bytes).crc);
-  });
-}
-
 /// Collective.
 inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer const& storage,
                                           io::ArrayFile const& array) {
@@ -144,11 +122,12 @@ inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer con
       set_extents(shape, array.path, array.extents);
     }
     int64_t const end = offset + shape.bytes().value_or(0);
-    has_trailer = offset > 0 && size == end + int64_t{sizeof(NpyTrailer)};
+    has_trailer = offset > 0 && size > end && read_npy_tail(*file, end);
     if (size == end || has_trailer) return;
     fail(offset > 0 ? ErrorKind::corrupt : ErrorKind::usage, array.path, "has ", size,
          " bytes, but ", shape.text(), " take ", end);
   });
+  // A checkpoint's damage must not end up in a stream under valid checksums.
   if (ranks.reduce<int64_t>(has_trailer, MPI_MIN) != 0)
     check_npy_trailer(ranks, input, offset, shape.bytes().value_or(0));
   return share_new<FileValues>(shape, ranks, Direction::load, input, offset);
