@@ -17,6 +17,7 @@ device_sources = files(
   'lattice/lattice_test.cpp',
   'lattice/layouts_test.cpp',
   'lattice/linear_test.cpp',
+  'lattice/reductions_test.cpp',
   'lattice/selection_test.cpp',
   'lattice/walls_test.cpp',
   'plan/plan_test.cpp',
@@ -47,7 +48,7 @@ device_sources = files(
   'io/tables/files_test.cpp',
   'io/every_call_test.cpp',
 )
-device_suites = ['lattice', 'walls', 'contractions',
+device_suites = ['lattice', 'reductions', 'walls', 'contractions',
   'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
@@ -289,3 +290,5 @@ foreach group : ['BrickCommands', 'RealVolumes']
     args: [files('cli/bricks_test.py'), mpirun.full_path(), latkit_cli, group],
     env: rank_env['2'], timeout: 300)
 endforeach
+test('cli-checkpointcommands', numpy_python, env: rank_env['2'], timeout: 300,
+  args: [files('cli/checkpoints_test.py'), mpirun.full_path(), latkit_cli, 'CheckpointCommands'])

@@ -1,6 +1,7 @@
 // Every file format, and the storage policies.
 #pragma once
 
+#include <latkit/io/attributes.hpp>
 #include <latkit/io/bricks/array_files.hpp>
 #include <latkit/io/bricks/files.hpp>
 #include <latkit/io/bricks/options.hpp>
@@ -16,6 +17,8 @@
 #include <latkit/io/cevec/save.hpp>
 #include <latkit/io/cevec/shape.hpp>
 #include <latkit/io/cevec/verify.hpp>
+#include <latkit/io/checkpoint.hpp>
+#include <latkit/io/checkpoint_info.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/eigenpacks/conversion.hpp>
 #include <latkit/io/eigenpacks/convert.hpp>

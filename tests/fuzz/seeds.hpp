@@ -117,13 +117,19 @@ inline Seeds zip_seeds() {
           zip_of("00/b", packed.substr(2, size - 6), 8, 5013, false)};
 }
 
+inline Seeds attribute_seeds() {
+  return {detail::encode_attributes(
+      "", {{"step", 1}, {"name", "text"}, {"grid", std::vector{0.5, 2.0}}})};
+}
+
 inline Seeds npy_seeds() {
   std::string const data(24, '\0');
   auto const trailer = detail::NpyLayout("<f4", 4, 1, Coord<2>{2, 3}, {}, Parity::all)
                            .trailer(io::Crc32::update(0, std::as_bytes(std::span(data))));
   return {detail::npy_header("<f4", {2, 3}, true) + data,
+          detail::npy_header("<f4", {3, 2}) + data + detail::npy_tail_bytes(trailer, ""),
           detail::npy_header("<f4", {3, 2}) + data +
-              std::string(reinterpret_cast<char const*>(&trailer), sizeof(trailer))};
+              detail::npy_tail_bytes(trailer, attribute_seeds()[0])};
 }
 
 inline Seeds brick_seeds() {

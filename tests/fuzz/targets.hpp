@@ -126,6 +126,13 @@ inline void gauge_links(std::string const& input) {
   expect(report.total.bytes >= report.info.layout.payload_bytes(), "some links were not read");
 }
 
+inline void attributes(std::string const& input) {
+  if (std::ssize(input) > detail::max_attribute_bytes) return;
+  expect(
+      detail::encode_attributes("f", detail::decode_attributes("f", input)).size() == input.size(),
+      "some bytes belong to no attribute");
+}
+
 inline void npy(std::string const& input) {
   using namespace detail;
   auto const storage = storage_with({{"f.npy", input}});
@@ -223,6 +230,7 @@ inline std::vector<Target> targets() {
       {"point-text", point_text, point_text_seeds},
       {"table-archive", table_archive, table_archive_seeds},
       {"npy", npy, npy_seeds},
+      {"attributes", attributes, attribute_seeds},
       {"bricks", bricks, brick_seeds},
       {"tuning", tuning, [] { return text_seeds("tuning-v1.txt"); }}};
 }

@@ -1,6 +1,7 @@
 // Which format's command is meant.
 #include <latkit/io/foreign.hpp>
 
+#include "checkpoint_commands.hpp"
 #include "field_file_options.hpp"
 #include "messages.hpp"
 
@@ -56,6 +57,11 @@ Outcome run_command(Arguments const& arguments) {
   if (!arguments.bricks.model.empty() || is_brick_file(arguments)) {
     refuse_options(arguments, "brick streams", {{"--dims"}, of_sets, of_gauge, of_field_files});
     return run_brick_command(arguments);
+  }
+  if (is_among(command, {"info", "verify"}) && is_checkpoint(arguments)) {
+    refuse_options(arguments, "checkpoints",
+                   {{"--dims", "--field", "--number"}, of_sets, of_gauge, of_field_files});
+    return run_checkpoint_command(arguments);
   }
   if (is_table_file(arguments)) {
     refuse_options(arguments, "tables and point lists",
