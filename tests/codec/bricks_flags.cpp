@@ -14,6 +14,8 @@ int main() {
         bool const same = latkit::codec::compress_bricks(host, values, options) == golden;
         auto const report =
             latkit::codec::decompress_bricks(host, values, golden);  // throws for another hash
+        auto const old = latkit::test::golden_of_first_version(name);
+        if (!old.empty()) latkit::codec::decompress_bricks(host, values, old);
         std::printf("%s, %s: %s\n", name, report.info.transform.c_str(),
                     same ? "ok" : "ENCODED DIFFERENTLY");
         failures += same ? 0 : 1;

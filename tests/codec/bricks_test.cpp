@@ -63,8 +63,7 @@ struct Trip {
 
 /// Checks the target, the special values and the bound on the size.
 template <class T>
-Trip round_trip(Cube<T> const& values, BrickOptions const& options) {
-  Stream const stream = encoded(values, options);
+Trip check_stream(Stream const& stream, Cube<T> const& values, BrickOptions const& options) {
   Cube<T> const back = decoded<T>(stream, size_of(values), {.model = options.model});
   long double low = INFINITY;
   long double high = -INFINITY;
@@ -74,8 +73,7 @@ Trip round_trip(Cube<T> const& values, BrickOptions const& options) {
   int spoilt = 0;
   Trip trip{stream.size()};
   auto const is_special = [&](T value) {
-    return !std::isfinite(value) ||
-           (options.fill && same_bits(value, static_cast<T>(*options.fill)));
+    return !std::isfinite(value) || (options.fill && value == static_cast<T>(*options.fill));
   };
   for (std::size_t i = 0; i < values.size(); ++i) {
     T const value = values.data()[i];
@@ -106,6 +104,11 @@ Trip round_trip(Cube<T> const& values, BrickOptions const& options) {
                        (options.target.kind == ErrorTarget::Kind::relative ? high - low : 1));
   }
   return trip;
+}
+
+template <class T>
+Trip round_trip(Cube<T> const& values, BrickOptions const& options) {
+  return check_stream(encoded(values, options), values, options);
 }
 
 template <class T>
@@ -172,14 +175,26 @@ TEST_SUITE("bricks") {
   }
 
   TEST_CASE("the golden streams are written, and decode to their hashes and within their targets") {
-    for_each_golden_stream([](char const* name, auto const& values, BrickOptions const& options) {
+    int old_streams = 0;
+    for_each_golden_stream([&](char const* name, auto const& values, BrickOptions const& options) {
       INFO(name);
-      CHECK(encoded(values, options) == golden_bytes(name));
-      round_trip(values, options);
+      Kokkos::DefaultHostExecutionSpace const host;
+      CHECK(codec::compress_bricks(host, values, options) == golden_bytes(name));
+      CHECK(outcome_of(golden_bytes(name)) == "none");
+      if constexpr (codec::BrickView<std::remove_cvref_t<decltype(values)>>) {
+        Stream const old = golden_of_first_version(name);
+        if (old.empty()) return;
+        check_stream(old, values, options);
+        check_stream(golden_bytes(name), values, options);
+        ++old_streams;
+      }
     });
-    CHECK(codec::read_brick_info(golden_bytes("cosine-v1.lkb")).transform.starts_with("dct"));
-    CHECK(codec::read_brick_info(golden_bytes("interpolation-v1.lkb")).transform ==
-          "interpolation");
+    CHECK(old_streams == 7);
+    for (std::string const ending : {"-v1.lkb", "-v2.lkb"}) {
+      CHECK(codec::read_brick_info(golden_bytes("cosine" + ending)).transform.starts_with("dct"));
+      CHECK(codec::read_brick_info(golden_bytes("interpolation" + ending)).transform ==
+            "interpolation");
+    }
     auto const one_brick = decoded<float>(golden_bytes("psnr-v1.lkb"), {33, 19, 10});
     CHECK(xxh3(std::as_bytes(std::span(one_brick.data(), one_brick.size()))) ==
           codec::read_brick_info(golden_bytes("psnr-v1.lkb")).value_hash);
@@ -278,14 +293,14 @@ TEST_SUITE("bricks") {
     Trip const constant = round_trip(
         cube_of<double>({64, 64, 64}, [](int, int, int) { return std::numbers::pi; }), options);
     CHECK(constant.is_exact);
-    CHECK(constant.bytes < 50 + 8 * 16);
+    CHECK(constant.bytes < 72 + 8 * 16);
     Random random(5);
     for (Coord<3> const size : {Coord<3>{50, 40, 33}, Coord<3>{2, 2, 1}, Coord<3>{1, 1, 1}}) {
       Cube<float> const noise("noise", size[2], size[1], size[0]);
       for (std::size_t i = 0; i < noise.size(); ++i)
         noise.data()[i] = std::bit_cast<float>(random.bits());
       for (ErrorTarget const target : {ErrorTarget::lossless(), ErrorTarget::absolute(1)}) {
-        CHECK(round_trip(noise, {.target = target}).bytes <= 404 * noise.size() / 100 + 64);
+        CHECK(round_trip(noise, {.target = target}).bytes <= 404 * noise.size() / 100 + 80);
       }
     }
     std::vector<std::size_t> sizes;
@@ -359,7 +374,7 @@ TEST_SUITE("bricks") {
   }
 
   TEST_CASE("every cut and every flipped byte is an error, and spoils only its own brick") {
-    Stream const golden = golden_bytes("holes-v1.lkb");
+    Stream const golden = golden_bytes("holes-v2.lkb");
     CHECK(outcome_of(golden) == "none");
     for (std::size_t at = 0; at < golden.size(); at += at < 150 ? 1 : 7) {
       INFO("byte " << at);
@@ -396,7 +411,8 @@ TEST_SUITE("bricks") {
         mend_checksums(stream, header);
         refused += outcome_of(stream) == "corrupt" ? 1 : 0;
       }
-      CHECK(refused >= 50);
+      // Only a preview looks at the checksums in a brick's list of levels.
+      CHECK(refused >= 45);
     });
     auto header = bricks::start_header({3, {1 << 19, 1 << 19, 1 << 19, 1, 1, 1, 1, 1}}, {});
     auto const lie = header.format({});

@@ -131,6 +131,10 @@ inline Seeds brick_seeds() {
   for (char const* name : {"cosine", "exact", "holes", "interpolation", "psnr", "subnormal"}) {
     seeds.push_back(golden(concat("bricks/", name, "-v1.lkb")));
   }
+  for (char const* name : {"cosine", "exact", "halves", "holes", "integers", "pointwise", "ratio",
+                           "repeats", "shifts"}) {
+    seeds.push_back(golden(concat("bricks/", name, "-v2.lkb")));
+  }
   return seeds;
 }
 

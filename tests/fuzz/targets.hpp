@@ -178,6 +178,8 @@ inline void bricks(std::string const& input) {
   if (stream.info().raw_bytes > 1 << 18) return;  // only slower
   auto const engine = make_engine(Kokkos::DefaultHostExecutionSpace(), 1);
   stream.decode(*engine, stream.header().grid().whole(), nullptr, true);
+  StreamDecoder preview({}, source, {.level = 1});
+  preview.decode(*engine, preview.header().grid().whole(), nullptr, true);
   stream.finish(true);
 }
 

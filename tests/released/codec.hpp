@@ -69,7 +69,7 @@ static_assert(requires(codec::BrickReport const report) {
 // Bricks: the codec and its models.
 
 static_assert(codec::BrickView<Kokkos::View<float*>> && codec::BrickView<Kokkos::View<Complex**>> &&
-              !codec::BrickView<Kokkos::View<int***>>);
+              !codec::BrickView<Kokkos::View<bool***>>);
 
 static_assert(requires(Exec const exec, Kokkos::View<double const***> const in,
                        Kokkos::View<double***> const out, ConstBytes stream,

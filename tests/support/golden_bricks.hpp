@@ -38,6 +38,11 @@ inline std::vector<std::byte> golden_bytes(std::string const& name) {
   return {bytes.begin(), bytes.end()};
 }
 
+/// The stream of version 1 that holds the same values, or nothing.
+inline std::vector<std::byte> golden_of_first_version(std::string name) {
+  return golden_bytes(name.replace(name.find("-v2"), 3, "-v1"));
+}
+
 /// `visit(file name, values, options)`. Between them they take every path of the format.
 template <class Visit>
 void for_each_golden_stream(Visit const& visit) {
@@ -47,24 +52,52 @@ void for_each_golden_stream(Visit const& visit) {
   for (int x = 3; x < 9; ++x) holes(2, 5, x) = holes(3, 6, x) = std::bit_cast<float>(0x7FC00001);
   holes(8, 17, 20) = -999;
   visit(
-      "holes-v1.lkb", holes,
+      "holes-v2.lkb", holes,
       codec::BrickOptions{
           .target = ErrorTarget::relative(1e-3), .brick = {12, 32, 32}, .lanes = 8, .fill = -999});
-  visit("psnr-v1.lkb", integer_landscape<float>(33, 19, 10, 0),
+  visit("psnr-v2.lkb", integer_landscape<float>(33, 19, 10, 0),
         codec::BrickOptions{.target = ErrorTarget::psnr(70)});
-  visit("cosine-v1.lkb", integer_landscape<double>(32, 16, 8, 0, 0),
+  visit("cosine-v2.lkb", integer_landscape<double>(32, 16, 8, 0, 0),
         codec::BrickOptions{.target = ErrorTarget::psnr(60), .preset = best});
   auto const steps = integer_landscape<float>(48, 40, 1, 0, 0);
   for (std::size_t i = 0; i < steps.size(); ++i)
     steps.data()[i] = detail::digest(i / 3) % 23 == 0 ? 9.0F : 0.0F;
-  visit("interpolation-v1.lkb", steps,
+  visit("interpolation-v2.lkb", steps,
         codec::BrickOptions{.target = ErrorTarget::absolute(0.01), .preset = best});
-  visit("subnormal-v1.lkb", integer_landscape<float>(700, 1, 1, -149),
+  visit("subnormal-v2.lkb", integer_landscape<float>(700, 1, 1, -149),
         codec::BrickOptions{.target = ErrorTarget::relative(1e-3), .lanes = 32});
-  visit("wide-v1.lkb", integer_landscape<double>(16, 9, 5, -1015),
+  visit("wide-v2.lkb", integer_landscape<double>(16, 9, 5, -1015),
         codec::BrickOptions{.target = ErrorTarget::relative(1e-8), .lanes = 8});
-  visit("exact-v1.lkb", integer_landscape<double>(16, 9, 5, -3),
+  visit("exact-v2.lkb", integer_landscape<double>(16, 9, 5, -3),
         codec::BrickOptions{.lanes = 8, .fit = codec::BrickFit::taps_and_tables});
+  // Mirrored along x with the other sign, and the same in each layer.
+  auto const mirrored = integer_landscape<double>(16, 9, 3, -3, 1 << 30);
+  for (int i = 0; i < std::ssize(mirrored); ++i)
+    mirrored.data()[i] = i % 16 < 8 ? mirrored.data()[i % 144] : -mirrored.data()[i ^ 15];
+  visit("repeats-v2.lkb", mirrored, codec::BrickOptions{});
+  auto const packed = integer_landscape<float>(40, 6, 2, 0);
+  for (int i = 0; i < std::ssize(packed); ++i)
+    packed.data()[i] =
+        static_cast<float>((1 << 23) + 1 + (detail::digest(i) % 50 << (i < 240 ? 4 : 7)));
+  visit("shifts-v2.lkb", packed, codec::BrickOptions{});
+  visit("pointwise-v2.lkb", holes,
+        codec::BrickOptions{.target = ErrorTarget::pointwise(1e-2), .lanes = 8});
+  visit("ratio-v2.lkb", integer_landscape<float>(33, 19, 10, 0, 4000),
+        codec::BrickOptions{.target = ErrorTarget::ratio(12), .axes = {0, 1, 2}});
+  // Three components on four axes.
+  std::vector<std::int16_t> integers(3 * 10 * 2 * 9 * 4);
+  auto const heights = integer_landscape<double>(60, 9, 4, -7);
+  for (std::size_t i = 0; i < integers.size(); ++i)
+    integers[i] = static_cast<std::int16_t>(heights.data()[i]);
+  codec::BrickBuffer<> buffer{
+      integers.data(), {10, 2, 9, 4}, 2, 3, false, codec::NumberKind::signed_integer};
+  visit("integers-v2.lkb", buffer,
+        codec::BrickOptions{
+            .lanes = 8, .fill = 5, .axes = {0, 2, 3}, .component_bounds = {9, 0, 30}});
+  for (std::size_t i = 0; i < integers.size(); ++i)
+    integers[i] = static_cast<std::int16_t>(integers[i] + 15000);
+  buffer = {integers.data(), {60, 36}, 2};
+  visit("halves-v2.lkb", buffer, codec::BrickOptions{.target = ErrorTarget::relative(1e-2)});
 }
 
 }  // namespace latkit::test

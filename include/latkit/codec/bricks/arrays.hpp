@@ -9,7 +9,8 @@
 
 namespace latkit::codec {
 
-/// A View of 1 to 8 axes and any strides, of float or double, real or complex.
+/// A View of 1 to 8 axes and any strides, of integers, halves, or real or complex floats or
+/// doubles.
 template <class V>
 concept BrickView = Kokkos::is_view<V>::value && (V::rank() >= 1) &&
                     detail::bricks::Compressible<typename V::non_const_value_type>;
@@ -54,9 +55,6 @@ std::unique_ptr<Values> values_of(codec::BrickBuffer<Memory> const& buffer,
   if (extents.empty() || std::ssize(extents) > most_array_axes) {
     fail_usage("the codec takes 1 to ", most_array_axes, " axes, not ", extents.size());
   }
-  if (buffer.value_bytes != 4 && buffer.value_bytes != 8) {
-    fail_usage("the codec takes values of 4 or 8 bytes, not ", buffer.value_bytes);
-  }
   if (buffer.components < 1 || (buffer.is_complex && buffer.components % 2 != 0)) {
     fail_usage("an array cannot have ", buffer.components, " components");
   }
@@ -65,6 +63,12 @@ std::unique_ptr<Values> values_of(codec::BrickBuffer<Memory> const& buffer,
                    .value_bytes = buffer.value_bytes,
                    .is_complex = buffer.is_complex,
                    .number_kind = buffer.number_kind};
+  if (!shape.has_valid_type()) {
+    fail_usage(
+        "the codec takes integers of 1, 2, 4 or 8 bytes, real numbers of 2, 4 or 8 bytes, and "
+        "complex parts of 4 or 8 bytes, not these values of ",
+        buffer.value_bytes);
+  }
   std::copy(extents.begin(), extents.end(), shape.extents.begin());
   if (*std::min_element(extents.begin(), extents.end()) < 0 || !shape.bytes()) {
     fail_usage("an array cannot hold ", shape.text());

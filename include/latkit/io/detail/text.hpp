@@ -5,6 +5,7 @@
 #include <array>
 #include <charconv>
 #include <cstdint>
+#include <latkit/core/detail/format_number.hpp>
 #include <latkit/core/error.hpp>
 #include <optional>
 #include <string>
@@ -98,13 +99,6 @@ std::optional<Number> parse_number(std::string_view text, Format... format) {
   auto const result = std::from_chars(end - text.size(), end, value, format...);
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return value;
-}
-
-/// `format` is as for std::to_chars.
-template <class Number, class... Format>
-std::string format_number(Number value, Format... format) {
-  std::array<char, 400> text{};  // the longest double in fixed notation, and then some
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value, format...).ptr};
 }
 
 inline std::string zero_padded(std::int64_t number, std::size_t width) {

@@ -34,7 +34,7 @@ class Values {
   ArrayShape const shape;
 };
 
-/// Values that every rank has whole; strides count floats or doubles.
+/// Values that every rank has whole; strides count real numbers.
 class StridedValues final : public Values {
  public:
   StridedValues(ArrayShape const& held, void const* data, Sizes const& strides)
@@ -67,9 +67,24 @@ struct TrainingExample {
   std::shared_ptr<void const> owner;
 };
 
+/// Where Kokkos has no such type, its `half_t` is a float in disguise.
 template <class T>
-concept Compressible = std::same_as<T, float> || std::same_as<T, double> ||
+concept Half = sizeof(T) == 2 && (std::same_as<T, Kokkos::Experimental::half_t>
+#if defined(__FLT16_MANT_DIG__) && !defined(__CUDACC__)
+                                  || std::same_as<T, _Float16>
+#endif
+                                 );
+
+template <class T>
+concept Compressible = std::same_as<T, float> || std::same_as<T, double> || Half<T> ||
+                       (std::integral<T> && !std::same_as<T, bool> && sizeof(T) <= 8) ||
                        (is_complex<T> && (sizeof(T) == 8 || sizeof(T) == 16));
+
+template <Compressible T>
+inline constexpr codec::NumberKind number_kind_of =
+    std::unsigned_integral<T> ? codec::NumberKind::unsigned_integer
+    : std::integral<T>        ? codec::NumberKind::signed_integer
+                              : codec::NumberKind::floating;
 
 template <Compressible T>
 inline constexpr int reals_in = is_complex<T> ? 2 : 1;
@@ -81,7 +96,8 @@ std::unique_ptr<Values> values_of(V const& view, codec::IndexOrder order) {
   ArrayShape shape{.axes = static_cast<int>(V::rank()),
                    .components = reals_in<T>,
                    .value_bytes = sizeof(T) / reals_in<T>,
-                   .is_complex = is_complex<T>};
+                   .is_complex = is_complex<T>,
+                   .number_kind = number_kind_of<T>};
   Sizes strides{};
   for (int axis = 0; axis < shape.axes; ++axis) {
     int const index = order == codec::IndexOrder::first_is_x ? axis : shape.axes - 1 - axis;

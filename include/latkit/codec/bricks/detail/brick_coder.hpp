@@ -41,10 +41,18 @@ struct BrickPlace {
   /// Of the part's first value, in values.
   int64_t offset = 0;
   WideStrides strides = {};
+  /// The distances between the part's values in the brick.
+  Coord<3> steps = {1, 1, 1};
 };
 
 template <Team T>
 class BrickCoder {
+ public:
+  /// For the next brick.
+  KOKKOS_FUNCTION void use(Quantiser const& quantiser) {
+    static_cast<Quantiser&>(settings) = quantiser;
+  }
+
  protected:
   KOKKOS_FUNCTION BrickCoder(T const& workers, Workspace const& space, Settings const& stream,
                              KernelModel const& tables)
@@ -126,9 +134,12 @@ class BrickCoder {
     return tap_set(shape.size[2] > 1, level, band);
   }
 
-  KOKKOS_FUNCTION int band_count() const {
-    int count = 1;
-    for (int level = 0; level < pyramid.count; ++level) {
+  KOKKOS_FUNCTION int band_count() const { return 1 + bands_finer_than(pyramid.count); }
+
+  /// They are coded last, and a preview at level `end` leaves them out.
+  KOKKOS_FUNCTION int bands_finer_than(int end) const {
+    int count = 0;
+    for (int level = 0; level < Kokkos::min(end, pyramid.count); ++level) {
       for (int band = 1; band < bands_per_level; ++band)
         count += pyramid.levels[level].has_band(band) ? 1 : 0;
     }
@@ -221,18 +232,18 @@ class BrickCoder {
     auto* const values = static_cast<Bits*>(memory.decoded);
     int32_t const* const labels = memory.labels;
     for (int label = 1; label <= header.special_count; ++label) {
-      auto const special = static_cast<Bits>(header.specials[label - 1]);
+      auto const special = static_cast<Bits>(settings.word_of(header.specials[label - 1]));
       team.each(shape.padded(),
                 [=](int i) { values[i] = labels[i] == label ? special : values[i]; });
     }
   }
 
-  /// Labels are differenced once along each axis.
+  /// In version 1, labels are differenced once along each axis.
   static constexpr int label_orders = 1 | 1 << order_bits | 1 << 2 * order_bits;
 
   T const& team;
   Workspace const memory;
-  Settings const settings;
+  Settings settings;
   KernelModel const& model;
   BrickShape shape;
   Pyramid pyramid;

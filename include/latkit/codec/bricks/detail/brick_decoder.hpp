@@ -1,16 +1,21 @@
 // Decoding one brick. Whatever its bytes are, it stays within its workspace.
 #pragma once
 
-#include <latkit/codec/bricks/detail/brick_coder.hpp>
+#include <latkit/codec/bricks/detail/brick_words.hpp>
+#include <latkit/codec/bricks/detail/lane_states.hpp>
+#include <latkit/codec/bricks/detail/plane_decoder.hpp>
 
 namespace latkit::detail::bricks {
 
 template <Team T>
-class BrickDecoder : BrickCoder<T> {
-  using Base = BrickCoder<T>;
+class BrickDecoder : PlaneDecoder<T> {
+  using Base = PlaneDecoder<T>;
   using Base::header, Base::memory, Base::model, Base::settings, Base::shape, Base::team;
+  using Base::read_digits, Base::read_plane, Base::read_smooth_plane, Base::words;
 
  public:
+  using Base::use;
+
   KOKKOS_FUNCTION BrickDecoder(T const& workers, Workspace const& space, Settings const& stream,
                                KernelModel const& tables)
       : Base(workers, space, stream, tables) {}
@@ -21,66 +26,64 @@ class BrickDecoder : BrickCoder<T> {
                               void* array) {
     this->start(place);
     ByteReader reader(bytes, size);
-    header.transfer(reader, settings.value_bytes);
+    header.transfer(reader, settings);
     if (!reader.good() || header.corrections > shape.most_corrections()) return false;
-    return settings.value_bytes == 4 ? decode_as(place, reader, static_cast<int32_t*>(array))
-                                     : decode_as(place, reader, static_cast<int64_t*>(array));
+    return settings.word_bytes() == 4 ? decode_as<int32_t>(place, reader, array)
+                                      : decode_as<int64_t>(place, reader, array);
   }
 
  private:
   template <ValueBits Bits>
-  LATKIT_STAGE bool decode_as(BrickPlace const& place, ByteReader const& reader, Bits* array) {
+  LATKIT_STAGE bool decode_as(BrickPlace const& place, ByteReader const& reader, void* array) {
     auto* const values = static_cast<Bits*>(memory.decoded);
     uint8_t const* const bytes = reader.at();
     if (header.mode == BrickHeader::constant) {
       if (reader.left() != 0) return false;
-      team.each(shape.values,
-                [values, bits = static_cast<Bits>(header.centre)](int i) { values[i] = bits; });
+      team.each(shape.values, [values, bits = static_cast<Bits>(settings.word_of(header.centre))](
+                                  int i) { values[i] = bits; });
     } else if (header.mode == BrickHeader::raw) {
-      if (reader.left() != shape.values * int64_t{sizeof(Bits)}) return false;
-      team.each(shape.values,
-                [=](int i) { values[i] = simd::load_unaligned<Bits>(bytes + i * sizeof(Bits)); });
+      if (reader.left() != int64_t{shape.values} * settings.value_bytes) return false;
+      team.each(shape.values, [=, type = ValueType(settings)](int i) {
+        values[i] = static_cast<Bits>(type.load(bytes + i * type.value_bytes));
+      });
     } else {
-      if (!open_words(reader)) return false;
-      if (header.mode == BrickHeader::exact) {
-        decode_exact<Bits>();
-      } else {
+      int64_t const symbol_bytes = reader.left() - header.plain_bytes;
+      if (symbol_bytes < 0 || !open_words(bytes, symbol_bytes)) return false;
+      if (header.mode == BrickHeader::lossy) {
         decode_lossy<Bits>();
+      } else if (!this->template decode_exact<Bits>(bytes + symbol_bytes)) {
+        return false;
       }
-      if (!words_are_used_up()) return false;
+      bool const is_whole = settings.level == 0 || header.mode == BrickHeader::exact;
+      if (is_whole ? !words_are_used_up() : words.at > words.end) return false;
     }
-    if (array == nullptr) return true;
-    copy_values(team, place.part.extents, array + place.offset, place.strides,
-                values + linear_index(place.part.origin, place.size),
-                wide_dense_strides(place.size));
+    if (array != nullptr) store_words(team, settings, place, array, values);
     return true;
   }
 
   /// A brick without symbols has no states either.
-  KOKKOS_FUNCTION bool open_words(ByteReader const& reader) {
-    int const state_bytes = reader.left() > 0 ? bytes_per_state * settings.lanes : 0;
-    if (reader.left() < state_bytes) return false;
-    words_ = {reader.at() + state_bytes, reader.at() + reader.left(), memory.states};
-    team.each(settings.lanes, [&](int lane) {
-      memory.states[lane] =
-          state_bytes > 0 ? simd::load_unaligned<int32_t>(reader.at() + bytes_per_state * lane)
-                          : lowest_state;
-    });
-    return true;
+  KOKKOS_FUNCTION bool open_words(uint8_t const* bytes, int64_t size) {
+    int32_t* const states = memory.states;
+    int state_bytes = 0;
+    if (size == 0) {
+      team.each(settings.lanes, [=](int lane) { states[lane] = lowest_state; });
+    } else if (settings.version == 1) {
+      state_bytes = bytes_per_state * settings.lanes;
+      team.each(settings.lanes, [=](int lane) {
+        states[lane] = simd::load_unaligned<int32_t>(bytes + bytes_per_state * lane);
+      });
+    } else {
+      state_bytes = unpack_states(team, settings.lanes, states, bytes);
+    }
+    words = {bytes + state_bytes, bytes + size, states};
+    return state_bytes <= size;
   }
 
   KOKKOS_FUNCTION bool words_are_used_up() const {
     return team.template sum<int>(
                settings.lanes,
                [&](int lane) { return memory.states[lane] != lowest_state ? 1 : 0; }) == 0 &&
-           words_.at == words_.end;
-  }
-
-  LATKIT_STAGE Strided read_plane(int plane, CellGrid const& grid) {
-    Band const band = this->plane_band(grid);
-    this->start_plane(band, plane);
-    decode_band<false>(team, band, model.tables, words_);
-    return {band.values, grid.strides};
+           words.at == words.end;
   }
 
   /// Each entry has a correction's sign and its distance from the last; zero repeats that one.
@@ -104,68 +107,54 @@ class BrickDecoder : BrickCoder<T> {
     });
   }
 
-  /// Into `memory.wide`.
-  LATKIT_STAGE void read_digits(int first_plane, int last_plane) {
-    int64_t* const wide = memory.wide;
-    Coord<3> const own = dense_strides(shape.size);
-    team.each(shape.padded(), [=](int i) { wide[i] = 0; });
-    for (int plane = first_plane; plane <= last_plane; ++plane) {
-      if (!header.has_plane(plane)) continue;
-      Strided const digits = read_plane(plane, Base::pyramid.plane);
-      int const shift = BrickHeader::digit_bits * (plane - first_plane);
-      team.each(shape.size, [=](int x, int y, int z) {
-        int64_t& sum = wide[x + y * own[1] + z * own[2]];
-        sum = wrapping_add(sum, int64_t{digits(x, y, z)} << shift);
-      });
-    }
-  }
-
-  template <ValueBits Bits>
-  LATKIT_STAGE void decode_exact() {
-    read_digits(BrickHeader::first_digit_plane, BrickHeader::planes - 1);
-    undo_differences(team, shape.size, header.orders, memory.wide);
-    auto* const values = static_cast<Bits*>(memory.decoded);
-    int64_t const* const wide = memory.wide;
-    team.each(shape.padded(), [=, centre = header.centre, shift = header.shift](int i) {
-      auto const key = static_cast<Bits>(wrapping_add(wide[i], centre));
-      values[i] = key < 0 ? ~key << shift | ~Format<Bits>::magnitude_mask : key << shift;
-    });
-  }
-
   template <ValueBits Bits>
   LATKIT_STAGE void decode_lossy() {
-    if (header.has_plane(BrickHeader::label_plane)) {
-      read_digits(BrickHeader::label_plane, BrickHeader::label_plane);
-      undo_differences(team, shape.size, Base::label_orders, memory.wide);
-      team.each(shape.padded(), [labels = memory.labels, wide = memory.wide](int i) {
-        labels[i] = static_cast<int32_t>(wide[i]);
-      });
-    }
+    if (header.has_plane(BrickHeader::label_plane)) read_labels();
+    auto* const signs = reinterpret_cast<int32_t*>(memory.mapped);
+    if (settings.is_logarithmic) read_smooth_plane(BrickHeader::sign_plane, signs);
     read_bands();
     if (!this->template is_narrow<Bits>()) {
-      read_digits(BrickHeader::first_digit_plane, BrickHeader::planes - 1);
-    } else if (header.corrections > 0) {
+      // A preview has no corrections.
+      read_digits(BrickHeader::first_digit_plane,
+                  settings.level == 0 ? int{BrickHeader::last_digit_plane} : 0);
+    } else if (header.corrections > 0 && settings.level == 0) {
       apply_corrections();
     }
     this->template make_values<Bits>();
+    auto* const values = static_cast<Bits*>(memory.decoded);
+    if constexpr (sizeof(Bits) == 8) {
+      if (settings.is_mapped())
+        words_from_reals(team, settings, shape.values, values,
+                         [=](int i) { return signs[i] != 0; });
+    }
+    if (settings.has_fill && settings.version > 1)
+      avoid_fill(team, settings, header.falls_from_fill, shape.values, values);
     this->template restore_specials<Bits>();
+  }
+
+  LATKIT_STAGE void read_labels() {
+    if (settings.version > 1) return read_smooth_plane(BrickHeader::label_plane, memory.labels);
+    read_digits(BrickHeader::label_plane, BrickHeader::label_plane);
+    undo_differences(team, shape.size, Base::label_orders, memory.wide);
+    team.each(shape.padded(), [labels = memory.labels, wide = memory.wide](int i) {
+      labels[i] = static_cast<int32_t>(wide[i]);
+    });
   }
 
   LATKIT_STAGE void read_bands() {
     int left = this->band_count();
+    int const left_out = this->bands_finer_than(settings.level);
     this->synthesise([&](Band const& band, auto const& /*guess*/) {
       --left;
-      bool const coded = (header.zero_bands >> left & 1) == 0;
+      bool const coded = left >= left_out && (header.zero_bands >> left & 1) == 0;
       if (coded) {
-        decode_band<true>(team, band, model.tables, words_);
+        decode_band<true>(team, band, model.tables, words);
       } else {
         team.each(band.grid.cells, [values = band.values](int cell) { values[cell] = 0; });
       }
       return coded;
     });
   }
-
-  WordReader words_{};
 };
 
 }  // namespace latkit::detail::bricks

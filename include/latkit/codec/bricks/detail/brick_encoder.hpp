@@ -1,8 +1,10 @@
 // Encoding one brick. It is decoded along the way, and each value is checked in its own type.
 #pragma once
 
-#include <latkit/codec/bricks/detail/brick_coder.hpp>
+#include <latkit/codec/bricks/detail/brick_words.hpp>
+#include <latkit/codec/bricks/detail/lane_states.hpp>
 #include <latkit/codec/bricks/detail/moments.hpp>
+#include <latkit/codec/bricks/detail/plane_encoder.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -18,7 +20,7 @@ enum class Task {
 inline constexpr int encoder_sums = std::max(tap_sets * moment_count, table_count* table_pitch);
 
 struct BrickResult {
-  /// The keys of the least and the largest ordinary value, and how many there are.
+  /// The keys of the least and the largest ordinary real, and how many there are.
   int64_t lowest = 0;
   int64_t highest = 0;
   int64_t ordinary = 0;
@@ -29,15 +31,24 @@ struct BrickResult {
   int64_t outlier_bytes = 0;
   /// Of the decoded values.
   uint64_t hash = 0;
+  /// The bits of two doubles: the largest error, and for a pointwise target the largest over its
+  /// value's magnitude.
+  int64_t largest_error = 0;
+  int64_t largest_share = 0;
+  /// How many of its bytes a preview at level 1, 2 and so on needs; 0 for all.
+  int level_ends[listed_levels] = {};
 };
 
 template <Team T>
-class BrickEncoder : BrickCoder<T> {
-  using Base = BrickCoder<T>;
+class BrickEncoder : PlaneEncoder<T> {
+  using Base = PlaneEncoder<T>;
   using Base::header, Base::memory, Base::model, Base::pyramid, Base::settings, Base::shape,
       Base::team;
+  using Base::start_of, Base::symbols, Base::write_digits, Base::write_plane;
 
  public:
+  using Base::use;
+
   KOKKOS_FUNCTION BrickEncoder(T const& workers, Workspace const& space, Settings const& stream,
                                KernelModel const& tables)
       : Base(workers, space, stream, tables) {}
@@ -46,75 +57,85 @@ class BrickEncoder : BrickCoder<T> {
   KOKKOS_FUNCTION BrickResult run(Task task, int64_t number, BrickPlace const& place,
                                   void const* array, uint8_t* out) {
     this->start(place);
-    symbols_ = {memory.residuals, memory.contexts, 0};
+    symbols = {memory.residuals, memory.contexts, 0};
     result_ = {};
-    if (settings.value_bytes == 4) {
-      run_as(task, number, place, static_cast<int32_t const*>(array), out);
+    if (settings.word_bytes() == 4) {
+      run_as<int32_t>(task, number, place, array, out);
     } else {
-      run_as(task, number, place, static_cast<int64_t const*>(array), out);
+      run_as<int64_t>(task, number, place, array, out);
     }
     return result_;
   }
 
  private:
   template <ValueBits Bits>
-  LATKIT_STAGE void run_as(Task task, int64_t number, BrickPlace const& place, Bits const* array,
+  LATKIT_STAGE void run_as(Task task, int64_t number, BrickPlace const& place, void const* array,
                            uint8_t* out) {
     auto* const source = static_cast<Bits*>(memory.source);
-    auto* const decoded = static_cast<Bits*>(memory.decoded);
-    load(place, array);
-    bool const is_constant = find_extremes(source);
+    load_words(team, settings, place, array, source);
+    Bits const* const reals = reals_of(source);
+    bool is_constant = find_extremes(reals);
     if (task == Task::range) return;
-    bool const is_lossy = !is_constant && choose_units<Bits>() && label_specials(source);
+    if (is_constant && settings.is_mapped()) {
+      is_constant = team.template largest<int>(
+                        shape.values, [=](int i) { return source[i] != source[0] ? 1 : 0; }) == 0;
+    }
+    bool const is_lossy = !is_constant && choose_units<Bits>() && label_specials(reals, source);
     if (is_lossy) {
-      make_samples(source);
+      if (settings.is_logarithmic)
+        this->write_smooth_plane(BrickHeader::sign_plane, signs_of(source));
+      make_samples(reals);
       analyse();
     }
     if (task == Task::moments) {
       if (is_lossy) add_all_moments(number);
       return;
     }
-    if (is_lossy && quantise(source)) {
-      if (finish(task, out)) return;
-    } else if (!is_constant) {
-      if (task == Task::measure) return;
-      make_exact(source);
-      team.each(shape.values, [=](int i) { decoded[i] = source[i]; });
-      if (finish(task, out)) return;
-    }
+    bool const meets_target = is_lossy && quantise(reals, source);
+    if (meets_target && finish(task, out)) return;
+    result_ = {result_.lowest, result_.highest, result_.ordinary};
+    if (task == Task::measure) return;
+    for (int& cell : part_starts_) cell = 0;
+    bool const is_coded = !is_constant && this->make_exact(source) && finish(task, out);
     if (task != Task::encode) return;
+    if (!is_coded) write_plainly(is_constant, source, out);
+    result_.outlier_bytes = result_.bytes;
+    team.each(shape.values,
+              [=, decoded = static_cast<Bits*>(memory.decoded)](int i) { decoded[i] = source[i]; });
+  }
+
+  template <ValueBits Bits>
+  LATKIT_STAGE void write_plainly(bool is_constant, Bits const* source, uint8_t* out) {
     header = {is_constant ? BrickHeader::constant : BrickHeader::raw};
     header.centre = source[0];
     uint8_t* const body = write_header(out);
-    team.each(shape.values, [=](int i) {
-      decoded[i] = source[i];
-      if (!is_constant) simd::store_unaligned(body + i * sizeof(Bits), source[i]);
+    int const count = is_constant ? 0 : shape.values;
+    team.each(count, [=, type = ValueType(settings)](int i) {
+      type.store(body + i * type.value_bytes, source[i]);
     });
-    result_.bytes = body - out + (is_constant ? 0 : shape.values * int64_t{sizeof(Bits)});
-    result_.outlier_bytes = result_.bytes;
-    result_.squares = 0;
+    result_.bytes = body - out + int64_t{count} * settings.value_bytes;
   }
 
   template <ValueBits Bits>
-  KOKKOS_FUNCTION void load(BrickPlace const& place, Bits const* array) const {
-    auto* const to = static_cast<Bits*>(memory.source);
-    copy_values(team, place.size, to, wide_dense_strides(place.size), array + place.offset,
-                place.strides);
-    team.each(shape.padded() - shape.values,
-              [to, end = shape.values](int i) { to[end + i] = to[end - 1]; });
-  }
+  struct Signs {
+    Bits const* words;
+    ValueType type;
 
-  template <ValueBits Bits>
-  struct IsSpecial {
-    /// Infinity if there is no fill value.
-    Bits fill;
-
-    KOKKOS_FUNCTION explicit IsSpecial(Settings const& stream)
-        : fill(stream.has_fill ? static_cast<Bits>(stream.fill) : Bits{Format<Bits>::infinity}) {}
-    KOKKOS_FORCEINLINE_FUNCTION bool operator()(Bits bits) const {
-      return (int{!Format<Bits>::is_finite(bits)} | int{bits == fill}) != 0;
-    }
+    KOKKOS_FORCEINLINE_FUNCTION bool operator()(int i) const { return type.is_negative(words[i]); }
   };
+  template <ValueBits Bits>
+  KOKKOS_FUNCTION Signs<Bits> signs_of(Bits const* source) const {
+    return {source, settings};
+  }
+
+  KOKKOS_FUNCTION static int32_t const* reals_of(int32_t const* source) { return source; }
+  LATKIT_STAGE int64_t const* reals_of(int64_t const* source) const {
+    if (!settings.is_mapped()) return source;
+    team.each(shape.padded(), [source, reals = memory.mapped, stream = settings](int i) {
+      reals[i] = is_special_word(stream, source[i]) ? INT64_MAX : stream.real_of(source[i]);
+    });
+    return memory.mapped;
+  }
 
   /// Returns whether all values have the same bits.
   template <ValueBits Bits>
@@ -156,7 +177,15 @@ class BrickEncoder : BrickCoder<T> {
     if (settings.step == 0 || result_.ordinary == 0) return false;
     Bits const largest =
         Kokkos::max<Bits>(lowest<Bits>() & F::magnitude_mask, highest<Bits>() & F::magnitude_mask);
-    int const place = F::last_place(largest) - settings.unit + error_bits;
+    // The exponents of what the last rounding may add: to the largest value, and to any.
+    int place = F::last_place(largest);
+    int worst_place = place;
+    if (settings.is_mapped()) {
+      place = settings.rounding_place(settings.is_logarithmic ? highest<Bits>() : largest);
+      worst_place = settings.is_logarithmic ? settings.rounding_place(lowest<Bits>()) : place;
+    }
+    place += error_bits - settings.unit;
+    worst_place += error_bits - settings.unit;
     // Values in units must stay below `most_centre`, and a last place must fit an int.
     constexpr int most_value_bits = 50;
     constexpr int most_place = 30;
@@ -167,9 +196,10 @@ class BrickEncoder : BrickCoder<T> {
     // Rounding to units costs half of one. The last rounding costs at most a last place, and at
     // most doubles the error, since the value itself is a candidate.
     constexpr int unit = 1 << error_bits;
-    int const left = settings.bound - unit / 2 - 2;
-    header.half_width =
-        Kokkos::max((left - (1 << Kokkos::max(place, 0))) / unit, (left - unit / 2) / (2 * unit));
+    int const left = settings.bound - unit / 2 - 2 - choose_side_of_fill<Bits>();
+    if (left < 0) return false;
+    int const rounding = 1 << Kokkos::clamp(worst_place, 0, int{most_place});
+    header.half_width = Kokkos::max((left - rounding) / unit, (left - unit / 2) / (2 * unit));
     int64_t const low = F::to_units(lowest<Bits>(), settings.unit);
     int64_t const high = F::to_units(highest<Bits>(), settings.unit);
     header.mode = BrickHeader::lossy;
@@ -178,14 +208,31 @@ class BrickEncoder : BrickCoder<T> {
     return true;
   }
 
+  /// Values that would decode to the fill value move towards the brick's others, or towards zero if
+  /// the type is logarithmic. Returns what that may add to an integer's error, like the bound,
+  /// where those lie on both sides.
+  template <ValueBits Bits>
+  LATKIT_STAGE int choose_side_of_fill() {
+    header.falls_from_fill = settings.is_logarithmic && !settings.is_negative(settings.fill);
+    if (!settings.has_fill || settings.is_logarithmic) return 0;
+    int64_t const fill = Format<Bits>::key(
+        static_cast<Bits>(settings.is_mapped() ? settings.real_of(settings.fill) : settings.fill));
+    header.falls_from_fill = fill >= result_.highest;
+    bool const lies_within = fill > result_.lowest && fill < result_.highest;
+    return lies_within && !settings.is_floating() && settings.is_bounded &&
+                   settings.unit <= error_bits
+               ? 1 << (error_bits - settings.unit)
+               : 0;
+  }
+
   /// Returns false if they have too many different bits.
   template <ValueBits Bits>
-  LATKIT_STAGE bool label_specials(Bits const* source) {
+  LATKIT_STAGE bool label_specials(Bits const* reals, Bits const* source) {
     if (!has_specials()) return true;
     int32_t* const labels = memory.labels;
     int const count = shape.padded();
     IsSpecial<Bits> const is_special(settings);
-    team.each(count, [=](int i) { labels[i] = is_special(source[i]) ? -1 : 0; });
+    team.each(count, [=](int i) { labels[i] = is_special(reals[i]) ? -1 : 0; });
     while (true) {
       int const next =
           team.template largest<int>(count, [=](int i) { return labels[i] < 0 ? i : -1; });
@@ -198,9 +245,7 @@ class BrickEncoder : BrickCoder<T> {
         labels[i] = source[i] == bits ? label : labels[i];
       });
     }
-    team.each(count, [=, wide = memory.wide](int i) { wide[i] = labels[i]; });
-    for (int axis = 0; axis < 3; ++axis) take_differences(team, shape.size, axis, memory.wide);
-    write_digits(BrickHeader::label_plane, BrickHeader::label_plane);
+    this->write_smooth_plane(BrickHeader::label_plane, [=](int i) { return labels[i]; });
     return true;
   }
 
@@ -272,22 +317,6 @@ class BrickEncoder : BrickCoder<T> {
     }
   }
 
-  /// The context of the band's mean magnitude, in steps.
-  LATKIT_STAGE int start_of(CellGrid const& grid, int32_t const* flags, int32_t const* values,
-                            int step) const {
-    auto const total = team.template sum<int64_t>(grid.cells, [=](int cell) {
-      return (flags[cell] & 1 << flag::inside) != 0
-                 ? static_cast<int64_t>(magnitude_of(values[cell]))
-                 : 0;
-    });
-    if (total == 0) return -1;
-    constexpr int exact_in_float = 1 << (float_fraction_bits + 1);
-    int64_t const mean = divide_up(total << activity_bits, volume(grid.size) * step);
-    auto const own =
-        simd::Ints<1>::all(static_cast<int32_t>(Kokkos::min<int64_t>(mean, exact_in_float)));
-    return context_of(least(own, rough_root(own, own.all(-activity_bits))))[0];
-  }
-
   LATKIT_STAGE void write_bands() {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
@@ -295,40 +324,17 @@ class BrickEncoder : BrickCoder<T> {
     int const double_step = this->step_of(top, 0) / (1 << (step_bits - 1));
     header.starts[BrickHeader::planes] = Kokkos::max(
         0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values, double_step));
+    int left = this->band_count();
     this->synthesise([&](Band const& band, auto const& guess) {
       guess(-1);
-      bool const coded = quantise_band<true>(team, band, symbols_);
+      bool const coded = quantise_band<true>(team, band, symbols);
       header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
+      --left;
+      for (int level = 0; level <= listed_levels; ++level) {
+        if (left == this->bands_finer_than(level)) part_starts_[level] = symbols.cells;
+      }
       return coded;
     });
-  }
-
-  /// From `memory.values`.
-  LATKIT_STAGE void write_plane(int plane, CellGrid const& grid) {
-    Band const band = this->plane_band(grid);
-    int const start = start_of(grid, band.flags, band.values, 1);
-    if (start < 0) return;
-    header.starts[plane] = start;
-    header.coded_planes |= 1 << plane;
-    this->start_plane(band, plane);
-    quantise_band<false>(team, band, symbols_);
-  }
-
-  /// From `memory.wide`. Each digit is signed, so that small numbers need only the first.
-  LATKIT_STAGE void write_digits(int first_plane, int last_plane) {
-    Strided const digits = this->plane_cells();
-    Coord<3> const own = dense_strides(shape.size);
-    constexpr int64_t half_digit = 1 << (BrickHeader::digit_bits - 1);
-    int64_t carries = 0;
-    for (int plane = first_plane; plane <= last_plane; ++plane) {
-      int const shift = BrickHeader::digit_bits * (plane - first_plane);
-      team.each(shape.size, [=, wide = memory.wide](int x, int y, int z) {
-        digits(x, y, z) = static_cast<std::int16_t>(
-            wrapping_add(wide[x + y * own[1] + z * own[2]], carries) >> shift);
-      });
-      write_plane(plane, pyramid.plane);
-      carries = wrapping_add(carries, half_digit << shift);
-    }
   }
 
   /// Returns false if too many values need it.
@@ -348,7 +354,7 @@ class BrickEncoder : BrickCoder<T> {
             Format<Bits>::to_units(source[i], unit) - centre - (int64_t{samples[i]} << shift);
         wide[i] = (error + (error < 0 ? -half : half)) / width;
       });
-      write_digits(BrickHeader::first_digit_plane, BrickHeader::planes - 1);
+      write_digits(BrickHeader::first_digit_plane, BrickHeader::last_digit_plane);
       return true;
     }
     if (!settings.is_bounded) return true;
@@ -394,117 +400,154 @@ class BrickEncoder : BrickCoder<T> {
 
   /// Returns false if a decoded value breaks the bound.
   template <ValueBits Bits>
-  LATKIT_STAGE bool quantise(Bits const* source) {
-    using F = Format<Bits>;
+  LATKIT_STAGE bool quantise(Bits const* reals, Bits const* source) {
     write_bands();
-    band_cells_ = symbols_.cells;
-    if (!correct(source)) return false;
+    if (!correct(reals)) return false;
     this->template make_values<Bits>();
-    auto const* const decoded = static_cast<Bits const*>(memory.decoded);
-    int32_t* const errors = memory.targets;
-    int const shift = error_bits - settings.unit;
-    // Errors saturate here, so that a brick's squares add up within 64 bits.
-    constexpr int too_large = 1 << 19;
-    // Added before the cast, so that no error is understated, however its double was rounded.
-    constexpr double round_up = 1.5;
-    if (this->template is_narrow<Bits>() && !has_specials()) {
-      team.each(shape.values, [=, scale = power_of_two(shift)](int i) {
-        double const error = Kokkos::abs(double{Kokkos::bit_cast<typename F::Real>(decoded[i])} -
-                                         Kokkos::bit_cast<typename F::Real>(source[i])) *
-                                 scale +
-                             round_up;
-        errors[i] = static_cast<int32_t>(error < too_large ? error : too_large);
-      });
-    } else {
-      team.each(shape.values, [=, is_special = IsSpecial<Bits>(settings)](int i) {
-        double const error =
-            Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift)) + round_up;
-        errors[i] =
-            is_special(source[i]) ? 0 : static_cast<int32_t>(error < too_large ? error : too_large);
-      });
+    auto* const decoded = static_cast<Bits*>(memory.decoded);
+    if constexpr (sizeof(Bits) == 8) {
+      if (settings.is_mapped())
+        words_from_reals(team, settings, shape.values, decoded, signs_of(source));
     }
-    if (team.template largest<int>(shape.values, [=](int i) { return errors[i]; }) >
-        (settings.is_bounded ? settings.bound : too_large - 1)) {
-      return false;
+    if (settings.has_fill) {
+      avoid_fill(team, settings, header.falls_from_fill, shape.values, decoded);
     }
-    if (!settings.is_bounded) {
-      result_.squares = team.template sum<uint64_t>(shape.values, [=](int i) {
-        return uint64_t{static_cast<uint32_t>(errors[i])} * static_cast<uint32_t>(errors[i]);
-      });
-    }
-    // An ordinary value must not come back as the fill value.
-    if (settings.has_fill && team.template largest<int>(
-                                 shape.values, [=, is_special = IsSpecial<Bits>(settings)](int i) {
-                                   return int{is_special(decoded[i]) && !is_special(source[i])};
-                                 }) != 0) {
-      return false;
-    }
+    bool const passes = settings.is_mapped() ? check_mapped() : check_reals(source, decoded);
     this->template restore_specials<Bits>();
-    return true;
+    return passes;
   }
 
-  /// Differences of the values' bits, without the low ones that are zero in all.
+  /// For floats and doubles that are their own reals.
   template <ValueBits Bits>
-  LATKIT_STAGE void make_exact(Bits const* source) {
+  LATKIT_STAGE bool check_reals(Bits const* source, Bits const* decoded) {
     using F = Format<Bits>;
-    header = {BrickHeader::exact};
-    symbols_.cells = 0;
-    band_cells_ = 0;
-    result_.squares = 0;
-    int64_t* const wide = memory.wide;
-    int const shift = -team.template largest<int>(shape.values, [=](int i) {
-      return -Kokkos::Experimental::countr_zero_builtin(
-          static_cast<uint64_t>(source[i] | ~F::magnitude_mask));
-    });
-    auto const key = [=](int i) {
-      int64_t const magnitude = (source[i] & F::magnitude_mask) >> shift;
-      return source[i] < 0 ? ~magnitude : magnitude;
+    using Real = typename F::Real;
+    int const shift = error_bits - settings.unit;
+    // Then no subnormal value shows in an error, so flushing to zero changes nothing.
+    bool const is_plain = this->template is_narrow<Bits>() &&
+                          F::is_plain(0, settings.unit - std::numeric_limits<double>::digits);
+    auto* const errors = reinterpret_cast<double*>(memory.wide);
+    if (is_plain) {
+      team.each(shape.values, [=, scale = power_of_two(shift)](int i) {
+        errors[i] = scale * Kokkos::abs(double{Kokkos::bit_cast<Real>(decoded[i])} -
+                                        Kokkos::bit_cast<Real>(source[i]));
+      });
+    } else {
+      team.each(shape.values, [=](int i) {
+        errors[i] = Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift));
+      });
+    }
+    double const worst = sum_up_errors();
+    return settings.is_bounded ? worst + round_up < settings.bound + 1 : worst < too_large;
+  }
+
+  LATKIT_STAGE bool check_mapped() {
+    auto const* const source = static_cast<int64_t const*>(memory.source);
+    auto const* const decoded = static_cast<int64_t const*>(memory.decoded);
+    auto* const errors = reinterpret_cast<double*>(memory.wide);
+    int64_t const* const reals = memory.mapped;
+    ValueType const type = settings;
+    auto const deviation = [=](int i) {
+      bool const is_ordinary = Format<int64_t>::is_finite(reals[i]);
+      return is_ordinary ? type.deviation(source[i], decoded[i]) : Deviation{0, 1, 0};
     };
-    int64_t const centre = key(0);
-    header.shift = shift;
-    header.centre = centre;
-    team.each(shape.padded(), [=](int i) { wide[i] = wrapping_subtract(key(i), centre); });
-    header.orders = take_best_differences(team, shape, wide);
-    write_digits(BrickHeader::first_digit_plane, F::width / BrickHeader::digit_bits);
+    if (settings.is_logarithmic) {
+      result_.largest_error = team.template largest<int64_t>(shape.values, [=](int i) {
+        Deviation const own = deviation(i);
+        errors[i] = own.distance / own.size;
+        return rescaled_bits(own.distance, own.place);
+      });
+      result_.largest_share = largest_of_errors();
+      // Strictly, since the quotient was rounded.
+      return result_.largest_share < settings.limit;
+    }
+    team.each(shape.values, [=, shift = error_bits - settings.unit](int i) {
+      Deviation const own = deviation(i);
+      errors[i] = own.distance * power_of_two(own.place + shift);
+    });
+    double const worst = sum_up_errors();
+    return settings.is_bounded ? result_.largest_error <= settings.limit : worst < too_large;
+  }
+
+  /// The bits of the largest double in `memory.wide`, none of which is negative.
+  KOKKOS_FUNCTION int64_t largest_of_errors() const {
+    auto const* const errors = reinterpret_cast<double const*>(memory.wide);
+    return team.template largest<int64_t>(
+        shape.values, [=](int i) { return Kokkos::bit_cast<int64_t>(errors[i]); });
+  }
+
+  /// From the doubles in `memory.wide`, which count units with `error_bits`. Returns the largest.
+  LATKIT_STAGE double sum_up_errors() {
+    auto* const errors = reinterpret_cast<double*>(memory.wide);
+    if (has_specials()) {
+      team.each(shape.values, [=, labels = memory.labels](int i) {
+        if (labels[i] != 0) errors[i] = 0;
+      });
+    }
+    auto const worst = Kokkos::bit_cast<double>(largest_of_errors());
+    result_.largest_error = rescaled_bits(worst, settings.unit - error_bits);
+    if (settings.is_bounded || worst >= too_large) return worst;
+    result_.squares = team.template sum<uint64_t>(shape.values, [=](int i) {
+      auto const error = static_cast<uint32_t>(static_cast<int32_t>(errors[i] + round_up));
+      return uint64_t{error} * error;
+    });
+    return worst;
   }
 
   LATKIT_STAGE uint8_t* write_header(uint8_t* out) {
     team.sync();
     ByteWriter writer(team.leads() ? out : nullptr);
-    header.transfer(writer, settings.value_bytes);
+    header.transfer(writer, settings);
     return out + writer.size();
   }
 
   /// Returns false if the raw values are no larger.
   LATKIT_STAGE bool finish(Task task, uint8_t* out) {
-    if (task == Task::tokens) count_tokens(team, symbols_, memory.sums);
+    if (task == Task::tokens) count_tokens(team, symbols, memory.sums);
     if (task != Task::encode) return true;
     ByteWriter counter(nullptr);
-    header.transfer(counter, settings.value_bytes);
-    int const state_bytes = symbols_.cells > 0 ? bytes_per_state * settings.lanes : 0;
-    int const room = shape.values * settings.value_bytes - counter.size() - state_bytes;
+    header.transfer(counter, settings);
+    int const lanes = symbols.cells > 0 ? settings.lanes : 0;
+    int const room = shape.values * settings.value_bytes - counter.size() - header.plain_bytes -
+                     (bytes_per_state + 1) * lanes;
     if (room < 0) return false;
-    team.each(settings.lanes, [states = memory.states](int lane) { states[lane] = lowest_state; });
+    team.each(lanes, [states = memory.states](int lane) { states[lane] = lowest_state; });
     WordWriter writer{memory.words_end, memory.words_end - room, memory.states};
-    encode_symbols(team, settings.lanes, symbols_, band_cells_, model.tables, writer);
-    result_.outlier_bytes = memory.words_end - writer.at;
-    encode_symbols(team, settings.lanes, {symbols_.residuals, symbols_.contexts, band_cells_}, 0,
+    int end = symbols.cells;
+    for (int level = 0; level <= listed_levels; ++level) {
+      encode_symbols(team, settings.lanes, {symbols.residuals, symbols.contexts, end},
+                     part_starts_[level], model.tables, writer);
+      end = part_starts_[level];
+      auto const behind = static_cast<int>(memory.words_end - writer.at);
+      if (level == 0) result_.outlier_bytes = behind;
+      if (level > 0) result_.level_ends[level - 1] = -behind;
+    }
+    encode_symbols(team, settings.lanes, {symbols.residuals, symbols.contexts, end}, 0,
                    model.tables, writer);
     uint8_t const* const words = writer.at;
     auto const word_bytes = static_cast<int>(memory.words_end - words);
+    int const state_bytes = packed_state_bytes(team, lanes, memory.states);
+    int const coded_bytes = counter.size() + state_bytes + word_bytes;
+    bool const has_levels = header.mode == BrickHeader::lossy && word_bytes <= room;
+    for (int& level_end : result_.level_ends) level_end = has_levels ? level_end + coded_bytes : 0;
     if (word_bytes > room) return false;
     uint8_t* const body = write_header(out);
-    team.each(state_bytes / bytes_per_state, [=, states = memory.states](int lane) {
-      simd::store_unaligned(body + bytes_per_state * lane, states[lane]);
-    });
+    pack_states(team, lanes, memory.states, body);
     team.each(word_bytes, [=](int i) { body[state_bytes + i] = words[i]; });
-    result_.bytes = counter.size() + state_bytes + word_bytes;
+    team.each(header.plain_bytes, [=, plain = static_cast<uint8_t const*>(memory.decoded)](int i) {
+      out[coded_bytes + i] = plain[i];
+    });
+    result_.bytes = coded_bytes + header.plain_bytes;
     return true;
   }
 
-  SymbolBuffer symbols_{};
-  /// Where the corrections start among the symbols.
-  int band_cells_ = 0;
+  /// Errors stay below this, so that a brick's squares add up within 64 bits.
+  static constexpr int too_large = 1 << 19;
+  /// Added before a cast, so that no error is understated, however its double was rounded.
+  static constexpr double round_up = 1.5;
+
+  /// Where among the symbols a preview at each level stops. Level 0 stops at the corrections.
+  int part_starts_[listed_levels + 1] = {};
   BrickResult result_;
 };
 

@@ -4,7 +4,7 @@
 
 #include <latkit/codec/bricks/detail/band.hpp>
 #include <latkit/codec/bricks/detail/planes.hpp>
-#include <latkit/codec/bricks/detail/values.hpp>
+#include <latkit/codec/bricks/detail/value_type.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -18,21 +18,45 @@ inline constexpr int all_axes = 0b111;
 /// A hash is stored whole.
 inline constexpr int hash_bytes = 8;
 
-struct Settings {
-  int value_bytes = 4;
-  int lanes = 16;
-  int transform = wavelet_transform;
-  /// Values become whole multiples of 2^unit.
+/// The version of the format that is written.
+inline constexpr int stream_version = 2;
+/// A brick may say how much of it the previews up to this level need.
+inline constexpr int listed_levels = 3;
+
+/// How finely a component's values are kept.
+struct Quantiser {
+  /// Reals become whole multiples of 2^unit.
   int unit = 0;
-  /// In units, with `step_bits`. Zero in a lossless stream.
+  /// In units, with `step_bits`. Zero if the values are exact.
   int step = 0;
 
   // Only the encoder needs the rest.
+  /// For the reals, in units with `error_bits`.
   int bound = 0;
+  /// For a mapped type, the bits of the double that bounds the values' own error.
+  int64_t limit = 0;
+};
+
+struct Settings : ValueType, Quantiser {
+  int version = stream_version;
+  int lanes = 16;
+  int transform = wavelet_transform;
+  /// A decoder leaves out so many of the finest levels.
+  int level = 0;
   /// Otherwise the bound serves only bricks whose range is too wide for the transform.
   bool is_bounded = false;
   bool has_fill = false;
+  /// As a word.
   int64_t fill = 0;
+
+  KOKKOS_FUNCTION bool fill_is_zero() const {
+    return is_floating() && (fill & highest_word()) == 0;
+  }
+  /// The bits of a word that must equal the fill value's: a zero matches either sign.
+  KOKKOS_FUNCTION int64_t fill_mask() const { return fill_is_zero() ? highest_word() : -1; }
+  KOKKOS_FUNCTION bool is_fill(int64_t word) const {
+    return has_fill && ((word ^ fill) & fill_mask()) == 0;
+  }
 
   KOKKOS_FUNCTION bool interpolates() const { return transform == interpolation_transform; }
   KOKKOS_FUNCTION int cosine_axes() const { return transform & all_axes; }
@@ -143,13 +167,20 @@ struct BrickHeader {
   static constexpr int mode_bits = 2;
 
   /// A plane is a whole brick of numbers that are coded as they are. The first has the labels of
-  /// special values, and the others the digits of 64-bit numbers, the lowest first.
+  /// special values, the next four the digits of 64-bit numbers, the lowest first, and the last
+  /// signs.
   static constexpr int label_plane = 0;
-  static constexpr int first_digit_plane = 1;
   static constexpr int digit_bits = 16;
-  static constexpr int planes = first_digit_plane + 64 / digit_bits;
+  static constexpr int first_digit_plane = 1;
+  static constexpr int last_digit_plane = 4;
+  static constexpr int sign_plane = 5;
+  static constexpr int planes = 6;
   /// A narrow brick has a list of corrections in place of digits.
-  static constexpr int list_plane = first_digit_plane;
+  static constexpr int list_plane = 1;
+  /// An exact brick has the lengths of its residuals there, and the sources of its repeats.
+  static constexpr int length_plane = 1;
+  static constexpr int first_source_plane = 2;
+  static constexpr int last_source_plane = 3;
 
   /// Special values are NaNs, infinities and the fill value. A lossy brick has at most so many
   /// different ones.
@@ -170,6 +201,14 @@ struct BrickHeader {
   int shift = 0;
   /// In an exact brick, how often each axis is differenced.
   int orders = 0;
+  /// What has been subtracted from its magnitudes that are not zero.
+  int64_t floor = 0;
+  bool has_repeats = false;
+  bool has_row_shifts = false;
+  /// The bytes after its symbols.
+  int plain_bytes = 0;
+  /// In a lossy brick, whether values that would decode to the fill value fall below it.
+  bool falls_from_fill = false;
   /// A correction moves a value by twice this plus one units.
   int half_width = 0;
   /// The length of a narrow brick's list of them.
@@ -183,25 +222,50 @@ struct BrickHeader {
 
   /// Reads or writes it.
   template <ByteStream Stream>
-  LATKIT_STAGE void transfer(Stream& stream, int value_bytes) {
+  LATKIT_STAGE void transfer(Stream& stream, Settings const& settings) {
+    int const value_bytes = settings.value_bytes;
+    bool const is_first_version = settings.version == 1;
     int first = mode | coded_planes << mode_bits;
-    stream.number(first, (1 << (mode_bits + planes)) - 1);
+    stream.number(first,
+                  (1 << (mode_bits + (is_first_version ? int{sign_plane} : int{planes}))) - 1);
     mode = first & ((1 << mode_bits) - 1);
     coded_planes = first >> mode_bits;
     if (mode == constant) stream.fixed(centre, value_bytes);
     if (mode == constant || mode == raw) return;
     stream.signed_number(centre, mode == exact ? ~uint64_t{0} : uint64_t{most_centre});
-    stream.number(shift, mode == exact ? 8 * value_bytes - 1 : int{most_shift});
+    if (mode == exact) {
+      stream.number(shift, 8 * value_bytes - 1);
+    } else {
+      int both = shift + (falls_from_fill ? most_shift + 1 : 0);
+      stream.number(both, is_first_version ? int{most_shift} : 2 * most_shift + 1);
+      shift = both & most_shift;
+      falls_from_fill = both > most_shift;
+    }
     for (int plane = 0; plane < planes; ++plane) {
       if (has_plane(plane)) stream.number(starts[plane], most_context);
     }
-    if (mode == exact) return stream.number(orders, (1 << 3 * order_bits) - 1);
+    if (mode == exact) return transfer_exact(stream, is_first_version);
     stream.number(starts[planes], most_context);
     stream.number(half_width, most_half_width);
     if (has_plane(list_plane)) stream.number(corrections, INT32_MAX);
     stream.number(zero_bands, ~uint64_t{0});
     if (has_plane(label_plane)) stream.number(special_count, most_specials);
     for (int i = 0; i < special_count; ++i) stream.fixed(specials[i], value_bytes);
+  }
+
+ private:
+  template <ByteStream Stream>
+  KOKKOS_FUNCTION void transfer_exact(Stream& stream, bool is_first_version) {
+    constexpr int repeats_bit = 1 << 3 * order_bits;
+    constexpr int shifts_bit = 2 * repeats_bit;
+    if (is_first_version) return stream.number(orders, repeats_bit - 1);
+    int layout = orders | (has_repeats ? repeats_bit : 0) | (has_row_shifts ? shifts_bit : 0);
+    stream.number(layout, 2 * shifts_bit - 1);
+    orders = layout % repeats_bit;
+    has_repeats = (layout & repeats_bit) != 0;
+    has_row_shifts = (layout & shifts_bit) != 0;
+    stream.number(floor, INT64_MAX);
+    stream.number(plain_bytes, INT32_MAX);
   }
 };
 

@@ -30,30 +30,57 @@ class StreamDecoder {
       : ranks_(std::move(ranks)),
         source_(std::move(source)),
         options_(std::move(options)),
-        header_(read_header()) {}
+        header_(read_header()) {
+    if (options_.level < 0 || options_.level > Pyramid::most_levels) {
+      fail(ErrorKind::usage, source_.name, "has previews at levels 1 to ", Pyramid::most_levels,
+           ", not ", options_.level);
+    }
+    if (std::ssize(options_.steps) > most_array_axes ||
+        std::ranges::any_of(options_.steps, [](int64_t step) { return step < 1; })) {
+      fail(ErrorKind::usage, source_.name, "a box has at most ", most_array_axes,
+           " steps, each at least 1");
+    }
+    header_.settings.level = options_.level;
+  }
 
   codec::BrickInfo info() const { return header_.info(source_.size); }
   StreamHeader const& header() const { return header_; }
 
+  /// The stream's shape at the options' level.
+  ArrayShape preview_shape() const {
+    ArrayShape shape = header_.shape;
+    for (int64_t& extent : shape.extents) extent = divide_up(extent, int64_t{1} << options_.level);
+    return shape;
+  }
+
   /// The box that `values` stand for. Throws if they do not fit the stream.
   Region box_for(ArrayShape const& target) const {
-    ArrayShape const& own = header_.shape;
+    ArrayShape const own = preview_shape();
     Region box{{}, target.extents};
-    bool fits = target.value_bytes == own.value_bytes && target.components == own.components &&
-                std::ssize(options_.origin) <= most_array_axes &&
-                (!options_.origin.empty() || target.extents == own.extents);
+    bool fits = target.value_bytes == own.value_bytes && target.number_kind == own.number_kind &&
+                target.components == own.components &&
+                std::ssize(options_.origin) <= most_array_axes;
     std::string from;
     for (int axis = 0; axis < most_array_axes; ++axis) {
+      int64_t const extent = own.extents[axis];
+      int64_t origin = 0;
       if (axis < std::ssize(options_.origin)) {
-        box.origin[axis] = options_.origin[axis];
-        from += concat(axis == 0 ? " from " : ",", box.origin[axis]);
+        origin = options_.origin[axis];
+        from += concat(axis == 0 ? " from " : ",", origin);
       }
-      fits &= box.origin[axis] >= 0 && box.origin[axis] <= own.extents[axis] - box.extents[axis];
+      int64_t const step = std::min(axis < std::ssize(options_.steps) ? options_.steps[axis] : 1,
+                                    std::max<int64_t>(extent, 1));
+      fits &= origin >= 0 && origin <= extent;
+      if (!fits) continue;
+      int64_t const room = divide_up(extent - origin, step);
+      fits = options_.origin.empty() ? box.extents[axis] == room : box.extents[axis] <= room;
+      box.origin[axis] = origin << options_.level;
+      box.steps[axis] = step << options_.level;
     }
-    if (!fits)
-      fail(ErrorKind::usage, source_.name, "holds ", own.text(), ", which do not give ",
-           target.text(), from);
-    return box;
+    if (fits) return box;
+    fail(ErrorKind::usage, source_.name, "holds ", own.text(),
+         options_.level > 0 ? concat(" at level ", options_.level) : "", ", which do not give ",
+         target.text(), from, options_.steps.empty() ? "" : " with these steps");
   }
 
   /// Without `values` it only checks. With `tolerant`, damage goes into the report.
@@ -61,7 +88,7 @@ class StreamDecoder {
     Kokkos::Profiling::ScopedRegion const region("latkit::bricks::decompress");
     BrickGrid const grid = header_.grid();
     int64_t const count = grid.count_in(box);
-    WorkspaceSize const size = grid.workspace_size(header_.settings.lanes);
+    WorkspaceSize const size = header_.workspace_size();
     int64_t batch = 0;
     ranks_.collectively([&] {
       require_model();
@@ -83,7 +110,9 @@ class StreamDecoder {
         jobs = engine.jobs(own.count);
         for (int64_t i = 0; i < own.count; ++i) {
           int64_t const number = grid.number_in(box, own.first + i);
-          jobs[i] = {number, grid.place(number, box, {}, 0)};
+          jobs[i] = {.number = number,
+                     .place = grid.place(number, box, {}, 0),
+                     .quantiser = header_.quantiser_of(number)};
         }
         read_bricks(engine, jobs);
         stop_at_damage();
@@ -127,12 +156,13 @@ class StreamDecoder {
   }
 
   codec::BrickReport decode_into(Engine& engine, Values& values) {
-    ranks_.require_same(digest(values.shape.extents, values.shape.components,
-                               values.shape.value_bytes, options_.origin),
-                        "the box to decode, or its values");
+    ranks_.require_same(
+        digest(values.shape.extents, values.shape.components, values.shape.value_bytes,
+               options_.origin, options_.steps, options_.level),
+        "the box to decode, or its values");
     Region const box = box_for(values.shape);
     decode(engine, box, &values);
-    return finish(box.extents == header_.shape.extents);
+    return finish(options_.level == 0 && box.extents == header_.shape.extents);
   }
 
   /// Local. Whether the stream is as long as the end of its index says.
@@ -209,48 +239,89 @@ class StreamDecoder {
                          concat(header_.grid().describe(job.number), " ", cause));
   }
 
-  /// A damaged brick is left with no bytes.
-  void read_bricks(Engine& engine, std::span<Job> jobs) {
+  /// Where the bytes that a job needs lie in the stream.
+  struct Extent {
+    int64_t start = 0;
+    /// Only for the part of a brick that a preview needs.
+    std::optional<uint32_t> checksum;
+  };
+
+  /// Sets the jobs' sizes from the index. A damaged brick is left with no bytes.
+  std::vector<Extent> find_bricks(std::span<Job> jobs) {
     int64_t const first_brick = header_.first_brick();
-    std::vector<int64_t> starts(jobs.size());
-    int64_t total = 0;
-    // Look up each run of consecutive bricks in the index.
+    std::vector<Extent> extents(jobs.size());
+    // Look up each run of consecutive bricks.
     for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
       while (++end < jobs.size() && jobs[end].number == jobs[end - 1].number + 1) continue;
       auto const ends = read_ends(jobs[first].number, static_cast<int64_t>(end - first));
       for (std::size_t i = first; i < end; ++i) {
         Job& job = jobs[i];
-        starts[i] = ends[i - first];
-        int64_t const size = ends[i - first + 1] - starts[i];
-        job.first_byte = total;
+        int64_t const start = ends[i - first];
+        int64_t const size = ends[i - first + 1] - start;
         if (size <= checksum_bytes ||
-            size > volume(job.place.size) * header_.shape.value_bytes + 1 + checksum_bytes) {
+            size > volume(job.place.size) * header_.shape.value_bytes + header_.brick_overhead()) {
           note_damage(job, "has a damaged entry in the index");
-        } else if (starts[i] + size > source_.size - first_brick) {
+        } else if (start + size > source_.size - first_brick) {
           note_damage(job, "lies past the end: the stream is truncated, or its index is damaged");
         } else {
           job.bytes = size;
-          total += size;
-          end_ = std::max(end_, starts[i] + size);
+          extents[i].start = first_brick + start;
+          end_ = std::max(end_, start + size);
         }
       }
+    }
+    return extents;
+  }
+
+  bool lists_levels(Job const& job) const {
+    return header_.settings.version > 1 && job.bytes >= least_listing_bytes;
+  }
+
+  /// A brick whose list is damaged is read whole, and then fails its checksum.
+  void narrow_to_preview(Job& job, Extent& extent) {
+    std::array<uint8_t, most_list_bytes> first{};
+    read(extent.start, first);
+    LevelList const list(first.data(), job.bytes, options_.level);
+    if (!list.is_sound || list.part == 0) return;
+    job.bytes = list.part;
+    extent = {extent.start + list.bytes, list.checksum};
+  }
+
+  /// Leaves the job with the coded bytes alone. Returns whether they are sound.
+  bool check_frame(Job& job, Extent const& extent, uint8_t const* bytes) const {
+    uint64_t const seed = header_.seed + job.number;
+    if (extent.checksum) return extent.checksum == checksum_of(bytes, job.bytes, seed);
+    LevelList const list(bytes, lists_levels(job) ? job.bytes : checksum_bytes, 0);
+    int64_t const checked = job.bytes - checksum_bytes;
+    job.first_byte += list.bytes;
+    job.bytes = checked - list.bytes;
+    return list.is_sound &&
+           simd::load_unaligned<uint32_t>(bytes + checked) == checksum_of(bytes, checked, seed);
+  }
+
+  /// A damaged brick is left with no bytes.
+  void read_bricks(Engine& engine, std::span<Job> jobs) {
+    std::vector<Extent> extents = find_bricks(jobs);
+    int64_t total = 0;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      if (options_.level > 0 && lists_levels(jobs[i])) narrow_to_preview(jobs[i], extents[i]);
+      jobs[i].first_byte = total;
+      total += jobs[i].bytes;
     }
     // Read each run that is contiguous in the stream, then check every brick.
     uint8_t* const bytes = engine.bytes(total);
     for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
-      while (++end < jobs.size() && starts[end] == starts[end - 1] + jobs[end - 1].bytes) continue;
+      while (++end < jobs.size() &&
+             extents[end].start == extents[end - 1].start + jobs[end - 1].bytes)
+        continue;
       uint8_t* const stop = bytes + (end < jobs.size() ? jobs[end].first_byte : total);
       if (stop > bytes + jobs[first].first_byte)
-        read(first_brick + starts[first], {bytes + jobs[first].first_byte, stop});
+        read(extents[first].start, {bytes + jobs[first].first_byte, stop});
     }
     Stopwatch clock;
-    for (Job& job : jobs) {
-      if (job.bytes == 0) continue;
-      job.bytes -= checksum_bytes;
-      uint8_t const* const own = bytes + job.first_byte;
-      if (simd::load_unaligned<uint32_t>(own + job.bytes) ==
-          checksum_of(own, job.bytes, header_.seed + job.number))
-        continue;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      Job& job = jobs[i];
+      if (job.bytes == 0 || check_frame(job, extents[i], bytes + job.first_byte)) continue;
       note_damage(job, "fails its checksum");
       job.bytes = 0;
     }

@@ -19,6 +19,7 @@ struct Job {
   int64_t bytes = 0;
   /// A decoder sets only the hash, and `bytes` if the brick made sense.
   BrickResult result;
+  Quantiser quantiser;
 };
 
 /// What the drivers see of an execution space. All calls are local, and block.
@@ -57,10 +58,10 @@ struct JobBatch {
   Task task;
 
   KOKKOS_FUNCTION int64_t value_bytes(Job const& job) const {
-    return volume(job.place.size) * settings.value_bytes;
+    return volume(job.place.size) * settings.word_bytes();
   }
   KOKKOS_FUNCTION uint8_t* unhashed_of(int64_t job) const {
-    return unhashed + job * size.values * settings.value_bytes;
+    return unhashed + job * size.values * settings.word_bytes();
   }
 
   void hash(Job& job, void const* values) const {
@@ -83,6 +84,7 @@ struct JobBatch {
           1, [&](int) { return Kokkos::atomic_fetch_add(sums + encoder_sums, 1); });
       if (index >= count) break;
       Job const job = jobs[index];
+      coder.use(job.quantiser);
       BrickResult result;
       if constexpr (Encodes) {
         result = coder.run(task, job.number, job.place, array, bytes + job.first_byte);
@@ -213,7 +215,7 @@ class EngineOn final : public Engine {
       using Policy = Kokkos::TeamPolicy<Exec>;
       using Member = typename Policy::member_type;
       reserve(unhashed_, "latkit::bricks::unhashed",
-              batch_.count * batch_.size.values * batch_.settings.value_bytes);
+              batch_.count * batch_.size.values * batch_.settings.word_bytes());
       batch_.unhashed = unhashed_.data();
       Kokkos::parallel_for(
           label,

@@ -29,6 +29,23 @@ struct ArrayShape {
   bool is_fortran = false;
   codec::NumberKind number_kind = codec::NumberKind::floating;
 
+  /// A complex number counts as one.
+  int whole_components() const { return components / (is_complex ? 2 : 1); }
+
+  /// Whether the codec has such a type.
+  bool has_valid_type() const {
+    bool const is_floating = number_kind == codec::NumberKind::floating;
+    return value_bytes <= 8 && std::has_single_bit<unsigned>(value_bytes) &&
+           (is_complex ? is_floating && value_bytes >= 4 : !is_floating || value_bytes >= 2);
+  }
+
+  std::string type_text() const {
+    if (number_kind == codec::NumberKind::floating)
+      return value_bytes == 2 ? "halves" : value_bytes == 4 ? "floats" : "doubles";
+    return concat(number_kind == codec::NumberKind::unsigned_integer ? "unsigned " : "",
+                  8 * value_bytes, "-bit integers");
+  }
+
   /// Nothing if that is above 2^60.
   std::optional<int64_t> bytes() const {
     std::optional<int64_t> product = int64_t{components} * value_bytes;
@@ -40,26 +57,52 @@ struct ArrayShape {
   std::string text() const {
     std::string result = concat(extents[0]);
     for (int axis = 1; axis < axes; ++axis) result += concat("x", extents[axis]);
-    return concat(result, value_bytes == 4 ? " floats" : " doubles",
+    return concat(result, " ", type_text(),
                   components > 1 ? concat(" with ", components, " components") : "");
   }
 };
 
 struct Region {
   Sizes origin{};
+  /// They count the points that it has.
   Sizes extents{};
+  /// The distances between those.
+  Sizes steps{1, 1, 1, 1, 1, 1, 1, 1};
+};
+
+/// The axes that a brick spans, and its edges along them. Along the others its edge is 1.
+struct BrickCut {
+  /// A bit for each of 1 to 3 axes.
+  int spanned = all_axes;
+  Coord<3> edges;
+
+  /// In ascending order.
+  std::vector<int> axes() const {
+    std::vector<int> result;
+    for (int axis = 0; axis < most_array_axes; ++axis) {
+      if ((spanned >> axis & 1) != 0) result.push_back(axis);
+    }
+    return result;
+  }
+
+  /// The array's extents along them, and then ones.
+  std::array<int64_t, 3> extents_of(ArrayShape const& shape) const {
+    std::array<int64_t, 3> extents{1, 1, 1};
+    std::ranges::transform(axes(), extents.begin(), [&](int axis) { return shape.extents[axis]; });
+    return extents;
+  }
 };
 
 /// Fills in the zeros of `given`. Where an axis is thin, the others are longer.
-inline Coord<3> choose_edges(ArrayShape const& shape, Coord<3> const& given, int usual) {
+inline BrickCut cut_along(ArrayShape const& shape, int spanned, Coord<3> const& given, int usual) {
+  auto const extents = BrickCut{spanned}.extents_of(shape);
   Coord<3> edges;
   int growing = 0;
   int64_t values = 1;
-  auto const grows = [&](int axis) { return given[axis] == 0 && shape.extents[axis] > usual / 4; };
+  auto const grows = [&](int axis) { return given[axis] == 0 && extents[axis] > usual / 4; };
   for (int axis = 0; axis < 3; ++axis) {
     edges[axis] = given[axis] != 0 ? given[axis] : usual;
-    values *=
-        std::clamp<int64_t>(grows(axis) ? usual : shape.extents[axis], 1, std::max(1, edges[axis]));
+    values *= std::clamp<int64_t>(grows(axis) ? usual : extents[axis], 1, std::max(1, edges[axis]));
     growing += grows(axis) ? 1 : 0;
   }
   for (int doublings = 0; growing > 0 && (growing == 1 || doublings < 2); ++doublings) {
@@ -67,16 +110,22 @@ inline Coord<3> choose_edges(ArrayShape const& shape, Coord<3> const& given, int
     values <<= growing;
     for (int axis = 0; axis < 3; ++axis) edges[axis] *= grows(axis) ? 2 : 1;
   }
-  return edges;
+  return {spanned, edges};
 }
 
 /// Bricks start at multiples of their edges, and the last along an axis takes a remainder of less
-/// than half an edge. Their numbers run through the components, then x, y, z and the batch.
+/// than half an edge. Their numbers run through the components, and then the axes from x on.
 class BrickGrid {
  public:
-  BrickGrid(ArrayShape const& shape, Coord<3> const& edges) : shape_(shape) {
-    for (int axis = 0; axis < most_array_axes; ++axis) {
-      edges_[axis] = axis < 3 ? edges[axis] : 1;
+  BrickGrid(ArrayShape const& shape, BrickCut const& cut) : shape_(shape) {
+    // Axes with an edge of 1 make up the number to three.
+    for (int axis = 0, spanned = 0, others = std::popcount<unsigned>(cut.spanned);
+         axis < most_array_axes; ++axis) {
+      bool const is_spanned = (cut.spanned >> axis & 1) != 0;
+      edges_[axis] = is_spanned ? cut.edges[spanned] : 1;
+      int& place = is_spanned ? spanned : others;
+      if (place < std::ssize(order_)) order_[place] = axis;
+      ++place;
       int64_t const extent = shape.extents[axis];
       counts_[axis] =
           std::max(std::min<int64_t>(extent, 1), (extent + edges_[axis] / 2) / edges_[axis]);
@@ -94,11 +143,14 @@ class BrickGrid {
   }
 
   /// Whether a brick with these edges is within the limits.
-  static bool allows(ArrayShape const& shape, Coord<3> const& edges) {
+  static bool allows(ArrayShape const& shape, BrickCut const& cut) {
+    if (cut.spanned == 0 || std::popcount<unsigned>(cut.spanned) > 3) return false;
+    auto const extents = cut.extents_of(shape);
+    Coord<3> const& edges = cut.edges;
     int64_t values = 1;
     for (int axis = 0; axis < 3; ++axis) {
       if (edges[axis] < shortest_edge || edges[axis] > most_brick_values) return false;
-      values *= std::clamp<int64_t>(shape.extents[axis], 1, edges[axis]);
+      values *= std::clamp<int64_t>(extents[axis], 1, edges[axis]);
       if (values > most_brick_values) return false;
     }
     return true;
@@ -111,7 +163,7 @@ class BrickGrid {
   /// How many bricks touch `box`.
   int64_t count_in(Region const& box) const {
     int64_t count = shape_.components;
-    for (int axis = 0; axis < most_array_axes; ++axis) count *= span_of(box, axis).second;
+    for (int axis = 0; axis < most_array_axes; ++axis) count *= count_along(box, axis);
     return count;
   }
 
@@ -121,8 +173,10 @@ class BrickGrid {
     int64_t stride = shape_.components;
     index /= shape_.components;
     for (int axis = 0; axis < most_array_axes; ++axis) {
-      auto const [first, count] = span_of(box, axis);
-      number += (first + index % count) * stride;
+      int64_t const count = count_along(box, axis);
+      // Points that lie further apart than an edge have a brick each.
+      int64_t const distance = std::max(box.steps[axis], edges_[axis]);
+      number += brick_at(box.origin[axis] + index % count * distance, axis) * stride;
       index /= count;
       stride *= counts_[axis];
     }
@@ -142,23 +196,37 @@ class BrickGrid {
     return result;
   }
 
+  /// The points of `box` that lie in a brick, counted among those of the box.
+  Region part_in(Region const& box, int64_t number) const {
+    Region const own = region(number);
+    Region part;
+    for (int axis = 0; axis < most_array_axes; ++axis) {
+      auto const points_before = [&](int64_t x) {
+        return std::min(box.extents[axis],
+                        divide_up(std::max<int64_t>(0, x - box.origin[axis]), box.steps[axis]));
+      };
+      part.origin[axis] = points_before(own.origin[axis]);
+      part.extents[axis] = points_before(own.origin[axis] + own.extents[axis]) - part.origin[axis];
+    }
+    return part;
+  }
+
   /// In an array that holds `box`; strides count values.
   BrickPlace place(int64_t number, Region const& box, Sizes const& strides,
                    int64_t component_stride) const {
     Region const own = region(number);
+    Region const part = part_in(box, number);
     BrickPlace result{.offset = number % shape_.components * component_stride};
-    for (int axis = 0; axis < most_array_axes; ++axis) {
-      result.offset += std::max<int64_t>(0, own.origin[axis] - box.origin[axis]) * strides[axis];
-    }
+    for (int axis = 0; axis < most_array_axes; ++axis)
+      result.offset += part.origin[axis] * strides[axis];
     for (int i = 0; i < 3; ++i) {
       int const axis = order_[i];
-      int64_t const first = std::max<int64_t>(0, box.origin[axis] - own.origin[axis]);
-      int64_t const end =
-          std::min(own.extents[axis], box.origin[axis] + box.extents[axis] - own.origin[axis]);
       result.size[i] = static_cast<int>(own.extents[axis]);
-      result.part.origin[i] = static_cast<int>(first);
-      result.part.extents[i] = static_cast<int>(end - first);
+      result.part.origin[i] = static_cast<int>(
+          box.origin[axis] + part.origin[axis] * box.steps[axis] - own.origin[axis]);
+      result.part.extents[i] = static_cast<int>(part.extents[axis]);
       result.strides[i] = strides[axis];
+      result.steps[i] = static_cast<int>(std::min(box.steps[axis], own.extents[axis]));
     }
     return result;
   }
@@ -193,12 +261,20 @@ class BrickGrid {
   }
 
  private:
-  /// The first brick along an axis that touches `box`, and how many do.
-  std::pair<int64_t, int64_t> span_of(Region const& box, int axis) const {
-    if (box.extents[axis] == 0) return {0, 0};
-    auto const at = [&](int64_t x) { return std::min(x / edges_[axis], counts_[axis] - 1); };
-    int64_t const first = at(box.origin[axis]);
-    return {first, at(box.origin[axis] + box.extents[axis] - 1) - first + 1};
+  int64_t brick_at(int64_t x, int axis) const {
+    return std::min(x / edges_[axis], counts_[axis] - 1);
+  }
+
+  /// How many bricks along an axis hold points of `box`.
+  int64_t count_along(Region const& box, int axis) const {
+    int64_t const points = box.extents[axis];
+    if (points <= 1) return points;
+    auto const brick_of = [&](int64_t point) {
+      return brick_at(box.origin[axis] + point * box.steps[axis], axis);
+    };
+    if (box.steps[axis] <= edges_[axis]) return brick_of(points - 1) - brick_of(0) + 1;
+    // The last brick may be long enough for two.
+    return points - (brick_of(points - 1) == brick_of(points - 2) ? 1 : 0);
   }
 
   ArrayShape shape_;

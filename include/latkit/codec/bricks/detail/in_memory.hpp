@@ -24,7 +24,7 @@ LATKIT_ENTRY_POINT std::vector<std::byte> compress_to_memory(Engine& engine, Val
 LATKIT_ENTRY_POINT int64_t most_stream_bytes(ArrayShape const& shape,
                                              codec::BrickOptions const& options) {
   StreamHeader header = start_header(shape, options);
-  return header.most_bytes + header.first_brick() + header.most_brick_bytes();
+  return header.most_header_bytes() + header.first_brick() + header.most_brick_bytes();
 }
 
 LATKIT_ENTRY_POINT codec::BrickInfo info_in_memory(std::span<std::byte const> stream) {

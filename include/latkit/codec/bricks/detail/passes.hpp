@@ -3,38 +3,72 @@
 
 #include <latkit/codec/bricks/arrays.hpp>
 #include <latkit/codec/bricks/detail/steps.hpp>
+#include <latkit/codec/bricks/detail/stream_header.hpp>
 #include <latkit/core/hash.hpp>
 
 namespace latkit::detail::bricks {
 
 struct PassResult {
-  int64_t lowest = INT64_MAX;
-  int64_t highest = INT64_MIN;
+  /// As in BrickResult, over the components that share a bound.
+  struct Group {
+    int64_t lowest = INT64_MAX;
+    int64_t highest = INT64_MIN;
+    int64_t largest_error = 0;
+
+    void add(Group const& other) {
+      lowest = std::min(lowest, other.lowest);
+      highest = std::max(highest, other.highest);
+      largest_error = std::max(largest_error, other.largest_error);
+    }
+  };
+
+  std::vector<Group> groups;
+  int64_t values = 0;
   int64_t ordinary = 0;
   /// The sum of squares, in its high and low 32 bits.
   std::array<uint64_t, 2> squares{};
+  int64_t largest_share = 0;
+  /// With the bricks' frames.
   int64_t bytes = 0;
   int64_t outlier_bytes = 0;
+  /// The sum of each brick's bits for a value, with `log_bits`.
+  int64_t rates = 0;
   uint64_t hash = 0;
   std::vector<int64_t> sums;
 
-  void add(BrickResult const& brick) {
-    if (brick.ordinary > 0) {
-      lowest = std::min(lowest, brick.lowest);
-      highest = std::max(highest, brick.highest);
-    }
+  explicit PassResult(std::size_t group_count) : groups(group_count) {}
+
+  void add(Job const& job, int group) {
+    BrickResult const& brick = job.result;
+    if (brick.ordinary > 0) groups[group].add({brick.lowest, brick.highest, brick.largest_error});
+    values += volume(job.place.size);
     ordinary += brick.ordinary;
     squares[0] += brick.squares >> 32;
     squares[1] += brick.squares & UINT32_MAX;
-    bytes += brick.bytes;
+    largest_share = std::max(largest_share, brick.largest_share);
+    bytes += framed_bytes(brick);
     outlier_bytes += brick.outlier_bytes;
+    rates += 8 * log_one * framed_bytes(brick) / volume(job.place.size);
     hash += brick.hash;
   }
 
+  /// What a stream's header and report need of a later pass.
+  void add(PassResult const& other) {
+    for (std::size_t i = 0; i < groups.size(); ++i) groups[i].add(other.groups[i]);
+    ordinary += other.ordinary;
+    for (std::size_t i = 0; i < squares.size(); ++i) squares[i] += other.squares[i];
+    largest_share = std::max(largest_share, other.largest_share);
+    outlier_bytes += other.outlier_bytes;
+    hash += other.hash;
+  }
+
   void reduce(Ranks const& ranks) {
-    lowest = ranks.reduce(lowest, MPI_MIN);
-    highest = ranks.reduce(highest, MPI_MAX);
-    for (int64_t* const sum : {&ordinary, &bytes, &outlier_bytes})
+    for (Group& group : groups) {
+      group = {ranks.reduce(group.lowest, MPI_MIN), ranks.reduce(group.highest, MPI_MAX),
+               ranks.reduce(group.largest_error, MPI_MAX)};
+    }
+    largest_share = ranks.reduce(largest_share, MPI_MAX);
+    for (int64_t* const sum : {&values, &ordinary, &bytes, &outlier_bytes, &rates})
       *sum = ranks.reduce(*sum, MPI_SUM);
     for (uint64_t* const sum : {squares.data(), &squares[1], &hash})
       *sum = ranks.reduce(*sum, MPI_SUM);
@@ -51,74 +85,98 @@ struct PassResult {
   }
 };
 
-class Passes {
- public:
-  /// It may communicate. Each job's bytes are followed by room for a checksum.
-  using Consumer = std::function<void(std::span<Job const>, uint8_t*)>;
+/// The bricks that decide the taps, tables and transform, and so the bytes of a stream.
+struct Sample {
+  int64_t all;
+  int64_t count;
 
-  Passes(Engine& engine, Ranks const& ranks, Values& values, BrickGrid const& grid, int lanes)
-      : engine_(engine),
-        ranks_(ranks),
-        values_(values),
-        grid_(grid),
-        size_(grid.workspace_size(lanes)) {
-    // The sample decides the taps, tables and transform, and so the bytes of a stream.
+  explicit Sample(StreamHeader const& header) : all(header.grid().size()) {
     constexpr int64_t sample_values = 1 << 20;
     constexpr int64_t fewest_bricks = 8;
     constexpr int64_t most_bricks = 256;
-    sampled_ = std::min(grid.size(), std::clamp<int64_t>(sample_values / std::max(1, size_.values),
-                                                         fewest_bricks, most_bricks));
-    if (grid.size() <= 2 * sampled_) sampled_ = grid.size();
+    count = std::clamp<int64_t>(sample_values / std::max(1, header.workspace_size().values),
+                                fewest_bricks, most_bricks);
+    if (all <= 2 * count) count = all;
   }
 
-  WorkspaceSize const& workspace_size() const { return size_; }
-  bool sample_is_all() const { return sampled_ == grid_.size(); }
+  bool is_all() const { return count == all; }
   /// What a byte of the header costs, in bits of the sample.
-  int64_t price() const { return divide_up(8 * sampled_, std::max<int64_t>(1, grid_.size())); }
+  int64_t price() const { return divide_up(8 * count, std::max<int64_t>(1, all)); }
 
-  PassResult over_sample(Task task, Settings const& settings, Model const& model) {
-    return run(task, settings, model, sampled_, {});
+  /// One from each of `count` equal shares of the bricks.
+  int64_t number_of(int64_t index) const {
+    int64_t const share = all / count;
+    return share_start(all, index, count) +
+           (share > 1 ? static_cast<int64_t>(digest(index) % share) : 0);
   }
-  PassResult over_all(Task task, Settings const& settings, Model const& model,
-                      Consumer const& consume = {}) {
-    return run(task, settings, model, grid_.size(), consume);
+};
+
+/// Each pass cuts and codes the values as its header says.
+class Passes {
+ public:
+  /// It may communicate. Each job's bytes are followed by room for a frame.
+  using Consumer = std::function<void(std::span<Job const>, uint8_t*)>;
+
+  Passes(Engine& engine, Ranks ranks, Values& values)
+      : engine_(engine), ranks_(std::move(ranks)), values_(values) {}
+
+  PassResult over_all(Task task, StreamHeader const& header) {
+    return over_run(task, header, 0, header.grid().size(), {});
+  }
+  PassResult over_run(Task task, StreamHeader const& header, int64_t first, int64_t end,
+                      Consumer const& consume) {
+    return run(task, header, {end - first, true, [=](int64_t i) { return first + i; }}, consume);
+  }
+  PassResult over_sample(Task task, StreamHeader const& header) {
+    Sample const sample(header);
+    return run(task, header,
+               {sample.count, sample.is_all(), [=](int64_t i) { return sample.number_of(i); }}, {});
+  }
+  /// The numbers do not descend.
+  PassResult over_listed(Task task, StreamHeader const& header, std::span<int64_t const> numbers) {
+    return run(task, header, {std::ssize(numbers), false, [=](int64_t i) { return numbers[i]; }},
+               {});
   }
 
  private:
-  /// One from each of `count` equal shares of the bricks.
-  int64_t number_of(int64_t index, int64_t count) const {
-    int64_t const share = grid_.size() / count;
-    return share_start(grid_.size(), index, count) +
-           (share > 1 ? static_cast<int64_t>(digest(index) % share) : 0);
-  }
+  struct Bricks {
+    int64_t count;
+    bool are_consecutive;
+    std::function<int64_t(int64_t)> number_of;
+  };
 
-  PassResult run(Task task, Settings const& settings, Model const& model, int64_t count,
+  PassResult run(Task task, StreamHeader const& header, Bricks const& bricks,
                  Consumer const& consume) {
-    PassResult total;
+    BrickGrid const grid = header.grid();
+    WorkspaceSize const size = header.workspace_size();
+    PassResult total(std::max<std::size_t>(1, header.quantisers.size()));
     if (task == Task::moments || task == Task::tokens) total.sums.resize(encoder_sums);
     int64_t batch = 0;
-    ranks_.collectively([&] { batch = engine_.prepare(settings, model, size_, true, count); });
-    bool const joins = values_.joins_components();
-    int const components = joins ? grid_.shape().components : 1;
+    ranks_.collectively(
+        [&] { batch = engine_.prepare(header.settings, header.model, size, true, bricks.count); });
+    int const components = values_.joins_components() ? grid.shape().components : 1;
     // A sample's bricks each bring all components along.
-    if (count < grid_.size()) batch = divide_up(batch, components);
-    auto const batches = ranks_.rounds(count, batch, count < grid_.size() ? 1 : components);
-    values_.begin_pass(grid_, grid_.whole(), batches,
-                       [&](int64_t index) { return number_of(index, count); });
+    if (!bricks.are_consecutive) batch = divide_up(batch, components);
+    auto const batches =
+        ranks_.rounds(bricks.count, batch, bricks.are_consecutive ? components : 1);
+    values_.begin_pass(grid, grid.whole(), batches, bricks.number_of);
     for (Ranks::Part const& own : batches) {
       std::span<Job> jobs;
       uint8_t* bytes = nullptr;
       ranks_.collectively([&] {
         int64_t const slot =
-            task == Task::encode ? int64_t{size_.values} * settings.value_bytes + 64 : 0;
+            task == Task::encode ? int64_t{size.values} * header.shape.value_bytes + 64 : 0;
         jobs = engine_.jobs(own.count);
         bytes = engine_.bytes(own.count * slot);
-        for (int64_t i = 0; i < own.count; ++i)
-          jobs[i] = {.number = number_of(own.first + i, count), .first_byte = i * slot};
+        for (int64_t i = 0; i < own.count; ++i) {
+          int64_t const number = bricks.number_of(own.first + i);
+          jobs[i] = {
+              .number = number, .first_byte = i * slot, .quantiser = header.quantiser_of(number)};
+        }
       });
-      void const* const array = values_.place(grid_, grid_.whole(), jobs, true);
+      void const* const array = values_.place(grid, grid.whole(), jobs, true);
       ranks_.collectively([&] { engine_.encode(task, array, total.sums); });
-      for (Job const& job : jobs) total.add(job.result);
+      for (Job const& job : jobs) total.add(job, header.group_of(job.number));
       if (consume) consume(jobs, bytes);
     }
     total.reduce(ranks_);
@@ -128,9 +186,6 @@ class Passes {
   Engine& engine_;
   Ranks ranks_;
   Values& values_;
-  BrickGrid grid_;
-  WorkspaceSize size_;
-  int64_t sampled_ = 0;
 };
 
 }  // namespace latkit::detail::bricks

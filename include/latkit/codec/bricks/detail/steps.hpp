@@ -37,6 +37,14 @@ struct Magnitude {
   Magnitude operator*(Magnitude const& other) const {
     return {fraction * other.fraction, exponent + other.exponent};
   }
+  Magnitude operator/(Magnitude const& other) const {
+    return {fraction / other.fraction, exponent - other.exponent};
+  }
+  /// The lesser of it and 2^`most`.
+  Magnitude at_most(int most) const { return exponent >= most ? Magnitude(1, most) : *this; }
+  /// Those of the nearest finite double.
+  int64_t bits() const { return rescaled_bits(fraction, exponent); }
+  double value() const { return std::bit_cast<double>(bits()); }
   /// A little too low.
   int64_t log() const {
     constexpr int bits = Format<int64_t>::fraction_bits;
@@ -45,16 +53,33 @@ struct Magnitude {
   }
 };
 
-/// Of a field's ordinary values.
+/// Of the reals of a field's ordinary values.
 struct ValueRange {
   Magnitude width;
   /// The exponent of the largest value's last place.
   int last_place = 0;
 
+  /// From the keys of the extremes.
+  static ValueRange of(ValueType const& type, int64_t lowest, int64_t highest) {
+    if (lowest > highest) return {};
+    if (type.word_bytes() == 4) return from_keys<int32_t>(lowest, highest);
+    ValueRange range = from_keys<int64_t>(lowest, highest);
+    if (!type.is_mapped() || type.is_logarithmic) return range;
+    if (type.is_floating()) {
+      range.last_place = type.rounding_place(std::max(~lowest, highest));
+    } else if (range.last_place > 0) {
+      // The extremes of such large integers were rounded.
+      range.width = {std::max(0.0, range.width.value() - std::ldexp(1, range.last_place)), 0};
+    } else {
+      range.last_place = 0;
+    }
+    return range;
+  }
+
+ private:
   template <ValueBits Bits>
-  static ValueRange from_keys(int64_t lowest, int64_t highest, int64_t count) {
+  static ValueRange from_keys(int64_t lowest, int64_t highest) {
     using F = Format<Bits>;
-    if (count == 0) return {};
     Bits const low = F::key(static_cast<Bits>(lowest));
     Bits const high = F::key(static_cast<Bits>(highest));
     int const place = std::max(F::last_place(low), F::last_place(high));
@@ -66,27 +91,47 @@ struct ValueRange {
 inline constexpr int ratio_bits = 4;
 inline constexpr int usual_ratio = 2 << ratio_bits;
 
-/// Sets the unit, the bound and the step. Units are as fine as the range allows.
-inline void set_bound(Settings& settings, Magnitude const& bound, int ratio,
-                      ValueRange const& range) {
+/// Units are as fine as the range allows.
+inline Quantiser quantiser_for(Magnitude const& bound, int ratio, ValueRange const& range,
+                               int range_bits) {
   // The bound is from 2^3 up to 2^8 units.
   constexpr int finest = 7;
   constexpr int coarsest = 3;
-  settings.unit = std::clamp(range.width.exponent + 1 - settings.range_bits(),
-                             bound.exponent - finest, bound.exponent - coarsest);
-  settings.bound =
-      static_cast<int>(std::ldexp(bound.fraction, bound.exponent - settings.unit + error_bits));
-  settings.step = settings.bound * ratio >> (ratio_bits + error_bits - step_bits);
+  Quantiser result;
+  result.unit = std::clamp(range.width.exponent + 1 - range_bits, bound.exponent - finest,
+                           bound.exponent - coarsest);
+  result.bound =
+      static_cast<int>(std::ldexp(bound.fraction, bound.exponent - result.unit + error_bits));
+  result.step = result.bound * ratio >> (ratio_bits + error_bits - step_bits);
+  return result;
 }
+
+/// The logarithm of a tenfold power, over 10.
+inline constexpr double log_per_decibel = 0.33219280948873623 * log_one;
 
 /// The logarithm of the largest mean squared error that meets the target, with a margin for
 /// rounding.
 inline int64_t allowed_log_error(double psnr, ValueRange const& range) {
-  constexpr double per_decibel = 0.33219280948873623 * log_one;  // log2(10) / 10
   constexpr double most_decibels = 1e4;
   constexpr int margin = 16;
-  return 2 * range.width.log() - static_cast<int64_t>(std::min(psnr, most_decibels) * per_decibel) -
-         margin;
+  return 2 * range.width.log() -
+         static_cast<int64_t>(std::min(psnr, most_decibels) * log_per_decibel) - margin;
+}
+
+/// The inverse, without the margin.
+inline double psnr_of(int64_t log_error, ValueRange const& range) {
+  constexpr double decibels_per_log = 1 / log_per_decibel;
+  return static_cast<double>(std::max<int64_t>(0, 2 * range.width.log() - log_error)) *
+         decibels_per_log;
+}
+
+/// It rises with a stream's size, by about two each time that the step halves, as the logarithm of
+/// the squared error does when it doubles. The bits for each value do so at high rates, and their
+/// logarithm at low ones.
+inline int64_t size_measure(int64_t bytes, int64_t values) {
+  __extension__ using Product = __int128;
+  auto const rate = static_cast<int64_t>(Product{bytes} * 8 * log_one / values);
+  return (rate + fixed_log(std::max<int64_t>(bytes, 1))) * 3 / 2;
 }
 
 /// Finds a step whose error is at most `window` below the allowed one, by secants within a

@@ -31,6 +31,46 @@ KOKKOS_INLINE_FUNCTION double power_of_two(int exponent) {
   return Kokkos::bit_cast<double>(std::int64_t{exponent + 1023} << 52);
 }
 
+/// A floating-point type of 2, 4 or 8 bytes. A magnitude is a finite value's bits without its sign.
+struct FloatLayout {
+  int fraction_bits;
+  int bias;
+
+  KOKKOS_FORCEINLINE_FUNCTION constexpr explicit FloatLayout(int bytes)
+      : fraction_bits(bytes == 8   ? 52
+                      : bytes == 4 ? 23
+                                   : 10),
+        bias((1 << (8 * bytes - fraction_bits - 2)) - 1) {}
+
+  KOKKOS_FORCEINLINE_FUNCTION std::int64_t infinity() const {
+    return std::int64_t{2 * bias + 1} << fraction_bits;
+  }
+  /// The exponent of the value's last place.
+  KOKKOS_FORCEINLINE_FUNCTION int last_place(std::int64_t magnitude) const {
+    return Kokkos::max(1, static_cast<int>(magnitude >> fraction_bits)) - bias - fraction_bits;
+  }
+  KOKKOS_FORCEINLINE_FUNCTION std::int64_t significand(std::int64_t magnitude) const {
+    return magnitude -
+           (std::int64_t{last_place(magnitude) + bias + fraction_bits - 1} << fraction_bits);
+  }
+
+  /// The magnitude nearest to `size` times 2^unit, with ties to even.
+  KOKKOS_FORCEINLINE_FUNCTION std::int64_t nearest(std::uint64_t size, int unit) const {
+    if (size == 0) return 0;
+    int const least_place = 1 - bias - fraction_bits;
+    int const place = Kokkos::max(unit + bit_length(size) - fraction_bits - 1, least_place);
+    if (int const drop = place - unit; drop <= 0) {
+      size <<= -drop;
+    } else {
+      size = drop > 62 ? 0
+                       : (size + (std::uint64_t{1} << (drop - 1)) - 1 + (size >> drop & 1)) >> drop;
+    }
+    std::uint64_t const field = Kokkos::min(place - least_place, 2 * bias + 1);
+    return static_cast<std::int64_t>(
+        Kokkos::min<std::uint64_t>((field << fraction_bits) + size, infinity() - 1));
+  }
+};
+
 template <ValueBits Bits>
 struct Format {
   using Real = std::conditional_t<sizeof(Bits) == 4, float, double>;
@@ -50,12 +90,10 @@ struct Format {
 
   /// The exponent of the value's last place.
   KOKKOS_FUNCTION static int last_place(Bits bits) {
-    return Kokkos::max(1, static_cast<int>((bits & magnitude_mask) >> fraction_bits)) - bias -
-           fraction_bits;
+    return FloatLayout(sizeof(Bits)).last_place(bits & magnitude_mask);
   }
   KOKKOS_FUNCTION static std::int64_t significand(Bits bits) {
-    return (bits & magnitude_mask) -
-           (std::int64_t{last_place(bits) + bias + fraction_bits - 1} << fraction_bits);
+    return FloatLayout(sizeof(Bits)).significand(bits & magnitude_mask);
   }
   /// The magnitude is below 2 to this power.
   KOKKOS_FUNCTION static int ceiling(Bits bits) {
@@ -81,19 +119,8 @@ struct Format {
 
   /// The nearest finite value, with ties to even.
   KOKKOS_FUNCTION static Bits from_units(std::int64_t units, int unit) {
-    if (units == 0) return 0;
-    std::uint64_t size = magnitude_of(units);
-    int const least_place = 1 - bias - fraction_bits;
-    int const place = Kokkos::max(unit + bit_length(size) - fraction_bits - 1, least_place);
-    if (int const drop = place - unit; drop <= 0) {
-      size <<= -drop;
-    } else {
-      size = drop > 62 ? 0
-                       : (size + (std::uint64_t{1} << (drop - 1)) - 1 + (size >> drop & 1)) >> drop;
-    }
-    std::uint64_t const field = Kokkos::min(place - least_place, 2 * bias + 1);
-    auto const bits = static_cast<Bits>(
-        Kokkos::min<std::uint64_t>((field << fraction_bits) + size, infinity - 1));
+    auto const bits =
+        static_cast<Bits>(FloatLayout(sizeof(Bits)).nearest(magnitude_of(units), unit));
     return units < 0 ? bits | ~magnitude_mask : bits;
   }
 
@@ -104,5 +131,12 @@ struct Format {
            unit + bit_length(magnitude_of(centre) + (1ULL << 31)) < bias;
   }
 };
+
+/// The bits of `size` times 2^exponent as a double. Flushing to zero cannot change them.
+KOKKOS_INLINE_FUNCTION std::int64_t rescaled_bits(double size, int exponent) {
+  using Double = Format<std::int64_t>;
+  auto const bits = Kokkos::bit_cast<std::int64_t>(size);
+  return Double::from_units(Double::significand(bits), Double::last_place(bits) + exponent);
+}
 
 }  // namespace latkit::detail::bricks

@@ -37,6 +37,8 @@ struct Workspace {
   int32_t* samples;
   int32_t* labels;
   int64_t* wide;
+  /// For a mapped type: an encoder's reals, or a decoder's signs.
+  int64_t* mapped;
   double* spare;
   double* matrix;
   int32_t* states;
@@ -71,7 +73,7 @@ struct Workspace {
         encodes ? size.value_cells + int64_t{BrickHeader::planes} * size.plane_cells : 0;
     int64_t const words = encodes ? own * settings.value_bytes + 2 * stream_margin : 0;
     sums = take<int64_t>(sum_count);
-    decoded = take<uint8_t>(own * settings.value_bytes);
+    decoded = take<uint8_t>(own * settings.word_bytes());
     samples = take<int32_t>(own);
     states = take<int32_t>(most_lanes);
     flags = take<int32_t>(size.flag_cells);
@@ -82,7 +84,7 @@ struct Workspace {
     activity = take<int32_t>(size.plane_cells);
     take<int32_t>(size.margin);
     for (int32_t*& prior : priors) prior = take<int32_t>(size.plane_cells);
-    source = take<uint8_t>(encodes ? own * settings.value_bytes : 0);
+    source = take<uint8_t>(encodes ? own * settings.word_bytes() : 0);
     targets = take<int32_t>(encodes ? own : 0);
     residuals = take<int32_t>(symbols);
     contexts = take<int32_t>(symbols);
@@ -92,6 +94,7 @@ struct Workspace {
     features = take<std::int16_t>(encodes ? (tap_count + 1) * fitted_cells : 0);
     labels = take<int32_t>(own);
     wide = take<int64_t>(own);
+    mapped = take<int64_t>(settings.is_mapped() ? own : 0);
     spare = take<double>(cosine > 0 ? own : 0);
     matrix = take<double>(cosine * cosine);
   }

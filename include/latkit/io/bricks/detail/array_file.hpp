@@ -27,9 +27,10 @@ class FileValues final : public BufferedValues {
       int64_t const corner =
           std::inner_product(strides.begin(), strides.end(), block.origin.begin(), int64_t{0});
       int64_t const bytes = block.extents[0] * point_bytes;
-      for (int64_t line = 0; line < block.extents[1] * block.extents[2]; ++line, next += bytes) {
-        int64_t const point =
-            corner + line % block.extents[1] * strides[1] + line / block.extents[1] * strides[2];
+      for (int64_t line = 0; line < points_in(block) / block.extents[0]; ++line, next += bytes) {
+        int64_t point = corner;
+        for (int64_t axis = 1, rest = line; rest > 0; rest /= block.extents[axis], ++axis)
+          point += rest % block.extents[axis] * strides[axis];
         file_.append_ranges(lines_, {0, offset_ + point * point_bytes, bytes, next});
       }
     }

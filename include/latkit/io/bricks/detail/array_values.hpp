@@ -49,7 +49,8 @@ class FieldValues final : public BufferedValues {
     ArrayShape result{.axes = F::axes,
                       .components = field.components() * reals_in<T>,
                       .value_bytes = sizeof(T) / reals_in<T>,
-                      .is_complex = is_complex<T>};
+                      .is_complex = is_complex<T>,
+                      .number_kind = number_kind_of<T>};
     for (int axis = 0; axis < F::axes; ++axis)
       result.extents[axis] = field.lattice().extents()[axis] / point_size(field)[axis];
     return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/arrays.hpp>
+#include <numeric>
 
 namespace latkit::detail::bricks {
 
@@ -21,14 +22,14 @@ class BufferedValues : public Values {
   void deliver() final { move(); }
 
  protected:
-  /// Boxes of the array that lie one after another in the buffer.
+  /// Boxes of the array that lie one after another in the buffer, each with x fastest.
   struct Layout {
     std::vector<Region> blocks;
     int64_t points = 0;
   };
 
   static int64_t points_in(Region const& block) {
-    return block.extents[0] * block.extents[1] * block.extents[2];
+    return std::reduce(block.extents.begin(), block.extents.end(), int64_t{1}, std::multiplies());
   }
 
   /// Local. Returns the buffer.
@@ -39,31 +40,27 @@ class BufferedValues : public Values {
   Ranks const& ranks() const { return ranks_; }
 
   /// Sets the jobs' places. Bricks that are neighbours along x form one block, which makes the runs
-  /// long. The blocks' coordinates count from the corner of `box`.
+  /// long. The blocks' coordinates count the points of `box`.
   Layout lay_out(BrickGrid const& grid, Region const& box, std::span<Job> jobs) const {
     Layout layout;
     for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
-      Region block = grid.region(jobs[first].number);
+      Region block = grid.part_in(box, jobs[first].number);
       while (++end < jobs.size()) {
-        Region const next = grid.region(jobs[end].number);
+        Region const next = grid.part_in(box, jobs[end].number);
         if (!std::equal(next.origin.begin() + 1, next.origin.end(), block.origin.begin() + 1) ||
             next.origin[0] > block.origin[0] + block.extents[0]) {
           break;
         }
         block.extents[0] = next.origin[0] + next.extents[0] - block.origin[0];
       }
-      for (int axis = 0; axis < most_array_axes; ++axis) {
-        int64_t const stop = std::min(block.origin[axis] + block.extents[axis],
-                                      box.origin[axis] + box.extents[axis]);
-        block.origin[axis] = std::max(block.origin[axis], box.origin[axis]);
-        block.extents[axis] = stop - block.origin[axis];
-      }
+      Region in_array{box.origin, block.extents, box.steps};
+      for (int axis = 0; axis < most_array_axes; ++axis)
+        in_array.origin[axis] += block.origin[axis] * box.steps[axis];
       for (Job& job : jobs.subspan(first, end - first)) {
-        job.place =
-            grid.place(job.number, block, StridedValues::dense(block.extents, shape.components), 1);
+        job.place = grid.place(job.number, in_array,
+                               StridedValues::dense(block.extents, shape.components), 1);
         job.place.offset += layout.points * shape.components;
       }
-      for (int axis = 0; axis < most_array_axes; ++axis) block.origin[axis] -= box.origin[axis];
       layout.blocks.push_back(block);
       layout.points += points_in(block);
     }
