@@ -1,6 +1,6 @@
 mpi_env = environment()
 foreach line : fs.read('../tools/scripts/mpi.env').split('\n')
-#On a GPU, MPI keeps its own choice of transports, which may reach the GPU's memory.
+  # On a GPU, MPI keeps its own choice of transports, which may reach the GPU's memory.
   picks_transport = line.startswith('OMPI_MCA_btl') or line.startswith('OMPI_MCA_pml')
   if line != '' and not line.startswith('#') and not (on_gpu and picks_transport)
     mpi_env.set(line.split('=')[0], line.split('=')[1])
@@ -9,7 +9,7 @@ endforeach
 
 golden_arg = '-DLATKIT_GOLDEN="@0@"'.format(meson.current_source_dir() / 'golden')
 
-#The tests of all that has a GPU form.
+# The tests of all that has a GPU form.
 device_sources = files(
   'main.cpp',
   'codec/fp16_test.cpp',
@@ -81,8 +81,8 @@ other_suites = ['core', 'storage', 'fields-damage', 'fields-crash', 'fields-hand
 test_args = [golden_arg, '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS', '-D_GLIBCXX_ASSERTIONS', unity_args]
 test_program = {'dependencies': [separate_dep, doctest_dep, json_dep], 'include_directories': tools_inc,
   'build_by_default': false}
-#- Og compiles much faster.The compiled parts, the codec's own builds below and the examples cover
-#the optimiser.A GPU's compiler takes far longer, and its machine has the cores for many small units.
+# -Og compiles much faster. The compiled parts, the codec's own builds below and the examples cover
+# the optimiser. A GPU's compiler takes far longer, and its machine has the cores for many small units.
 quick_level = on_gpu ? '1' : 'g'
 test_options = ['optimization=' + (get_option('b_coverage') ? '0' : quick_level), 'unity=on']
 
@@ -90,18 +90,18 @@ rank_env = {}
 foreach ranks : [1, 2, 3, 4]
   env = mpi_env
   env.set('OMP_NUM_THREADS', ranks == 1 ? '2' : '1')
-#A spinning thread would keep its core from the other ranks and tests.
+  # A spinning thread would keep its core from the other ranks and tests.
   env.set('OMP_WAIT_POLICY', 'passive')
   env.set('LATKIT_FIXTURES', fixtures)
   rank_env += {ranks.to_string(): env}
 endforeach
 
-#Long runs that `tools / dev test` leaves out unless asked; each also runs on other rank counts.
+# Long runs that `tools/dev test` leaves out unless asked; each also runs on other rank counts.
 slow = ['eigenpacks-faults-2', 'eigenpacks-faults-3', 'eigenpacks-faults-4', 'every-call-3',
   'every-call-4', 'fields-crash-1', 'fields-crash-3', 'fields-crash-4', 'fields-damage-4', 'fields-4',
   'cluster-4', 'two-jobs-4', 'tuning-4', 'scale-64']
 
-#The suite 'gpu' runs the GPU forms : on a GPU, or else on teams of CPU threads.
+# The suite 'gpu' runs the GPU forms: on a GPU, or else on teams of CPU threads.
 gpu_tests = executable('latkit-gpu-tests', latkit_source, device_sources,
   on_gpu ? 'codec/bricks_test.cpp' : [],
   cpp_args: [test_args, on_gpu ? [] : '-DLATKIT_GPU_FORMS'],
@@ -112,20 +112,20 @@ threads_by_ranks = on_gpu ? {'1': '2', '2': '2'} : {'1': '3', '2': '2', '3': '1'
 foreach ranks, threads : threads_by_ranks
   env = rank_env[ranks]
   env.set('OMP_NUM_THREADS', threads)
-#Messages are staged on the other rank counts.
+  # Messages are staged on the other rank counts.
   if ranks == '3'
     env.set('LATKIT_TRANSPORT', 'direct')
   endif
-#Some sync thousands of files, which takes minutes on a disk.
+  # Some sync thousands of files, which takes minutes on a disk.
   if fs.is_dir('/dev/shm')
     env.set('TMPDIR', '/dev/shm')
   endif
   foreach suite : device_suites + (ranks == '1' ? codec_suites : [])
-#These sweep thousands of faults, and the forms do not differ in how ranks agree on one.
+    # These sweep thousands of faults, and the forms do not differ in how ranks agree on one.
     if suite in ['every-call', 'cevec-faults'] and ranks.to_int() > (suite == 'every-call' ? 1 : 2)
       continue
     endif
-#Two and three ranks have both transports, and teams.
+    # Two and three ranks have both transports, and teams.
     is_slow = ranks in ['1', '4'] and suite not in codec_suites
     test(f'gpu-@suite@-@ranks@', mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
       env: env, suite: is_slow ? ['gpu', 'slow'] : 'gpu', timeout: 300)
@@ -144,7 +144,7 @@ if backend != 'none'
   subdir_done()
 endif
 
-#The rest runs the CPU forms.
+# The rest runs the CPU forms.
 latkit_tests = executable('latkit-tests', device_sources, other_sources, link_with: latkit_library,
   cpp_args: test_args, override_options: test_options + ['unity_size=18'], kwargs: test_program)
 
@@ -153,7 +153,7 @@ foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz', 'large']
 endforeach
 
 foreach ranks, env : rank_env
-#These sync thousands of files, which takes minutes on a disk.One run of 'fields' stays there.
+  # These sync thousands of files, which takes minutes on a disk. One run of 'fields' stays there.
   syncing = ['fields-damage', 'fields-crash', 'fields-fixtures', 'cevec-faults', 'every-call',
     'fields-handles', 'cluster', 'two-jobs', 'scale', ranks == '2' ? '' : 'fields']
   in_memory = env
@@ -179,14 +179,14 @@ foreach ranks : ['16', '64']
     env: rank_env['2'], suite: f'scale-@ranks@' in slow ? 'slow' : [], timeout: 300)
 endforeach
 
-#It replaces operator new and switches stacks, which sanitizers do not allow.
+# It replaces operator new and switches stacks, which sanitizers do not allow.
 if get_option('b_sanitize') == 'none'
   test('scale-counting', executable('counting', 'scale/counting.cpp', dependencies: own_dep,
     include_directories: tools_inc, override_options: ['optimization=1'], build_by_default: false),
     env: rank_env['2'], timeout: 300)
 endif
 
-#For tools / dev fuzz.
+# For tools/dev fuzz.
 if cpp.get_id() == 'clang'
   executable('latkit-fuzz', 'fuzz/fuzzer.cpp', dependencies: header_only_dep,
     include_directories: tools_inc,
@@ -205,7 +205,7 @@ foreach name, flags : codec_builds
     cpp_args: cpp.get_supported_arguments(flags), build_by_default: false))
 endforeach
 
-#It passes vectors that are wider than the processor's.
+# It passes vectors that are wider than the processor's.
 foreach name : ['scalar', 'baseline', 'contracted']
   test('simd-' + name, executable('simd-' + name, 'core/simd_flags.cpp', dependencies: latkit_dep,
     cpp_args: cpp.get_supported_arguments(codec_builds[name], '-Wno-psabi'), build_by_default: false))
@@ -218,7 +218,7 @@ foreach name : ['baseline', 'fast-math']
     env: rank_env['1'])
 endforeach
 
-#All headers without separate compilation, in one program with the compiled parts.
+# All headers without separate compilation, in one program with the compiled parts.
 mixed = executable('mixed-modes', 'package/main.cpp', cpp_args: ['-include', 'latkit/latkit.hpp'],
   dependencies: header_only_dep, link_whole: latkit_library, override_options: ['optimization=0'],
   build_by_default: false)
@@ -280,7 +280,7 @@ if '07_domain_wall' in examples
       'Solver'])
 endif
 
-#Debian's NumPy belongs to its own Python, which need not be the first on PATH.
+# Debian's NumPy belongs to its own Python, which need not be the first on PATH.
 numpy_python = python
 if run_command(python, '-c', 'import numpy', check: false).returncode() != 0
   numpy_python = find_program('/usr/bin/python3', 'python3')
