@@ -165,10 +165,15 @@ class StreamDecoder {
     return finish(options_.level == 0 && box.extents == header_.shape.extents);
   }
 
-  /// Local. Whether the stream is as long as the end of its index says.
-  std::optional<Error> check_length() {
+  /// Local. The stream's length, as the end of its index has it.
+  int64_t indexed_size() {
     int64_t const count = header_.grid().size();
-    return length_problem(count > 0 ? read_ends(count - 1, 1)[1] : 0);
+    return header_.first_brick() + (count > 0 ? read_ends(count - 1, 1)[1] : 0);
+  }
+
+  /// Local. Whether the stream is that long.
+  std::optional<Error> check_length() {
+    return length_problem(indexed_size() - header_.first_brick());
   }
 
  private:
