@@ -31,14 +31,16 @@ codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile cons
 
 /// Decodes a brick stream, or a box of it, to a raw or .npy file in bounded memory. The file
 /// appears only if all checks pass. Collective; blocks. Throws on all ranks as `load_bricks` does,
-/// or if a box would replace its stream.
+/// or if a box or a preview would replace its stream.
 /// @tparam S the storage policy
 /// @param host the instance whose threads decode
 /// @param comm the ranks that share the work; any number
 /// @param path the stream to read
 /// @param array the file to write. Its `extents`, if any, are those of the box; axes that they lack
 ///     are taken whole.
-/// @param options the `origin` of the box, and the model if the stream names one
+/// @param options the `origin` and `steps` of the box, the `level` of a preview, and the model if
+/// the
+///     stream names one
 /// @param saving whether to sync, and to replace a file that exists
 /// @param storage the policy's state, if it has any
 template <Storage S = PosixStorage, HostExecutionSpace Host>

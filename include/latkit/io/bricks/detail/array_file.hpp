@@ -1,11 +1,10 @@
-// The shape and the values of a raw or .npy file.
+// The values of a raw or .npy file.
 #pragma once
 
+#include <latkit/io/bricks/detail/array_layout.hpp>
 #include <latkit/io/bricks/detail/buffered_values.hpp>
 #include <latkit/io/bricks/detail/stream_file.hpp>
-#include <latkit/io/checksum.hpp>
 #include <latkit/io/detail/npy_check.hpp>
-#include <latkit/io/detail/npy_layout.hpp>
 #include <numeric>
 
 namespace latkit::detail::bricks {
@@ -49,104 +48,84 @@ class FileValues final : public BufferedValues {
   Kokkos::View<std::byte*, Kokkos::HostSpace> buffer_;
 };
 
-inline bool has_ending(std::string const& path, std::string_view upper) {
-  return ascii_upper(path).ends_with(upper);
-}
-
-inline void refuse_npz(std::string const& path) {
-  if (has_ending(path, ".NPZ")) {
-    fail(ErrorKind::usage, path, "latkit neither reads nor writes .npz archives; use .npy");
-  }
-}
-
-inline int value_bytes_by_ending(std::string const& path) {
-  return has_ending(path, ".F32") ? 4 : has_ending(path, ".F64") ? 8 : 0;
-}
-
-inline void set_extents(ArrayShape& shape, std::string const& path,
-                        std::vector<int64_t> const& extents) {
-  if (extents.size() > most_array_axes ||
-      std::ranges::any_of(extents, [](int64_t extent) { return extent < 0; })) {
-    fail(ErrorKind::usage, path, "an array has at most ", most_array_axes,
-         " extents, none of them negative");
-  }
-  shape.axes = std::max(1, static_cast<int>(extents.size()));
-  std::ranges::copy(extents, shape.extents.begin());
-  if (!shape.bytes())
-    fail(ErrorKind::usage, path, shape.text(), " would take more than 2^60 bytes");
-}
-
-inline ArrayShape shape_from_npy(io::ArrayFile const& array, NpyHeader header) {
-  std::string_view const type =
-      std::string_view(header.type).substr(header.type.find_first_of("<=") == 0 ? 1 : 0);
-  if (type != "f4" && type != "f8" && type != "c8" && type != "c16") {
-    fail(ErrorKind::usage, array.path, "holds ", quote(header.type),
-         ", not little-endian floats or doubles; convert it with NumPy's astype");
-  }
-  ArrayShape shape{.components = type[0] == 'c' ? 2 : 1,
-                   .value_bytes = type == "f4" || type == "c8" ? 4 : 8,
-                   .is_complex = type[0] == 'c',
-                   .is_fortran = header.fortran_order};
-  if (!header.fortran_order) std::ranges::reverse(header.shape);
-  ArrayShape given = shape;
-  set_extents(shape, array.path, header.shape);
-  set_extents(given, array.path, array.extents.empty() ? header.shape : array.extents);
-  if (array.value_bytes != 0) given.value_bytes = array.value_bytes;
-  if (given.extents != shape.extents || given.value_bytes != shape.value_bytes) {
-    fail(ErrorKind::usage, array.path, "holds ", shape.text(), ", not ", given.text());
-  }
-  return shape;
-}
+struct InputArray {
+  std::shared_ptr<Values> values;
+  /// It is a checkpoint with attributes, which no stream keeps.
+  bool has_attributes = false;
+};
 
 /// Collective.
-inline std::shared_ptr<Values> open_array(Ranks const& ranks, StoragePointer const& storage,
-                                          io::ArrayFile const& array) {
+inline InputArray open_array(Ranks const& ranks, StoragePointer const& storage,
+                             io::ArrayFile const& array) {
   NumberedFiles const input = pin_input(ranks, storage, array.path);
-  ArrayShape shape;
-  int64_t offset = 0;
-  bool has_trailer = false;
+  ArrayLayout layout;
+  std::optional<NpyTail> tail;
   ranks.collectively([&] {
     auto const file = input.open(0);
+    layout = read_array_layout(array, *file, array.extents.empty());
     int64_t const size = file->size();
-    refuse_npz(array.path);
-    if (has_ending(array.path, ".NPY")) {
-      NpyHeader const header = read_npy_header(*file);
-      shape = shape_from_npy(array, header);
-      offset = header.bytes;
-    } else {
-      shape.value_bytes =
-          array.value_bytes != 0 ? array.value_bytes : value_bytes_by_ending(array.path);
-      if (shape.value_bytes != 4 && shape.value_bytes != 8)
-        fail(ErrorKind::usage, array.path, "does not end in .f32, .f64 or .npy; give its type");
-      if (array.extents.empty())
-        fail(ErrorKind::usage, array.path, "does not record its extents; give its dims");
-      set_extents(shape, array.path, array.extents);
-    }
-    int64_t const end = offset + shape.bytes().value_or(0);
-    has_trailer = offset > 0 && size > end && read_npy_tail(*file, end);
-    if (size == end || has_trailer) return;
-    fail(offset > 0 ? ErrorKind::corrupt : ErrorKind::usage, array.path, "has ", size,
-         " bytes, but ", shape.text(), " take ", end);
+    if (layout.offset > 0 && size > layout.end()) tail = read_npy_tail(*file, layout.end());
+    if (size == layout.end() || tail) return;
+    fail(layout.offset > 0 ? ErrorKind::corrupt : ErrorKind::usage, array.path, "has ", size,
+         " bytes, but ", layout.shape.text(), " take ", layout.end());
   });
   // A checkpoint's damage must not end up in a stream under valid checksums.
-  if (ranks.reduce<int64_t>(has_trailer, MPI_MIN) != 0)
-    check_npy_trailer(ranks, input, offset, shape.bytes().value_or(0));
-  return share_new<FileValues>(shape, ranks, Direction::load, input, offset);
+  if (ranks.reduce<int64_t>(tail.has_value(), MPI_MIN) != 0)
+    check_npy_trailer(ranks, input, layout.offset, layout.end() - layout.offset);
+  return {share_new<FileValues>(layout.shape, ranks, Direction::load, input, layout.offset),
+          tail && tail->trailer.version > 1};
 }
 
-/// Empty for a raw file.
-inline std::string header_for(std::string const& path, ArrayShape const& shape) {
-  if (int const bytes = value_bytes_by_ending(path); bytes != 0 && bytes != shape.value_bytes) {
-    fail(ErrorKind::usage, path, "its ending does not suit ", shape.text());
-  }
-  refuse_npz(path);
-  if (!has_ending(path, ".NPY")) return {};
-  int const reals = shape.is_complex ? 2 : 1;
-  std::vector<int64_t> extents(shape.extents.begin(), shape.extents.begin() + shape.axes);
-  if (shape.components > reals) extents.insert(extents.begin(), shape.components / reals);
-  if (!shape.is_fortran) std::ranges::reverse(extents);
-  return npy_header(concat(shape.is_complex ? "<c" : "<f", reals * shape.value_bytes), extents,
-                    shape.is_fortran);
+inline void note_lost_attributes(codec::BrickReport& report, std::string const& name) {
+  report.notices.push_back(name + ": the stream has this checkpoint's values, not its attributes");
 }
+
+/// Collective. `opener` is told whether the stream will keep all that the file holds.
+inline codec::BrickReport compress_from_file(Engine& engine, Ranks const& ranks,
+                                             StoragePointer const& storage,
+                                             io::ArrayFile const& array,
+                                             FunctionRef<OpenSink(bool)> opener,
+                                             codec::BrickOptions const& options) {
+  InputArray const input = open_array(ranks, storage, array);
+  auto report = save_stream(engine, ranks, *input.values,
+                            opener(asks_for_lossless(options) && !input.has_attributes), options);
+  if (input.has_attributes) note_lost_attributes(report, array.path);
+  return report;
+}
+
+/// A stream's values, or a box or preview of them, on their way to an array file.
+class ArrayOutput {
+ public:
+  /// Local. Throws unless the stream has that box, and the file's name suits it.
+  ArrayOutput(StreamDecoder& stream, std::string const& stream_name, io::ArrayFile const& array,
+              codec::BrickReadOptions const& options)
+      : stream_(stream), shape_(stream.preview_shape()) {
+    std::vector<int64_t> extents(shape_.extents.begin(), shape_.extents.begin() + shape_.axes);
+    for (std::size_t axis = 0; axis < std::min(extents.size(), options.steps.size()); ++axis)
+      extents[axis] = divide_up(extents[axis], std::min(options.steps[axis], max_size));
+    extents.resize(std::max(extents.size(), array.extents.size()));
+    std::ranges::copy(array.extents, extents.begin());
+    set_extents(shape_, stream_name, extents);
+    stream.box_for(shape_);
+    header_ = header_for(array, shape_);
+    is_whole_ = options.level == 0 && shape_.extents == stream.header().shape.extents;
+  }
+
+  bool is_whole() const { return is_whole_; }
+  int64_t bytes() const { return std::ssize(header_) + shape_.bytes().value_or(0); }
+
+  /// Collective.
+  codec::BrickReport decode(Engine& engine, Ranks const& ranks, NumberedFiles const& file) {
+    ranks.on_root([&] { file.open(0)->write_text(0, header_); });
+    FileValues values(shape_, ranks, Direction::save, file, std::ssize(header_));
+    return stream_.decode_into(engine, values);
+  }
+
+ private:
+  StreamDecoder& stream_;
+  ArrayShape shape_;
+  std::string header_;
+  bool is_whole_ = false;
+};
 
 }  // namespace latkit::detail::bricks

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <latkit/io/bricks/detail/array_file.hpp>
+#include <latkit/io/bricks/detail/piped_arrays.hpp>
+#include <latkit/io/bricks/detail/slab_encoder.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -10,7 +12,8 @@ LATKIT_ENTRY_POINT codec::BrickReport save_to_file(Engine& engine, Ranks const& 
                                                    std::string const& path,
                                                    codec::BrickOptions const& options,
                                                    io::FileSaveOptions const& saving) {
-  return save_stream(engine, ranks, values, storage, request_for(path, saving), options);
+  return save_stream(engine, ranks, values,
+                     FileSink::opener(ranks, storage, request_for(path, saving)), options);
 }
 
 LATKIT_ENTRY_POINT codec::BrickReport load_from_file(Engine& engine, Ranks const& ranks,
@@ -72,10 +75,10 @@ LATKIT_ENTRY_POINT codec::BrickReport compress_array(Engine& engine, MPI_Comm co
                                                      io::FileSaveOptions const& saving) {
   Ranks const ranks{Communicator(comm)};
   refuse_npz(path);
-  bool const is_lossless =
-      options.target.kind != codec::ErrorTarget::Kind::psnr && options.target.value == 0;
-  return save_stream(engine, ranks, *open_array(ranks, files, array), files,
-                     request_for(path, saving, array.path, is_lossless), options);
+  auto const opener = [&](bool is_lossless) {
+    return FileSink::opener(ranks, files, request_for(path, saving, array.path, is_lossless));
+  };
+  return compress_from_file(engine, ranks, files, array, opener, options);
 }
 
 LATKIT_ENTRY_POINT codec::BrickReport decompress_array(Engine& engine, MPI_Comm comm,
@@ -85,29 +88,75 @@ LATKIT_ENTRY_POINT codec::BrickReport decompress_array(Engine& engine, MPI_Comm 
                                                        codec::BrickReadOptions const& options,
                                                        io::FileSaveOptions const& saving) {
   Ranks const ranks{Communicator(comm)};
-  ranks.require_same(digest(array.path, array.extents, options.origin),
+  ranks.require_same(digest(array.path, array.extents, array.format, options.origin),
                      "the output or the box of a decompression");
   auto stream = open_stream(ranks, files, path, options);
-  ArrayShape shape = stream.header().shape;
-  int const axes = shape.axes;
-  set_extents(shape, path, array.extents);
-  shape.axes = std::max(shape.axes, axes);
-  stream.box_for(shape);
-  std::string const header = header_for(array.path, shape);
+  ArrayOutput values(stream, path, array, options);
   OutputFiles output(ranks, files);
-  bool const is_whole = shape.extents == stream.header().shape.extents;
-  auto const file = output.add(request_for(array.path, saving, path, is_whole));
-  ranks.on_root([&] { file->write(0, std::as_bytes(std::span(header))); });
-  FileValues values(shape, ranks, Direction::save, NumberedFiles::output(*files, file),
-                    std::ssize(header));
-  codec::BrickReport report = stream.decode_into(engine, values);
-  output.commit({std::ssize(header) + shape.bytes().value_or(0)}, report.notices);
+  auto const file = output.add(request_for(array.path, saving, path, values.is_whole()));
+  codec::BrickReport report = values.decode(engine, ranks, NumberedFiles::output(*files, file));
+  output.commit({values.bytes()}, report.notices);
+  return report;
+}
+
+LATKIT_ENTRY_POINT std::unique_ptr<SlabConsumer> open_slabs(std::shared_ptr<SlabDevice> device,
+                                                            ArrayShape const& shape,
+                                                            StoragePointer const& storage,
+                                                            std::string const& path,
+                                                            codec::BrickOptions const& options,
+                                                            io::FileSaveOptions const& saving) {
+  return std::make_unique<SlabEncoder>(std::move(device), shape,
+                                       FileSink::opener({}, storage, request_for(path, saving)),
+                                       options, saving.buffer_bytes);
+}
+
+LATKIT_ENTRY_POINT bool names_a_pipe(std::string const& path) { return Pipe::is_at(path); }
+
+LATKIT_ENTRY_POINT codec::BrickReport compress_piped(std::shared_ptr<SlabDevice> const& host,
+                                                     io::ArrayFile const& array,
+                                                     std::string const& path,
+                                                     codec::BrickOptions const& options,
+                                                     io::FileSaveOptions const& saving) {
+  refuse_npz(path);
+  auto const files = erase_storage(io::PosixStorage());
+  auto const opener = [&](bool is_lossless) -> OpenSink {
+    if (Pipe::is_at(path))
+      return
+          [&] { return std::make_unique<PipeSink>(path, options.progress, saving.buffer_bytes); };
+    return FileSink::opener({}, files,
+                            request_for(path, saving, Pipe::place_of(array.path), is_lossless));
+  };
+  if (Pipe::is_at(array.path))
+    return compress_from_pipe(host, array, opener(false), options, saving.buffer_bytes);
+  return compress_from_file(host->engine(), {}, files, array, opener, options);
+}
+
+LATKIT_ENTRY_POINT codec::BrickReport decompress_piped(Engine& engine, std::string const& path,
+                                                       io::ArrayFile const& array,
+                                                       codec::BrickReadOptions const& options,
+                                                       io::FileSaveOptions const& saving) {
+  auto const files = erase_storage(io::PosixStorage());
+  std::optional<PipedStream> input;
+  if (Pipe::is_at(path)) input.emplace(path, options.progress);
+  auto stream = input ? input->open(options) : open_stream({}, files, path, options);
+  ArrayOutput values(stream, input ? input->name() : path, array, options);
+  std::optional<OutputFiles> output;
+  std::shared_ptr<AnyFile> file;
+  if (Pipe::is_at(array.path)) {
+    file = OrderedPipe::open(array.path, options.progress);
+  } else {
+    file = output.emplace(Ranks(), files)
+               .add(request_for(array.path, saving, Pipe::place_of(path), values.is_whole()));
+  }
+  codec::BrickReport report = values.decode(engine, {}, NumberedFiles::output(*files, file));
+  if (input) input->read_to_end();
+  if (output) output->commit({values.bytes()}, report.notices);
   return report;
 }
 
 LATKIT_ENTRY_POINT std::shared_ptr<Values> open_training_file(StoragePointer const& storage,
                                                               io::ArrayFile const& array) {
-  return open_array({}, storage, array);
+  return open_array({}, storage, array).values;
 }
 
 }  // namespace latkit::detail::bricks

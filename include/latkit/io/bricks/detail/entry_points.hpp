@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/arrays.hpp>
+#include <latkit/io/bricks/detail/slab_device.hpp>
 #include <latkit/io/bricks/options.hpp>
 #include <latkit/io/storage/detail/any_storage.hpp>
 
@@ -30,6 +31,20 @@ codec::BrickReport compress_array(Engine& engine, MPI_Comm comm, StoragePointer 
                                   io::FileSaveOptions const& saving);
 codec::BrickReport decompress_array(Engine& engine, MPI_Comm comm, StoragePointer const& files,
                                     std::string const& path, io::ArrayFile const& array,
+                                    codec::BrickReadOptions const& options,
+                                    io::FileSaveOptions const& saving);
+std::unique_ptr<SlabConsumer> open_slabs(std::shared_ptr<SlabDevice> device,
+                                         ArrayShape const& shape, StoragePointer const& storage,
+                                         std::string const& path,
+                                         codec::BrickOptions const& options,
+                                         io::FileSaveOptions const& saving);
+bool names_a_pipe(std::string const& path);
+codec::BrickReport compress_piped(std::shared_ptr<SlabDevice> const& host,
+                                  io::ArrayFile const& array, std::string const& path,
+                                  codec::BrickOptions const& options,
+                                  io::FileSaveOptions const& saving);
+codec::BrickReport decompress_piped(Engine& engine, std::string const& path,
+                                    io::ArrayFile const& array,
                                     codec::BrickReadOptions const& options,
                                     io::FileSaveOptions const& saving);
 

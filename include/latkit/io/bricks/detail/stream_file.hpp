@@ -41,17 +41,67 @@ inline StreamDecoder open_stream(Ranks const& ranks, StoragePointer const& stora
           options};
 }
 
+/// Whether every bit comes back, whatever the values are.
+inline bool asks_for_lossless(codec::BrickOptions const& options) {
+  using Kind = codec::ErrorTarget::Kind;
+  if (options.target.kind == Kind::psnr || options.target.kind == Kind::ratio) return false;
+  if (options.component_bounds.empty()) return options.target.value == 0;
+  return std::ranges::all_of(options.component_bounds, [](double bound) { return bound == 0; });
+}
+
+/// Where a stream goes. Dropping it before `commit` leaves nothing.
+class StreamSink {
+ public:
+  StreamSink() = default;
+  StreamSink(StreamSink const&) = delete;
+  StreamSink& operator=(StreamSink const&) = delete;
+  virtual ~StreamSink() = default;
+
+  /// Local. Ranges come in any order.
+  virtual void write(int64_t offset, std::span<uint8_t> bytes) = 0;
+  /// Collective. Adds to the report's notices.
+  virtual void commit(codec::BrickReport& report) = 0;
+
+  StreamEncoder::Write writer() {
+    return [this](int64_t offset, std::span<uint8_t> bytes) { write(offset, bytes); };
+  }
+};
+
+/// It is called once the options have been checked, so that wrong ones leave no trace.
+using OpenSink = std::function<std::unique_ptr<StreamSink>()>;
+
+class FileSink final : public StreamSink {
+ public:
+  /// Collective.
+  FileSink(Ranks const& ranks, StoragePointer const& storage, OutputRequest const& request)
+      : output_(ranks, storage),
+        file_(Direction::save, NumberedFiles::output(*storage, output_.add(request))) {}
+
+  static OpenSink opener(Ranks const& ranks, StoragePointer const& storage,
+                         OutputRequest const& request) {
+    return [=] { return std::make_unique<FileSink>(ranks, storage, request); };
+  }
+
+  void write(int64_t offset, std::span<uint8_t> bytes) override {
+    file_.move(offset, std::as_writable_bytes(bytes));
+  }
+  void commit(codec::BrickReport& report) override {
+    output_.commit({report.info.stream_bytes}, report.notices);
+  }
+
+ private:
+  OutputFiles output_;
+  FilePipeline file_;
+};
+
 /// Collective.
 inline codec::BrickReport save_stream(Engine& engine, Ranks const& ranks, Values& values,
-                                      StoragePointer const& storage, OutputRequest const& request,
+                                      OpenSink const& open_sink,
                                       codec::BrickOptions const& options) {
   StreamEncoder encoder(engine, ranks, values, options);
-  OutputFiles output(ranks, storage);
-  FilePipeline file(Direction::save, NumberedFiles::output(*storage, output.add(request)));
-  codec::BrickReport report = encoder.encode([&](int64_t offset, std::span<uint8_t> bytes) {
-    file.move(offset, std::as_writable_bytes(bytes));
-  });
-  output.commit({report.info.stream_bytes}, report.notices);
+  auto const sink = open_sink();
+  codec::BrickReport report = encoder.encode(sink->writer());
+  sink->commit(report);
   return report;
 }
 
