@@ -1,9 +1,12 @@
 // The commands on brick streams and their models.
+#include <sys/stat.h>
+
 #include <latkit/io/bricks/array_files.hpp>
 #include <latkit/io/bricks/files.hpp>
+#include <latkit/io/bricks/pipes.hpp>
 
+#include "brick_display.hpp"
 #include "commands.hpp"
-#include "display.hpp"
 #include "interruption.hpp"
 
 namespace latkit::cli {
@@ -20,7 +23,7 @@ Result on_every_rank(Arguments const& arguments, std::function<Result()> const& 
 }
 
 bool names_a_file(std::string const& model) {
-  return !model.empty() && model != "builtin" && model != "fitted";
+  return !model.empty() && model != "builtin" && model != "fitted" && model != "neural";
 }
 
 std::shared_ptr<codec::BrickModel const> pretrained_model(Arguments const& arguments) {
@@ -32,78 +35,26 @@ std::shared_ptr<codec::BrickModel const> pretrained_model(Arguments const& argum
 
 /// An output replaces neither the model nor the fields that it is made from.
 io::FileSaveOptions saving_options(Arguments const& arguments) {
-  io::FileSaveOptions saving{.overwrite = arguments.force, .inputs = arguments.names};
+  io::FileSaveOptions saving{.overwrite = arguments.force,
+                             .inputs = arguments.names,
+                             .buffer_bytes = arguments.buffer_mib << 20};
   if (names_a_file(arguments.bricks.model)) saving.inputs.push_back(arguments.bricks.model);
   return saving;
 }
 
-std::string extents_text(std::span<std::int64_t const> extents) {
-  std::string text;
-  for (std::int64_t const extent : extents) text += concat(text.empty() ? "" : "x", extent);
-  return text;
-}
-
-std::string hash_text(std::uint64_t hash) {
-  return concat(std::hex, std::setfill('0'), std::setw(16), hash);
-}
-
-Outcome describe_stream(codec::BrickInfo const& info) {
-  double const ratio = static_cast<double>(info.raw_bytes) / static_cast<double>(info.stream_bytes);
-  double const bits = info.raw_bytes > 0 ? 8 * info.value_bytes / ratio : 0;
-  std::string const type = info.value_bytes == 4 ? "f32" : "f64";
-  Outcome outcome;
-  outcome.facts = {
-      {"format", "bricks"},
-      {"version", info.version},
-      {"type", type},
-      {"dims", info.extents},
-      {"components", info.components},
-      {"brick", to_json(info.brick)},
-      {"bricks", info.bricks},
-      {"lanes", info.lanes},
-      {"transform", info.transform},
-      {"target", {{"kind", to_string(info.target.kind)}, {"value", info.target.value}}},
-      {"fill", info.fill ? Json(*info.fill) : Json()},
-      {"model", info.model_hash ? Json(hash_text(*info.model_hash)) : Json()},
-      {"value_hash", hash_text(info.value_hash)},
-      {"bytes", info.stream_bytes},
-      {"header_bytes", info.header_bytes},
-      {"index_bytes", info.index_bytes},
-      {"raw_bytes", info.raw_bytes},
-      {"ratio", ratio},
-      {"bits_per_value", bits}};
-  outcome.text =
-      labelled("format", concat("brick stream, version ", info.version)) +
-      labelled("values",
-               concat(extents_text(info.extents), " ", type,
-                      info.components > 1 ? concat(", ", info.components, " components") : "")) +
-      labelled("target", concat(to_string(info.target.kind), " ", exact_text(info.target.value))) +
-      (info.fill ? labelled("fill", exact_text(*info.fill)) : "") +
-      labelled("bricks", concat(info.bricks, " of ", info.brick[0], "x", info.brick[1], "x",
-                                info.brick[2], ", ", info.transform, ", ", info.lanes, " lanes")) +
-      (info.model_hash ? labelled("model", hash_text(*info.model_hash)) : "") +
-      labelled("size", concat(size_text(info.stream_bytes), ", ratio ", fixed(ratio, 2), ", ",
-                              fixed(bits, 3), " bits a value")) +
-      labelled("value hash", hash_text(info.value_hash));
-  return outcome;
-}
-
-Outcome describe_work(codec::BrickReport const& report, std::string const& written) {
-  Outcome outcome = describe_stream(report.info);
-  add_report(outcome, report);
-  if (!written.empty()) outcome.text += concat("wrote ", written, "\n");
-  return outcome;
-}
-
-codec::BrickOptions encoding_options(Arguments const& all, codec::ErrorTarget const& target) {
+/// All but the target.
+codec::BrickOptions encoding_options(Arguments const& all) {
   BrickArguments const& arguments = all.bricks;
-  codec::BrickOptions options{.target = target,
-                              .preset = arguments.preset == "best" ? codec::BrickPreset::best
-                                                                   : codec::BrickPreset::standard,
-                              .lanes = arguments.lanes,
+  codec::BrickOptions options{.lanes = arguments.lanes,
                               .fill = arguments.fill,
                               .model = pretrained_model(all),
-                              .embed_model = arguments.embed_model};
+                              .embed_model = arguments.embed_model,
+                              .axes = arguments.axes,
+                              .bound_modulus = arguments.modulus,
+                              .range = arguments.range,
+                              .ship_decoder = arguments.ship_decoder};
+  if (arguments.preset == "best") options.preset = codec::BrickPreset::best;
+  if (arguments.preset == "fast") options.preset = codec::BrickPreset::fast;
   for (std::size_t axis = 0; axis < 3; ++axis) {
     if (arguments.brick.size() != 1 && axis >= arguments.brick.size()) break;
     options.brick.values[axis] = static_cast<int>(
@@ -111,58 +62,116 @@ codec::BrickOptions encoding_options(Arguments const& all, codec::ErrorTarget co
   }
   if (arguments.model == "builtin") options.fit = codec::BrickFit::nothing;
   if (arguments.model == "fitted") options.fit = codec::BrickFit::taps_and_tables;
+  if (arguments.model == "neural") options.fit = codec::BrickFit::neural;
   if (arguments.embed_model && !options.model) refuse("", "--embed-model needs --model FILE");
   return options;
 }
 
-std::vector<codec::ErrorTarget> targets_of(BrickArguments const& arguments) {
-  std::vector<codec::ErrorTarget> targets;
-  targets.reserve(arguments.psnr.size() + arguments.relative.size() + arguments.absolute.size());
-  for (double const value : arguments.psnr) targets.push_back(codec::ErrorTarget::psnr(value));
-  for (double const value : arguments.relative)
-    targets.push_back(codec::ErrorTarget::relative(value));
-  for (double const value : arguments.absolute)
-    targets.push_back(codec::ErrorTarget::absolute(value));
-  return targets;
+void set_target(codec::BrickOptions& options, TargetArgument const& target,
+                BrickArguments const& arguments) {
+  using Kind = codec::ErrorTarget::Kind;
+  std::map<std::string, Kind> const kinds{{"--abs", Kind::absolute},
+                                          {"--rel", Kind::relative},
+                                          {"--pwrel", Kind::pointwise},
+                                          {"--psnr", Kind::psnr},
+                                          {"--ratio", Kind::ratio}};
+  options.target = {kinds.at(target.option), std::ranges::max(target.values)};
+  options.component_bounds.clear();
+  if (target.values.size() == 1) return;
+  if (!arguments.has_components) {
+    refuse("", target.option, " has ", target.values.size(),
+           " bounds; give --components if the fastest axis holds as many components");
+  }
+  options.component_bounds = target.values;
 }
 
 io::ArrayFile input_file(BrickArguments const& arguments, std::string const& path,
                          std::size_t number) {
   auto const& dims = arguments.dims;
-  return {path, dims.empty() ? std::vector<std::int64_t>() : dims[number % dims.size()],
-          arguments.type == "f32"   ? 4
-          : arguments.type == "f64" ? 8
-                                    : 0};
+  return {.path = path,
+          .extents = dims.empty() ? std::vector<std::int64_t>() : dims[number % dims.size()],
+          .type = arguments.type,
+          .has_components = arguments.has_components};
+}
+
+/// Collective. Only rank 0 has the pipes, so it works alone on them, and only it gets their
+/// outcome.
+Outcome through_pipes_or_files(Arguments const& arguments, std::function<Outcome()> const& on_pipes,
+                               std::function<Outcome()> const& on_files) {
+  Communicator const ranks(arguments.comm);
+  bool has_pipe = false;
+  Outcome outcome;
+  ranks.on_root([&] {
+    has_pipe = io::is_pipe(arguments.path) || io::is_pipe(arguments.output);
+    if (has_pipe) outcome = on_pipes();
+  });
+  ranks.broadcast(has_pipe);
+  if (!has_pipe) outcome = on_files();
+  outcome.text +=
+      concat("wrote ", arguments.output == "-" ? "standard output" : arguments.output, "\n");
+  return outcome;
 }
 
 Outcome compress_array(Arguments const& arguments) {
-  auto const targets = targets_of(arguments.bricks);
-  if (targets.size() != 1) refuse("", "give one of --psnr, --rel and --abs");
-  if (arguments.bricks.dims.size() > 1) refuse("", "give --dims once");
-  codec::BrickOptions options = encoding_options(arguments, targets[0]);
+  BrickArguments const& own = arguments.bricks;
+  if (own.targets.size() != 1) refuse("", "give one of --abs, --rel, --pwrel, --psnr and --ratio");
+  if (own.dims.size() > 1) refuse("", "give --dims once");
+  codec::BrickOptions options = encoding_options(arguments);
+  set_target(options, own.targets[0], own);
   options.progress = arguments.progress;
-  return describe_work(io::compress_file(BrickHost(), arguments.comm,
-                                         input_file(arguments.bricks, arguments.path, 0),
-                                         arguments.output, options, saving_options(arguments)),
-                       arguments.output);
+  io::ArrayFile const array = input_file(own, arguments.path, 0);
+  io::FileSaveOptions const saving = saving_options(arguments);
+  std::string const& output = arguments.output;
+  return through_pipes_or_files(
+      arguments,
+      [&] { return describe_work(io::compress_pipe(BrickHost(), array, output, options, saving)); },
+      [&] {
+        return describe_work(
+            io::compress_file(BrickHost(), arguments.comm, array, output, options, saving));
+      });
 }
 
-Outcome describe_model(codec::BrickModel const& model) {
-  std::string const hash = hash_text(model.hash());
-  return {{{"format", "brick-model"}, {"model", hash}},
-          labelled("format", "brick model") + labelled("model", hash)};
+codec::BrickReadOptions reading_options(Arguments const& arguments) {
+  return {.origin = arguments.bricks.box_origin,
+          .model = pretrained_model(arguments),
+          .progress = arguments.progress,
+          .level = arguments.bricks.level,
+          .steps = arguments.bricks.box_steps};
+}
+
+Outcome decompress_stream(Arguments const& arguments) {
+  codec::BrickReadOptions const options = reading_options(arguments);
+  io::ArrayFile array{arguments.output, arguments.bricks.box_extents};
+  if (arguments.to == "raw") array.format = io::ArrayFormat::raw;
+  if (arguments.to == "npy") array.format = io::ArrayFormat::npy;
+  io::FileSaveOptions const saving = saving_options(arguments);
+  std::string const& path = arguments.path;
+  auto const describe = [&](codec::BrickReport const& report) {
+    return describe_decoding(report, options.level, array.extents);
+  };
+  return through_pipes_or_files(
+      arguments,
+      [&] { return describe(io::decompress_pipe(BrickHost(), path, array, options, saving)); },
+      [&] {
+        return describe(
+            io::decompress_file(BrickHost(), arguments.comm, path, array, options, saving));
+      });
 }
 
 Outcome train_model(Arguments const& arguments) {
   BrickArguments const& own = arguments.bricks;
-  auto targets = targets_of(own);
-  if (targets.empty())
-    targets = {codec::ErrorTarget::psnr(60), codec::ErrorTarget::psnr(80),
-               codec::ErrorTarget::psnr(100), codec::ErrorTarget::relative(1e-3),
-               codec::ErrorTarget::relative(1e-4)};
+  auto targets = own.targets;
+  if (targets.empty()) {
+    targets = {{"--psnr", {60}},
+               {"--psnr", {80}},
+               {"--psnr", {100}},
+               {"--rel", {1e-3}},
+               {"--rel", {1e-4}}};
+  }
   if (own.dims.size() > 1 && own.dims.size() != arguments.names.size())
     refuse("", "give --dims once, or once for each field");
-  codec::BrickOptions options = encoding_options(arguments, targets[0]);
+  codec::BrickOptions options = encoding_options(arguments);
+  if (own.neural) options.fit = codec::BrickFit::neural;
   Outcome outcome;
   Communicator(arguments.comm).on_root([&] {
     // Leaving out MODEL would otherwise replace the first field.
@@ -173,8 +182,8 @@ Outcome train_model(Arguments const& arguments) {
     }
     codec::BrickTrainer<BrickHost> trainer{BrickHost()};
     for (std::size_t i = 0; i < arguments.names.size(); ++i) {
-      for (codec::ErrorTarget const& target : targets) {
-        options.target = target;
+      for (TargetArgument const& target : targets) {
+        set_target(options, target, own);
         io::add_training_file(trainer, input_file(own, arguments.names[i], i), options);
       }
     }
@@ -193,20 +202,9 @@ Outcome run_on_stream(Arguments const& arguments) {
     return describe_stream(
         on_every_rank<codec::BrickInfo>(arguments, [&] { return io::read_brick_info(path); }));
   }
-  codec::BrickReadOptions const options{.origin = arguments.bricks.box_origin,
-                                        .model = pretrained_model(arguments),
-                                        .progress = arguments.progress};
-  if (arguments.command == "decompress") {
-    auto const report = io::decompress_file(BrickHost(), arguments.comm, path,
-                                            {arguments.output, arguments.bricks.box_extents},
-                                            options, saving_options(arguments));
-    Outcome outcome = describe_work(report, arguments.output);
-    outcome.facts["bytes_read"] = report.total.bytes;
-    outcome.facts["bricks_read"] = report.bricks;
-    return outcome;
-  }
-  auto const report = io::verify_bricks(BrickHost(), arguments.comm, path, options);
-  Outcome outcome = describe_work(report, "");
+  auto const report =
+      io::verify_bricks(BrickHost(), arguments.comm, path, reading_options(arguments));
+  Outcome outcome = describe_work(report);
   add_damage(outcome, report.damage);
   outcome.text += report.ok() ? "ok\n" : "DAMAGED\n";
   return outcome;
@@ -222,6 +220,16 @@ io::BrickFile kind_of_brick_file(Arguments const& arguments) {
 
 }  // namespace
 
+bool writes_to_standard_output(Arguments const& arguments) {
+  if (arguments.output == "-")
+    return arguments.command.empty() || arguments.command.ends_with("compress");
+  struct stat output{};
+  struct stat standard{};
+  return arguments.command.ends_with("compress") && arguments.output != "/dev/null" &&
+         stat(arguments.output.c_str(), &output) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+         output.st_dev == standard.st_dev && output.st_ino == standard.st_ino;
+}
+
 bool is_brick_file(Arguments const& arguments) {
   return kind_of_brick_file(arguments) != io::BrickFile::no;
 }
@@ -230,10 +238,11 @@ Outcome run_brick_command(Arguments const& arguments) {
   std::string const& command = arguments.command;
   if (command == "train") return train_model(arguments);
   if (command == "compress") return compress_array(arguments);
-  if (command != "info" && command != "verify" && command != "decompress") {
+  if (command == "decompress") return decompress_stream(arguments);
+  if (command != "info" && command != "verify") {
     refuse(arguments.path, "is a brick stream or model, which \"", command, "\" does not take");
   }
-  if (command != "decompress" && kind_of_brick_file(arguments) == io::BrickFile::model) {
+  if (kind_of_brick_file(arguments) == io::BrickFile::model) {
     return describe_model(*on_every_rank<std::shared_ptr<codec::BrickModel const>>(
         arguments, [&] { return io::load_brick_model(arguments.path); }));
   }

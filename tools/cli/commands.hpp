@@ -14,21 +14,34 @@ namespace latkit::cli {
 
 using Json = nlohmann::ordered_json;
 
+/// One of --psnr, --rel, --abs, --pwrel and --ratio.
+struct TargetArgument {
+  std::string option;
+  /// Several are the bounds of the components.
+  std::vector<double> values;
+};
+
 struct BrickArguments {
   /// One for each time that --dims is given.
   std::vector<std::vector<std::int64_t>> dims;
   std::string type;
-  std::vector<double> psnr;
-  std::vector<double> relative;
-  std::vector<double> absolute;
+  bool has_components = false;
+  std::vector<TargetArgument> targets;
+  bool modulus = false;
+  std::optional<double> range;
   std::string preset;
+  std::vector<int> axes;
   std::vector<std::int64_t> brick;
   int lanes = 0;
   std::optional<double> fill;
   std::string model;
   bool embed_model = false;
+  bool ship_decoder = false;
+  bool neural = false;
   std::vector<std::int64_t> box_origin;
   std::vector<std::int64_t> box_extents;
+  std::vector<std::int64_t> box_steps;
+  int level = 0;
 };
 
 struct FieldFileArguments {
@@ -103,6 +116,9 @@ struct Outcome {
   std::vector<std::string> notices;
   std::vector<std::string> damage;
 };
+
+/// Local. Whether the command's data goes to standard output, so that its report must not.
+bool writes_to_standard_output(Arguments const& arguments);
 
 // All of these are collective.
 

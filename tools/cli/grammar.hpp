@@ -201,13 +201,51 @@ inline std::vector<std::int64_t> parse_sizes(std::string const& option, std::str
 inline void parse_box(std::string const& text, BrickArguments& arguments) {
   for (std::string_view const part : tools::split_at(text, ",")) {
     auto const ends = tools::parse_sizes(part, ":");
-    if (!ends || ends->size() != 2 || (*ends)[0] >= (*ends)[1]) {
+    if (!ends || ends->size() < 2 || ends->size() > 3 || (*ends)[0] >= (*ends)[1] ||
+        ends->back() == 0) {
       throw CLI::ValidationError(
-          "--box", in_quotes(part) + " is not a range FIRST:END with FIRST below END");
+          "--box", in_quotes(part) + " is not a range FIRST:END[:STEP] with FIRST below END");
     }
+    std::int64_t const step = ends->size() == 3 ? ends->back() : 1;
     arguments.box_origin.push_back((*ends)[0]);
-    arguments.box_extents.push_back((*ends)[1] - (*ends)[0]);
+    arguments.box_extents.push_back(((*ends)[1] - (*ends)[0] - 1) / step + 1);
+    arguments.box_steps.push_back(step);
   }
+}
+
+/// One bound, or one for each component.
+inline std::vector<double> parse_bounds(std::string const& option, std::string const& text) {
+  auto const parts = tools::split_at(text, ",");
+  auto const is_digits = [](std::string_view part) {
+    return !part.empty() && part.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  // "0,001" and "1,5e-3" may be one number with a decimal comma.
+  if (parts.size() == 2 && is_digits(parts[0]) &&
+      is_digits(parts[1].substr(0, parts[1].find_first_of("eE")))) {
+    throw CLI::ValidationError(
+        option, concat(in_quotes(text), " is ambiguous: write ", parts[0], ".", parts[1],
+                       " for one bound, or ", parts[0], ".0,", parts[1], " for two components"));
+  }
+  std::vector<double> bounds;
+  bounds.reserve(parts.size());
+  for (std::string_view const part : parts) bounds.push_back(parse_real(option, std::string(part)));
+  return bounds;
+}
+
+/// As "0,1,3", where x, y and z may stand for 0, 1 and 2.
+inline std::vector<int> parse_axes(std::string const& text) {
+  std::vector<int> axes;
+  for (std::string_view const part : tools::split_at(text, ",")) {
+    auto const letter =
+        part.size() == 1 ? std::string_view("xyzXYZ").find(part) : std::string::npos;
+    axes.push_back(letter != std::string::npos ? static_cast<int>(letter % 3)
+                                               : tools::number_in<int>(part).value_or(-1));
+    if (axes.back() < 0 || axes.size() > 3) {
+      throw CLI::ValidationError("--axes",
+                                 in_quotes(text) + " is not 1 to 3 axes such as x,y or 0,1,3");
+    }
+  }
+  return axes;
 }
 
 inline void define_encoding_options(CLI::App* command, BrickArguments& own) {
@@ -218,17 +256,36 @@ inline void define_encoding_options(CLI::App* command, BrickArguments& own) {
   };
   add_repeated(
       "--dims", "NXxNYxNZ", "A raw file's extents, x fastest",
-      [&](std::string const& text) { own.dims.push_back(parse_sizes("--dims", text, 8)); });
-  command->add_option("--type", own.type, "A raw file's type, if its ending does not say")
-      ->transform(CLI::IsMember({"f32", "f64"}, CLI::ignore_case));
-  add_repeated("--psnr", "DB", "The least peak signal-to-noise ratio",
-               [&](std::string const& text) { own.psnr.push_back(parse_real("--psnr", text)); });
-  add_repeated("--rel", "E", "The largest error, over the range of the values",
-               [&](std::string const& text) { own.relative.push_back(parse_real("--rel", text)); });
-  add_repeated("--abs", "E", "The largest error; 0 is lossless",
-               [&](std::string const& text) { own.absolute.push_back(parse_real("--abs", text)); });
-  command->add_option("--preset", own.preset, "best is smaller and slower")
-      ->transform(CLI::IsMember({"default", "best"}, CLI::ignore_case));
+      [&](std::string const& text) { own.dims.push_back(parse_sizes("--dims", text, 9)); });
+  command
+      ->add_option("--type", own.type,
+                   "A raw file's type, if its ending does not say: f16, f32, f64, c64, c128, i8 to "
+                   "i64, u8 to u64")
+      ->type_name("TYPE");
+  command->add_flag("--components", own.has_components,
+                    "The fastest axis holds each point's components");
+  auto const add_target = [&](std::string const& name, std::string const& type,
+                              std::string const& help) {
+    add_repeated(
+        name, type, help, [&own, name, takes_list = type.ends_with(']')](auto const& text) {
+          own.targets.push_back(
+              {name, takes_list ? parse_bounds(name, text) : std::vector{parse_real(name, text)}});
+        });
+  };
+  add_target("--abs", "E[,E...]", "The largest error, or each component's; 0 is lossless");
+  add_target("--rel", "E[,E...]", "The same, over the range of the values");
+  add_target("--pwrel", "E[,E...]", "The same, over each value's magnitude; keeps signs and zeros");
+  add_target("--psnr", "DB", "The least peak signal-to-noise ratio");
+  add_target("--ratio", "R", "The least size of the values, over that of the stream");
+  command->add_flag("--modulus", own.modulus,
+                    "--abs or --rel bounds a complex error's modulus, not just each part");
+  add_parsed(command, "--range", "R", "For --rel and --psnr, in place of the values' own range",
+             [&](std::string const& text) { own.range = parse_real("--range", text); });
+  command->add_option("--preset", own.preset, "best is smaller and slower, and fast the reverse")
+      ->transform(CLI::IsMember({"default", "best", "fast"}, CLI::ignore_case));
+  add_parsed(command, "--axes", "A[,B[,C]]",
+             "The axes that a brick spans, where x is 0 (default: the smooth ones)",
+             [&](std::string const& text) { own.axes = parse_axes(text); });
   add_parsed(command, "--brick", "N|NXxNYxNZ", "A brick's extents",
              [&](std::string const& text) { own.brick = parse_sizes("--brick", text, 3); });
   add_parsed(command, "--lanes", "8|16|32", "Interleaved entropy coders",
@@ -239,27 +296,41 @@ inline void define_encoding_options(CLI::App* command, BrickArguments& own) {
 
 inline void define_brick_commands(CLI::App& app, Arguments& arguments) {
   BrickArguments& own = arguments.bricks;
-  CLI::App* const compress = add_path_command(
-      app, arguments, "compress", "Compress a .f32, .f64 or .npy file within an error bound");
-  compress->add_option("OUT", arguments.output, "The brick stream")->required();
+  CLI::App* const compress = add_path_command(app, arguments, "compress",
+                                              "Compress a .npy or raw file within an error bound");
+  compress->get_option("PATH")->description("The array; - is standard input");
+  compress->add_option("OUT", arguments.output, "The brick stream; - is standard output")
+      ->required();
   define_encoding_options(compress, own);
-  compress->add_option("--model", own.model, "builtin, fitted, or a file from `latkit train`");
+  compress->add_option("--model", own.model,
+                       "builtin, fitted, neural, or a file from `latkit train`");
   compress->add_flag("--embed-model", own.embed_model, "Put that file's model into the stream");
+  compress->add_flag("--ship-decoder", own.ship_decoder,
+                     "Put the entropy model into the stream as a program");
 
   CLI::App* const decompress =
       add_path_command(app, arguments, "decompress", "Decode a brick stream, or a box of it");
-  decompress->add_option("OUT", arguments.output, "A raw file, or by its ending a .npy file")
+  decompress->get_option("PATH")->description("The brick stream; - is standard input");
+  decompress
+      ->add_option("OUT", arguments.output,
+                   "A raw file, or by its ending a .npy file; - is standard output")
       ->required();
-  add_parsed(decompress, "--box", "X0:X1,Y0:Y1,Z0:Z1", "Half-open ranges",
+  decompress->add_option("--to", arguments.to, "The format of OUT, whatever its ending")
+      ->transform(CLI::IsMember({"raw", "npy"}, CLI::ignore_case));
+  add_parsed(decompress, "--box", "X0:X1,Y0:Y1,Z0:Z1", "Half-open ranges; X0:X1:2 takes steps",
              [&](std::string const& text) { parse_box(text, own); });
+  add_parsed(decompress, "--level", "N",
+             "A preview at 1/2^N of the resolution, whose points --box then counts",
+             [&](std::string const& text) { own.level = parse_count("--level", text, 0); });
   for (CLI::App* const command : {decompress, app.get_subcommand("verify")}) {
     command->add_option("--model", own.model, "The model file that a brick stream names");
   }
 
   CLI::App* const train = add_path_command(
       app, arguments, "train", "Train a brick model on your fields, and write it to PATH");
-  train->add_option("FIELD", arguments.names, ".f32, .f64 or .npy files")->required();
+  train->add_option("FIELD", arguments.names, ".npy or raw files")->required();
   define_encoding_options(train, own);
+  train->add_flag("--neural", own.neural, "Also train a network: smaller streams, slower decoding");
   for (CLI::App* const command : {compress, decompress, train}) {
     command->add_flag("--force", arguments.force, "Replace a file that exists");
     add_buffer_option(command, arguments);

@@ -49,17 +49,18 @@ Outcome failure(Error const& error, std::string message) {
   return outcome;
 }
 
-/// Returns false if standard output could not take it.
+/// Returns false if its stream could not take it.
 bool print(Arguments const& arguments, Outcome const& outcome) {
   if (tools::world_rank() != 0) return true;
   for (auto const& notice : outcome.notices) std::cerr << "latkit: note: " << notice << "\n";
   for (auto const& problem : outcome.damage) std::cerr << "latkit: error: " << problem << "\n";
+  std::ostream& out = writes_to_standard_output(arguments) ? std::cerr : std::cout;
   if (arguments.json) {
-    std::cout << json_summary(arguments, outcome) << "\n";
+    out << json_summary(arguments, outcome) << "\n";
   } else {
-    std::cout << outcome.text;
+    out << outcome.text;
   }
-  return static_cast<bool>(std::cout.flush());
+  return static_cast<bool>(out.flush());
 }
 
 int run(int argc, char** argv) {
@@ -73,7 +74,10 @@ int run(int argc, char** argv) {
   } catch (CLI::Success const& request) {
     return tools::world_rank() == 0 ? app.exit(request) : 0;
   } catch (CLI::ParseError const& error) {
-    arguments.json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+    std::vector<std::string_view> const words(argv, argv + argc);
+    arguments.json = std::ranges::count(words, "--json") > 0;
+    // Parsing may have stopped before it came to OUT.
+    if (arguments.output.empty() && std::ranges::count(words, "-") > 0) arguments.output = "-";
     print(arguments,
           failure({ErrorKind::usage, "", error.what()}, concat(error.what(), "; see --help")));
     return exit_usage;
