@@ -28,6 +28,7 @@ device_sources = files(
   'io/npy_test.cpp',
   'io/site_file_test.cpp',
   'io/bricks/files_test.cpp',
+  'io/bricks/slab_writer_test.cpp',
   'io/gauge/files_test.cpp',
   'io/gauge/milc_openqcd_test.cpp',
   'eigen/algebra_test.cpp',
@@ -286,7 +287,7 @@ numpy_python = python
 if run_command(python, '-c', 'import numpy', check: false).returncode() != 0
   numpy_python = find_program('/usr/bin/python3', 'python3')
 endif
-foreach group : ['BrickCommands', 'RealVolumes']
+foreach group : ['BrickCommands', 'BrickTargets', 'BrickPipes', 'RealVolumes']
   test('cli-' + group.to_lower(), numpy_python,
     args: [files('cli/bricks_test.py'), mpirun.full_path(), latkit_cli, group],
     env: rank_env['2'], timeout: 300)

@@ -5,6 +5,8 @@
 #include <latkit/io/bricks/array_files.hpp>
 #include <latkit/io/bricks/files.hpp>
 #include <latkit/io/bricks/options.hpp>
+#include <latkit/io/bricks/pipes.hpp>
+#include <latkit/io/bricks/slab_writer.hpp>
 #include <latkit/io/buffer_bound.hpp>
 #include <latkit/io/cevec/background.hpp>
 #include <latkit/io/cevec/containers.hpp>
