@@ -195,22 +195,21 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
 template <bool Predicts, Team T>
 LATKIT_FLAT_STAGE void decode_band(T const& team, Band const& band, CodingTables const& tables,
                                    WordReader& reader) {
-  team.in_lanes(band.grid.strides[0], [&](auto const wave) {
+  reader.at = team.in_lanes(band.grid.strides[0], [&](auto const wave) {
     SymbolDecoder<std::remove_const_t<decltype(wave)>> decoder(wave, reader, tables,
                                                                Predicts ? 0 : tables_in_set);
     walk_band<Predicts, false>(wave, band,
                                [&](int, auto const& split, auto const& present, auto const&) {
                                  return decoder.next(split, present);
                                });
-    decoder.leave(reader);
+    return decoder.leave(reader.states);
   });
 }
 
 /// Appends the band to `symbols`, unless all its residuals are zero. Returns whether it did.
 template <bool Predicts, Team T>
 LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, SymbolBuffer& symbols) {
-  bool any = false;
-  team.in_lanes(band.grid.strides[0], [&](auto const wave) {
+  bool const any = team.in_lanes(band.grid.strides[0], [&](auto const wave) {
     using V = typename decltype(wave)::Ints;
     int32_t const* const values = band.values;
     int32_t* const residuals = symbols.residuals + symbols.cells;
@@ -239,12 +238,9 @@ LATKIT_FLAT_STAGE bool quantise_band(T const& team, Band const& band, SymbolBuff
           wave.store(
               contexts + cell,
               present.select(context + (Predicts ? 0 : tables_in_set << context_bits), V::all(-1)));
-          // The walk overwrites the value next, which another thread of the lane may not have read
-          // yet.
-          wave.sync();
           return Coded<V>{residual, split.high_part(split.fold(residual))};
         });
-    any = wave.any(equals(bits, 0) ^ -1);
+    return wave.any(equals(bits, 0) ^ -1);
   });
   if (any) symbols.cells += band.grid.cells;
   return any;

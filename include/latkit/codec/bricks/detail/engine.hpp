@@ -3,6 +3,8 @@
 
 #include <latkit/codec/bricks/detail/brick_decoder.hpp>
 #include <latkit/codec/bricks/detail/brick_encoder.hpp>
+#include <latkit/codec/bricks/detail/brick_hash.hpp>
+#include <latkit/codec/bricks/detail/crew.hpp>
 #include <latkit/codec/bricks/detail/entropy_model.hpp>
 #include <latkit/core/detail/memory.hpp>
 #include <latkit/core/hash.hpp>
@@ -121,7 +123,8 @@ struct CrewKernel {
   JobBatch batch;
 
   KOKKOS_FUNCTION void operator()(Member const& member) const {
-    batch.work<Encodes>(Crew<Member>(member), member.league_rank());
+    batch.work<Encodes>(Crew<Member>(member, team_scratch<CrewBoard>(member, 1)),
+                        member.league_rank());
   }
 };
 
@@ -217,8 +220,8 @@ class EngineOn final : public Engine {
       batch_.unhashed = unhashed_.data();
       Kokkos::parallel_for(
           label,
-          Policy(exec_, static_cast<int>(workers_), int{most_lanes})
-              .set_scratch_size(0, Kokkos::PerTeam(Crew<Member>::scratch_bytes + 8)),
+          Policy(exec_, static_cast<int>(workers_), int{warp_alignment})
+              .set_scratch_size(0, Kokkos::PerTeam(sizeof(CrewBoard) + scratch_alignment)),
           CrewKernel<Encodes, Member>{batch_});
       exec_.fence("latkit::bricks: the host reads the results");
       Kokkos::DefaultHostExecutionSpace const host;

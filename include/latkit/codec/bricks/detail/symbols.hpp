@@ -171,10 +171,10 @@ class SymbolDecoder {
     return {(shift_unsigned(folded, 1) ^ (V::all(0) - (folded & 1))) & present, high};
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void leave(WordReader& reader) const {
-    wave_.sync();
-    wave_.store(reader.states, state_);
-    reader.at = at_;
+  /// Returns where the next word is.
+  KOKKOS_FORCEINLINE_FUNCTION uint8_t const* leave(int32_t* states) const {
+    wave_.store(states, state_);
+    return at_;
   }
 
  private:
@@ -256,10 +256,10 @@ class SymbolEncoder {
 
   KOKKOS_FORCEINLINE_FUNCTION uint8_t* at() const { return at_; }
 
-  KOKKOS_FORCEINLINE_FUNCTION void leave(WordWriter& writer) const {
-    wave_.sync();
-    wave_.store(writer.states, state_);
-    writer.at = at_;
+  /// Returns where the words start.
+  KOKKOS_FORCEINLINE_FUNCTION uint8_t* leave(int32_t* states) const {
+    wave_.store(states, state_);
+    return at_;
   }
 
  private:
@@ -282,7 +282,7 @@ class SymbolEncoder {
 template <Team T>
 LATKIT_FLAT_STAGE void encode_symbols(T const& team, int lanes, SymbolBuffer const symbols,
                                       int first, CodingTables const& tables, WordWriter& writer) {
-  team.in_lanes(lanes, [&](auto const wave) {
+  writer.at = team.in_lanes(lanes, [&](auto const wave) {
     SymbolEncoder<std::remove_const_t<decltype(wave)>> encoder(wave, writer);
     uint8_t const* const limit = writer.limit;
     for (int cell = symbols.cells - wave.lanes(); cell >= first && encoder.at() >= limit;
@@ -290,7 +290,7 @@ LATKIT_FLAT_STAGE void encode_symbols(T const& team, int lanes, SymbolBuffer con
       encoder.prepend(wave.load(symbols.contexts + cell), wave.load(symbols.residuals + cell),
                       tables.ranges);
     }
-    encoder.leave(writer);
+    return encoder.leave(writer.states);
   });
 }
 
@@ -298,14 +298,12 @@ LATKIT_FLAT_STAGE void encode_symbols(T const& team, int lanes, SymbolBuffer con
 template <Team T>
 LATKIT_STAGE void count_tokens(T const& team, SymbolBuffer const& symbols, int64_t* counts) {
   using V = simd::Ints<1>;
-  team.sync();
-  for (int cell = 0; cell < symbols.cells && team.leads(); ++cell) {
-    if (symbols.contexts[cell] < 0) continue;
+  team.each_in_turn(symbols.cells, [=](int cell) {
+    if (symbols.contexts[cell] < 0) return;
     auto const split = Split<V>::from_buffered(V::load(symbols.contexts + cell));
     V const token = split.token_of(split.fold(V::load(symbols.residuals + cell)));
-    ++counts[split.table[0] * table_pitch + token[0]];
-  }
-  team.sync();
+    T::add(counts + split.table[0] * table_pitch + token[0], int64_t{1});
+  });
 }
 
 }  // namespace latkit::detail::bricks

@@ -1,5 +1,5 @@
-// Who works on a brick: one CPU thread with vector lanes, or a Kokkos team with a thread for each
-// lane. All threads of a team take the same branches, and every loop ends in a barrier.
+// Who works on a brick: a team. That is one CPU thread with vector lanes, or the threads of a GPU
+// (crew.hpp). Outside the bodies of its calls, all threads of a team take the same branches.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -12,9 +12,9 @@
 #define LATKIT_INDEPENDENT
 #endif
 
-// A device compiler would inline a whole codec into one kernel, and take very long over it.
+// On a device a real call would put its arguments on the stack, which is slow memory.
 #ifdef LATKIT_DEVICE_PASS
-#define LATKIT_STAGE __attribute__((noinline)) KOKKOS_FUNCTION
+#define LATKIT_STAGE KOKKOS_INLINE_FUNCTION
 #define LATKIT_FLAT_STAGE LATKIT_STAGE
 #else
 // At -O2, GCC would not vectorise the stages' loops over samples.
@@ -37,6 +37,12 @@ class Solo {
   KOKKOS_FUNCTION static bool leads() { return true; }
   KOKKOS_FUNCTION static void sync() {}
 
+  /// For changes to what the team shares. One thread runs it, while no other reads.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void once(Body const& body) {
+    body();
+  }
+
   /// The calls must not depend on each other.
   template <class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void each(int count, Body const body) {
@@ -56,7 +62,8 @@ class Solo {
     }
   }
 
-  /// `body(wave, cell)` for whole vectors of cells; `count` is a multiple of 8.
+  /// `body(wave, cell)` for whole vectors of cells; `count` is a multiple of 8. The wave only
+  /// loads and stores, and its lanes need not be neighbours.
   template <class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void each_vector(int count, Body const body) {
     for (int cell = 0; cell < count; cell += 8) body(VectorWave<simd::Ints<8>>(), cell);
@@ -79,137 +86,53 @@ class Solo {
     return most;
   }
 
-  /// `body(wave)`, with 8, 16 or 32 lanes. The coders are bound by latency, so the widest registers
-  /// would gain nothing.
-  template <class Body>
-  KOKKOS_FORCEINLINE_FUNCTION static void in_lanes(int lanes, Body const& body) {
-    if (lanes == 16) {
-      body(VectorWave<simd::Ints<16>>());
-    } else if (lanes == 8) {
-      body(VectorWave<simd::Ints<8>>());
-    } else {
-      body(VectorWave<simd::Ints<32>>());
+  /// `use(i, sum of the terms before i, term(i))` for each i; returns the sum of all. A call of
+  /// `use` must not change the other terms.
+  template <class Term, class Use>
+  KOKKOS_FORCEINLINE_FUNCTION static int64_t running_sum(int count, Term const term,
+                                                         Use const use) {
+    int64_t total = 0;
+    for (int i = 0; i < count; ++i) {
+      int64_t const value = term(i);
+      use(i, total, value);
+      total += value;
     }
-  }
-};
-
-/// It has at least as many threads as lanes; those beyond repeat a lane, and store nothing.
-template <class Member>
-class Crew {
- public:
-  static constexpr std::size_t scratch_bytes = 2 * most_lanes * sizeof(int32_t);
-
-  KOKKOS_FUNCTION explicit Crew(Member const& member)
-      : member_(&member),
-        votes_(
-            static_cast<int32_t*>(member.team_scratch(0).get_shmem(std::size_t{scratch_bytes}))) {}
-
-  KOKKOS_FUNCTION bool leads() const { return member_->team_rank() == 0; }
-  KOKKOS_FUNCTION void sync() const { member_->team_barrier(); }
-
-  template <class Body>
-  KOKKOS_FUNCTION void each(int count, Body const& body) const {
-    // Threads may still be reading what this loop overwrites.
-    sync();
-    for (int i = member_->team_rank(); i < count; i += member_->team_size()) body(i);
-    sync();
-  }
-
-  template <class Body>
-  KOKKOS_FUNCTION void each(Coord<3> const& size, Body const& body) const {
-    each(size[0] * size[1] * size[2],
-         [&](int i) { body(i % size[0], i / size[0] % size[1], i / size[0] / size[1]); });
-  }
-
-  template <class Body>
-  KOKKOS_FUNCTION void each_vector(int count, Body const& body) const {
-    each(count, [&](int cell) { body(VectorWave<simd::Ints<1>>(), cell); });
-  }
-
-  template <std::integral T, class Term>
-  KOKKOS_FUNCTION T sum(int count, Term const& term) const {
-    T total = 0;
-    each(count, [&](int i) { total += term(i); });
-    member_->team_reduce(Kokkos::Sum<T>(total));
     return total;
   }
 
-  template <std::integral T, class Term>
-  KOKKOS_FUNCTION T largest(int count, Term const& term) const {
-    T most = Kokkos::reduction_identity<T>::max();
-    each(count, [&](int i) { most = Kokkos::max<T>(most, term(i)); });
-    member_->team_reduce(Kokkos::Max<T>(most));
-    return most;
+  /// Lists each i for which `keep(i)`, in order, and returns how many. `kept` has room for all.
+  template <class Keep>
+  KOKKOS_FORCEINLINE_FUNCTION static int select(int count, Keep const keep, int32_t* kept) {
+    int listed = 0;
+    for (int i = 0; i < count; ++i) {
+      kept[listed] = i;
+      listed += keep(i) ? 1 : 0;
+    }
+    return listed;
   }
 
-  class Wave {
-   public:
-    using Ints = simd::Ints<1>;
-
-    KOKKOS_FUNCTION Wave(Crew const& crew, int lanes)
-        : crew_(&crew),
-          lanes_(lanes),
-          lane_(crew.member_->team_rank() % lanes),
-          stores_(crew.member_->team_rank() < lanes) {}
-
-    KOKKOS_FUNCTION int lanes() const { return lanes_; }
-    KOKKOS_FUNCTION Ints load(int32_t const* from) const { return Ints::load(from + lane_); }
-    KOKKOS_FUNCTION void store(int32_t* to, Ints const& value) const {
-      if (stores_) value.store(to + lane_);
-    }
-    KOKKOS_FUNCTION bool any(Ints const& set) const { return vote(set).total > 0; }
-    KOKKOS_FUNCTION Ints take_words(Ints const& set, uint8_t const*& at) const {
-      Count const count = vote(set);
-      auto const word = simd::load_unaligned<std::uint16_t>(at + 2 * count.before);
-      at += 2 * count.total;
-      return Ints::all(word);
-    }
-    KOKKOS_FUNCTION void put_words(Ints const& set, Ints const& words, uint8_t*& at) const {
-      Count const count = vote(set);
-      at -= 2 * count.total;
-      if (stores_ && set[0] < 0) {
-        simd::store_unaligned(at + 2 * count.before, static_cast<std::uint16_t>(words[0]));
-      }
-    }
-    KOKKOS_FUNCTION void sync() const { crew_->sync(); }
-
-   private:
-    struct Count {
-      int before = 0;
-      int total = 0;
-    };
-
-    /// Two arrays take turns, so that one barrier is enough.
-    KOKKOS_FUNCTION Count vote(Ints const& set) const {
-      turn_ = most_lanes - turn_;
-      int32_t* const votes = crew_->votes_ + turn_;
-      if (stores_) votes[lane_] = set[0] < 0 ? 1 : 0;
-      sync();
-      Count count;
-      for (int lane = 0; lane < lanes_; ++lane) {
-        if (lane == lane_) count.before = count.total;
-        count.total += votes[lane];
-      }
-      return count;
-    }
-
-    Crew const* crew_;
-    int lanes_;
-    int lane_;
-    bool stores_;
-    mutable int turn_ = 0;
-  };
-
+  /// As `each`, for calls that `add` to the same totals.
   template <class Body>
-  KOKKOS_FUNCTION void in_lanes(int lanes, Body const& body) const {
-    sync();
-    body(Wave(*this, lanes));
-    sync();
+  KOKKOS_FORCEINLINE_FUNCTION static void each_in_turn(int count, Body const body) {
+    for (int i = 0; i < count; ++i) body(i);
   }
 
- private:
-  Member const* member_;
-  int32_t* votes_;
+  template <std::integral T>
+  KOKKOS_FORCEINLINE_FUNCTION static void add(T* total, T term) {
+    *total += term;
+  }
+
+  /// `body(wave)`, with 8, 16 or 32 lanes. Only so many threads run it, so it must not use the
+  /// team. All get what it returns, which is the same in every lane; they do not see what it
+  /// assigns to a thread's own variables.
+  ///
+  /// The coders are bound by latency, so the widest registers would gain nothing.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static auto in_lanes(int lanes, Body const& body) {
+    if (lanes == 16) return body(VectorWave<simd::Ints<16>>());
+    if (lanes == 8) return body(VectorWave<simd::Ints<8>>());
+    return body(VectorWave<simd::Ints<32>>());
+  }
 };
 
 template <class T>
