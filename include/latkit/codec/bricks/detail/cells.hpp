@@ -56,13 +56,20 @@ KOKKOS_INLINE_FUNCTION WideStrides wide_dense_strides(Coord<3> const& size) {
 
 template <Team T>
 KOKKOS_FUNCTION void copy_samples(T const& team, Coord<3> const& size, Strided to, Strided from) {
-  team.each(size, [=](int x, int y, int z) { to(x, y, z) = from(x, y, z); });
+  team.assign(size, to, from);
 }
 
 /// The even samples along x of `whole` are those of `even`, and the odd ones lie `to_odd` further.
 template <bool Merges, Team T>
 KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided whole,
                                     Strided even, std::ptrdiff_t to_odd) {
+  if constexpr (!std::same_as<T, Solo>) {
+    auto const cell = [=](int x, int y, int z) -> int32_t& {
+      return (&even(x >> 1, y, z))[(x & 1) * to_odd];
+    };
+    if constexpr (Merges) return team.assign(size, whole, cell);
+    return team.assign(size, cell, whole);
+  }
   auto const move = [](int32_t& spread, int32_t& cell) {
     if (Merges) {
       spread = cell;
@@ -97,7 +104,15 @@ template <Team T, class Bits>
 LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
                               WideStrides const& to_strides, Bits const* from,
                               WideStrides const& from_strides) {
-  bool const by_rows = std::same_as<T, Solo> && to_strides[0] == 1 && from_strides[0] == 1;
+  if constexpr (!std::same_as<T, Solo>) {
+    auto const in = [](auto* first, WideStrides const& strides) {
+      return [=](int x, int y, int z) -> auto& {
+        return first[x * strides[0] + y * strides[1] + z * strides[2]];
+      };
+    };
+    return team.assign(size, in(to, to_strides), in(from, from_strides));
+  }
+  bool const by_rows = to_strides[0] == 1 && from_strides[0] == 1;
   std::size_t const bytes = sizeof(Bits) * size[0];
   team.each({by_rows ? 1 : size[0], size[1], size[2]}, [=](int x, int y, int z) {
     Bits* const out = to + (x * to_strides[0] + y * to_strides[1] + z * to_strides[2]);
@@ -132,7 +147,9 @@ struct CellGrid {
   }
 
   KOKKOS_FUNCTION bool splits(int axis) const { return (split >> axis & 1) != 0; }
-  KOKKOS_FUNCTION int high_size(int axis) const { return splits(axis) ? whole[axis] / 2 : 0; }
+  KOKKOS_FUNCTION int high_size(int axis) const {
+    return splits(axis) ? along(whole, axis) / 2 : 0;
+  }
 
   KOKKOS_FUNCTION bool has_band(int band) const { return (band & ~split) == 0; }
 

@@ -35,44 +35,62 @@ KOKKOS_INLINE_FUNCTION int64_t integer_root(int64_t value) {
   return root;
 }
 
+/// Each of a brick's samples becomes a sum over its line along `axis`, in `sums`.
+template <Team T>
+LATKIT_STAGE void multiply_lines(T const& team, Coord<3> const size, int axis,
+                                 int32_t const* samples, double const* matrix, double* sums) {
+  int const n = along(size, axis);
+  int const width = size[0];
+  int const stride = along(dense_strides(size), axis);
+  if constexpr (std::same_as<T, Solo>) {
+    team.each({1, size[1], size[2]}, [=](int, int y, int z) {
+      int const row = (y + z * size[1]) * width;
+      double* const out = sums + row;
+      for (int x = 0; x < width; ++x) out[x] = 0;
+      int const own = axis == 1 ? y : z;
+      for (int from = 0; from < n && axis == 0; ++from) {
+        double const sample = samples[row + from];
+        for (int x = 0; x < width; ++x) out[x] += sample * matrix[from * n + x];
+      }
+      for (int from = 0; from < n && axis != 0; ++from) {
+        int32_t const* const in = samples + row + (from - own) * stride;
+        double const factor = matrix[from * n + own];
+        for (int x = 0; x < width; ++x) out[x] += factor * in[x];
+      }
+    });
+  } else {
+    team.each(size, [=](int x, int y, int z) {
+      int const i = x + (y + z * size[1]) * width;
+      int const own = along({x, y, z}, axis);
+      double sum = 0;
+      for (int from = 0; from < n; ++from)
+        sum += matrix[from * n + own] * samples[i + (from - own) * stride];
+      sums[i] = sum;
+    });
+  }
+}
+
 /// `matrix` has room for the square of the longest of the `axes`, and `spare` for the brick.
 template <Team T>
 LATKIT_STAGE void cosine_transform(T const& team, Coord<3> const& size, int axes, bool inverse,
                                    int32_t* samples, double* spare, double* matrix) {
   for (int turn = 0; turn < 3; ++turn) {
     int const axis = inverse ? 2 - turn : turn;
-    int const n = size[axis];
+    int const n = along(size, axis);
     if ((axes >> axis & 1) == 0 || n == 1) continue;
     int64_t const first_norm = integer_root((int64_t{1} << 2 * cosine_bits) / n);
     int64_t const other_norm = integer_root((int64_t{2} << 2 * cosine_bits) / n);
-    team.each(n * n, [=](int entry) {
-      int const place = inverse ? entry % n : entry / n;
-      int const wave = inverse ? entry / n : entry % n;
+    team.each({n, n, 1}, [=](int to, int from, int) {
+      int const place = inverse ? to : from;
+      int const wave = inverse ? from : to;
       int64_t const product =
           fixed_cosine((2 * place + 1) * wave, n) * (wave == 0 ? first_norm : other_norm);
-      matrix[entry] =
+      matrix[from * n + to] =
           static_cast<double>(((product >> (2 * cosine_bits - matrix_bits - 1)) + 1) >> 1);
     });
-    int const rows = size[1] * size[2];
-    int const width = size[0];
-    int const row_step = axis == 1 ? 1 : size[1];
-    team.each(rows, [=](int row) {
-      double* const out = spare + row * width;
-      for (int x = 0; x < width; ++x) out[x] = 0;
-      int const own = row / row_step % n;
-      for (int from = 0; from < n && axis == 0; ++from) {
-        double const sample = samples[row * width + from];
-        for (int x = 0; x < width; ++x) out[x] += sample * matrix[from * n + x];
-      }
-      for (int from = 0; from < n && axis != 0; ++from) {
-        int32_t const* const in = samples + (row + (from - own) * row_step) * width;
-        double const factor = matrix[from * n + own];
-        for (int x = 0; x < width; ++x) out[x] += factor * in[x];
-      }
-    });
-    team.each(rows * width, [=](int i) {
-      samples[i] =
-          static_cast<int32_t>(((static_cast<int64_t>(spare[i]) >> (matrix_bits - 1)) + 1) >> 1);
+    multiply_lines(team, size, axis, samples, matrix, spare);
+    team.assign(static_cast<int>(volume(size)), samples, [=](int i) {
+      return static_cast<int32_t>(((static_cast<int64_t>(spare[i]) >> (matrix_bits - 1)) + 1) >> 1);
     });
   }
 }

@@ -11,23 +11,13 @@ namespace latkit::detail::bricks {
 /// A crew has a power of two of threads, from `warp_alignment` up to this.
 inline constexpr int most_crew_threads = 256;
 
-/// What a crew's threads share, in scratch memory.
-struct CrewBoard {
-  /// Reductions join the threads' numbers in groups of so many, and then the groups.
-  static constexpr int group = 16;
+/// A thread has so many loads in flight.
+inline constexpr int crew_turns = 4;
 
-  int64_t of_threads[most_crew_threads];
-  int64_t of_groups[most_crew_threads / group];
-  /// What the lanes return.
-  alignas(int64_t) uint8_t result[32];
-  WarpMeeting meeting;
-};
-
-/// Four cells that lie far apart. A thread then has four loads in flight, and each of them is next
-/// to those of its neighbours.
+/// A thread's cells lie far apart, so that each is next to those of its neighbours.
 class SpreadWave {
  public:
-  using Ints = simd::Pack<int32_t, 4, 1>;
+  using Ints = simd::Pack<int32_t, crew_turns, 1>;
 
   KOKKOS_FORCEINLINE_FUNCTION explicit SpreadWave(int distance) : distance_(distance) {}
 
@@ -43,47 +33,49 @@ class SpreadWave {
   int distance_;
 };
 
+/// It lies in scratch memory, with all else that the threads share, and so holds nothing of any
+/// one.
 template <class Member>
 class Crew {
  public:
-  /// Only one warp runs the lanes. Teams start their ranks at different warps, so that those which
-  /// share a multiprocessor do not all wait for the same scheduler.
-  KOKKOS_FUNCTION Crew(Member const& member, CrewBoard* board) : member_(&member), board_(board) {
-    auto const turn = static_cast<int>(member.league_rank() * golden_increment >> 61);
-    rank_ = (member.team_rank() + turn * warp_alignment) & (size() - 1);
-    once([&] { board->meeting.arrivals = 0; });
+  /// Each thread calls it first.
+  LATKIT_STAGE static void enrol([[maybe_unused]] Member const& member) {
+    KOKKOS_IF_ON_HOST((host_member() = &member;))
   }
 
-  KOKKOS_FUNCTION bool leads() const { return rank_ == 0; }
-  KOKKOS_FUNCTION void sync() const { member_->team_barrier(); }
+  LATKIT_STAGE static bool leads() { return rank() == 0; }
+  LATKIT_STAGE static void sync() {
+    KOKKOS_IF_ON_DEVICE((__syncthreads();))
+    KOKKOS_IF_ON_HOST((host_member()->team_barrier();))
+  }
 
   template <class Body>
-  KOKKOS_FUNCTION void once(Body const& body) const {
+  LATKIT_STAGE static void once(Body const& body) {
     sync();
     if (leads()) body();
     sync();
   }
 
   template <class Body>
-  KOKKOS_FUNCTION void each(int count, Body const& body) const {
+  LATKIT_STAGE void each(int count, Body const& body) const {
     // Threads may still be reading what this loop overwrites.
     sync();
     LATKIT_NO_UNROLL
-    for (int i = rank_; i < count; i += size()) body(i);
+    for (int i = rank(); i < count; i += size()) body(i);
     sync();
   }
 
   /// The threads form a box whose edges are powers of two, so that none of them divides.
   template <class Body>
-  KOKKOS_FUNCTION void each(Coord<3> const& extents, Body const& body) const {
+  LATKIT_STAGE void each(Coord<3> const& extents, Body const& body) const {
     constexpr int most_x_bits = 5;
     int const x_bits = Kokkos::min(bits_for(extents[0]), int{most_x_bits});
     int const xy_bits = Kokkos::min(x_bits + bits_for(extents[1]), bits_for(size()));
-    int const first_x = rank_ & ((1 << x_bits) - 1);
-    int const first_y = (rank_ & ((1 << xy_bits) - 1)) >> x_bits;
+    int const first_x = rank() & ((1 << x_bits) - 1);
+    int const first_y = (rank() & ((1 << xy_bits) - 1)) >> x_bits;
     sync();
     LATKIT_NO_UNROLL
-    for (int z = rank_ >> xy_bits; z < extents[2]; z += size() >> xy_bits) {
+    for (int z = rank() >> xy_bits; z < extents[2]; z += size() >> xy_bits) {
       LATKIT_NO_UNROLL
       for (int y = first_y; y < extents[1]; y += 1 << (xy_bits - x_bits)) {
         LATKIT_NO_UNROLL
@@ -93,21 +85,39 @@ class Crew {
     sync();
   }
 
+  template <class Element, class Value>
+  LATKIT_STAGE void assign(int count, Element* to, Value const& value) const {
+    int const distance = (count + crew_turns - 1) / crew_turns;
+    each(distance, [&](int first) {
+      in_turns(first, distance, count, value, [&](int i, auto found) { to[i] = found; });
+    });
+  }
+
+  template <class To, class Value>
+  LATKIT_STAGE void assign(Coord<3> const& extents, To const& to, Value const& value) const {
+    int const distance = (extents[1] + crew_turns - 1) / crew_turns;
+    each({extents[0], distance, extents[2]}, [&](int x, int first, int z) {
+      in_turns(
+          first, distance, extents[1], [&](int y) { return value(x, y, z); },
+          [&](int y, auto found) { to(x, y, z) = found; });
+    });
+  }
+
   template <class Body>
-  KOKKOS_FUNCTION void each_vector(int count, Body const& body) const {
-    int const distance = count / SpreadWave::Ints::lanes;
+  LATKIT_STAGE void each_vector(int count, Body const& body) const {
+    int const distance = count / crew_turns;
     each(distance, [&](int cell) { body(SpreadWave(distance), cell); });
   }
 
   template <std::integral T, class Term>
-  KOKKOS_FUNCTION T sum(int count, Term const& term) const {
+  LATKIT_STAGE T sum(int count, Term const& term) const {
     T own = 0;
     gather(count, [&](int i) { own += term(i); });
     return static_cast<T>(join<false>(static_cast<int64_t>(own)));
   }
 
   template <std::integral T, class Term>
-  KOKKOS_FUNCTION T largest(int count, Term const& term) const {
+  LATKIT_STAGE T largest(int count, Term const& term) const {
     // With their top bit flipped, unsigned numbers are in the order of signed ones.
     constexpr uint64_t flip = std::is_signed_v<T> ? 0 : uint64_t{1} << 63;
     T own = Kokkos::reduction_identity<T>::max();
@@ -117,9 +127,9 @@ class Crew {
 
   /// Each thread takes a run of terms, and evaluates them twice.
   template <class Term, class Use>
-  KOKKOS_FUNCTION int64_t running_sum(int count, Term const& term, Use const& use) const {
+  LATKIT_STAGE int64_t running_sum(int count, Term const& term, Use const& use) const {
     int const share = (count + size() - 1) >> bits_for(size());
-    int const first = rank_ * share;
+    int const first = rank() * share;
     int const end = Kokkos::min(first + share, count);
     int64_t own = 0;
     sync();
@@ -137,36 +147,35 @@ class Crew {
   }
 
   template <class Keep>
-  KOKKOS_FUNCTION int select(int count, Keep const& keep, int32_t* kept) const {
+  LATKIT_STAGE int select(int count, Keep const& keep, int32_t* kept) const {
     return static_cast<int>(running_sum(count, keep, [=](int i, int64_t place, int64_t is_kept) {
       if (is_kept != 0) kept[place] = i;
     }));
   }
 
   template <class Body>
-  KOKKOS_FUNCTION void each_in_turn(int count, Body const& body) const {
+  LATKIT_STAGE void each_in_turn(int count, Body const& body) const {
     each(count, body);
   }
 
   template <std::integral T>
-  KOKKOS_FUNCTION static void add(T* total, T term) {
+  LATKIT_STAGE static void add(T* total, T term) {
     Kokkos::atomic_add(total, term);
   }
 
   /// The other threads wait at the barrier.
   template <class Body>
-  KOKKOS_FUNCTION auto in_lanes(int lanes, Body const& body) const {
-    WarpWave const wave(rank_, lanes, &board_->meeting);
+  LATKIT_STAGE auto in_lanes(int lanes, Body const& body) const {
+    WarpWave const wave(rank(), lanes, &meeting_);
     using Result = decltype(body(wave));
     sync();
     if constexpr (std::is_void_v<Result>) {
-      if (rank_ < lanes) body(wave);
+      if (rank() < lanes) body(wave);
       sync();
     } else {
-      static_assert(std::is_trivially_copyable_v<Result> &&
-                    sizeof(Result) <= sizeof(CrewBoard::result));
-      auto* const shared = reinterpret_cast<Result*>(board_->result);
-      if (rank_ < lanes) {
+      static_assert(std::is_trivially_copyable_v<Result> && sizeof(Result) <= sizeof(result_));
+      auto* const shared = reinterpret_cast<Result*>(result_);
+      if (rank() < lanes) {
         Result const own = body(wave);
         if (leads()) new (shared) Result(own);
       }
@@ -176,24 +185,64 @@ class Crew {
   }
 
  private:
-  KOKKOS_FUNCTION int size() const { return member_->team_size(); }
+  /// Reductions join the threads' numbers in groups of so many, and then the groups.
+  static constexpr int group_threads = 16;
+
+  /// A GPU's threads know their places from registers; Kokkos counts a team's along y.
+  static Member const*& host_member() {
+    thread_local Member const* member = nullptr;
+    return member;
+  }
+
+  LATKIT_STAGE static int size() {
+    KOKKOS_IF_ON_DEVICE((return blockDim.y;))
+    KOKKOS_IF_ON_HOST((return host_member()->team_size();))
+  }
+
+  LATKIT_STAGE static int rank() {
+    KOKKOS_IF_ON_DEVICE((return turned(threadIdx.y, blockIdx.x);))
+    KOKKOS_IF_ON_HOST((return turned(host_member()->team_rank(), host_member()->league_rank());))
+  }
+
+  /// Only the first ranks run the lanes. Teams start theirs at different warps, so that those which
+  /// share a multiprocessor do not all wait for the same scheduler.
+  LATKIT_STAGE static int turned(uint32_t thread, uint32_t team) {
+    uint32_t const warps = team * static_cast<uint32_t>(golden_increment >> 32) >> 29;
+    return static_cast<int>(thread + warps * warp_alignment) & (size() - 1);
+  }
+
+  /// `store(i, find(i))` for those of `first`, `first + distance` and so on that are below `end`.
+  template <class Find, class Store>
+  LATKIT_STAGE static void in_turns(int first, int distance, int end, Find const& find,
+                                    Store const& store) {
+    decltype(find(first)) found[crew_turns];
+    // Beyond the end it finds its first again: a branch would keep the loads apart.
+    LATKIT_UNROLL
+    for (int turn = 0; turn < crew_turns; ++turn) {
+      int const i = first + turn * distance;
+      found[turn] = find(i < end ? i : first);
+    }
+    LATKIT_UNROLL
+    for (int turn = 0; turn < crew_turns; ++turn) {
+      if (int const i = first + turn * distance; i < end) store(i, found[turn]);
+    }
+  }
 
   /// The least power of two that is at least `count` has this exponent.
-  KOKKOS_FUNCTION static int bits_for(int count) {
+  LATKIT_STAGE static int bits_for(int count) {
     return Kokkos::Experimental::bit_width_builtin(
         static_cast<uint32_t>(Kokkos::max(count, 1) - 1));
   }
 
   /// A loop that only reads, so the loads of several turns can be in flight at once.
   template <class Body>
-  KOKKOS_FUNCTION void gather(int count, Body const& body) const {
-    constexpr int turns = 4;
+  LATKIT_STAGE void gather(int count, Body const& body) const {
     sync();
-    int i = rank_;
+    int i = rank();
     LATKIT_NO_UNROLL
-    for (; i + (turns - 1) * size() < count; i += turns * size()) {
+    for (; i + (crew_turns - 1) * size() < count; i += crew_turns * size()) {
       LATKIT_UNROLL
-      for (int turn = 0; turn < turns; ++turn) body(i + turn * size());
+      for (int turn = 0; turn < crew_turns; ++turn) body(i + turn * size());
     }
     LATKIT_NO_UNROLL
     for (; i < count; i += size()) body(i);
@@ -201,7 +250,7 @@ class Crew {
 
   /// The largest of some numbers, or their sum, which wraps.
   template <bool Largest>
-  KOKKOS_FUNCTION static int64_t fold(int64_t const* numbers, int count) {
+  LATKIT_STAGE static int64_t fold(int64_t const* numbers, int count) {
     int64_t result = Largest ? INT64_MIN : 0;
     LATKIT_NO_UNROLL
     for (int i = 0; i < count; ++i) {
@@ -213,26 +262,27 @@ class Crew {
 
   /// `fold` over all threads. A barrier must lie between two of these.
   template <bool Largest>
-  KOKKOS_FUNCTION int64_t join(int64_t own) const {
-    int const groups = size() / CrewBoard::group;
-    board_->of_threads[rank_] = own;
+  LATKIT_OUTLINED_STAGE int64_t join(int64_t own) const {
+    int const groups = size() / group_threads;
+    of_threads_[rank()] = own;
     each(groups, [&](int i) {
-      board_->of_groups[i] =
-          fold<Largest>(board_->of_threads + i * CrewBoard::group, CrewBoard::group);
+      of_groups_[i] = fold<Largest>(of_threads_ + i * group_threads, group_threads);
     });
-    return fold<Largest>(board_->of_groups, groups);
+    return fold<Largest>(of_groups_, groups);
   }
 
   /// What the lower ranks gave to the last sum.
-  KOKKOS_FUNCTION int64_t joined_before() const {
-    int const group = rank_ / CrewBoard::group;
-    return fold<false>(board_->of_groups, group) +
-           fold<false>(board_->of_threads + group * CrewBoard::group, rank_ % CrewBoard::group);
+  LATKIT_STAGE int64_t joined_before() const {
+    int const group = rank() / group_threads;
+    return fold<false>(of_groups_, group) +
+           fold<false>(of_threads_ + group * group_threads, rank() % group_threads);
   }
 
-  Member const* member_;
-  CrewBoard* board_;
-  int rank_ = 0;
+  mutable int64_t of_threads_[most_crew_threads];
+  mutable int64_t of_groups_[most_crew_threads / group_threads];
+  /// What the lanes return.
+  alignas(int64_t) mutable uint8_t result_[32];
+  mutable WarpMeeting meeting_;
 };
 
 }  // namespace latkit::detail::bricks

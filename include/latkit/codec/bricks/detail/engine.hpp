@@ -123,8 +123,10 @@ struct CrewKernel {
   JobBatch batch;
 
   KOKKOS_FUNCTION void operator()(Member const& member) const {
-    batch.work<Encodes>(Crew<Member>(member, team_scratch<CrewBoard>(member, 1)),
-                        member.league_rank());
+    Crew<Member>::enrol(member);
+    auto* const crew = team_scratch<Crew<Member>>(member, 1);
+    Crew<Member>::once([=] { new (crew) Crew<Member>; });
+    batch.work<Encodes>(*crew, member.league_rank());
   }
 };
 
@@ -221,7 +223,7 @@ class EngineOn final : public Engine {
       Kokkos::parallel_for(
           label,
           Policy(exec_, static_cast<int>(workers_), int{warp_alignment})
-              .set_scratch_size(0, Kokkos::PerTeam(sizeof(CrewBoard) + scratch_alignment)),
+              .set_scratch_size(0, Kokkos::PerTeam(sizeof(Crew<Member>) + scratch_alignment)),
           CrewKernel<Encodes, Member>{batch_});
       exec_.fence("latkit::bricks: the host reads the results");
       Kokkos::DefaultHostExecutionSpace const host;

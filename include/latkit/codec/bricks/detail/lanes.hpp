@@ -59,15 +59,24 @@ KOKKOS_FORCEINLINE_FUNCTION V multiply_high(V const& a, int32_t b) {
 /// Unsigned, for divisors up to 2^12 and quotients below 2^20.
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V quotient(V const& a, V const& b) {
+  // Vectors divide only floats, and so does a GPU. Their estimate is within one of the quotient,
+  // and is made exact.
+  V guess;
   if constexpr (V::width == 1) {
-    return V::each([&](int i) { return static_cast<uint32_t>(a[i]) / b[i]; });
+    guess = V::each([&](int i) {
+      auto const dividend = static_cast<float>(static_cast<uint32_t>(a[i]));
+#ifdef __CUDA_ARCH__
+      return __fdividef(dividend, static_cast<float>(b[i]));  // within two last places
+#else
+      return dividend / static_cast<float>(b[i]);
+#endif
+    });
   } else {
-    // Vectors divide only floats. That estimate is within one of the quotient, and is made exact.
     auto const half = shift_unsigned(a, 1).template to<float>();
-    V const guess = ((half + half) / b.template to<float>()).template to<int32_t>();
-    V const rest = a - guess * b;
-    return guess + (rest >> 31) + (exceeds(b, rest) + 1);
+    guess = ((half + half) / b.template to<float>()).template to<int32_t>();
   }
+  V const rest = a - guess * b;
+  return guess + (rest >> 31) + (exceeds(b, rest) + 1);
 }
 
 /// `address(lane of a, lane of b)` points to each lane's result. Single loads are faster than a

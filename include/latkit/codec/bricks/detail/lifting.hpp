@@ -34,12 +34,16 @@ KOKKOS_FORCEINLINE_FUNCTION V lifted(V const& sum) {
 
 /// Steps 0 and 2 change the high band, and 1 and 3 the low one. Edges are mirrored.
 template <int Step, bool Inverse, Team T>
-KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis, int low_band) {
-  int32_t* const low = level.band(low_band);
-  int32_t* const high = level.band(low_band | 1 << axis);
-  int32_t const* const flags = level.flags;
-  int const stride = level.grid.strides[axis];
-  team.each_vector(level.grid.cells, [=](auto wave, int cell) {
+KOKKOS_FORCEINLINE_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis,
+                                           int low_band, int first, int end) {
+  first = Kokkos::max(first, 0);
+  end = Kokkos::min(end, level.grid.cells);
+  if (first >= end) return;
+  int32_t* const low = level.band(low_band) + first;
+  int32_t* const high = level.band(low_band | 1 << axis) + first;
+  int32_t const* const flags = level.flags + first;
+  int const stride = along(level.grid.strides, axis);
+  team.each_vector(end - first, [=](auto wave, int cell) {
     auto const bits = wave.load(flags + cell);
     auto sum = wave.load((Step % 2 == 0 ? low : high) + cell);
     if (Step % 2 == 0) {
@@ -56,17 +60,34 @@ KOKKOS_FUNCTION void lift_once(T const& team, LevelArrays const& level, int axis
   });
 }
 
+/// All four steps on a pair of bands. A GPU has too little cache for the bands of all its bricks,
+/// so there the steps follow each other through the cells, each a neighbour's distance behind the
+/// last.
+template <bool Inverse, Team T>
+KOKKOS_FORCEINLINE_FUNCTION void lift_pair(T const& team, LevelArrays const& level, int axis,
+                                           int low_band) {
+  constexpr bool at_once = std::same_as<T, Solo>;
+  int const run = at_once ? level.grid.cells : 1024;
+  int const lag = at_once ? 0 : (along(level.grid.strides, axis) + 7) / 8 * 8;
+  for (int first = 0; first < level.grid.cells + 3 * lag; first += run) {
+    int const end = first + run;
+    lift_once<Inverse ? 3 : 0, Inverse>(team, level, axis, low_band, first, end);
+    lift_once<Inverse ? 2 : 1, Inverse>(team, level, axis, low_band, first - lag, end - lag);
+    lift_once<Inverse ? 1 : 2, Inverse>(team, level, axis, low_band, first - 2 * lag,
+                                        end - 2 * lag);
+    lift_once<Inverse ? 0 : 3, Inverse>(team, level, axis, low_band, first - 3 * lag,
+                                        end - 3 * lag);
+  }
+}
+
 /// Along those of `axes` that the level splits.
 template <bool Inverse, Team T>
 LATKIT_STAGE void lift(T const& team, LevelArrays const& level, int axes) {
   for (int turn = 0; turn < 3; ++turn) {
     int const axis = Inverse ? 2 - turn : turn;
     for (int low = 0; low < bands_per_level && (axes & level.grid.split & 1 << axis) != 0; ++low) {
-      if (!level.grid.has_band(low) || (low >> axis & 1) != 0) continue;
-      lift_once<Inverse ? 3 : 0, Inverse>(team, level, axis, low);
-      lift_once<Inverse ? 2 : 1, Inverse>(team, level, axis, low);
-      lift_once<Inverse ? 1 : 2, Inverse>(team, level, axis, low);
-      lift_once<Inverse ? 0 : 3, Inverse>(team, level, axis, low);
+      if (level.grid.has_band(low) && (low >> axis & 1) == 0)
+        lift_pair<Inverse>(team, level, axis, low);
     }
   }
 }
@@ -74,8 +95,9 @@ LATKIT_STAGE void lift(T const& team, LevelArrays const& level, int axes) {
 /// One over the norm of the function that one coefficient stands for along an axis, after `splits`
 /// splits of which the last gave the high half, or the low one.
 KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
-  constexpr int low_norms[] = {4096, 3624, 3118, 2724, 2400, 2119, 1873, 1655, 1463};
-  constexpr int high_norms[] = {4096, 4586, 4159, 3526, 3059, 2689, 2374, 2097, 1854};
+  // Static, since a GPU would otherwise copy them to its stack.
+  static constexpr int low_norms[] = {4096, 3624, 3118, 2724, 2400, 2119, 1873, 1655, 1463};
+  static constexpr int high_norms[] = {4096, 4586, 4159, 3526, 3059, 2689, 2374, 2097, 1854};
   return high ? high_norms[splits] : low_norms[splits];
 }
 

@@ -12,10 +12,17 @@
 #define LATKIT_INDEPENDENT
 #endif
 
-// On a device a real call would put its arguments on the stack, which is slow memory.
+// A stage is a function with loops over a brick. On a device a real call would put its arguments on
+// the stack, which is slow memory, so a stage is inlined. An outlined one is not: that is for the
+// coder's members, which find what they need in scratch memory, and take only numbers and pointers.
 #ifdef LATKIT_DEVICE_PASS
-#define LATKIT_STAGE KOKKOS_INLINE_FUNCTION
+#if defined(__CUDA_ARCH__) || (defined(__HIP_DEVICE_COMPILE__) && defined(__OPTIMIZE__))
+#define LATKIT_STAGE KOKKOS_FORCEINLINE_FUNCTION
+#else
+#define LATKIT_STAGE KOKKOS_FUNCTION
+#endif
 #define LATKIT_FLAT_STAGE LATKIT_STAGE
+#define LATKIT_OUTLINED_STAGE __attribute__((noinline)) KOKKOS_FUNCTION
 #else
 // At -O2, GCC would not vectorise the stages' loops over samples.
 #if __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
@@ -24,6 +31,7 @@
 #define LATKIT_STAGE KOKKOS_FUNCTION
 #endif
 #define LATKIT_FLAT_STAGE __attribute__((flatten)) LATKIT_STAGE
+#define LATKIT_OUTLINED_STAGE LATKIT_STAGE
 #endif
 
 namespace latkit::detail::bricks {
@@ -31,6 +39,11 @@ namespace latkit::detail::bricks {
 /// A stream has a power of two of interleaved entropy coders, its lanes, within these limits.
 inline constexpr int fewest_lanes = 8;
 inline constexpr int most_lanes = 32;
+
+/// `coord[axis]`. An index that is known only at run time would put a GPU's copy on the stack.
+KOKKOS_FORCEINLINE_FUNCTION int along(Coord<3> const& coord, int axis) {
+  return axis == 0 ? coord[0] : axis == 1 ? coord[1] : coord[2];
+}
 
 class Solo {
  public:
@@ -60,6 +73,20 @@ class Solo {
         for (int x = 0; x < width; ++x) body(x, y, z);
       }
     }
+  }
+
+  /// `to[i] = value(i)`, as `each` would do it. A GPU's thread finds several values before it
+  /// stores any, and so waits for its loads only once.
+  template <class Element, class Value>
+  KOKKOS_FORCEINLINE_FUNCTION static void assign(int count, Element* to, Value const value) {
+    each(count, [=](int i) { to[i] = value(i); });
+  }
+
+  /// The same for `to(x, y, z) = value(x, y, z)`.
+  template <class To, class Value>
+  KOKKOS_FORCEINLINE_FUNCTION static void assign(Coord<3> const size, To const to,
+                                                 Value const value) {
+    each(size, [=](int x, int y, int z) { to(x, y, z) = value(x, y, z); });
   }
 
   /// `body(wave, cell)` for whole vectors of cells; `count` is a multiple of 8. The wave only

@@ -14,10 +14,10 @@ inline constexpr int warp_alignment = 64;
 inline constexpr int warp_alignment = 32;
 #endif
 
-/// Where a CPU's threads meet in place of a warp. It starts as zeros.
+/// Where a CPU's threads meet in place of a warp.
 struct WarpMeeting {
   /// Each round adds `most_lanes`, in equal parts from all lanes.
-  uint32_t arrivals;
+  uint32_t arrivals = 0;
   /// Two arrays take turns, so that a vote needs only one round.
   bool votes[2][most_lanes];
 };
