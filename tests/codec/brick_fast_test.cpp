@@ -204,17 +204,18 @@ struct Brick {
     return *reinterpret_cast<fast::Layout const*>(memory.data());
   }
   int write(std::uint8_t* to, int room) const {
-    return fast::write_samples(bricks::Solo(), layout(), to, room, [](int, int) {});
+    int level_ends[bricks::listed_levels];
+    return fast::write_samples(bricks::Solo(), layout(), to, 0, room, level_ends).end;
   }
   /// Nothing unless it uses exactly these bytes.
   std::optional<Numbers> read(Bytes from) const {
     auto const size = static_cast<int>(from.size());
     from.resize(size + 16);
     Numbers decoded(shape.padded());
-    int const used = fast::read_samples(bricks::Solo(), layout(), step, half_width, 0, from.data(),
-                                        size, decoded.data());
+    bool const is_sound = fast::read_samples(bricks::Solo(), layout(), step, half_width, 0,
+                                             from.data(), size, decoded.data());
     decoded.resize(shape.values);
-    return used == size ? std::optional(decoded) : std::nullopt;
+    return is_sound ? std::optional(decoded) : std::nullopt;
   }
 };
 
