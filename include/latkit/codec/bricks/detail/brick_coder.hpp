@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/detail/cosine.hpp>
+#include <latkit/codec/bricks/detail/fast/coder.hpp>
 #include <latkit/codec/bricks/detail/lifting.hpp>
 #include <latkit/codec/bricks/detail/planes.hpp>
 #include <latkit/codec/bricks/detail/workspace.hpp>
@@ -66,6 +67,7 @@ class BrickCoder {
       return;
     shape = next;
     pyramid = Pyramid(shape, settings.lanes);
+    if (settings.is_fast()) return fast::set_layout(team, shape, memory.fast);
     for (int level = 0; level < pyramid.count; ++level) {
       pyramid.levels[level].set_flags(team, memory.flags + pyramid.levels[level].first_flag);
     }
@@ -110,15 +112,20 @@ class BrickCoder {
     }
   }
 
+  KOKKOS_FUNCTION fast::Layout const& fast_layout() const {
+    return *reinterpret_cast<fast::Layout const*>(memory.fast);
+  }
+
+  KOKKOS_FUNCTION int brick_step() const {
+    if (header.shift != 0) return settings.step;
+    int const limit =
+        settings.interpolates() ? int{interpolation_step_limit} : int{transform_step_limit};
+    return Kokkos::min(settings.step, (2 * header.half_width + 1) * limit);
+  }
+
   LATKIT_STAGE int step_of(int level, int band) const {
-    int64_t step = settings.step;
-    if (header.shift == 0) {
-      int const limit =
-          settings.interpolates() ? int{interpolation_step_limit} : int{transform_step_limit};
-      step = Kokkos::min<int64_t>(step, (2 * header.half_width + 1) * limit);
-    }
     // The wavelet is not orthonormal, so a band is scaled to give the same error as any other.
-    step <<= norm_bits;
+    int64_t step = int64_t{brick_step()} << norm_bits;
     for (int axis = 0; axis < 3; ++axis) {
       int splits = 0;
       for (int i = 0; i <= level; ++i) splits += pyramid.levels[i].splits(axis) ? 1 : 0;

@@ -47,8 +47,16 @@ class BrickDecoder : PlaneDecoder<T> {
         values[i] = static_cast<Bits>(type.load(bytes + i * type.value_bytes));
       });
     } else {
-      int64_t const symbol_bytes = reader.left() - header.plain_bytes;
-      if (symbol_bytes < 0 || !open_words(bytes, symbol_bytes)) return false;
+      bool const is_fast = settings.is_fast() && header.mode == BrickHeader::lossy;
+      int64_t const symbol_bytes =
+          is_fast ? header.symbol_bytes : reader.left() - header.plain_bytes;
+      if (symbol_bytes < 0 || symbol_bytes > reader.left() || !open_words(bytes, symbol_bytes))
+        return false;
+      if (is_fast &&
+          !fast::read_samples(team, this->fast_layout(), this->brick_step(), header.half_width,
+                              settings.level, bytes + symbol_bytes,
+                              static_cast<int>(reader.left() - symbol_bytes), memory.samples))
+        return false;
       if (header.mode == BrickHeader::lossy) {
         decode_lossy<Bits>();
       } else if (!this->template decode_exact<Bits>(bytes + symbol_bytes)) {
@@ -112,7 +120,7 @@ class BrickDecoder : PlaneDecoder<T> {
     if (header.has_plane(BrickHeader::label_plane)) read_labels();
     auto* const signs = reinterpret_cast<int32_t*>(memory.mapped);
     if (settings.is_logarithmic) read_smooth_plane(BrickHeader::sign_plane, signs);
-    read_bands();
+    if (!settings.is_fast()) read_bands();
     if (!this->template is_narrow<Bits>()) {
       // A preview has no corrections.
       read_digits(BrickHeader::first_digit_plane,

@@ -85,7 +85,7 @@ class BrickEncoder : PlaneEncoder<T> {
       if (settings.is_logarithmic)
         this->write_smooth_plane(BrickHeader::sign_plane, signs_of(source));
       make_samples(reals);
-      analyse();
+      if (!settings.is_fast()) analyse();
     }
     if (task == Task::moments) {
       if (is_lossy) add_all_moments(number);
@@ -362,6 +362,7 @@ class BrickEncoder : PlaneEncoder<T> {
     if (labels != nullptr)
       team.each(shape.padded(),
                 [=](int i) { targets[i] = labels[i] != 0 ? samples[i] : targets[i]; });
+    if (settings.is_fast()) return fast::correct(team, this->fast_layout(), half, targets, samples);
     auto* const found = reinterpret_cast<int32_t*>(memory.wide);
     int32_t* const entries = found + shape.values;
     int const most = shape.most_corrections();
@@ -401,7 +402,11 @@ class BrickEncoder : PlaneEncoder<T> {
   /// Returns false if a decoded value breaks the bound.
   template <ValueBits Bits>
   LATKIT_STAGE bool quantise(Bits const* reals, Bits const* source) {
-    write_bands();
+    if (settings.is_fast()) {
+      fast::quantise(team, this->fast_layout(), this->brick_step(), memory.targets, memory.samples);
+    } else {
+      write_bands();
+    }
     if (!correct(reals)) return false;
     this->template make_values<Bits>();
     auto* const decoded = static_cast<Bits*>(memory.decoded);
@@ -527,6 +532,12 @@ class BrickEncoder : PlaneEncoder<T> {
     uint8_t const* const words = writer.at;
     auto const word_bytes = static_cast<int>(memory.words_end - words);
     int const state_bytes = packed_state_bytes(team, lanes, memory.states);
+    bool const is_fast = settings.is_fast() && header.mode == BrickHeader::lossy;
+    if (is_fast) {
+      header.symbol_bytes = state_bytes + word_bytes;
+      counter = ByteWriter(nullptr);
+      header.transfer(counter, settings);
+    }
     int const coded_bytes = counter.size() + state_bytes + word_bytes;
     bool const has_levels = header.mode == BrickHeader::lossy && word_bytes <= room;
     for (int& level_end : result_.level_ends) level_end = has_levels ? level_end + coded_bytes : 0;
@@ -538,7 +549,13 @@ class BrickEncoder : PlaneEncoder<T> {
       out[coded_bytes + i] = plain[i];
     });
     result_.bytes = coded_bytes + header.plain_bytes;
-    return true;
+    if (!is_fast) return true;
+    int const raw = shape.values * settings.value_bytes;
+    fast::Written const written =
+        fast::write_samples(team, this->fast_layout(), out, coded_bytes, raw, result_.level_ends);
+    result_.bytes = written.end;
+    result_.outlier_bytes += written.corrections;
+    return written.end <= raw;
   }
 
   /// Errors stay below this, so that a brick's squares add up within 64 bits.

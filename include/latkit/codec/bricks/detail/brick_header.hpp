@@ -11,6 +11,8 @@ namespace latkit::detail::bricks {
 /// Transforms 1 to 7 have a bit for each axis with a DCT; the other axes have the wavelet.
 inline constexpr int wavelet_transform = 0;
 inline constexpr int interpolation_transform = 8;
+/// It has a coder of its own for a lossy brick's samples, in fast/.
+inline constexpr int fast_transform = 9;
 /// Errors and their bound count units with so many fraction bits.
 inline constexpr int error_bits = 6;
 /// A set of a brick's axes has a bit for each.
@@ -59,7 +61,8 @@ struct Settings : ValueType, Quantiser {
   }
 
   KOKKOS_FUNCTION bool interpolates() const { return transform == interpolation_transform; }
-  KOKKOS_FUNCTION int cosine_axes() const { return transform & all_axes; }
+  KOKKOS_FUNCTION bool is_fast() const { return transform == fast_transform; }
+  KOKKOS_FUNCTION int cosine_axes() const { return transform <= all_axes ? transform : 0; }
   KOKKOS_FUNCTION int wavelet_axes() const { return interpolates() ? 0 : all_axes & ~transform; }
   /// The widest range of samples that leaves the transform room in 32 bits.
   KOKKOS_FUNCTION int range_bits() const {
@@ -207,6 +210,8 @@ struct BrickHeader {
   bool has_row_shifts = false;
   /// The bytes after its symbols.
   int plain_bytes = 0;
+  /// In a fast lossy brick, the bytes before its sections.
+  int symbol_bytes = 0;
   /// In a lossy brick, whether values that would decode to the fill value fall below it.
   bool falls_from_fill = false;
   /// A correction moves a value by twice this plus one units.
@@ -245,10 +250,14 @@ struct BrickHeader {
       if (has_plane(plane)) stream.number(starts[plane], most_context);
     }
     if (mode == exact) return transfer_exact(stream, is_first_version);
-    stream.number(starts[planes], most_context);
+    if (!settings.is_fast()) stream.number(starts[planes], most_context);
     stream.number(half_width, most_half_width);
-    if (has_plane(list_plane)) stream.number(corrections, INT32_MAX);
-    stream.number(zero_bands, ~uint64_t{0});
+    if (settings.is_fast()) {
+      if (coded_planes != 0) stream.number(symbol_bytes, INT32_MAX);
+    } else {
+      if (has_plane(list_plane)) stream.number(corrections, INT32_MAX);
+      stream.number(zero_bands, ~uint64_t{0});
+    }
     if (has_plane(label_plane)) stream.number(special_count, most_specials);
     for (int i = 0; i < special_count; ++i) stream.fixed(specials[i], value_bytes);
   }

@@ -22,15 +22,16 @@ class StreamEncoder {
         header_(agreed_header(ranks, values.shape, options)),
         passes_(engine, ranks, values),
         base_(options.model ? options.model->parts() : Model::built_in()),
-        fit_(options.fit.value_or(is_best() ? codec::BrickFit::taps_and_tables
-                                            : codec::BrickFit::taps)) {}
+        fit_(options.fit.value_or(defaults_of(options.preset).fit)) {}
 
   /// Sets the brick's axes, the unit and a step that is near the final one. Returns false for a
   /// lossless stream.
   bool choose_step() {
-    header_.model = base_;
+    header_.model = base_.for_transform(header_.settings.transform);
     find_bounds();
-    set_quantisers(header_, bounds_, usual_ratio);
+    Settings const& settings = header_.settings;
+    set_quantisers(header_, bounds_,
+                   settings.is_fast() && settings.is_bounded ? fast_ratio : usual_ratio);
     if (axes_are_free(options_) && header_.grid().size() > 0) {
       BrickCut const cut = cut_along(header_.shape, choose_spanned_axes(passes_, header_),
                                      options_.brick, defaults_of(options_.preset).edge);

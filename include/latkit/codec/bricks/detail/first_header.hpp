@@ -9,11 +9,15 @@ namespace latkit::detail::bricks {
 struct PresetDefaults {
   int edge;
   int lanes;
+  codec::BrickFit fit;
 };
 
 inline PresetDefaults defaults_of(codec::BrickPreset preset) {
-  if (preset == codec::BrickPreset::best) return {.edge = 64, .lanes = 8};
-  return {.edge = 32, .lanes = 16};
+  if (preset == codec::BrickPreset::best)
+    return {.edge = 64, .lanes = 8, .fit = codec::BrickFit::taps_and_tables};
+  bool const is_fast = preset == codec::BrickPreset::fast;
+  return {
+      .edge = 32, .lanes = 16, .fit = is_fast ? codec::BrickFit::nothing : codec::BrickFit::taps};
 }
 
 inline bool is_finite_and_not_negative(double value) {
@@ -103,6 +107,12 @@ inline StreamHeader start_header(ArrayShape const& shape, codec::BrickOptions co
   }
   Settings& settings = header.settings;
   header.set_value_type();
+  if (options.preset == codec::BrickPreset::fast) {
+    bool const fits = options.fit.value_or(codec::BrickFit::nothing) != codec::BrickFit::nothing;
+    if (fits || options.model || options.ship_decoder)
+      fail_usage("the fast preset has no model to fit, use or ship");
+    settings.transform = fast_transform;
+  }
   settings.lanes = options.lanes != 0 ? options.lanes : preset.lanes;
   if (settings.lanes != 8 && settings.lanes != 16 && settings.lanes != 32) {
     fail_usage("there are 8, 16 or 32 lanes, not ", options.lanes);

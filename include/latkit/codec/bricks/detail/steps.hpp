@@ -90,6 +90,8 @@ struct ValueRange {
 /// A ratio is the step over the bound, with so many fraction bits. It is usually 2.
 inline constexpr int ratio_bits = 4;
 inline constexpr int usual_ratio = 2 << ratio_bits;
+/// The fast transform's corrections cost more, in bits and in time.
+inline constexpr int fast_ratio = 26;
 
 /// Units are as fine as the range allows.
 inline Quantiser quantiser_for(Magnitude const& bound, int ratio, ValueRange const& range,

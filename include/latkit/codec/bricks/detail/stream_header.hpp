@@ -193,6 +193,7 @@ struct StreamHeader {
     result.bound_modulus = bound_modulus;
     if (settings.has_fill) result.fill = fill_value();
     result.model_hash = model_hash;
+    if (settings.is_fast()) result.entropy_model = "none";
     result.value_hash = value_hash;
     result.stream_bytes = stream_bytes;
     result.header_bytes = bytes;
@@ -306,7 +307,7 @@ struct StreamHeader {
     stream.number(shape.components, INT32_MAX);
     for (int& edge : cut.edges.values) stream.number(edge, most_brick_values);
     stream.number(settings.lanes, most_lanes);
-    stream.number(settings.transform, interpolation_transform);
+    stream.number(settings.transform, is_first_version ? interpolation_transform : fast_transform);
     transfer_quantiser(stream, settings);
     transfer_double(stream, target.value);
     if (!is_first_version && target.kind == Kind::relative)
@@ -337,6 +338,7 @@ struct StreamHeader {
 
   std::string transform_name() const {
     if (settings.step == 0) return "lossless";
+    if (settings.is_fast()) return "fast wavelet";
     if (settings.cosine_axes() == 0) return settings.interpolates() ? "interpolation" : "wavelet";
     std::string axes;
     for (int i = 0; i < 3; ++i) {

@@ -4,6 +4,7 @@
 #include <latkit/codec/bricks/detail/band.hpp>
 #include <latkit/codec/bricks/detail/brick_header.hpp>
 #include <latkit/codec/bricks/detail/cosine.hpp>
+#include <latkit/codec/bricks/detail/fast/layout.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -18,6 +19,7 @@ struct WorkspaceSize {
   int value_cells = 0;
   int margin = 0;
   int longest = 0;
+  int64_t fast_bytes = 0;
 
   void include(BrickShape const& shape, int lanes) {
     Pyramid const pyramid(shape, lanes);
@@ -28,6 +30,7 @@ struct WorkspaceSize {
     value_cells = std::max({value_cells, pyramid.value_cells, plane_cells});
     margin = std::max({margin, pyramid.plane.margin(), list.margin()});
     longest = std::max({longest, shape.size[0], shape.size[1], shape.size[2]});
+    fast_bytes = std::max(fast_bytes, fast::layout_bytes(shape));
   }
 };
 
@@ -47,6 +50,8 @@ struct Workspace {
   int32_t* values;
   int32_t* activity;
   int32_t* priors[2];
+  /// It starts with a `fast::Layout`.
+  uint8_t* fast;
 
   // Only an encoder has the rest.
   void* source;
@@ -75,6 +80,7 @@ struct Workspace {
     sums = take<int64_t>(sum_count);
     decoded = take<uint8_t>(own * settings.word_bytes());
     samples = take<int32_t>(own);
+    fast = take<uint8_t>(settings.is_fast() ? size.fast_bytes : 0);
     states = take<int32_t>(most_lanes);
     flags = take<int32_t>(size.flag_cells);
     plane_flags = take<int32_t>(size.plane_cells);
