@@ -2,235 +2,22 @@
 #include <latkit/codec/bricks.hpp>
 #include <latkit/codec/bricks/detail/encoder.hpp>
 
+#include "brick_targets.hpp"
 #include "limits.hpp"
 #include "peak_memory.hpp"
-#include "volumes.hpp"
-#include "zfp_peer.hpp"
 
 namespace latkit::bench {
 namespace brick_cases {
 
-using Stream = std::vector<std::byte>;
-
-template <class T>
-using DeviceVolume = Kokkos::View<T***, Kokkos::LayoutRight, Exec::memory_space>;
-
-template <class T>
-DeviceVolume<T> shaped_like(HostVolume<T> const& values, std::size_t most = SIZE_MAX) {
-  return DeviceVolume<T>("bench::decoded", std::min(values.extent(0), most),
-                         std::min(values.extent(1), most), std::min(values.extent(2), most));
-}
-
-template <class T>
-HostVolume<T> copy_on_host(DeviceVolume<T> const& values) {
-  return Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), values);
-}
-
-struct Point {
-  Measurement decoding;
-  Timing encoding;
-  bool is_bounded = false;
-};
-
-/// zfp's tolerance acts in powers of two; it gets the largest that meets the target.
-template <class T>
-double fit_zfp(ZfpPeer const& zfp, HostVolume<T> const& values, HostVolume<T> const& decoded,
-               codec::ErrorTarget const& target) {
-  double tolerance = std::exp2(std::ceil(std::log2(Errors(values, values).range)));
-  std::size_t bytes = 0;
-  for (int halvings = 0; halvings < 80; ++halvings, tolerance /= 2) {
-    zfp.set_tolerance(tolerance);
-    bytes = zfp.compress(values.data());
-    zfp.decompress(decoded.data());
-    if (Errors(values, decoded).meet(target)) break;
-  }
-  return static_cast<double>(bytes);
-}
-
-/// A box of 64^3 in the middle, against that crop of the whole.
-template <class T>
-void measure_box(Measurement& line, Stream const& stream, codec::BrickReadOptions reading,
-                 HostVolume<T> const& whole) {
-  auto const box = shaped_like(whole, 64);
-  for (int axis = 2; axis >= 0; --axis)
-    reading.origin.push_back(static_cast<std::int64_t>(whole.extent(axis) - box.extent(axis)) / 2);
-  codec::BrickReport report;
-  line.extra["box_seconds"] =
-      race([&] { report = codec::decompress_bricks(Exec(), box, stream, reading); }, {}, 2).seconds;
-  line.extra["box_bytes_read"] = static_cast<double>(report.total.bytes);
-  HostVolume<T> const crop = copy_on_host(box);
-  auto const& origin = reading.origin;
-  for (std::size_t row = 0; row < crop.extent(0) * crop.extent(1); ++row) {
-    std::size_t const y = row % crop.extent(1);
-    std::size_t const z = row / crop.extent(1);
-    line.verified &= std::memcmp(&crop(z, y, 0), &whole(origin[2] + z, origin[1] + y, origin[0]),
-                                 crop.extent(2) * sizeof(T)) == 0;
-  }
-}
-
-template <class T>
-void compare_with_host(Measurement& line, Stream const& stream, codec::BrickOptions const& options,
-                       HostVolume<T> const& values, DeviceVolume<T> const& decoded) {
-  Kokkos::DefaultHostExecutionSpace const host;
-  auto const report = codec::decompress_bricks(Exec(), decoded, stream, {.model = options.model});
-  auto const theirs = Kokkos::create_mirror(Kokkos::HostSpace(), decoded);
-  auto const ours = Kokkos::create_mirror(Kokkos::HostSpace(), decoded);
-  line.extra["upload_seconds"] = report.phases[Phase::distribute].seconds;
-  line.extra["kernel_seconds"] = report.phases[Phase::decode].seconds;
-  line.extra["read_back_seconds"] =
-      race([&] { Kokkos::deep_copy(theirs, decoded); }, {}, 3).seconds;
-  codec::decompress_bricks(host, ours, stream, {.model = options.model});
-  double differing = 0;
-  for (std::size_t i = 0; i < ours.size(); ++i) {
-    differing += std::bit_cast<std::array<char, sizeof(T)>>(ours.data()[i]) !=
-                         std::bit_cast<std::array<char, sizeof(T)>>(theirs.data()[i])
-                     ? 1
-                     : 0;
-  }
-  line.extra["values_differing_from_host"] = differing;
-  line.verified &= differing == 0 && codec::compress_bricks(host, values, options) == stream;
-}
-
-template <class T>
-Point measure_point(HostVolume<T> const& values, codec::BrickOptions const& options, int rounds) {
-  auto const original = Kokkos::create_mirror_view_and_copy(Exec::memory_space(), values);
-  auto const decoded = shaped_like(values);
-  HostVolume<T> const by_zfp = Kokkos::create_mirror(values);
-  auto const raw = static_cast<double>(values.size() * sizeof(T));
-  Point point{{.bytes = static_cast<std::int64_t>(raw)},
-              {},
-              options.target.kind != codec::ErrorTarget::Kind::psnr};
-  Measurement& line = point.decoding;
-  std::optional<ZfpPeer> zfp;
-  Step their_encoding = [&] { Kokkos::deep_copy(by_zfp, values); };
-  Step their_decoding = their_encoding;
-  line.limit = "a copy of the values; zfp is not installed";
-  if (ZfpPeer::available()) {
-    zfp.emplace(std::array<std::size_t, 3>{values.extent(2), values.extent(1), values.extent(0)},
-                sizeof(T));
-    line.extra["zfp_compression_ratio"] = raw / fit_zfp(*zfp, values, by_zfp, options.target);
-    their_encoding = [&] { zfp->compress(values.data()); };
-    their_decoding = [&] { zfp->decompress(by_zfp.data()); };
-    line.limit = "zfp on one thread";
-  }
-  Stream stream;
-  codec::BrickReport report;
-  codec::BrickReadOptions const reading{.model = options.model, .threads = options.threads};
-  point.encoding =
-      race([&] { stream = codec::compress_bricks(Exec(), original, options, &report); },
-           {their_encoding}, point.is_bounded ? rounds : 1);
-  line.timing = race([&] { codec::decompress_bricks(Exec(), decoded, stream, reading); },
-                     {their_decoding}, rounds);
-  HostVolume<T> const whole = copy_on_host(decoded);
-  Errors const errors(values, whole);
-  line.verified = errors.meet(options.target);
-  auto const bytes = static_cast<double>(stream.size());
-  line.labels["transform"] = report.info.transform;
-  line.labels["brick"] = to_string(report.info.brick);
-  line.extra.insert(
-      {{"compression_ratio", raw / bytes},
-       {"bits_per_value", 8 * bytes / static_cast<double>(values.size())},
-       {"psnr", errors.psnr},
-       {"max_error", errors.largest},
-       {"max_error_over_range", errors.largest / errors.range},
-       {"lanes", report.info.lanes},
-       {"stream_bytes", bytes},
-       {"header_bytes", report.info.header_bytes},
-       {"index_bytes", report.info.index_bytes},
-       {"outlier_bytes", report.outlier_bytes},
-       {"encode_mb_per_s", 1e-6 * raw / point.encoding.seconds},
-       {"decode_mb_per_s", 1e-6 * raw / line.timing.seconds},
-       {"encode_times_limit_speed", point.encoding.limit_seconds / point.encoding.seconds}});
-  measure_box(line, stream, reading, whole);
-  if constexpr (on_gpu) compare_with_host(line, stream, options, values, decoded);
-  return point;
-}
-
-/// Geometric means over points.
-class Summary {
- public:
-  void add(Measurement const& line, Timing const& timing) {
-    logs_[0] += std::log(timing.seconds);
-    logs_[1] += std::log(timing.limit_seconds);
-    logs_[2] += std::log(line.extra.at("compression_ratio"));
-    logs_[3] += std::log(static_cast<double>(line.bytes));
-    result_.verified = (count_++ == 0 || result_.verified) && line.verified;
-    result_.limit = line.limit;
-    result_.threads = line.threads;
-  }
-
-  void record_as(std::string const& name, codec::BrickOptions const& options) {
-    if (count_ == 0) return;
-    result_.name = name;
-    result_.timing = {std::exp(logs_[0] / count_), std::exp(logs_[1] / count_)};
-    result_.bytes = std::llround(std::exp(logs_[3] / count_));
-    result_.extra = {{"points", count_},
-                     {"compression_ratio", std::exp(logs_[2] / count_)},
-                     {"times_limit_speed", result_.timing.limit_seconds / result_.timing.seconds}};
-    if (options.brick[0] != 0) result_.extra["edge"] = options.brick[0];
-    if (options.lanes != 0) result_.extra["lanes"] = options.lanes;
-    record(result_);
-  }
-
- private:
-  std::array<double, 4> logs_{};
-  int count_ = 0;
-  Measurement result_;
-};
-
-/// From all volumes but one, and from nothing else.
-std::shared_ptr<codec::BrickModel const> train_without(Volume const& left_out,
-                                                       std::vector<Volume> const& volumes,
-                                                       codec::BrickOptions options) {
-  codec::BrickTrainer trainer{Kokkos::DefaultHostExecutionSpace()};
-  for (Volume const& volume : volumes) {
-    for (NamedTarget const& target : chosen_targets()) {
-      options.target = target.target;
-      if (&volume != &left_out)
-        std::visit([&](auto const& values) { trainer.add(values, options); }, volume.values);
-    }
-  }
-  return std::make_shared<codec::BrickModel>(trainer.train(true));
-}
-
-/// A line for each point, and then their mean as `name`.
-void measure_points(std::string const& name, std::vector<Volume> const& volumes, bool best,
-                    int rounds, bool leave_one_out = false) {
-  for (codec::BrickOptions options : chosen_options(best)) {
-    options.threads = 1;
-    Summary decoding;
-    Summary encoding;
-    for (Volume const& volume : volumes) {
-      if (leave_one_out) options.model = train_without(volume, volumes, options);
-      for (NamedTarget const& target : chosen_targets()) {
-        options.target = target.target;
-        Point point =
-            std::visit([&](auto const& values) { return measure_point(values, options, rounds); },
-                       volume.values);
-        Measurement& line = point.decoding;
-        line.name = name + "/point";
-        line.threads = 1;
-        line.labels.insert({{"field", volume.name},
-                            {"target", target.name},
-                            {"preset", best ? "best" : "default"}});
-        record(line);
-        decoding.add(line, line.timing);
-        if (point.is_bounded) encoding.add(line, point.encoding);
-      }
-    }
-    decoding.record_as(name, options);
-    if (rounds > 1) encoding.record_as(name + "/encode", options);
-  }
-}
-
 /// The built-in model has seen the fixtures, so each field is also coded with one that has not.
 void measure_ratios() {
   auto const volumes = chosen_volumes();
-  for (bool const best : {false, true}) {
-    if (brick_choices().preset == (best ? "default" : "best")) continue;
-    std::string const name = best ? "bricks-ratio/best" : "bricks-ratio";
-    measure_points(name, volumes, best, 1);
-    if (volumes.size() > 1) measure_points(name + "/leave-one-out", volumes, best, 1, true);
+  for (std::string const preset : {"default", "best", "fast"}) {
+    if (!brick_choices().preset.empty() && brick_choices().preset != preset) continue;
+    std::string const name = preset == "default" ? "bricks-ratio" : "bricks-ratio/" + preset;
+    measure_points(name, volumes, preset, 1);
+    if (volumes.size() > 1 && preset != "fast")
+      measure_points(name + "/leave-one-out", volumes, preset, 1, true);
   }
 }
 
@@ -256,7 +43,7 @@ void measure_scaling(HostVolume<T> const& tile, std::size_t edge) {
   HostVolume<T> const values = tiled(tile, edge);
   auto const original = Kokkos::create_mirror_view_and_copy(Exec::memory_space(), values);
   auto const decoded = shaped_like(values);
-  codec::BrickOptions options = chosen_options(brick_choices().preset == "best")[0];
+  codec::BrickOptions options = chosen_options(brick_choices().preset)[0];
   options.target = codec::ErrorTarget::relative(1e-3);
   Stream stream = codec::compress_bricks(Exec(), original, options);
   auto const encode_on = [&](int threads) -> Step {
@@ -297,7 +84,7 @@ Volume largest_of(std::vector<Volume> const& volumes) {
 
 void measure_speeds() {
   auto const volumes = chosen_volumes();
-  measure_points("bricks-speed", volumes, brick_choices().preset == "best", 9);
+  measure_points("bricks-speed", volumes, brick_choices().preset, 9);
   for (std::size_t const edge : {256, 512}) {
     std::visit([&](auto const& values) { measure_scaling(values, edge); },
                largest_of(volumes).values);
@@ -310,7 +97,7 @@ void measure_large(HostVolume<T> const& tile) {
   HostVolume<T> const values = tiled(tile, 512);
   auto const original = Kokkos::create_mirror_view_and_copy(Exec::memory_space(), values);
   auto const decoded = shaped_like(values);
-  codec::BrickOptions options = chosen_options(brick_choices().preset == "best")[0];
+  codec::BrickOptions options = chosen_options(brick_choices().preset)[0];
   options.target = codec::ErrorTarget::relative(1e-3);
   Stream stream = codec::compress_bricks(Exec(), original, options);
   std::int64_t const bytes = std::ssize(bytes_of(values));
@@ -339,7 +126,7 @@ void measure_large_array() {
 }
 
 void verify_points() {
-  measure_points("bricks-verify", chosen_volumes(), brick_choices().preset == "best", 1);
+  measure_points("bricks-verify", chosen_volumes(), brick_choices().preset, 1);
 }
 
 }  // namespace brick_cases
@@ -348,6 +135,7 @@ namespace {
 
 Case const brick_ratio_case("bricks-ratio", brick_cases::measure_ratios);
 Case const brick_speed_case("bricks-speed", brick_cases::measure_speeds);
+Case const brick_target_case("bricks-targets", brick_cases::measure_targets);
 Case const brick_large_case("bricks-large", brick_cases::measure_large_array);
 Case const brick_verify_case("bricks-verify", brick_cases::verify_points);
 

@@ -32,6 +32,8 @@ struct Errors {
   double range = 0;
   double largest = 0;
   double psnr = 0;
+  /// The largest error, over the magnitude of its value.
+  double pointwise = 0;
 
   template <class T>
   Errors(HostVolume<T> const& original, HostVolume<T> const& decoded) {
@@ -46,6 +48,7 @@ struct Errors {
       low = std::min(low, value);
       high = std::max(high, value);
       largest = std::isnan(error) ? INFINITY : std::max(largest, error);
+      if (error > 0) pointwise = std::max(pointwise, error / std::abs(value));
       squares += error * error;
       ++count;
     }
@@ -54,8 +57,10 @@ struct Errors {
   }
 
   bool meet(codec::ErrorTarget const& target) const {
-    return target.kind == codec::ErrorTarget::Kind::psnr ? psnr >= target.value
-                                                         : largest <= target.value * range;
+    using Kind = codec::ErrorTarget::Kind;
+    if (target.kind == Kind::psnr) return psnr >= target.value;
+    if (target.kind == Kind::pointwise) return pointwise <= target.value && std::isfinite(largest);
+    return largest <= target.value * (target.kind == Kind::relative ? range : 1);
   }
 };
 
@@ -136,8 +141,8 @@ inline std::vector<NamedTarget> chosen_targets() {
   return targets;
 }
 
-/// Each brick size with each number of lanes.
-inline std::vector<codec::BrickOptions> chosen_options(bool best) {
+/// Each brick size with each number of lanes. `preset` is as on the command line.
+inline std::vector<codec::BrickOptions> chosen_options(std::string const& preset) {
   auto const edges = tools::parse_sizes(brick_choices().bricks, ",");
   auto const lanes = tools::parse_sizes(brick_choices().lanes, ",");
   if (!edges || !lanes)
@@ -145,7 +150,9 @@ inline std::vector<codec::BrickOptions> chosen_options(bool best) {
   std::vector<codec::BrickOptions> all;
   for (std::int64_t const edge : *edges) {
     for (std::int64_t const count : *lanes) {
-      all.push_back({.preset = best ? codec::BrickPreset::best : codec::BrickPreset::standard,
+      all.push_back({.preset = preset == "best"   ? codec::BrickPreset::best
+                               : preset == "fast" ? codec::BrickPreset::fast
+                                                  : codec::BrickPreset::standard,
                      .brick = Coord<3>::filled(static_cast<int>(edge)),
                      .lanes = static_cast<int>(count)});
     }
