@@ -40,7 +40,7 @@ int run_program(int argc, char** argv) {
   app.add_option("--lanes", choices.lanes, "As 8,16,32");
   app.add_option("--targets", choices.targets, "PSNRs and relative errors")->capture_default_str();
   app.add_option("--preset", choices.preset, "Only this one")
-      ->check(CLI::IsMember({"default", "best"}));
+      ->check(CLI::IsMember({"default", "best", "fast"}));
   bool const root = tools::world_rank() == 0;
   try {
     app.parse(argc, argv);
