@@ -146,7 +146,7 @@ class BrickTargets(WithArrays):
         for command in ["info", "verify"]:
             again = self.facts(command, self.stream)
             self.assertEqual([again[key] for key in keys], [facts[key] for key in keys])
-        self.assertRegex(self.latkit("info", self.stream).stdout, r"bound +\S+, absolute\nerror +at most \d")
+        self.assertRegex(self.latkit("info", self.stream).stdout, r"bound +\S+, absolute\nerror +largest \d")
         self.assertRegex(self.latkit("info", GOLDEN / "psnr-v1.lkb").stdout, "error +not recorded")
 
     def test_components_have_their_own_bounds(self):
@@ -177,6 +177,17 @@ class BrickTargets(WithArrays):
         self.assertEqual((self.tmp / "out.i16").read_bytes(), values.tobytes())
         self.latkit("decompress", self.stream, self.tmp / "out.f16", status=2)
         self.latkit("compress", self.array, self.tmp / "x", "--abs", 0, "--type", "i16", status=2)
+
+    def test_presets_and_entropy_models(self):
+        values = (waves(24, 40, 40) + np.random.default_rng(1).laplace(size=(24, 40, 40)) * waves(40) ** 4).astype("f4")
+        model = self.tmp / "model"
+        np.save(self.array, values)
+        self.assertEqual(self.facts("train", model, self.array, "--neural", "--abs", 0.01)["entropy_model"], "neural")
+        for options, kind in [(("--preset", "fast"), "none"), (("--ship-decoder",), "program"),
+                              (("--model", "neural"), "neural"), (("--model", model, "--embed-model"), "neural")]:
+            facts, decoded = self.round_trip(values, "--abs", 0.01, *options)
+            self.assertEqual(facts["entropy_model"], kind)
+            self.assertLessEqual(np.abs(decoded.astype(float) - values).max(), 0.01)
 
     def test_previews_and_steps(self):
         values = 3 + np.sin(np.indices((33, 50, 70)).sum(axis=0) / 40)
@@ -218,6 +229,7 @@ class BrickTargets(WithArrays):
         facts, decoded = self.round_trip(values, "--abs", 1e-6, "--modulus")
         self.assertTrue(facts["bound_modulus"] and facts["complex"])
         self.assertLessEqual(np.abs(decoded - values).max(), 1e-6)
+        self.assertIn("not complex", self.round_trip(values.view(float), "--abs", 1e-6, "--modulus")[0]["notices"][0])
 
     def test_a_pointwise_bound_keeps_tails_signs_and_zeros(self):
         values = np.exp(-np.linspace(-12, 12, 64)[:, None] ** 2) * (2 + waves(64, 40))
@@ -309,6 +321,7 @@ class BrickPipes(WithArrays):
         self.assertEqual([path.name for path in self.tmp.glob("*out*")], [])
         done = self.pipe(b"", "compress", "-", "-", "--abs", "x", "--json", status=2)
         self.assertEqual(done.stdout, b"")
+        self.latkit("compress", "-", out, "--abs", 0.01, preexec_fn=lambda: os.close(0), status=1)
         with open(self.array, "rb") as redirected:
             self.latkit("compress", "-", self.array, "--abs", 0.01, "--force", stdin=redirected, status=2)
 

@@ -122,11 +122,17 @@ Outcome compress_array(Arguments const& arguments) {
   io::ArrayFile const array = input_file(own, arguments.path, 0);
   io::FileSaveOptions const saving = saving_options(arguments);
   std::string const& output = arguments.output;
+  auto const describe = [&](codec::BrickReport const& report) {
+    Outcome outcome = describe_work(report);
+    if (own.modulus && !report.info.is_complex)
+      outcome.notices.push_back("--modulus changes nothing, since the values are not complex");
+    return outcome;
+  };
   return through_pipes_or_files(
       arguments,
-      [&] { return describe_work(io::compress_pipe(BrickHost(), array, output, options, saving)); },
+      [&] { return describe(io::compress_pipe(BrickHost(), array, output, options, saving)); },
       [&] {
-        return describe_work(
+        return describe(
             io::compress_file(BrickHost(), arguments.comm, array, output, options, saving));
       });
 }

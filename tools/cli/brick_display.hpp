@@ -45,7 +45,7 @@ inline std::string error_text(codec::BrickInfo const& info) {
   using Kind = codec::ErrorTarget::Kind;
   if (!info.largest_error) return "not recorded";
   if (*info.largest_error == 0) return "none";
-  std::string text = concat("at most ", *info.largest_error);
+  std::string text = concat("largest ", *info.largest_error);
   if (!info.reached) return text;
   if (info.target.kind == Kind::psnr) text += concat(", PSNR ", fixed(*info.reached, 2), " dB");
   if (info.target.kind == Kind::relative) text += concat(", ", *info.reached, " of the range");

@@ -1,4 +1,6 @@
 // The latkit program: parses the command line, runs the command and prints its outcome.
+#include <fcntl.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <common/session.hpp>
@@ -98,12 +100,20 @@ int run_in_session(int argc, char** argv) {
   }
 }
 
+/// MPI would take the number of a closed standard input or output for a file of its own, which "-"
+/// would then name. Opened the wrong way round, /dev/null fails each use instead.
+void occupy_closed_standard_streams() {
+  if (fcntl(STDIN_FILENO, F_GETFD) < 0) open("/dev/null", O_WRONLY);
+  if (fcntl(STDOUT_FILENO, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+}
+
 }  // namespace
 }  // namespace latkit::cli
 
 int main(int argc, char** argv) {
   // A file-size limit should give an error, not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  latkit::cli::occupy_closed_standard_streams();
   int const status = latkit::cli::run_in_session(argc, argv);
   if (status != 0) latkit::cli::die_if_interrupted();
   return status;
