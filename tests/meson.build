@@ -58,6 +58,7 @@ other_sources = files(
   'core/core_test.cpp',
   'core/pipeline_test.cpp',
   'codec/bricks_test.cpp',
+  'codec/brick_memory_test.cpp',
   'codec/brick_arrays_test.cpp',
   'io/storage_test.cpp',
   'io/cevec/text_test.cpp',
@@ -103,7 +104,7 @@ slow = ['eigenpacks-faults-2', 'eigenpacks-faults-3', 'eigenpacks-faults-4', 'ev
 
 #The suite 'gpu' runs the GPU forms : on a GPU, or else on teams of CPU threads.
 gpu_tests = executable('latkit-gpu-tests', latkit_source, device_sources,
-  on_gpu ? 'codec/bricks_test.cpp' : [],
+  on_gpu ? ['codec/bricks_test.cpp', 'codec/brick_memory_test.cpp'] : [],
   cpp_args: [test_args, on_gpu ? [] : '-DLATKIT_GPU_FORMS'],
   override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '18')], kwargs: test_program)
 
@@ -133,10 +134,7 @@ foreach ranks, threads : threads_by_ranks
 endforeach
 
 if not on_gpu
-  team_env = mpi_env
-  team_env.set('OMP_NUM_THREADS', '32')
-  team_env.set('OMP_WAIT_POLICY', 'passive')
-  test('gpu-bricks-teams', gpu_tests, args: '--test-suite=bricks-teams', env: team_env,
+  test('gpu-bricks-teams', gpu_tests, args: '--test-suite=bricks-teams', env: rank_env['1'],
     suite: 'gpu', timeout: 300)
 endif
 

@@ -149,7 +149,8 @@ void mend_checksums(Stream& stream, bricks::StreamHeader const& header) {
     index.fixed(end, header.entry_bytes());
     std::uint8_t* const brick = bytes + header.first_brick() + start;
     bricks::ByteWriter(brick + end - start - 4)
-        .fixed(bricks::checksum_of(brick, end - start - 4, header.seed + number), 4);
+        .fixed(bricks::brick_checksum(bricks::Solo(), brick, end - start - 4, header.seed + number),
+               4);
   }
 }
 
@@ -428,7 +429,7 @@ TEST_SUITE("bricks") {
     std::int64_t const far = std::int64_t{3} << 40;
     std::array<std::uint8_t, 9> constant{0, 0, 0, 0x80, 0x3F};
     bricks::ByteWriter(&constant[5])
-        .fixed(bricks::checksum_of(constant.data(), 5, header.seed + last), 4);
+        .fixed(bricks::brick_checksum(bricks::Solo(), constant.data(), 5, header.seed + last), 4);
     bricks::StreamSource const source{
         "huge", header.first_brick() + far + 9,
         [&](std::int64_t offset, std::span<std::uint8_t> to) {
@@ -492,7 +493,7 @@ TEST_SUITE("bricks") {
     bricks::VectorWave<V> const wave{};
     bricks::SymbolDecoder<bricks::VectorWave<V>> decoder(wave, reader, model->tables, 0);
     decoder.next(bricks::Split<V>(V::all(0)), V::all(-1));
-    decoder.leave(reader);
+    reader.at = decoder.leave(reader.states);
     std::int64_t const taken = reader.at - zeros.data();
     CHECK(taken == 5 * 2 * bricks::most_lanes);
     // It may start a byte past the end, and a vector load reaches 16 bytes further.

@@ -143,12 +143,15 @@ inline void npy(std::string const& input) {
 inline std::vector<std::uint8_t> with_brick_checksums(std::string const& input) {
   using namespace detail::bricks;
   std::vector<std::uint8_t> bytes(input.begin(), input.end());
-  auto const seal = [&](std::int64_t first, std::int64_t end, std::uint64_t seed) {
+  auto const seal = [&](std::int64_t first, std::int64_t end, std::uint64_t seed, bool by_xxh3) {
     if (first < 0 || end < 0 || end > std::ssize(bytes) || end - first < checksum_bytes) return;
+    std::int64_t const size = end - checksum_bytes - first;
     ByteWriter(&bytes[end - checksum_bytes])
-        .fixed(checksum_of(&bytes[first], end - checksum_bytes - first, seed), checksum_bytes);
+        .fixed(by_xxh3 ? checksum_of(&bytes[first], size, seed)
+                       : brick_checksum(Solo(), &bytes[first], size, seed),
+               checksum_bytes);
   };
-  seal(0, StreamHeader::length_from("f", bytes), 0);
+  seal(0, StreamHeader::length_from("f", bytes), 0, true);
   StreamSource source = StreamSource::of(std::as_bytes(std::span(bytes)));
   source.name = "f";
   StreamHeader const header = StreamDecoder({}, source, {}).header();
@@ -157,7 +160,7 @@ inline std::vector<std::uint8_t> with_brick_checksums(std::string const& input) 
     index.fixed(end, header.entry_bytes());
     end &= detail::max_size - 1;
     seal(header.first_brick() + std::exchange(start, end), header.first_brick() + end,
-         header.seed + brick);
+         header.seed + brick, header.settings.version == 1);
   }
   return bytes;
 }

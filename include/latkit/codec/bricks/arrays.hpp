@@ -4,6 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <latkit/codec/bricks/detail/array_values.hpp>
+#include <latkit/codec/bricks/workspace.hpp>
 #include <latkit/core/concepts.hpp>
 #include <vector>
 
@@ -43,6 +44,11 @@ struct BrickBuffer {
 /// What the codec takes in memory: a BrickView or a BrickBuffer.
 template <class V>
 concept BrickValues = BrickView<V> || std::same_as<V, BrickBuffer<typename V::memory_space>>;
+
+/// A View of bytes that holds a stream, in any memory.
+template <class S>
+concept BrickStreamView =
+    ViewOfRank<S, 1> && std::same_as<typename S::non_const_value_type, std::byte>;
 
 }  // namespace latkit::codec
 

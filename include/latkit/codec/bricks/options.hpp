@@ -73,6 +73,8 @@ enum class IndexOrder {
   first_is_x  ///< `view(x, y, z)`
 };
 
+class BrickWorkspace;
+
 /// For encoding. All ranks pass the same ones.
 struct BrickOptions {
   /// The error to stay within; by default none.
@@ -112,6 +114,8 @@ struct BrickOptions {
   std::optional<double> range = {};
   /// The stream carries its entropy model as a program, so a reader need not know the model.
   bool ship_decoder = false;
+  /// Memory that is kept between calls; without it each allocates its own. Each rank has its own.
+  std::shared_ptr<BrickWorkspace> workspace = {};
 };
 
 /// For decoding. All ranks pass the same ones.
@@ -132,6 +136,8 @@ struct BrickReadOptions {
   int level = 0;
   /// The distance between the box's points along each axis, x first; by default 1.
   std::vector<std::int64_t> steps = {};
+  /// As in BrickOptions.
+  std::shared_ptr<BrickWorkspace> workspace = {};
 };
 
 /// What a stream's header says.

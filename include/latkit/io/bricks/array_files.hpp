@@ -25,8 +25,8 @@ codec::BrickReport compress_file(Host const& host, MPI_Comm comm, ArrayFile cons
                                  std::string const& path, codec::BrickOptions const& options,
                                  FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  return compress_array(*make_engine(host, options.threads), comm, detail::erase_storage(storage),
-                        array, path, options, saving);
+  return compress_array(*engine_for(host, options), comm, detail::erase_storage(storage), array,
+                        path, options, saving);
 }
 
 /// Decodes a brick stream, or a box of it, to a raw or .npy file in bounded memory. The file
@@ -47,8 +47,8 @@ codec::BrickReport decompress_file(Host const& host, MPI_Comm comm, std::string 
                                    codec::BrickReadOptions const& options = {},
                                    FileSaveOptions const& saving = {}, S const& storage = S()) {
   using namespace detail::bricks;
-  return decompress_array(*make_engine(host, options.threads), comm, detail::erase_storage(storage),
-                          path, array, options, saving);
+  return decompress_array(*engine_for(host, options), comm, detail::erase_storage(storage), path,
+                          array, options, saving);
 }
 
 /// Like `BrickTrainer::add`, for an array in a file. Local. Throws as `compress_file` does.

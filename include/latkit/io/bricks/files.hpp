@@ -34,8 +34,8 @@ codec::BrickReport save_bricks(Exec const& exec, std::string const& path, A cons
   using namespace detail::bricks;
   auto const [ranks, values] =
       ranks_and_values<detail::Direction::save>(exec, array, options.order);
-  return save_to_file(*make_engine(exec, options.threads), ranks, *values,
-                      detail::erase_storage(storage), path, options, saving);
+  return save_to_file(*engine_for(exec, options), ranks, *values, detail::erase_storage(storage),
+                      path, options, saving);
 }
 
 /// Like `decompress_bricks`, for a stream in a file. It reads only the header, and the bricks that
@@ -55,8 +55,8 @@ codec::BrickReport load_bricks(Exec const& exec, std::string const& path, A cons
   using namespace detail::bricks;
   auto const [ranks, values] =
       ranks_and_values<detail::Direction::load>(exec, array, options.order);
-  return load_from_file(*make_engine(exec, options.threads), ranks, *values,
-                        detail::erase_storage(storage), path, options);
+  return load_from_file(*engine_for(exec, options), ranks, *values, detail::erase_storage(storage),
+                        path, options);
 }
 
 /// What a stream's header says. Local. Throws unless the header is sound and the file is as long as
@@ -83,8 +83,8 @@ codec::BrickReport verify_bricks(Exec const& exec, MPI_Comm comm, std::string co
                                  codec::BrickReadOptions const& options = {},
                                  S const& storage = S()) {
   using namespace detail::bricks;
-  return verify_file(*make_engine(exec, options.threads), comm, detail::erase_storage(storage),
-                     path, options);
+  return verify_file(*engine_for(exec, options), comm, detail::erase_storage(storage), path,
+                     options);
 }
 
 /// Writes a model file. Local. Throws if the storage fails.

@@ -45,10 +45,11 @@ struct BrickPlace {
   Coord<3> steps = {1, 1, 1};
 };
 
+/// A team's threads share one coder, so its members change only in the team's `once` and `set`.
 template <Team T>
 class BrickCoder {
  public:
-  /// For the next brick.
+  /// For the next brick. One thread calls it.
   KOKKOS_FUNCTION void use(Quantiser const& quantiser) {
     static_cast<Quantiser&>(settings) = quantiser;
   }
@@ -58,14 +59,16 @@ class BrickCoder {
                              KernelModel const& tables)
       : team(workers), memory(space), settings(stream), model(tables) {}
 
-  LATKIT_STAGE void start(BrickPlace const& place) {
-    header = {};
+  LATKIT_OUTLINED_STAGE void start(BrickPlace const& place) {
+    team.once([&] { header = {}; });
     BrickShape const next(place.size);
     if (next.size == shape.size && next.values == shape.values &&
         next.linked_axes == shape.linked_axes)
       return;
-    shape = next;
-    pyramid = Pyramid(shape, settings.lanes);
+    team.once([&] {
+      shape = next;
+      new (&pyramid) Pyramid(shape, settings.lanes);
+    });
     for (int level = 0; level < pyramid.count; ++level) {
       pyramid.levels[level].set_flags(team, memory.flags + pyramid.levels[level].first_flag);
     }
@@ -93,7 +96,8 @@ class BrickCoder {
     for (int band = 0; band < bands_per_level; band += pairs ? 2 : 1) {
       if (!own.grid.has_band(band)) continue;
       Strided spread = above;
-      for (int axis = pairs ? 1 : 0; axis < 3; ++axis) {
+      for (int axis = 0; axis < 3; ++axis) {
+        if (pairs && axis == 0) continue;
         bool const halves = (settings.cosine_axes() >> axis & 1) != 0;
         spread.first +=
             (band >> axis & 1) * (halves ? own.grid.size[axis] : 1) * above.strides[axis];
@@ -110,7 +114,7 @@ class BrickCoder {
     }
   }
 
-  LATKIT_STAGE int step_of(int level, int band) const {
+  LATKIT_OUTLINED_STAGE int step_of(int level, int band) const {
     int64_t step = settings.step;
     if (header.shift == 0) {
       int const limit =
@@ -137,7 +141,7 @@ class BrickCoder {
   KOKKOS_FUNCTION int band_count() const { return 1 + bands_finer_than(pyramid.count); }
 
   /// They are coded last, and a preview at level `end` leaves them out.
-  KOKKOS_FUNCTION int bands_finer_than(int end) const {
+  LATKIT_OUTLINED_STAGE int bands_finer_than(int end) const {
     int count = 0;
     for (int level = 0; level < Kokkos::min(end, pyramid.count); ++level) {
       for (int band = 1; band < bands_per_level; ++band)
@@ -211,8 +215,8 @@ class BrickCoder {
     if (is_narrow<Bits>()) {
       auto const centre = static_cast<double>(header.centre);
       double const scale = power_of_two(unit);
-      return team.each(shape.padded(), [=](int i) {
-        values[i] = Kokkos::bit_cast<Bits>(
+      return team.assign(shape.padded(), values, [=](int i) {
+        return Kokkos::bit_cast<Bits>(
             static_cast<typename Format<Bits>::Real>((samples[i] + centre) * scale));
       });
     }
@@ -220,10 +224,10 @@ class BrickCoder {
     int64_t const centre = header.centre;
     int const shift = header.shift;
     uint64_t const width = 2 * header.half_width + 1;
-    team.each(shape.padded(), [=](int i) {
+    team.assign(shape.padded(), values, [=](int i) {
       int64_t const units = wrapping_add(centre + (int64_t{samples[i]} << shift),
                                          static_cast<int64_t>(corrections[i] * width));
-      values[i] = Format<Bits>::from_units(units, unit);
+      return Format<Bits>::from_units(units, unit);
     });
   }
 
@@ -248,6 +252,8 @@ class BrickCoder {
   BrickShape shape;
   Pyramid pyramid;
   BrickHeader header;
+  /// The layout of a list of corrections.
+  CellGrid list;
 
  private:
   KOKKOS_FUNCTION void fill_prior(int32_t* prior, int cells, int start) const {
@@ -260,8 +266,8 @@ class BrickCoder {
     Strided const to{memory.priors[level % 2], pyramid.levels[level].strides};
     Strided const from{memory.priors[1 - level % 2], parent.strides};
     Coord<3> const shift{parent.split & 1, parent.split >> 1 & 1, parent.split >> 2};
-    team.each(parent.whole, [=](int x, int y, int z) {
-      to(x, y, z) = from(x >> shift[0], y >> shift[1], z >> shift[2]) * inherited_prior_16ths >> 4;
+    team.assign(parent.whole, to, [=](int x, int y, int z) {
+      return from(x >> shift[0], y >> shift[1], z >> shift[2]) * inherited_prior_16ths >> 4;
     });
   }
 };

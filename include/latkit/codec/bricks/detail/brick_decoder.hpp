@@ -10,7 +10,8 @@ namespace latkit::detail::bricks {
 template <Team T>
 class BrickDecoder : PlaneDecoder<T> {
   using Base = PlaneDecoder<T>;
-  using Base::header, Base::memory, Base::model, Base::settings, Base::shape, Base::team;
+  using Base::header, Base::list, Base::memory, Base::model, Base::settings, Base::shape,
+      Base::team;
   using Base::read_digits, Base::read_plane, Base::read_smooth_plane, Base::words;
 
  public:
@@ -25,29 +26,33 @@ class BrickDecoder : PlaneDecoder<T> {
   KOKKOS_FUNCTION bool decode(BrickPlace const& place, uint8_t const* bytes, int64_t size,
                               void* array) {
     this->start(place);
-    ByteReader reader(bytes, size);
-    header.transfer(reader, settings);
-    if (!reader.good() || header.corrections > shape.most_corrections()) return false;
-    return settings.word_bytes() == 4 ? decode_as<int32_t>(place, reader, array)
-                                      : decode_as<int64_t>(place, reader, array);
+    team.once([&] {
+      ByteReader reader(bytes, size);
+      header.transfer(reader, settings);
+      body_ = reader.good() ? reader.at() : nullptr;
+    });
+    if (body_ == nullptr || header.corrections > shape.most_corrections()) return false;
+    int64_t const left = bytes + size - body_;
+    return settings.word_bytes() == 4 ? decode_as<int32_t>(place, left, array)
+                                      : decode_as<int64_t>(place, left, array);
   }
 
  private:
   template <ValueBits Bits>
-  LATKIT_STAGE bool decode_as(BrickPlace const& place, ByteReader const& reader, void* array) {
+  LATKIT_OUTLINED_STAGE bool decode_as(BrickPlace const& place, int64_t size, void* array) {
     auto* const values = static_cast<Bits*>(memory.decoded);
-    uint8_t const* const bytes = reader.at();
+    uint8_t const* const bytes = body_;
     if (header.mode == BrickHeader::constant) {
-      if (reader.left() != 0) return false;
+      if (size != 0) return false;
       team.each(shape.values, [values, bits = static_cast<Bits>(settings.word_of(header.centre))](
                                   int i) { values[i] = bits; });
     } else if (header.mode == BrickHeader::raw) {
-      if (reader.left() != int64_t{shape.values} * settings.value_bytes) return false;
+      if (size != int64_t{shape.values} * settings.value_bytes) return false;
       team.each(shape.values, [=, type = ValueType(settings)](int i) {
         values[i] = static_cast<Bits>(type.load(bytes + i * type.value_bytes));
       });
     } else {
-      int64_t const symbol_bytes = reader.left() - header.plain_bytes;
+      int64_t const symbol_bytes = size - header.plain_bytes;
       if (symbol_bytes < 0 || !open_words(bytes, symbol_bytes)) return false;
       if (header.mode == BrickHeader::lossy) {
         decode_lossy<Bits>();
@@ -62,7 +67,7 @@ class BrickDecoder : PlaneDecoder<T> {
   }
 
   /// A brick without symbols has no states either.
-  KOKKOS_FUNCTION bool open_words(uint8_t const* bytes, int64_t size) {
+  LATKIT_OUTLINED_STAGE bool open_words(uint8_t const* bytes, int64_t size) {
     int32_t* const states = memory.states;
     int state_bytes = 0;
     if (size == 0) {
@@ -75,11 +80,11 @@ class BrickDecoder : PlaneDecoder<T> {
     } else {
       state_bytes = unpack_states(team, settings.lanes, states, bytes);
     }
-    words = {bytes + state_bytes, bytes + size, states};
+    team.set(words, {bytes + state_bytes, bytes + size, states});
     return state_bytes <= size;
   }
 
-  KOKKOS_FUNCTION bool words_are_used_up() const {
+  LATKIT_OUTLINED_STAGE bool words_are_used_up() const {
     return team.template sum<int>(
                settings.lanes,
                [&](int lane) { return memory.states[lane] != lowest_state ? 1 : 0; }) == 0 &&
@@ -87,24 +92,26 @@ class BrickDecoder : PlaneDecoder<T> {
   }
 
   /// Each entry has a correction's sign and its distance from the last; zero repeats that one.
-  LATKIT_STAGE void apply_corrections() {
-    CellGrid const grid = list_grid(header.corrections, settings.lanes);
-    Strided const list = read_plane(BrickHeader::list_plane, grid);
-    team.each(1, [=, samples = memory.samples, width = 2 * header.half_width + 1,
-                  count = header.corrections, end = shape.values](int) {
-      int64_t at = -1;
-      uint32_t change = 0;
-      for (int row = 0, left = count; left > 0; ++row, left -= grid.size[0]) {
-        for (int x = 0; x < Kokkos::min(left, grid.size[0]); ++x) {
-          int64_t const entry = list(x, row, 0);
-          int64_t const sign = entry >> 63;
-          at += (entry ^ sign) - sign;
-          if (at < 0 || at >= end) return;
-          change = entry == 0 ? change : static_cast<uint32_t>((width ^ sign) - sign);
-          samples[at] = static_cast<int32_t>(samples[at] + change);
-        }
-      }
+  LATKIT_OUTLINED_STAGE void apply_corrections() {
+    team.set(list, list_grid(header.corrections, settings.lanes));
+    read_plane(BrickHeader::list_plane, list);
+    auto* const entries = reinterpret_cast<int32_t*>(memory.wide);
+    int const count = header.corrections;
+    team.each(list.size, [=, cells = Strided{memory.values, list.strides}, length = list.size[0]](
+                             int x, int row, int) {
+      if (row * length + x < count) entries[row * length + x] = cells(x, row, 0);
     });
+    auto const apply = [=, samples = memory.samples, width = 2U * header.half_width + 1,
+                        end = shape.values](int i, int64_t before, int64_t distance) {
+      int64_t const at = before + distance - 1;
+      if (distance == 0 || at >= end) return;
+      uint32_t change = width;
+      for (int next = i + 1; next < count && entries[next] == 0; ++next) change += width;
+      auto const sign = static_cast<uint32_t>(entries[i] >> 31);
+      samples[at] = static_cast<int32_t>(samples[at] + ((change ^ sign) - sign));
+    };
+    team.running_sum(
+        count, [=](int i) { return static_cast<int64_t>(magnitude_of(entries[i])); }, apply);
   }
 
   template <ValueBits Bits>
@@ -132,7 +139,7 @@ class BrickDecoder : PlaneDecoder<T> {
     this->template restore_specials<Bits>();
   }
 
-  LATKIT_STAGE void read_labels() {
+  LATKIT_OUTLINED_STAGE void read_labels() {
     if (settings.version > 1) return read_smooth_plane(BrickHeader::label_plane, memory.labels);
     read_digits(BrickHeader::label_plane, BrickHeader::label_plane);
     undo_differences(team, shape.size, Base::label_orders, memory.wide);
@@ -141,20 +148,25 @@ class BrickDecoder : PlaneDecoder<T> {
     });
   }
 
-  LATKIT_STAGE void read_bands() {
+  LATKIT_OUTLINED_STAGE void read_bands() {
+    WordReader reader = words;
     int left = this->band_count();
     int const left_out = this->bands_finer_than(settings.level);
     this->synthesise([&](Band const& band, auto const& /*guess*/) {
       --left;
       bool const coded = left >= left_out && (header.zero_bands >> left & 1) == 0;
       if (coded) {
-        decode_band<true>(team, band, model.tables, words);
+        decode_band<true>(team, band, model.tables, reader);
       } else {
         team.each(band.grid.cells, [values = band.values](int cell) { values[cell] = 0; });
       }
       return coded;
     });
+    team.set(words.at, reader.at);
   }
+
+  /// What follows the header; null if that makes no sense.
+  uint8_t const* body_ = nullptr;
 };
 
 }  // namespace latkit::detail::bricks

@@ -42,8 +42,8 @@ struct BrickResult {
 template <Team T>
 class BrickEncoder : PlaneEncoder<T> {
   using Base = PlaneEncoder<T>;
-  using Base::header, Base::memory, Base::model, Base::pyramid, Base::settings, Base::shape,
-      Base::team;
+  using Base::header, Base::list, Base::memory, Base::model, Base::pyramid, Base::settings,
+      Base::shape, Base::team;
   using Base::start_of, Base::symbols, Base::write_digits, Base::write_plane;
 
  public:
@@ -54,11 +54,13 @@ class BrickEncoder : PlaneEncoder<T> {
       : Base(workers, space, stream, tables) {}
 
   /// To encode, `out` has room for a byte and the values. The decoded ones stay in the workspace.
-  KOKKOS_FUNCTION BrickResult run(Task task, int64_t number, BrickPlace const& place,
-                                  void const* array, uint8_t* out) {
+  KOKKOS_FUNCTION BrickResult const& run(Task task, int64_t number, BrickPlace const& place,
+                                         void const* array, uint8_t* out) {
     this->start(place);
-    symbols = {memory.residuals, memory.contexts, 0};
-    result_ = {};
+    team.once([&] {
+      symbols = {memory.residuals, memory.contexts, 0};
+      result_ = {};
+    });
     if (settings.word_bytes() == 4) {
       run_as<int32_t>(task, number, place, array, out);
     } else {
@@ -69,8 +71,8 @@ class BrickEncoder : PlaneEncoder<T> {
 
  private:
   template <ValueBits Bits>
-  LATKIT_STAGE void run_as(Task task, int64_t number, BrickPlace const& place, void const* array,
-                           uint8_t* out) {
+  LATKIT_OUTLINED_STAGE void run_as(Task task, int64_t number, BrickPlace const& place,
+                                    void const* array, uint8_t* out) {
     auto* const source = static_cast<Bits*>(memory.source);
     load_words(team, settings, place, array, source);
     Bits const* const reals = reals_of(source);
@@ -93,27 +95,31 @@ class BrickEncoder : PlaneEncoder<T> {
     }
     bool const meets_target = is_lossy && quantise(reals, source);
     if (meets_target && finish(task, out)) return;
-    result_ = {result_.lowest, result_.highest, result_.ordinary};
+    team.once([&] {
+      result_ = {result_.lowest, result_.highest, result_.ordinary};
+      for (int& cell : part_starts_) cell = 0;
+    });
     if (task == Task::measure) return;
-    for (int& cell : part_starts_) cell = 0;
     bool const is_coded = !is_constant && this->make_exact(source) && finish(task, out);
     if (task != Task::encode) return;
     if (!is_coded) write_plainly(is_constant, source, out);
-    result_.outlier_bytes = result_.bytes;
+    team.set(result_.outlier_bytes, result_.bytes);
     team.each(shape.values,
               [=, decoded = static_cast<Bits*>(memory.decoded)](int i) { decoded[i] = source[i]; });
   }
 
   template <ValueBits Bits>
   LATKIT_STAGE void write_plainly(bool is_constant, Bits const* source, uint8_t* out) {
-    header = {is_constant ? BrickHeader::constant : BrickHeader::raw};
-    header.centre = source[0];
-    uint8_t* const body = write_header(out);
+    team.once([&] {
+      header = {is_constant ? BrickHeader::constant : BrickHeader::raw};
+      header.centre = source[0];
+    });
+    uint8_t* const body = out + write_header(out);
     int const count = is_constant ? 0 : shape.values;
     team.each(count, [=, type = ValueType(settings)](int i) {
       type.store(body + i * type.value_bytes, source[i]);
     });
-    result_.bytes = body - out + int64_t{count} * settings.value_bytes;
+    team.set(result_.bytes, body - out + int64_t{count} * settings.value_bytes);
   }
 
   template <ValueBits Bits>
@@ -143,18 +149,23 @@ class BrickEncoder : PlaneEncoder<T> {
     using F = Format<Bits>;
     auto const extremes = [&](auto const& skips) {
       constexpr Bits none = ~F::magnitude_mask;
-      result_.highest = team.template largest<Bits>(
+      Bits const top = team.template largest<Bits>(
           shape.values, [=](int i) { return skips(source[i]) ? none : F::key(source[i]); });
-      result_.lowest = ~team.template largest<Bits>(
+      Bits const bottom = ~team.template largest<Bits>(
           shape.values, [=](int i) { return skips(source[i]) ? none : ~F::key(source[i]); });
+      team.once([&] {
+        result_.highest = top;
+        result_.lowest = bottom;
+      });
     };
     extremes([](Bits) { return false; });
     bool const is_constant = result_.lowest == result_.highest;
-    result_.ordinary = shape.values;
+    team.set(result_.ordinary, shape.values);
     if (settings.has_fill || !F::is_finite(lowest<Bits>()) || !F::is_finite(highest<Bits>())) {
       IsSpecial<Bits> const is_special(settings);
-      result_.ordinary -=
+      int const specials =
           team.template sum<int>(shape.values, [=](int i) { return int{is_special(source[i])}; });
+      team.set(result_.ordinary, shape.values - specials);
       if (has_specials()) extremes(is_special);
     }
     return is_constant;
@@ -199,12 +210,14 @@ class BrickEncoder : PlaneEncoder<T> {
     int const left = settings.bound - unit / 2 - 2 - choose_side_of_fill<Bits>();
     if (left < 0) return false;
     int const rounding = 1 << Kokkos::clamp(worst_place, 0, int{most_place});
-    header.half_width = Kokkos::max((left - rounding) / unit, (left - unit / 2) / (2 * unit));
     int64_t const low = F::to_units(lowest<Bits>(), settings.unit);
     int64_t const high = F::to_units(highest<Bits>(), settings.unit);
-    header.mode = BrickHeader::lossy;
-    header.centre = (low + high) / 2;
-    header.shift = Kokkos::max(0, bit_length(high - low) - settings.range_bits());
+    team.once([&] {
+      header.mode = BrickHeader::lossy;
+      header.half_width = Kokkos::max((left - rounding) / unit, (left - unit / 2) / (2 * unit));
+      header.centre = (low + high) / 2;
+      header.shift = Kokkos::max(0, bit_length(high - low) - settings.range_bits());
+    });
     return true;
   }
 
@@ -213,11 +226,12 @@ class BrickEncoder : PlaneEncoder<T> {
   /// where those lie on both sides.
   template <ValueBits Bits>
   LATKIT_STAGE int choose_side_of_fill() {
-    header.falls_from_fill = settings.is_logarithmic && !settings.is_negative(settings.fill);
+    team.set(header.falls_from_fill,
+             settings.is_logarithmic && !settings.is_negative(settings.fill));
     if (!settings.has_fill || settings.is_logarithmic) return 0;
     int64_t const fill = Format<Bits>::key(
         static_cast<Bits>(settings.is_mapped() ? settings.real_of(settings.fill) : settings.fill));
-    header.falls_from_fill = fill >= result_.highest;
+    team.set(header.falls_from_fill, fill >= result_.highest);
     bool const lies_within = fill > result_.lowest && fill < result_.highest;
     return lies_within && !settings.is_floating() && settings.is_bounded &&
                    settings.unit <= error_bits
@@ -239,8 +253,10 @@ class BrickEncoder : PlaneEncoder<T> {
       if (next < 0) break;
       if (header.special_count == BrickHeader::most_specials) return false;
       Bits const bits = source[next];
-      header.specials[header.special_count] = bits;
-      ++header.special_count;
+      team.once([&] {
+        header.specials[header.special_count] = bits;
+        ++header.special_count;
+      });
       team.each(count, [=, label = header.special_count](int i) {
         labels[i] = source[i] == bits ? label : labels[i];
       });
@@ -270,14 +286,13 @@ class BrickEncoder : PlaneEncoder<T> {
       double const start = static_cast<double>(2 * base - 1) / 2;
       double const scale = power_of_two(-unit);
       auto const offset = static_cast<int32_t>(base - centre);
-      team.each(shape.padded(), [=](int i) {
-        samples[i] =
-            static_cast<int32_t>(Kokkos::bit_cast<typename F::Real>(source[i]) * scale - start) +
-            offset;
+      team.assign(shape.padded(), samples, [=](int i) {
+        return static_cast<int32_t>(Kokkos::bit_cast<typename F::Real>(source[i]) * scale - start) +
+               offset;
       });
     } else {
-      team.each(shape.padded(), [=, shift = header.shift](int i) {
-        samples[i] = static_cast<int32_t>(
+      team.assign(shape.padded(), samples, [=, shift = header.shift](int i) {
+        return static_cast<int32_t>(
             (F::to_units(source[i], unit) - centre + (int64_t{1} << shift >> 1)) >> shift);
       });
     }
@@ -285,7 +300,7 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   /// From `memory.targets` to the bands.
-  LATKIT_STAGE void analyse() const {
+  LATKIT_OUTLINED_STAGE void analyse() const {
     int32_t* samples = memory.targets;
     if (settings.cosine_axes() != 0) {
       team.each(shape.padded(), [from = samples, to = memory.samples](int i) { to[i] = from[i]; });
@@ -299,7 +314,7 @@ class BrickEncoder : PlaneEncoder<T> {
     }
   }
 
-  LATKIT_STAGE void add_all_moments(int64_t number) const {
+  LATKIT_OUTLINED_STAGE void add_all_moments(int64_t number) const {
     for (int level = 0; level < pyramid.count; ++level) {
       LevelArrays const own = this->arrays(level);
       for (int band = bands_per_level - 1; band >= (level == pyramid.count - 1 ? 0 : 1); --band) {
@@ -317,24 +332,29 @@ class BrickEncoder : PlaneEncoder<T> {
     }
   }
 
-  LATKIT_STAGE void write_bands() {
+  LATKIT_OUTLINED_STAGE void write_bands() {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
     // Prediction will remove part of each value, so their mean is measured in double steps.
     int const double_step = this->step_of(top, 0) / (1 << (step_bits - 1));
-    header.starts[BrickHeader::planes] = Kokkos::max(
-        0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values, double_step));
+    team.set(header.starts[BrickHeader::planes],
+             Kokkos::max(0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values,
+                                     double_step)));
+    SymbolBuffer appended = symbols;
     int left = this->band_count();
     this->synthesise([&](Band const& band, auto const& guess) {
       guess(-1);
-      bool const coded = quantise_band<true>(team, band, symbols);
-      header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
+      bool const coded = quantise_band<true>(team, band, appended);
       --left;
-      for (int level = 0; level <= listed_levels; ++level) {
-        if (left == this->bands_finer_than(level)) part_starts_[level] = symbols.cells;
-      }
+      team.once([&] {
+        header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
+        for (int level = 0; level <= listed_levels; ++level) {
+          if (left == this->bands_finer_than(level)) part_starts_[level] = appended.cells;
+        }
+      });
       return coded;
     });
+    team.set(symbols.cells, appended.cells);
   }
 
   /// Returns false if too many values need it.
@@ -362,39 +382,49 @@ class BrickEncoder : PlaneEncoder<T> {
     if (labels != nullptr)
       team.each(shape.padded(),
                 [=](int i) { targets[i] = labels[i] != 0 ? samples[i] : targets[i]; });
+    return write_list();
+  }
+
+  /// Moves a narrow brick's samples to within the bound of their targets, and lists the moves.
+  /// Returns false if they are too many.
+  LATKIT_OUTLINED_STAGE bool write_list() {
+    int32_t const* const targets = memory.targets;
+    int32_t* const samples = memory.samples;
     auto* const found = reinterpret_cast<int32_t*>(memory.wide);
     int32_t* const entries = found + shape.values;
+    auto const half = static_cast<uint32_t>(header.half_width);
+    uint32_t const width = 2 * half + 1;
     int const most = shape.most_corrections();
-    int const count = team.template sum<int>(1, [=, end = shape.values](int) {
-      auto const error = [=](int i) {
-        return static_cast<uint32_t>(targets[i]) - static_cast<uint32_t>(samples[i]);
-      };
-      int outside = 0;
-      for (int i = 0; i < end; ++i) {
-        found[outside] = i;
-        outside += error(i) + half >= static_cast<uint32_t>(width) ? 1 : 0;
-      }
-      int listed = 0;
-      for (int next = 0, last = -1; next < outside; ++next) {
-        int const i = found[next];
-        int const sign = static_cast<int32_t>(error(i)) >> 31 | 1;
-        do {
-          if (listed == most) return most + 1;
-          entries[listed] = (i - last) * sign;
-          ++listed;
-          samples[i] = static_cast<int32_t>(samples[i] + static_cast<uint32_t>(sign * width));
-          last = i;
-        } while (error(i) + half >= static_cast<uint32_t>(width));
-      }
-      return listed;
+    auto const error = [=](int i) {
+      return static_cast<uint32_t>(targets[i]) - static_cast<uint32_t>(samples[i]);
+    };
+    auto const moves_for = [=](int outlier) {
+      auto const size =
+          static_cast<uint32_t>(magnitude_of(static_cast<int32_t>(error(found[outlier]))));
+      return size <= half + width ? 1 : (size + half) / width;
+    };
+    auto const enter = [=](int outlier, int64_t first, int64_t moves) {
+      if (first + moves > most) return;
+      int const i = found[outlier];
+      int const sign = static_cast<int32_t>(error(i)) >> 31 | 1;
+      entries[first] = (i - (outlier > 0 ? found[outlier - 1] : -1)) * sign;
+      for (int64_t repeat = 1; repeat < moves; ++repeat) entries[first + repeat] = 0;
+      samples[i] = static_cast<int32_t>(samples[i] + sign * moves * width);
+    };
+    int const outliers =
+        team.select(shape.values, [=](int i) { return error(i) + half >= width; }, found);
+    int64_t const listed = team.running_sum(outliers, moves_for, enter);
+    if (listed == 0 || listed > most) return listed == 0;
+    auto const count = static_cast<int>(listed);
+    team.once([&] {
+      header.corrections = count;
+      list = list_grid(count, settings.lanes);
     });
-    if (count == 0 || count > most) return count == 0;
-    header.corrections = count;
-    CellGrid const grid = list_grid(count, settings.lanes);
-    team.each(grid.size, [=, list = Strided{memory.values, grid.strides}](int x, int row, int) {
-      list(x, row, 0) = row * grid.size[0] + x < count ? entries[row * grid.size[0] + x] : 0;
-    });
-    write_plane(BrickHeader::list_plane, grid);
+    team.assign(list.size, Strided{memory.values, list.strides},
+                [=, length = list.size[0]](int x, int row, int) {
+                  return row * length + x < count ? entries[row * length + x] : 0;
+                });
+    write_plane(BrickHeader::list_plane, list);
     return true;
   }
 
@@ -428,20 +458,20 @@ class BrickEncoder : PlaneEncoder<T> {
                           F::is_plain(0, settings.unit - std::numeric_limits<double>::digits);
     auto* const errors = reinterpret_cast<double*>(memory.wide);
     if (is_plain) {
-      team.each(shape.values, [=, scale = power_of_two(shift)](int i) {
-        errors[i] = scale * Kokkos::abs(double{Kokkos::bit_cast<Real>(decoded[i])} -
-                                        Kokkos::bit_cast<Real>(source[i]));
+      team.assign(shape.values, errors, [=, scale = power_of_two(shift)](int i) {
+        return scale * Kokkos::abs(double{Kokkos::bit_cast<Real>(decoded[i])} -
+                                   Kokkos::bit_cast<Real>(source[i]));
       });
     } else {
-      team.each(shape.values, [=](int i) {
-        errors[i] = Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift));
+      team.assign(shape.values, errors, [=](int i) {
+        return Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift));
       });
     }
     double const worst = sum_up_errors();
     return settings.is_bounded ? worst + round_up < settings.bound + 1 : worst < too_large;
   }
 
-  LATKIT_STAGE bool check_mapped() {
+  LATKIT_OUTLINED_STAGE bool check_mapped() {
     auto const* const source = static_cast<int64_t const*>(memory.source);
     auto const* const decoded = static_cast<int64_t const*>(memory.decoded);
     auto* const errors = reinterpret_cast<double*>(memory.wide);
@@ -452,12 +482,13 @@ class BrickEncoder : PlaneEncoder<T> {
       return is_ordinary ? type.deviation(source[i], decoded[i]) : Deviation{0, 1, 0};
     };
     if (settings.is_logarithmic) {
-      result_.largest_error = team.template largest<int64_t>(shape.values, [=](int i) {
+      auto const worst = team.template largest<int64_t>(shape.values, [=](int i) {
         Deviation const own = deviation(i);
         errors[i] = own.distance / own.size;
         return rescaled_bits(own.distance, own.place);
       });
-      result_.largest_share = largest_of_errors();
+      team.set(result_.largest_error, worst);
+      team.set(result_.largest_share, largest_of_errors());
       // Strictly, since the quotient was rounded.
       return result_.largest_share < settings.limit;
     }
@@ -470,14 +501,14 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   /// The bits of the largest double in `memory.wide`, none of which is negative.
-  KOKKOS_FUNCTION int64_t largest_of_errors() const {
+  LATKIT_OUTLINED_STAGE int64_t largest_of_errors() const {
     auto const* const errors = reinterpret_cast<double const*>(memory.wide);
     return team.template largest<int64_t>(
         shape.values, [=](int i) { return Kokkos::bit_cast<int64_t>(errors[i]); });
   }
 
   /// From the doubles in `memory.wide`, which count units with `error_bits`. Returns the largest.
-  LATKIT_STAGE double sum_up_errors() {
+  LATKIT_OUTLINED_STAGE double sum_up_errors() {
     auto* const errors = reinterpret_cast<double*>(memory.wide);
     if (has_specials()) {
       team.each(shape.values, [=, labels = memory.labels](int i) {
@@ -485,59 +516,67 @@ class BrickEncoder : PlaneEncoder<T> {
       });
     }
     auto const worst = Kokkos::bit_cast<double>(largest_of_errors());
-    result_.largest_error = rescaled_bits(worst, settings.unit - error_bits);
+    team.set(result_.largest_error, rescaled_bits(worst, settings.unit - error_bits));
     if (settings.is_bounded || worst >= too_large) return worst;
-    result_.squares = team.template sum<uint64_t>(shape.values, [=](int i) {
+    auto const squares = team.template sum<uint64_t>(shape.values, [=](int i) {
       auto const error = static_cast<uint32_t>(static_cast<int32_t>(errors[i] + round_up));
       return uint64_t{error} * error;
     });
+    team.set(result_.squares, squares);
     return worst;
   }
 
-  LATKIT_STAGE uint8_t* write_header(uint8_t* out) {
-    team.sync();
-    ByteWriter writer(team.leads() ? out : nullptr);
-    header.transfer(writer, settings);
-    return out + writer.size();
+  /// Returns its length. With null it only counts.
+  LATKIT_OUTLINED_STAGE int write_header(uint8_t* out) {
+    team.once([&] {
+      ByteWriter writer(out);
+      header.transfer(writer, settings);
+      header_bytes_ = writer.size();
+    });
+    return header_bytes_;
   }
 
   /// Returns false if the raw values are no larger.
-  LATKIT_STAGE bool finish(Task task, uint8_t* out) {
+  LATKIT_OUTLINED_STAGE bool finish(Task task, uint8_t* out) {
     if (task == Task::tokens) count_tokens(team, symbols, memory.sums);
     if (task != Task::encode) return true;
-    ByteWriter counter(nullptr);
-    header.transfer(counter, settings);
+    int const header_bytes = write_header(nullptr);
     int const lanes = symbols.cells > 0 ? settings.lanes : 0;
-    int const room = shape.values * settings.value_bytes - counter.size() - header.plain_bytes -
+    int const room = shape.values * settings.value_bytes - header_bytes - header.plain_bytes -
                      (bytes_per_state + 1) * lanes;
     if (room < 0) return false;
     team.each(lanes, [states = memory.states](int lane) { states[lane] = lowest_state; });
     WordWriter writer{memory.words_end, memory.words_end - room, memory.states};
     int end = symbols.cells;
-    for (int level = 0; level <= listed_levels; ++level) {
-      encode_symbols(team, settings.lanes, {symbols.residuals, symbols.contexts, end},
-                     part_starts_[level], model.tables, writer);
-      end = part_starts_[level];
+    // The corrections, the listed levels from the finest on, and the rest.
+    for (int part = 0; part <= listed_levels + 1; ++part) {
+      int const first = part <= listed_levels ? part_starts_[part] : 0;
+      encode_symbols(team, settings.lanes, {symbols.residuals, symbols.contexts, end}, first,
+                     model.tables, writer);
+      end = first;
       auto const behind = static_cast<int>(memory.words_end - writer.at);
-      if (level == 0) result_.outlier_bytes = behind;
-      if (level > 0) result_.level_ends[level - 1] = -behind;
+      if (part == 0) {
+        team.set(result_.outlier_bytes, behind);
+      } else if (part <= listed_levels) {
+        team.set(result_.level_ends[part - 1], -behind);
+      }
     }
-    encode_symbols(team, settings.lanes, {symbols.residuals, symbols.contexts, end}, 0,
-                   model.tables, writer);
     uint8_t const* const words = writer.at;
     auto const word_bytes = static_cast<int>(memory.words_end - words);
     int const state_bytes = packed_state_bytes(team, lanes, memory.states);
-    int const coded_bytes = counter.size() + state_bytes + word_bytes;
+    int const coded_bytes = header_bytes + state_bytes + word_bytes;
     bool const has_levels = header.mode == BrickHeader::lossy && word_bytes <= room;
-    for (int& level_end : result_.level_ends) level_end = has_levels ? level_end + coded_bytes : 0;
-    if (word_bytes > room) return false;
-    uint8_t* const body = write_header(out);
-    pack_states(team, lanes, memory.states, body);
-    team.each(word_bytes, [=](int i) { body[state_bytes + i] = words[i]; });
-    team.each(header.plain_bytes, [=, plain = static_cast<uint8_t const*>(memory.decoded)](int i) {
-      out[coded_bytes + i] = plain[i];
+    team.once([&] {
+      for (int& level_end : result_.level_ends)
+        level_end = has_levels ? level_end + coded_bytes : 0;
     });
-    result_.bytes = coded_bytes + header.plain_bytes;
+    if (word_bytes > room) return false;
+    uint8_t* const body = out + write_header(out);
+    pack_states(team, lanes, memory.states, body);
+    team.assign(word_bytes, body + state_bytes, [=](int i) { return words[i]; });
+    team.assign(header.plain_bytes, out + coded_bytes,
+                [plain = static_cast<uint8_t const*>(memory.decoded)](int i) { return plain[i]; });
+    team.set(result_.bytes, coded_bytes + header.plain_bytes);
     return true;
   }
 
@@ -548,6 +587,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Where among the symbols a preview at each level stops. Level 0 stops at the corrections.
   int part_starts_[listed_levels + 1] = {};
+  int header_bytes_ = 0;
   BrickResult result_;
 };
 

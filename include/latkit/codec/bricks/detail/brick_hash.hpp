@@ -133,7 +133,8 @@ inline uint64_t hash_rows(uint8_t const* bytes, int64_t size) {
 
 /// The hash of `size` bytes at any alignment, in every thread of the team. Host code passes Solo().
 template <Team T>
-KOKKOS_FUNCTION uint64_t brick_hash(T const& team, void const* data, int64_t size, uint64_t seed) {
+LATKIT_OUTLINED_STAGE uint64_t brick_hash(T const& team, void const* data, int64_t size,
+                                          uint64_t seed) {
   using namespace hashing;
   auto const* const bytes = static_cast<uint8_t const*>(data);
   uint64_t total = 0;

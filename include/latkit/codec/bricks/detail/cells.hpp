@@ -165,7 +165,7 @@ struct CellGrid {
   KOKKOS_FUNCTION int margin() const { return 2 * (strides[0] + strides[1] + strides[2]); }
 
   template <Team T>
-  LATKIT_STAGE void set_flags(T const& team, int32_t* flags) const {
+  LATKIT_OUTLINED_STAGE void set_flags(T const& team, int32_t* flags) const {
     team.each(cells, [=](int cell) { flags[cell] = 0; });
     CellGrid const grid = *this;
     team.each({1, size[1], size[2]}, [=](int, int y, int z) {

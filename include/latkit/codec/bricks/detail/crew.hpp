@@ -1,15 +1,13 @@
-// A Kokkos team at work on one brick. It has the calls of Solo, which describes them. All its
+// A GPU's threads at work on one brick. It has the calls of Solo, which describes them. All its
 // threads make the same calls, and each call starts and ends with a barrier.
 #pragma once
 
+#include <latkit/codec/bricks/detail/gpu_threads.hpp>
 #include <latkit/codec/bricks/detail/warp.hpp>
 #include <latkit/core/detail/random.hpp>
 #include <latkit/core/detail/teams.hpp>
 
 namespace latkit::detail::bricks {
-
-/// A crew has a power of two of threads, from `warp_alignment` up to this.
-inline constexpr int most_crew_threads = 256;
 
 /// A thread has so many loads in flight.
 inline constexpr int crew_turns = 4;
@@ -35,25 +33,29 @@ class SpreadWave {
 
 /// It lies in scratch memory, with all else that the threads share, and so holds nothing of any
 /// one.
-template <class Member>
+template <class Threads>
 class Crew {
  public:
-  /// Each thread calls it first.
-  LATKIT_STAGE static void enrol([[maybe_unused]] Member const& member) {
-    KOKKOS_IF_ON_HOST((host_member() = &member;))
+  /// Each thread calls it first. It makes one object in `scratch` for all, which holds a crew.
+  template <class Shared, class... Arguments>
+  LATKIT_STAGE static Shared& share(Shared* scratch, Arguments const&... arguments) {
+    once([&] { new (scratch) Shared(arguments...); });
+    return *scratch;
   }
 
   LATKIT_STAGE static bool leads() { return rank() == 0; }
-  LATKIT_STAGE static void sync() {
-    KOKKOS_IF_ON_DEVICE((__syncthreads();))
-    KOKKOS_IF_ON_HOST((host_member()->team_barrier();))
-  }
+  LATKIT_STAGE static void sync() { Threads::sync(); }
 
   template <class Body>
   LATKIT_STAGE static void once(Body const& body) {
     sync();
     if (leads()) body();
     sync();
+  }
+
+  template <class Shared>
+  LATKIT_STAGE static void set(Shared& shared, std::type_identity_t<Shared> const& value) {
+    once([&] { shared = value; });
   }
 
   template <class Body>
@@ -166,7 +168,7 @@ class Crew {
   /// The other threads wait at the barrier.
   template <class Body>
   LATKIT_STAGE auto in_lanes(int lanes, Body const& body) const {
-    WarpWave const wave(rank(), lanes, &meeting_);
+    WarpWave<Threads> const wave(rank(), lanes);
     using Result = decltype(body(wave));
     sync();
     if constexpr (std::is_void_v<Result>) {
@@ -188,27 +190,13 @@ class Crew {
   /// Reductions join the threads' numbers in groups of so many, and then the groups.
   static constexpr int group_threads = 16;
 
-  /// A GPU's threads know their places from registers; Kokkos counts a team's along y.
-  static Member const*& host_member() {
-    thread_local Member const* member = nullptr;
-    return member;
-  }
-
-  LATKIT_STAGE static int size() {
-    KOKKOS_IF_ON_DEVICE((return blockDim.y;))
-    KOKKOS_IF_ON_HOST((return host_member()->team_size();))
-  }
-
-  LATKIT_STAGE static int rank() {
-    KOKKOS_IF_ON_DEVICE((return turned(threadIdx.y, blockIdx.x);))
-    KOKKOS_IF_ON_HOST((return turned(host_member()->team_rank(), host_member()->league_rank());))
-  }
+  LATKIT_STAGE static int size() { return Threads::size(); }
 
   /// Only the first ranks run the lanes. Teams start theirs at different warps, so that those which
   /// share a multiprocessor do not all wait for the same scheduler.
-  LATKIT_STAGE static int turned(uint32_t thread, uint32_t team) {
-    uint32_t const warps = team * static_cast<uint32_t>(golden_increment >> 32) >> 29;
-    return static_cast<int>(thread + warps * warp_alignment) & (size() - 1);
+  LATKIT_STAGE static int rank() {
+    uint32_t const warps = Threads::team() * static_cast<uint32_t>(golden_increment >> 32) >> 29;
+    return static_cast<int>(Threads::thread() + warps * Threads::warp_alignment) & (size() - 1);
   }
 
   /// `store(i, find(i))` for those of `first`, `first + distance` and so on that are below `end`.
@@ -282,7 +270,6 @@ class Crew {
   mutable int64_t of_groups_[most_crew_threads / group_threads];
   /// What the lanes return.
   alignas(int64_t) mutable uint8_t result_[32];
-  mutable WarpMeeting meeting_;
 };
 
 }  // namespace latkit::detail::bricks

@@ -3,6 +3,7 @@
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <latkit/codec/bricks/arrays.hpp>
+#include <latkit/codec/bricks/detail/stream_buffer.hpp>
 #include <latkit/codec/bricks/detail/stream_header.hpp>
 #include <latkit/core/hash.hpp>
 
@@ -14,6 +15,15 @@ struct StreamSource {
   int64_t size = 0;
   /// Local. It is asked only for bytes that are there.
   std::function<void(int64_t offset, std::span<uint8_t>)> read;
+  /// All its bytes, if the engine reaches them.
+  uint8_t const* resident = nullptr;
+
+  static StreamSource of(StreamBuffer const& buffer) {
+    return {
+        "", buffer.size,
+        [copy = buffer.copy](int64_t offset, std::span<uint8_t> to) { copy(offset, to, false); },
+        buffer.resident};
+  }
 
   static StreamSource of(std::span<std::byte const> bytes) {
     return {"", std::ssize(bytes), [bytes](int64_t offset, std::span<uint8_t> to) {
@@ -290,18 +300,42 @@ class StreamDecoder {
   /// Leaves the job with the coded bytes alone. Returns whether they are sound.
   bool check_frame(Job& job, Extent const& extent, uint8_t const* bytes) const {
     uint64_t const seed = header_.seed + job.number;
-    if (extent.checksum) return extent.checksum == checksum_of(bytes, job.bytes, seed);
-    LevelList const list(bytes, lists_levels(job) ? job.bytes : checksum_bytes, 0);
-    int64_t const checked = job.bytes - checksum_bytes;
-    job.first_byte += list.bytes;
-    job.bytes = checked - list.bytes;
-    return list.is_sound &&
-           simd::load_unaligned<uint32_t>(bytes + checked) == checksum_of(bytes, checked, seed);
+    if (extent.checksum) return extent.checksum == brick_checksum(Solo(), bytes, job.bytes, seed);
+    if (header_.settings.version == 1) {
+      job.bytes -= checksum_bytes;
+      return simd::load_unaligned<uint32_t>(bytes + job.bytes) ==
+             checksum_of(bytes, job.bytes, seed);
+    }
+    CodedPart const part = open_frame(Solo(), bytes, job.bytes, 0, seed);
+    job.first_byte += part.start;
+    job.bytes = part.bytes;
+    return part.bytes > 0;
+  }
+
+  /// Has the engine check the bricks where they lie. Returns false if it leaves that to the host.
+  bool read_resident(Engine& engine, std::span<Job> jobs, std::span<Extent const> extents) {
+    if (source_.resident == nullptr || header_.settings.version == 1) return false;
+    int64_t total = 0;
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      jobs[i].frame_start = extents[i].start;
+      jobs[i].first_byte = total;
+      total += jobs[i].bytes;
+    }
+    Stopwatch clock;
+    if (!engine.read_frames(source_.resident, header_.seed, total)) return false;
+    // An extent that starts at 0 is one that the index has already shown to be damaged.
+    for (Job const& job : jobs) {
+      if (job.frame_start > 0 && job.bytes == 0) note_damage(job, "fails its checksum");
+    }
+    clock.lap(meter_.phases()[Phase::read], total);
+    meter_.advance(total);
+    return true;
   }
 
   /// A damaged brick is left with no bytes.
   void read_bricks(Engine& engine, std::span<Job> jobs) {
     std::vector<Extent> extents = find_bricks(jobs);
+    if (read_resident(engine, jobs, extents)) return;
     int64_t total = 0;
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       if (options_.level > 0 && lists_levels(jobs[i])) narrow_to_preview(jobs[i], extents[i]);

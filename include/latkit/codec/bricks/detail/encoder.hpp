@@ -65,10 +65,10 @@ class StreamEncoder {
     return {header_, named_model(), bounds_, notices_};
   }
 
-  codec::BrickReport encode(Write const& write) {
+  codec::BrickReport encode(Write const& write, StreamBuffer const& buffer = {}) {
     Kokkos::Profiling::ScopedRegion const region("latkit::bricks::compress");
     Meter meter(options_.progress);
-    StreamWriter writer(ranks_, plan(), write, meter);
+    StreamWriter writer(ranks_, plan(), write, meter, buffer);
     writer.write_bricks(passes_, header_.grid().size());
     return writer.finish();
   }

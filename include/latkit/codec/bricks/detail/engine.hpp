@@ -1,30 +1,15 @@
-// The kernels: teams take one brick of a batch after another, each in a workspace of its own.
+// What the drivers see of an execution space, and how a CPU's threads run a batch of bricks.
 #pragma once
 
-#include <latkit/codec/bricks/detail/brick_decoder.hpp>
-#include <latkit/codec/bricks/detail/brick_encoder.hpp>
-#include <latkit/codec/bricks/detail/brick_hash.hpp>
-#include <latkit/codec/bricks/detail/crew.hpp>
 #include <latkit/codec/bricks/detail/entropy_model.hpp>
+#include <latkit/codec/bricks/detail/jobs.hpp>
 #include <latkit/core/detail/memory.hpp>
-#include <latkit/core/hash.hpp>
 #include <latkit/core/report.hpp>
 #include <span>
 
 namespace latkit::detail::bricks {
 
-struct Job {
-  int64_t number = 0;
-  BrickPlace place;
-  /// Where its coded bytes start, and when decoding how many there are; 0 to skip it.
-  int64_t first_byte = 0;
-  int64_t bytes = 0;
-  /// A decoder sets only the hash, and `bytes` if the brick made sense.
-  BrickResult result;
-  Quantiser quantiser;
-};
-
-/// What the drivers see of an execution space. All calls are local, and block.
+/// All calls are local, and block. The defaults are for an engine that works in host memory.
 class Engine {
  public:
   Engine() = default;
@@ -38,234 +23,178 @@ class Engine {
   /// Host memory for the next batch. What it held is lost.
   virtual std::span<Job> jobs(int64_t count) = 0;
   virtual uint8_t* bytes(int64_t count) = 0;
+
+  /// The engine's own memory for the bricks that it encodes next.
+  virtual uint8_t* slots(int64_t count) { return bytes(count); }
   /// Adds the batch's sums to `sums`, for a task that has any.
   virtual void encode(Task task, void const* array, std::vector<int64_t>& sums) = 0;
-  virtual void decode(void* array, PhaseTimes& times) = 0;
-};
-
-struct JobBatch {
-  Settings settings;
-  WorkspaceSize size;
-  KernelModel const* model;
-  uint8_t* workspaces;
-  int64_t workspace_bytes;
-  Job* jobs;
-  int64_t count;
-  uint8_t* bytes;
-  void* array;
-  /// `encoder_sums` of them, and then the next job.
-  int64_t* sums;
-  /// A device has no XXH3, so it leaves each brick's values here for the host.
-  uint8_t* unhashed;
-  Task task;
-
-  KOKKOS_FUNCTION int64_t value_bytes(Job const& job) const {
-    return volume(job.place.size) * settings.word_bytes();
-  }
-  KOKKOS_FUNCTION uint8_t* unhashed_of(int64_t job) const {
-    return unhashed + job * size.values * settings.word_bytes();
-  }
-
-  void hash(Job& job, void const* values) const {
-    job.result.hash =
-        xxh3({static_cast<std::byte const*>(values), static_cast<std::size_t>(value_bytes(job))},
-             job.number);
-  }
-
-  template <bool Encodes, Team T>
-  KOKKOS_FUNCTION void work(T const& team, int64_t worker) const {
-    Workspace const memory(workspaces + worker * workspace_bytes, size, settings,
-                           Encodes ? encoder_sums : 0);
-    int const sum_count =
-        Encodes && (task == Task::moments || task == Task::tokens) ? encoder_sums : 0;
-    team.each(sum_count, [=](int i) { memory.sums[i] = 0; });
-    std::conditional_t<Encodes, BrickEncoder<T>, BrickDecoder<T>> coder(team, memory, settings,
-                                                                        *model);
-    while (true) {
-      auto const index = team.template sum<int64_t>(
-          1, [&](int) { return Kokkos::atomic_fetch_add(sums + encoder_sums, 1); });
-      if (index >= count) break;
-      Job const job = jobs[index];
-      coder.use(job.quantiser);
-      BrickResult result;
-      if constexpr (Encodes) {
-        result = coder.run(task, job.number, job.place, array, bytes + job.first_byte);
-      } else if (job.bytes > 0 &&
-                 coder.decode(job.place, bytes + job.first_byte, job.bytes, array)) {
-        result.bytes = job.bytes;
-      }
-      team.sync();
-      if (team.leads()) jobs[index].result = result;
-      if (result.bytes == 0) continue;
-      if constexpr (std::same_as<T, Solo>) {
-        KOKKOS_IF_ON_HOST((hash(jobs[index], memory.decoded);))
-      } else {
-        team.each(static_cast<int>(value_bytes(job) / 4), [&](int i) {
-          simd::store_unaligned(
-              unhashed_of(index) + 4 * i,
-              simd::load_unaligned<int32_t>(static_cast<uint8_t*>(memory.decoded) + 4 * i));
-        });
-      }
+  /// Puts the bricks of the last `encode` into their frames, `total` bytes in all. They go to `to`,
+  /// which the engine reaches, or if that is null to host memory. Returns where they are.
+  virtual uint8_t* write_frames(std::span<Job const> encoded, uint8_t* coded, uint64_t seed,
+                                int64_t /*total*/, uint8_t* to) {
+    uint8_t* const frames = to != nullptr ? to : coded;
+    for (Job const& job : encoded) {
+      frame_brick(Solo(), frames + job.frame_start, coded + job.first_byte, job.result,
+                  seed + job.number);
     }
-    team.each(sum_count, [&](int i) {
-      if (memory.sums[i] != 0) Kokkos::atomic_add(sums + i, memory.sums[i]);
-    });
+    return frames;
   }
-};
 
-template <bool Encodes>
-struct SoloKernel {
-  JobBatch batch;
-
-  void operator()(int64_t worker) const { batch.work<Encodes>(Solo(), worker); }
-};
-
-template <bool Encodes, class Member>
-struct CrewKernel {
-  JobBatch batch;
-
-  KOKKOS_FUNCTION void operator()(Member const& member) const {
-    Crew<Member>::enrol(member);
-    auto* const crew = team_scratch<Crew<Member>>(member, 1);
-    Crew<Member>::once([=] { new (crew) Crew<Member>; });
-    batch.work<Encodes>(*crew, member.league_rank());
+  /// In place of `bytes`, for a `stream` that the engine reaches, where the jobs' bytes are those
+  /// of their frames, `total` in all. It checks them and keeps the coded bytes that the settings'
+  /// level needs; a damaged brick is left with none. Returns false if the host is to do that.
+  virtual bool read_frames(uint8_t const* /*stream*/, uint64_t /*seed*/, int64_t /*total*/) {
+    return false;
   }
+  virtual void decode(void* array, PhaseTimes& times) = 0;
+
+  /// The memory that it holds.
+  virtual int64_t held_bytes() const { return 0; }
 };
 
-/// A CPU can run the teams of a GPU too, if it has 32 threads.
-template <ExecutionSpace Exec, bool InTeams = !HostExecutionSpace<Exec>>
-class EngineOn final : public Engine {
+/// What an engine may use. Zeros leave the choice to it.
+struct EngineLimits {
+  /// Of a CPU.
+  int threads = 0;
+  /// Of a GPU: the threads for a brick, and the memory of all teams' workspaces.
+  int team_threads = 0;
+  int64_t workspace_bytes = 0;
+};
+
+/// What the engines of Kokkos's spaces share. The host and the kernels both reach `Shared` memory.
+template <ExecutionSpace Exec, MemorySpace Shared>
+class EngineOn : public Engine {
  public:
-  explicit EngineOn(Exec const& exec, int threads = 0)
-      : exec_(exec),
-        threads_(threads > 0 ? std::min(threads, exec.concurrency()) : exec.concurrency()) {}
+  EngineOn(Exec const& space, EngineLimits const& allowed) : exec(space), limits(allowed) {}
 
-  int64_t prepare(Settings const& settings, Model const& model, WorkspaceSize const& size,
-                  bool encodes, int64_t bricks) override {
-    constexpr int64_t device_bytes = int64_t{2} << 30;
-    constexpr int64_t batch_values = 1 << 20;
-    batch_.settings = settings;
-    batch_.size = size;
-    batch_.workspace_bytes = Workspace(nullptr, size, settings, encodes ? encoder_sums : 0).bytes;
-    int64_t const teams = InTeams ? std::min<int64_t>(exec_.concurrency() / most_lanes,
-                                                      device_bytes / batch_.workspace_bytes)
-                                  : threads_;
-    workers_ = std::max<int64_t>(1, std::min(teams, bricks));
-    reserve(workspaces_, "latkit::bricks::workspaces", workers_ * batch_.workspace_bytes);
-    reserve(sums_, "latkit::bricks::sums", encoder_sums + 1);
-    reserve(host_model_, "latkit::bricks::model", sizeof(KernelModel));
-    model.prepare(*new (host_model_.data()) KernelModel, !encodes);
-    batch_.model = reinterpret_cast<KernelModel const*>(
-        to_device(model_, host_model_.data(), sizeof(KernelModel)));
-    return InTeams ? std::max<int64_t>(1, teams)
-                   : teams * std::clamp<int64_t>(batch_values / std::max(1, size.values), 8, 256);
+  /// For the next call of the codec. No kernel of the last one is still running.
+  void reuse(Exec const& space, EngineLimits const& allowed) {
+    exec = space;
+    limits = allowed;
   }
 
-  std::span<Job> jobs(int64_t count) override {
+  std::span<Job> jobs(int64_t count) final {
     reserve(jobs_, "latkit::bricks::jobs", count);
-    batch_.count = count;
+    batch.jobs = jobs_.data();
+    batch.count = count;
     return {jobs_.data(), static_cast<std::size_t>(count)};
   }
 
   uint8_t* bytes(int64_t count) override {
-    byte_count_ = count + stream_margin;
-    // With room to spare, so that later batches fit too.
-    if (std::ssize(host_bytes_) < byte_count_)
-      reserve(host_bytes_, "latkit::bricks::bytes", byte_count_ + byte_count_ / 4);
-    return host_bytes_.data();
+    batch.bytes = with_room(host_bytes_, "latkit::bricks::host_bytes", count);
+    return batch.bytes;
   }
 
-  void encode(Task task, void const* array, std::vector<int64_t>& sums) override {
-    batch_.task = task;
-    batch_.bytes = host_bytes_.data();
-    launch<true>("latkit::bricks::encode", const_cast<void*>(array));
-    if (task != Task::moments && task != Task::tokens) return;
+  void encode(Task task, void const* array, std::vector<int64_t>& sums) final {
+    batch.task = task;
+    run("latkit::bricks::encode", true, const_cast<void*>(array));
+    if (!batch.has_sums()) return;
     auto const own = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), sums_);
     for (int i = 0; i < encoder_sums; ++i) sums[i] += own(i);
   }
 
   void decode(void* array, PhaseTimes& times) override {
     Stopwatch clock;
-    batch_.bytes = to_device(bytes_, host_bytes_.data(), byte_count_);
-    clock.lap(times[Phase::distribute], CpuForms<Exec> ? 0 : byte_count_);
-    launch<false>("latkit::bricks::decode", array);
-    int64_t bytes = 0;
-    for (int64_t i = 0; i < batch_.count; ++i) bytes += batch_.value_bytes(jobs_(i));
-    clock.lap(times[Phase::decode], bytes);
+    run("latkit::bricks::decode", false, array);
+    int64_t decoded = 0;
+    for (int64_t i = 0; i < batch.count; ++i) decoded += batch.value_bytes(jobs_(i));
+    clock.lap(times[Phase::decode], decoded);
   }
+
+  int64_t held_bytes() const override {
+    return bytes_of(workspaces_, sums_, model_, jobs_, host_bytes_);
+  }
+
+ protected:
+  using Memory = typename Exec::memory_space;
+
+  /// Sets all of the batch that does not depend on the jobs, with the model in `Shared` memory.
+  void describe(Settings const& settings, Model const& model, WorkspaceSize const& size,
+                bool encodes) {
+    batch.settings = settings;
+    batch.size = size;
+    batch.workspace_bytes =
+        Workspace(nullptr, batch.size, settings, encodes ? encoder_sums : 0).bytes;
+    reserve(sums_, "latkit::bricks::sums", encoder_sums + 1);
+    batch.sums = sums_.data();
+    reserve(model_, "latkit::bricks::host_model", sizeof(KernelModel));
+    auto* const prepared = new (model_.data()) KernelModel;
+    model.prepare(*prepared, !encodes);
+    batch.model = prepared;
+  }
+
+  /// At least one, and no more than there are bricks.
+  void set_up_workers(int64_t most, int64_t bricks) {
+    workers = std::max<int64_t>(1, std::min(most, bricks));
+    reserve(workspaces_, "latkit::bricks::workspaces", workers * batch.workspace_bytes);
+    batch.workspaces = workspaces_.data();
+  }
+
+  /// Runs the workers, and waits for them.
+  virtual void launch(std::string const& label, bool encodes) = 0;
+
+  /// For coded bytes: with their margin, and room to spare so that later batches fit too.
+  template <class View>
+  static uint8_t* with_room(View& view, std::string const& label, int64_t count) {
+    count += stream_margin;
+    if (std::ssize(view) < count) reserve(view, label, count + count / 4);
+    return view.data();
+  }
+
+  template <class... Views>
+  static int64_t bytes_of(Views const&... views) {
+    return static_cast<int64_t>((... + (views.size() * sizeof(typename Views::value_type))));
+  }
+
+  Exec exec;
+  EngineLimits limits;
+  JobBatch batch{};
+  int64_t workers = 0;
 
  private:
-  using Memory = typename Exec::memory_space;
-  using Shared = std::conditional_t<CpuForms<Exec>, Kokkos::HostSpace, PinnedSpace>;
-
-  uint8_t* to_device(Kokkos::View<uint8_t*, Memory>& device, uint8_t* host, int64_t count) {
-    if constexpr (CpuForms<Exec>) {
-      return host;
-    } else {
-      reserve(device, "latkit::bricks::upload", count);
-      copy_between<Memory, Shared>(exec_, device.data(), host, count);
-      exec_.fence("latkit::bricks: the host may change its copy");
-      return device.data();
-    }
+  void run(std::string const& label, bool encodes, void* array) {
+    batch.array = array;
+    Kokkos::deep_copy(exec, sums_, 0);
+    launch(label, encodes);
   }
 
-  template <bool Encodes>
-  void launch(std::string const& label, void* array) {
-    batch_.workspaces = workspaces_.data();
-    batch_.jobs = jobs_.data();
-    batch_.array = array;
-    batch_.sums = sums_.data();
-    Kokkos::deep_copy(exec_, sums_, 0);
-    if constexpr (InTeams) {
-      using Policy = Kokkos::TeamPolicy<Exec>;
-      using Member = typename Policy::member_type;
-      reserve(unhashed_, "latkit::bricks::unhashed",
-              batch_.count * batch_.size.values * batch_.settings.word_bytes());
-      batch_.unhashed = unhashed_.data();
-      Kokkos::parallel_for(
-          label,
-          Policy(exec_, static_cast<int>(workers_), int{warp_alignment})
-              .set_scratch_size(0, Kokkos::PerTeam(sizeof(Crew<Member>) + scratch_alignment)),
-          CrewKernel<Encodes, Member>{batch_});
-      exec_.fence("latkit::bricks: the host reads the results");
-      Kokkos::DefaultHostExecutionSpace const host;
-      Kokkos::parallel_for("latkit::bricks::hash",
-                           Range<Kokkos::DefaultHostExecutionSpace>(host, 0, batch_.count),
-                           [&](int64_t i) {
-                             if (batch_.jobs[i].result.bytes > 0)
-                               batch_.hash(batch_.jobs[i], batch_.unhashed_of(i));
-                           });
-      host.fence("latkit::bricks: the hashes are read next");
-    } else {
-      Kokkos::parallel_for(label, Range<Exec>(exec_, 0, workers_), SoloKernel<Encodes>{batch_});
-      exec_.fence("latkit::bricks: the host reads the results");
-    }
-  }
-
-  Exec exec_;
-  int threads_;
-  JobBatch batch_{};
-  int64_t workers_ = 0;
-  int64_t byte_count_ = 0;
   Kokkos::View<uint8_t*, Memory> workspaces_;
   Kokkos::View<int64_t*, Memory> sums_;
   /// Bytes, since nvcc does not finish the copy kernel of so large an element.
-  Kokkos::View<uint8_t*, Memory> model_;
-  Kokkos::View<uint8_t*, Memory> bytes_;
-  Kokkos::View<uint8_t*, Shared> host_model_;
+  Kokkos::View<uint8_t*, Shared> model_;
   Kokkos::View<Job*, Shared> jobs_;
   Kokkos::View<uint8_t*, Shared> host_bytes_;
-  Kokkos::View<uint8_t*, Shared> unhashed_;
 };
 
-/// A positive `threads` limits a CPU's.
-template <ExecutionSpace Exec>
-std::unique_ptr<Engine> make_engine(Exec const& exec, int threads) {
-  return std::make_unique<EngineOn<Exec>>(exec, threads);
-}
+/// A thread for each brick.
+template <HostExecutionSpace Exec>
+class SoloEngine final : public EngineOn<Exec, Kokkos::HostSpace> {
+  using Base = EngineOn<Exec, Kokkos::HostSpace>;
+  using Base::batch, Base::exec, Base::limits;
 
-#ifdef LATKIT_SEPARATE_COMPILATION
-extern template std::unique_ptr<Engine> make_engine(Kokkos::DefaultHostExecutionSpace const&, int);
-#endif
+ public:
+  using Base::Base;
+
+  int64_t prepare(Settings const& settings, Model const& model, WorkspaceSize const& size,
+                  bool encodes, int64_t bricks) override {
+    constexpr int64_t batch_values = 1 << 20;
+    int const threads =
+        limits.threads > 0 ? std::min(limits.threads, exec.concurrency()) : exec.concurrency();
+    this->describe(settings, model, size, encodes);
+    this->set_up_workers(threads, bricks);
+    return threads * std::clamp<int64_t>(batch_values / std::max(1, size.values), 8, 256);
+  }
+
+ private:
+  void launch(std::string const& label, bool encodes) override {
+    Range<Exec> const range(exec, 0, this->workers);
+    if (encodes) {
+      Kokkos::parallel_for(label, range, SoloKernel<true>{batch});
+    } else {
+      Kokkos::parallel_for(label, range, SoloKernel<false>{batch});
+    }
+    exec.fence("latkit::bricks: the host reads the results");
+  }
+};
 
 }  // namespace latkit::detail::bricks

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/arrays.hpp>
+#include <latkit/codec/bricks/detail/stream_buffer.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -12,6 +13,12 @@ int64_t most_stream_bytes(ArrayShape const& shape, codec::BrickOptions const& op
 codec::BrickInfo info_in_memory(std::span<std::byte const> stream);
 codec::BrickReport decompress_from_memory(Engine& engine, Values& values,
                                           std::span<std::byte const> stream,
+                                          codec::BrickReadOptions const& options);
+codec::BrickReport compress_to_buffer(Engine& engine, Values& values, StreamBuffer const& stream,
+                                      codec::BrickOptions const& options);
+codec::BrickInfo info_in_buffer(StreamBuffer const& stream);
+codec::BrickReport decompress_from_buffer(Engine& engine, Values& values,
+                                          StreamBuffer const& stream,
                                           codec::BrickReadOptions const& options);
 Model train_model(Engine& engine, std::vector<TrainingExample> const& examples, bool from_scratch);
 

@@ -20,6 +20,16 @@ LATKIT_ENTRY_POINT std::vector<std::byte> compress_to_memory(Engine& engine, Val
   return stream;
 }
 
+LATKIT_ENTRY_POINT codec::BrickReport compress_to_buffer(Engine& engine, Values& values,
+                                                         StreamBuffer const& stream,
+                                                         codec::BrickOptions const& options) {
+  auto const write = [&](int64_t offset, std::span<uint8_t> bytes) {
+    stream.require_room(offset + std::ssize(bytes));
+    stream.copy(offset, bytes, true);
+  };
+  return StreamEncoder(engine, Ranks(), values, options).encode(write, stream);
+}
+
 /// Throws unless the options make sense for the shape.
 LATKIT_ENTRY_POINT int64_t most_stream_bytes(ArrayShape const& shape,
                                              codec::BrickOptions const& options) {
@@ -33,6 +43,16 @@ LATKIT_ENTRY_POINT codec::BrickInfo info_in_memory(std::span<std::byte const> st
 
 LATKIT_ENTRY_POINT codec::BrickReport decompress_from_memory(
     Engine& engine, Values& values, std::span<std::byte const> stream,
+    codec::BrickReadOptions const& options) {
+  return StreamDecoder({}, StreamSource::of(stream), options).decode_into(engine, values);
+}
+
+LATKIT_ENTRY_POINT codec::BrickInfo info_in_buffer(StreamBuffer const& stream) {
+  return StreamDecoder({}, StreamSource::of(stream), {}).info();
+}
+
+LATKIT_ENTRY_POINT codec::BrickReport decompress_from_buffer(
+    Engine& engine, Values& values, StreamBuffer const& stream,
     codec::BrickReadOptions const& options) {
   return StreamDecoder({}, StreamSource::of(stream), options).decode_into(engine, values);
 }

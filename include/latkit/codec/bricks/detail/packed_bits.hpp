@@ -29,15 +29,9 @@ struct PackedResiduals {
       for (int i = run * packed_run; i < own.end_of(run); ++i) bits += own.lengths[i];
       own.starts[run] = (bits + 7) / 8;
     });
-    return team.template sum<int>(1, [=](int) {
-      int total = 0;
-      for (int run = 0; run < own.runs(); ++run) {
-        int const bytes = own.starts[run];
-        own.starts[run] = total;
-        total += bytes;
-      }
-      return total;
-    });
+    return static_cast<int>(team.running_sum(
+        runs(), [=](int run) { return own.starts[run]; },
+        [=](int run, int64_t before, int64_t) { own.starts[run] = static_cast<int32_t>(before); }));
   }
 
   template <Team T>

@@ -114,11 +114,14 @@ struct Sample {
 /// Each pass cuts and codes the values as its header says.
 class Passes {
  public:
-  /// It may communicate. Each job's bytes are followed by room for a frame.
-  using Consumer = std::function<void(std::span<Job const>, uint8_t*)>;
+  /// It may communicate. The bytes are the engine's, and each job's are followed by room for a
+  /// frame.
+  using Consumer = std::function<void(std::span<Job>, uint8_t*)>;
 
   Passes(Engine& engine, Ranks ranks, Values& values)
       : engine_(engine), ranks_(std::move(ranks)), values_(values) {}
+
+  Engine& engine() const { return engine_; }
 
   PassResult over_all(Task task, StreamHeader const& header) {
     return over_run(task, header, 0, header.grid().size(), {});
@@ -167,7 +170,7 @@ class Passes {
         int64_t const slot =
             task == Task::encode ? int64_t{size.values} * header.shape.value_bytes + 64 : 0;
         jobs = engine_.jobs(own.count);
-        bytes = engine_.bytes(own.count * slot);
+        bytes = engine_.slots(own.count * slot);
         for (int64_t i = 0; i < own.count; ++i) {
           int64_t const number = bricks.number_of(own.first + i);
           jobs[i] = {

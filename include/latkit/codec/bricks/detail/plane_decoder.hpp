@@ -17,21 +17,24 @@ class PlaneDecoder : protected BrickCoder<T> {
                                KernelModel const& tables)
       : Base(workers, space, stream, tables) {}
 
-  LATKIT_STAGE Strided read_plane(int plane, CellGrid const& grid) {
+  /// Into `memory.values`. The grid is one of the coder's own.
+  LATKIT_OUTLINED_STAGE void read_plane(int plane, CellGrid const& grid) {
     Band const band = this->plane_band(grid);
     this->start_plane(band, plane);
-    decode_band<false>(team, band, model.tables, words);
-    return {band.values, grid.strides};
+    WordReader reader = words;
+    decode_band<false>(team, band, model.tables, reader);
+    team.set(words.at, reader.at);
   }
 
   /// Into `memory.wide`.
-  LATKIT_STAGE void read_digits(int first_plane, int last_plane) {
+  LATKIT_OUTLINED_STAGE void read_digits(int first_plane, int last_plane) {
     int64_t* const wide = memory.wide;
     Coord<3> const own = dense_strides(shape.size);
     team.each(shape.padded(), [=](int i) { wide[i] = 0; });
     for (int plane = first_plane; plane <= last_plane; ++plane) {
       if (!header.has_plane(plane)) continue;
-      Strided const digits = read_plane(plane, Base::pyramid.plane);
+      read_plane(plane, Base::pyramid.plane);
+      Strided const digits = this->plane_cells();
       int const shift = BrickHeader::digit_bits * (plane - first_plane);
       team.each(shape.size, [=](int x, int y, int z) {
         int64_t& sum = wide[x + y * own[1] + z * own[2]];
@@ -41,9 +44,10 @@ class PlaneDecoder : protected BrickCoder<T> {
   }
 
   /// Into `to`, in the brick's order.
-  LATKIT_STAGE void read_smooth_plane(int plane, int32_t* to) {
+  LATKIT_OUTLINED_STAGE void read_smooth_plane(int plane, int32_t* to) {
     if (!header.has_plane(plane)) return team.each(shape.padded(), [=](int i) { to[i] = 0; });
-    Strided const cells = read_plane(plane, Base::pyramid.plane);
+    read_plane(plane, Base::pyramid.plane);
+    Strided const cells = this->plane_cells();
     add_medians(team, Base::pyramid.plane, memory.plane_flags, cells.first);
     copy_samples(team, shape.size, this->dense(to), cells);
   }
@@ -76,7 +80,7 @@ class PlaneDecoder : protected BrickCoder<T> {
 
  private:
   /// Into `memory.wide`.
-  LATKIT_STAGE bool read_residuals(uint8_t const* plain_bits) {
+  LATKIT_OUTLINED_STAGE bool read_residuals(uint8_t const* plain_bits) {
     int32_t* const lengths = memory.samples;
     int64_t* const wide = memory.wide;
     read_smooth_plane(BrickHeader::length_plane, lengths);
@@ -97,7 +101,7 @@ class PlaneDecoder : protected BrickCoder<T> {
   }
 
   /// Leaves the keys in `memory.wide`.
-  LATKIT_STAGE bool read_repeats(uint8_t const* plain_bits, int32_t* signs) {
+  LATKIT_OUTLINED_STAGE bool read_repeats(uint8_t const* plain_bits, int32_t* signs) {
     int64_t* const wide = memory.wide;
     int32_t* const sources = memory.labels;
     int const count = shape.padded();

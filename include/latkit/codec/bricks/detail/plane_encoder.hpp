@@ -18,8 +18,8 @@ class PlaneEncoder : protected BrickCoder<T> {
       : Base(workers, space, stream, tables) {}
 
   /// The context of the band's mean magnitude, in steps.
-  LATKIT_STAGE int start_of(CellGrid const& grid, int32_t const* flags, int32_t const* values,
-                            int step) const {
+  LATKIT_OUTLINED_STAGE int start_of(CellGrid const& grid, int32_t const* flags,
+                                     int32_t const* values, int step) const {
     auto const total = team.template sum<int64_t>(grid.cells, [=](int cell) {
       return (flags[cell] & 1 << flag::inside) != 0
                  ? static_cast<int64_t>(magnitude_of(values[cell]))
@@ -33,19 +33,23 @@ class PlaneEncoder : protected BrickCoder<T> {
     return context_of(least(own, rough_root(own, own.all(-activity_bits))))[0];
   }
 
-  /// From `memory.values`.
-  LATKIT_STAGE void write_plane(int plane, CellGrid const& grid) {
+  /// From `memory.values`. The grid is one of the coder's own.
+  LATKIT_OUTLINED_STAGE void write_plane(int plane, CellGrid const& grid) {
     Band const band = this->plane_band(grid);
     int const start = start_of(grid, band.flags, band.values, 1);
     if (start < 0) return;
-    header.starts[plane] = start;
-    header.coded_planes |= 1 << plane;
+    team.once([&] {
+      header.starts[plane] = start;
+      header.coded_planes |= 1 << plane;
+    });
     this->start_plane(band, plane);
-    quantise_band<false>(team, band, symbols);
+    SymbolBuffer appended = symbols;
+    quantise_band<false>(team, band, appended);
+    team.set(symbols.cells, appended.cells);
   }
 
   /// From `memory.wide`. Each digit is signed, so that small numbers need only the first.
-  LATKIT_STAGE void write_digits(int first_plane, int last_plane) {
+  LATKIT_OUTLINED_STAGE void write_digits(int first_plane, int last_plane) {
     Strided const digits = this->plane_cells();
     Coord<3> const own = dense_strides(shape.size);
     constexpr int64_t half_digit = 1 << (BrickHeader::digit_bits - 1);
@@ -63,29 +67,29 @@ class PlaneEncoder : protected BrickCoder<T> {
 
   /// Small numbers that resemble their neighbours: `value(i)` in the brick's order.
   template <class Value>
-  KOKKOS_FUNCTION void write_smooth_plane(int plane, Value const value) {
+  LATKIT_STAGE void write_smooth_plane(int plane, Value const value) {
     Strided const cells{memory.activity, pyramid.plane.strides};
     team.each(shape.size, [=, own = dense_strides(shape.size)](int x, int y, int z) {
       cells(x, y, z) = value(x + y * own[1] + z * own[2]);
     });
-    Band const band = this->plane_band(pyramid.plane);
-    subtract_medians(team, band.grid, band.flags, memory.activity, memory.values);
-    write_plane(plane, pyramid.plane);
+    write_less_medians(plane);
   }
 
   /// Leaves the plain bits in `memory.decoded`. Returns false if those alone are as large as the
   /// values.
   template <ValueBits Bits>
-  LATKIT_STAGE bool make_exact(Bits const* words) {
-    header = {BrickHeader::exact};
-    symbols.cells = 0;
+  LATKIT_OUTLINED_STAGE bool make_exact(Bits const* words) {
+    team.once([&] {
+      header = {BrickHeader::exact};
+      symbols.cells = 0;
+    });
     Keys<Bits> const keys = keys_of(words);
-    header.centre = keys.signed_key(0);
+    team.set(header.centre, keys.signed_key(0));
     team.each(shape.padded(), [=, wide = memory.wide, centre = header.centre](int i) {
       wide[i] = wrapping_subtract(keys.signed_key(i), centre);
     });
     Differences const differences = take_best_differences(team, shape, memory.wide);
-    header.orders = differences.orders;
+    team.set(header.orders, differences.orders);
     if (settings.is_floating() && repeats_are_shorter(keys, differences.bits)) write_repeats(keys);
     return write_residuals();
   }
@@ -93,6 +97,13 @@ class PlaneEncoder : protected BrickCoder<T> {
   SymbolBuffer symbols{};
 
  private:
+  /// From `memory.activity`.
+  LATKIT_OUTLINED_STAGE void write_less_medians(int plane) {
+    Band const band = this->plane_band(pyramid.plane);
+    subtract_medians(team, band.grid, band.flags, memory.activity, memory.values);
+    write_plane(plane, pyramid.plane);
+  }
+
   /// Whole numbers in the order of the values, without the low bits that are zero in all.
   template <ValueBits Bits>
   struct Keys {
@@ -117,14 +128,15 @@ class PlaneEncoder : protected BrickCoder<T> {
   LATKIT_STAGE Keys<Bits> keys_of(Bits const* words) {
     int64_t const mask = settings.is_floating() ? settings.highest_word() : -1;
     uint64_t const top = uint64_t{1} << (8 * settings.value_bytes - 1);
-    header.shift = -team.template largest<int>(shape.values, [=](int i) {
+    int const shift = -team.template largest<int>(shape.values, [=](int i) {
       return -Kokkos::Experimental::countr_zero_builtin(static_cast<uint64_t>(words[i]) | top);
     });
+    team.set(header.shift, shift);
     if (settings.is_floating()) {
       // Less one, a zero becomes the largest magnitude.
       int64_t const below_least = ~team.template largest<int64_t>(
           shape.values, [=](int i) { return ~(((words[i] & mask) - 1) & mask); });
-      header.floor = below_least == mask ? 0 : below_least >> header.shift;
+      team.set(header.floor, below_least == mask ? 0 : below_least >> header.shift);
     }
     return {words, mask, header.shift, header.floor};
   }
@@ -192,10 +204,10 @@ class PlaneEncoder : protected BrickCoder<T> {
   LATKIT_STAGE void write_repeats(Keys<Bits> const keys) {
     int64_t* const wide = memory.wide;
     int32_t const* const sources = memory.labels;
-    header.has_repeats = true;
-    header.centre = keys.magnitude(0);
+    team.set(header.has_repeats, true);
+    team.set(header.centre, keys.magnitude(0));
     team.each(shape.padded(), [=](int i) { wide[i] = sources[i]; });
-    header.orders = take_best_differences(team, shape, wide).orders;
+    team.set(header.orders, take_best_differences(team, shape, wide).orders);
     write_digits(BrickHeader::first_source_plane, BrickHeader::last_source_plane);
     write_smooth_plane(BrickHeader::sign_plane, [=](int i) { return keys.words[i] < 0 ? 1 : 0; });
     for_each_line(team, shape.size, 0, [=, centre = header.centre](int first, int, int length) {
@@ -208,7 +220,7 @@ class PlaneEncoder : protected BrickCoder<T> {
   }
 
   /// From `memory.wide`: their lengths as a plane, and the rest as plain bits.
-  LATKIT_STAGE bool write_residuals() {
+  LATKIT_OUTLINED_STAGE bool write_residuals() {
     int64_t* const wide = memory.wide;
     auto* const bytes = static_cast<uint8_t*>(memory.decoded);
     int const shift_bytes = shift_rows(bytes);
@@ -216,7 +228,7 @@ class PlaneEncoder : protected BrickCoder<T> {
     team.each(shape.padded(), [=](int i) { lengths[i] = bit_length(magnitude_of(wide[i])); });
     write_smooth_plane(BrickHeader::length_plane, [=](int i) { return lengths[i]; });
     PackedResiduals const packed{shape.padded(), lengths, wide, memory.activity};
-    header.plain_bytes = shift_bytes + packed.lay_out(team);
+    team.set(header.plain_bytes, shift_bytes + packed.lay_out(team));
     if (header.plain_bytes >= shape.values * settings.value_bytes) return false;
     packed.pack(team, bytes + shift_bytes);
     return true;
@@ -235,7 +247,7 @@ class PlaneEncoder : protected BrickCoder<T> {
       shifts[row] = static_cast<uint8_t>(bits.shift());
       return bits.shift() * bits.nonzero;
     });
-    header.has_row_shifts = saved > 16 * rows;
+    team.set(header.has_row_shifts, saved > 16 * rows);
     if (!header.has_row_shifts) return 0;
     team.each({width, rows, 1},
               [=](int x, int row, int) { wide[row * width + x] >>= x > 0 ? shifts[row] : 0; });

@@ -24,12 +24,13 @@ KOKKOS_FORCEINLINE_FUNCTION int64_t wrapping_subtract(int64_t a, int64_t b) {
 
 /// `body(first, stride, length)` for each line along `axis`.
 template <Team T, class Body>
-KOKKOS_FUNCTION void for_each_line(T const& team, Coord<3> size, int axis, Body const& body) {
+LATKIT_STAGE void for_each_line(T const& team, Coord<3> size, int axis, Body const& body) {
   Coord<3> const strides = dense_strides(size);
-  int const length = size[axis];
-  size[axis] = 1;
+  int const length = along(size, axis);
+  int const stride = along(strides, axis);
+  for (int i = 0; i < 3; ++i) size[i] = i == axis ? 1 : size[i];
   team.each(size, [=](int x, int y, int z) {
-    body(x + y * strides[1] + z * strides[2], strides[axis], length);
+    body(x + y * strides[1] + z * strides[2], stride, length);
   });
 }
 
@@ -43,7 +44,8 @@ LATKIT_STAGE void take_differences(T const& team, Coord<3> const& size, int axis
 }
 
 template <Team T>
-LATKIT_STAGE void undo_differences(T const& team, Coord<3> const& size, int orders, int64_t* wide) {
+LATKIT_OUTLINED_STAGE void undo_differences(T const& team, Coord<3> const& size, int orders,
+                                            int64_t* wide) {
   for (int axis = 0; axis < 3; ++axis) {
     for (int order = 0; order < order_along(orders, axis); ++order) {
       for_each_line(team, size, axis, [=](int first, int stride, int length) {
@@ -79,7 +81,7 @@ LATKIT_STAGE int64_t estimate_bits(T const& team, Coord<3> const size, int axis,
                                    int64_t const* wide) {
   int const rows = size[1] * size[2];
   int const skip = rows < 64 ? 1 : size[1] % 3 != 0 ? 3 : 5;
-  int const stride = axis < 0 ? 0 : dense_strides(size)[axis];
+  int const stride = axis < 0 ? 0 : along(dense_strides(size), axis);
   return skip * team.template sum<int64_t>(rows / skip, [=](int sampled) {
     int const row = sampled * skip + skip / 2;
     int64_t const* const own = wide + row * size[0];
@@ -102,8 +104,8 @@ struct Differences {
 
 /// Takes differences for as long as they make the numbers shorter.
 template <Team T>
-LATKIT_STAGE Differences take_best_differences(T const& team, BrickShape const& shape,
-                                               int64_t* wide) {
+LATKIT_OUTLINED_STAGE Differences take_best_differences(T const& team, BrickShape const& shape,
+                                                        int64_t* wide) {
   Differences best{0, estimate_bits(team, shape.size, -1, wide)};
   for (int order = 0; order < most_order; ++order) {
     for (int axis = 0; axis < shape.linked_axes; ++axis) {
@@ -159,8 +161,8 @@ LATKIT_FLAT_STAGE void add_medians(T const& team, CellGrid const grid, int32_t c
 /// Gives the samples that have a label smooth values, so that they cost their neighbours few bits.
 /// Lines between known samples come first, and are then relaxed.
 template <Team T>
-LATKIT_STAGE void fill_holes(T const& team, BrickShape const& shape, int32_t const* labels,
-                             int32_t* samples, int32_t* unknown) {
+LATKIT_OUTLINED_STAGE void fill_holes(T const& team, BrickShape const& shape, int32_t const* labels,
+                                      int32_t* samples, int32_t* unknown) {
   Coord<3> const size = shape.size;
   team.each(shape.padded(), [=](int i) { unknown[i] = labels[i]; });
   for (int axis = 0; axis < 3; ++axis) {
@@ -189,9 +191,9 @@ LATKIT_STAGE void fill_holes(T const& team, BrickShape const& shape, int32_t con
       Coord<3> const at{x, y, z};
       int sum = 0;
       int count = 0;
-      for (int axis = 0; axis < axes; ++axis) {
+      for (int axis = 0; axis < 3; ++axis) {
         for (int side = -1; side <= 1; side += 2) {
-          if (at[axis] + side < 0 || at[axis] + side >= size[axis]) continue;
+          if (axis >= axes || at[axis] + side < 0 || at[axis] + side >= size[axis]) continue;
           sum += samples[i + side * strides[axis]];
           ++count;
         }

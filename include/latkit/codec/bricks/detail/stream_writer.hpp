@@ -3,6 +3,7 @@
 
 #include <latkit/codec/bricks/detail/bounds.hpp>
 #include <latkit/codec/bricks/detail/passes.hpp>
+#include <latkit/codec/bricks/detail/stream_buffer.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -20,11 +21,13 @@ class StreamWriter {
   /// Local. Ranks write different ranges, in any order.
   using Write = std::function<void(int64_t offset, std::span<uint8_t>)>;
 
-  StreamWriter(Ranks ranks, StreamPlan plan, Write write, Meter& meter)
+  /// If `write` fills a `buffer` that the engine reaches, the bricks go straight there.
+  StreamWriter(Ranks ranks, StreamPlan plan, Write write, Meter& meter, StreamBuffer buffer = {})
       : ranks_(std::move(ranks)),
         plan_(std::move(plan)),
         write_(std::move(write)),
         meter_(meter),
+        buffer_(std::move(buffer)),
         total_(plan_.bounds.size()) {
     plan_.header.format(plan_.named_model);
     meter_.expect(plan_.header.shape.bytes().value_or(0) / ranks_.size());
@@ -35,9 +38,10 @@ class StreamWriter {
   /// The next bricks, up to number `end`, which is a multiple of the components.
   void write_bricks(Passes& passes, int64_t end) {
     Stopwatch clock;
-    total_.add(passes.over_run(
-        Task::encode, header(), next_brick_, end,
-        [&](std::span<Job const> jobs, uint8_t* bytes) { write_batch(jobs, bytes, clock); }));
+    total_.add(passes.over_run(Task::encode, header(), next_brick_, end,
+                               [&](std::span<Job> jobs, uint8_t* bytes) {
+                                 write_batch(passes.engine(), jobs, bytes, clock);
+                               }));
     next_brick_ = end;
   }
 
@@ -59,10 +63,11 @@ class StreamWriter {
   }
 
  private:
-  void write_batch(std::span<Job const> jobs, uint8_t* bytes, Stopwatch& clock) {
+  void write_batch(Engine& engine, std::span<Job> jobs, uint8_t* bytes, Stopwatch& clock) {
     int64_t own = 0;
     int64_t raw = 0;
-    for (Job const& job : jobs) {
+    for (Job& job : jobs) {
+      job.frame_start = own;
       own += framed_bytes(job.result);
       raw += volume(job.place.size) * header().shape.value_bytes;
     }
@@ -74,13 +79,16 @@ class StreamWriter {
       int const entry_bytes = header().entry_bytes();
       std::vector<uint8_t> entries(jobs.size() * entry_bytes);
       ByteWriter index(entries.data());
-      uint8_t* packed = bytes;
-      for (Job const& job : jobs) {
-        frame_brick(packed, bytes + job.first_byte, job.result, header().seed + job.number);
-        packed += framed_bytes(job.result);
-        index.fixed(start + (packed - bytes), entry_bytes);
+      for (Job const& job : jobs)
+        index.fixed(start + job.frame_start + framed_bytes(job.result), entry_bytes);
+      int64_t const offset = header().first_brick() + start;
+      if (buffer_.resident != nullptr) {
+        buffer_.require_room(offset + own);
+        engine.write_frames(jobs, bytes, header().seed, own, buffer_.resident + offset);
+      } else {
+        uint8_t* const frames = engine.write_frames(jobs, bytes, header().seed, own, nullptr);
+        write_(offset, {frames, frames + own});
       }
-      write_(header().first_brick() + start, {bytes, packed});
       write_(header().bytes + jobs[0].number * entry_bytes, entries);
       clock.lap(meter_.phases()[Phase::write], own + std::ssize(entries));
       meter_.advance(raw);
@@ -110,6 +118,7 @@ class StreamWriter {
   StreamPlan plan_;
   Write write_;
   Meter& meter_;
+  StreamBuffer buffer_;
   PassResult total_;
   int64_t next_brick_ = 0;
   int64_t written_ = 0;

@@ -56,6 +56,13 @@ class Solo {
     body();
   }
 
+  /// `shared = value`, once. Every thread has found the same value.
+  template <class Shared>
+  KOKKOS_FORCEINLINE_FUNCTION static void set(Shared& shared,
+                                              std::type_identity_t<Shared> const& value) {
+    shared = value;
+  }
+
   /// The calls must not depend on each other.
   template <class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void each(int count, Body const body) {
