@@ -86,7 +86,7 @@ struct BrickOptions {
   int lanes = 0;
   /// Values that equal it, in the field's type, come back exactly. 0 stands for both zeros.
   std::optional<double> fill = {};
-  /// By default the taps, and for `best` or a lossless stream the tables too.
+  /// By default the taps, and for `best`, a PSNR or a lossless stream the tables too.
   std::optional<BrickFit> fit = {};
   /// In place of the built-in model. The stream names it, and decoding needs it.
   std::shared_ptr<BrickModel const> model = {};

@@ -30,7 +30,7 @@ class StreamEncoder {
   bool choose_step() {
     header_.model = base_;
     find_bounds();
-    set_quantisers(header_, bounds_, usual_ratio);
+    set_quantisers(header_, bounds_, usual_ratio());
     if (axes_are_free(options_) && header_.grid().size() > 0) {
       BrickCut const cut = cut_along(header_.shape, choose_spanned_axes(passes_, header_),
                                      options_.brick, defaults_of(options_.preset).edge);
@@ -59,8 +59,9 @@ class StreamEncoder {
     }
     // An exact stream has no use for taps, and its tables differ much from field to field.
     if (fit_ >= codec::BrickFit::taps_and_tables || (!options_.fit && !is_lossy())) {
-      fit_tables(header_.model, passes_.over_sample(Task::tokens, header_).sums, price());
+      token_counts_ = passes_.over_sample(Task::tokens, header_).sums;
     }
+    if (!token_counts_.empty()) fit_tables(header_.model, token_counts_, price());
     if (kind() == Kind::ratio) meet_ratio();
     return {header_, named_model(), bounds_, notices_};
   }
@@ -94,6 +95,7 @@ class StreamEncoder {
   Kind kind() const { return options_.target.kind; }
   bool is_best() const { return options_.preset == codec::BrickPreset::best; }
   bool is_lossy() const { return header_.settings.step != 0; }
+  int usual_ratio() const { return header_.settings.is_bounded ? bounded_ratio : unbounded_ratio; }
   int64_t price() const { return Sample(header_).price(); }
   Model const& named_model() const { return header_.model_hash ? base_ : Model::built_in(); }
 
@@ -150,13 +152,13 @@ class StreamEncoder {
   StreamHeader with_bound(Magnitude const& bound) const {
     StreamHeader header = header_;
     ErrorBound const only{.range = bounds_[0].range, .of_reals = bound};
-    set_quantisers(header, std::span(&only, 1), usual_ratio);
+    set_quantisers(header, std::span(&only, 1), usual_ratio());
     return header;
   }
 
   void take_bound(Magnitude const& bound) {
     bounds_[0].of_reals = bound;
-    set_quantisers(header_, bounds_, usual_ratio);
+    set_quantisers(header_, bounds_, usual_ratio());
   }
   void keep_exact() { take_bound({}); }
 
@@ -209,15 +211,18 @@ class StreamEncoder {
     Coord<3> const size = header_.grid().place(0, {}, {}, 0).size;
     int const axes = size[2] > 1 ? 0b111 : size[1] > 1 ? 0b011 : 0;
     for (int transform = 1; transform <= axes && allows_cosine(); ++transform)
-      improves(transform, usual_ratio);
+      improves(transform, usual_ratio());
     if (!header_.settings.is_bounded) return;
     int const transform = header_.settings.transform;
-    for (int const change : {2, -2}) {
-      for (int ratio = usual_ratio + change;
-           ratio >= usual_ratio / 2 && ratio <= 2 * usual_ratio && improves(transform, ratio);)
+    int ratio = bounded_ratio;
+    for (int const change : {2, -2, 1, -1}) {
+      while (ratio + change >= unbounded_ratio / 2 && ratio + change < 2 * unbounded_ratio &&
+             improves(transform, ratio + change)) {
         ratio += change;
+      }
     }
-    improves(interpolation_transform, usual_ratio);
+    // Rounding to this step needs no corrections.
+    improves(interpolation_transform, unbounded_ratio);
   }
 
   PassResult over(bool all, Task task, StreamHeader const& header) {
@@ -227,12 +232,16 @@ class StreamEncoder {
   std::optional<Magnitude> bound_for_psnr(bool on_all) {
     // As a logarithm of the squared error.
     constexpr int64_t hundredth_decibel = 3483;
-    auto const log =
-        search_step(bounds_[0].of_reals.log(), coarsest_log(), allowed_error_,
-                    (is_best() ? 1 : 3) * hundredth_decibel, [&](int64_t trial) {
-                      StreamHeader const header = with_bound(searched_bound(trial));
-                      return over(on_all, Task::measure, header).log_error(header.settings.unit);
-                    });
+    auto const log = search_step(
+        bounds_[0].of_reals.log(), coarsest_log(), allowed_error_,
+        (is_best() ? 1 : 3) * hundredth_decibel, [&](int64_t trial) {
+          StreamHeader const header = with_bound(searched_bound(trial));
+          // The first trial is on the sample, and can count its tokens for next to nothing.
+          bool const counts = !options_.fit && !is_best() && token_counts_.empty();
+          PassResult result = over(on_all, counts ? Task::tokens : Task::measure, header);
+          if (counts) token_counts_ = std::move(result.sums);
+          return result.log_error(header.settings.unit);
+        });
     return log ? std::optional(searched_bound(*log)) : std::nullopt;
   }
 
@@ -311,6 +320,7 @@ class StreamEncoder {
   std::vector<ErrorBound> bounds_;
   /// The logarithm of a mean squared error.
   int64_t allowed_error_ = 0;
+  std::vector<int64_t> token_counts_;
   std::vector<std::string> notices_;
 };
 

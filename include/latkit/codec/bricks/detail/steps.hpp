@@ -87,15 +87,17 @@ struct ValueRange {
   }
 };
 
-/// A ratio is the step over the bound, with so many fraction bits. It is usually 2.
+/// A ratio is the step over the bound, with so many fraction bits.
 inline constexpr int ratio_bits = 4;
-inline constexpr int usual_ratio = 2 << ratio_bits;
+inline constexpr int unbounded_ratio = 2 << ratio_bits;
+/// A little less saves more on corrections than it costs.
+inline constexpr int bounded_ratio = unbounded_ratio - 2;
 
 /// Units are as fine as the range allows.
 inline Quantiser quantiser_for(Magnitude const& bound, int ratio, ValueRange const& range,
                                int range_bits) {
-  // The bound is from 2^3 up to 2^8 units.
-  constexpr int finest = 7;
+  // The bound is from 2^3 up to 2^9 units.
+  constexpr int finest = 8;
   constexpr int coarsest = 3;
   Quantiser result;
   result.unit = std::clamp(range.width.exponent + 1 - range_bits, bound.exponent - finest,
