@@ -86,7 +86,7 @@ class BrickCoder {
   /// Moves samples between a level's bands and the array above it: the finer level's lowest band,
   /// or `samples`. Along an axis with a DCT the bands are halves, and otherwise every other sample.
   template <bool Merges>
-  LATKIT_STAGE void exchange_bands(int level, int32_t* samples) const {
+  LATKIT_OUTLINED_STAGE void exchange_bands(int level, int32_t* samples) const {
     LevelArrays const own = arrays(level);
     Strided const above =
         level == 0 ? dense(samples)
@@ -112,6 +112,21 @@ class BrickCoder {
         copy_samples(team, size, Merges ? spread : cells, Merges ? cells : spread);
       }
     }
+  }
+
+  template <bool Inverse>
+  LATKIT_OUTLINED_STAGE void lift_level(int level) const {
+    lift<Inverse>(team, arrays(level), settings.wavelet_axes());
+  }
+
+  LATKIT_OUTLINED_STAGE void transform_by_cosines(bool inverse) const {
+    cosine_transform(team, shape.size, settings.cosine_axes(), inverse, memory.samples,
+                     memory.spare, memory.matrix);
+  }
+
+  /// Adds `sign` times what the bands before suggest, for a stream that interpolates.
+  LATKIT_OUTLINED_STAGE void add_guess(int level, int band, int sign) const {
+    if (settings.interpolates() && band > 0) add_interpolation(team, arrays(level), band, sign);
   }
 
   LATKIT_OUTLINED_STAGE int step_of(int level, int band) const {
@@ -150,41 +165,39 @@ class BrickCoder {
     return count;
   }
 
-  /// Leaves the samples in `memory.samples`. `code(band, guess)` fills a band with its values less
-  /// the guess that `guess(sign)` adds, and says whether any residual is not zero.
-  template <class Code>
-  LATKIT_STAGE void synthesise(Code const& code) const {
-    int const top = pyramid.count - 1;
-    for (int level = top; level >= 0; --level) {
+  /// Makes it the `current` one.
+  LATKIT_OUTLINED_STAGE void enter_band(int level, int number) {
+    team.once([&] {
       LevelArrays const own = arrays(level);
-      int32_t* const prior = memory.priors[level % 2];
-      fill_prior(prior, own.grid.cells, level == top ? header.starts[BrickHeader::planes] : 0);
-      if (level < top) inherit_prior(level);
-      int last = bands_per_level - 1;
-      while (!own.grid.has_band(last)) --last;
-      for (int number = level == top ? 0 : 1; number <= last; ++number) {
-        if (!own.grid.has_band(number)) continue;
-        Band const band{own.grid,
-                        number,
-                        own.flags,
-                        own.band(number),
-                        memory.activity,
-                        prior,
-                        model.taps[taps_of(level, number)],
-                        step_of(level, number),
-                        settings.interpolates()};
-        auto const guess = [&](int sign) {
-          if (settings.interpolates() && number > 0) add_interpolation(team, own, number, sign);
-        };
-        bool const coded = code(band, guess);
-        guess(1);
-        if (level > 0 || number < last) update_prior(team, band, coded, prior);
+      current = {own.grid,
+                 number,
+                 own.flags,
+                 own.band(number),
+                 memory.activity,
+                 memory.priors[level % 2],
+                 model.taps[taps_of(level, number)],
+                 step_of(level, number),
+                 settings.interpolates()};
+    });
+  }
+
+  /// Leaves the samples in `memory.samples`. `code(level, number)` fills the `current` band with
+  /// its values less their guess, and says whether any residual is not zero.
+  template <class Code>
+  LATKIT_STAGE void synthesise(Code const& code) {
+    for (int level = pyramid.count - 1; level >= 0; --level) {
+      start_prior(level);
+      for (int number = level == pyramid.count - 1 ? 0 : 1; number < bands_per_level; ++number) {
+        if (!pyramid.levels[level].has_band(number)) continue;
+        enter_band(level, number);
+        bool const coded = code(level, number);
+        add_guess(level, number, 1);
+        if (level > 0 || number < pyramid.levels[level].split) leave_band(level, coded);
       }
-      lift<true>(team, own, settings.wavelet_axes());
+      lift_level<true>(level);
       exchange_bands<true>(level, memory.samples);
     }
-    cosine_transform(team, shape.size, settings.cosine_axes(), true, memory.samples, memory.spare,
-                     memory.matrix);
+    transform_by_cosines(true);
   }
 
   /// For the whole brick, or for a list.
@@ -208,7 +221,7 @@ class BrickCoder {
   /// From the samples, to which a narrow brick's corrections have been added; a wide one has them
   /// in `memory.wide`.
   template <ValueBits Bits>
-  LATKIT_STAGE void make_values() const {
+  LATKIT_OUTLINED_STAGE void make_values() const {
     auto* const values = static_cast<Bits*>(memory.decoded);
     int32_t const* const samples = memory.samples;
     int const unit = settings.unit;
@@ -254,6 +267,8 @@ class BrickCoder {
   BrickHeader header;
   /// The layout of a list of corrections.
   CellGrid list;
+  /// The band of the transform that is being coded.
+  Band current;
 
  private:
   KOKKOS_FUNCTION void fill_prior(int32_t* prior, int cells, int start) const {
@@ -261,7 +276,15 @@ class BrickCoder {
     team.each(cells, [=](int cell) { prior[cell] = activity; });
   }
 
-  LATKIT_STAGE void inherit_prior(int level) const {
+  LATKIT_OUTLINED_STAGE void leave_band(int level, bool coded) const {
+    update_prior(team, current, coded, memory.priors[level % 2]);
+  }
+
+  LATKIT_OUTLINED_STAGE void start_prior(int level) const {
+    bool const is_top = level == pyramid.count - 1;
+    fill_prior(memory.priors[level % 2], pyramid.levels[level].cells,
+               is_top ? header.starts[BrickHeader::planes] : 0);
+    if (is_top) return;
     CellGrid const parent = pyramid.levels[level + 1];
     Strided const to{memory.priors[level % 2], pyramid.levels[level].strides};
     Strided const from{memory.priors[1 - level % 2], parent.strides};

@@ -10,8 +10,8 @@ namespace latkit::detail::bricks {
 template <Team T>
 class BrickDecoder : PlaneDecoder<T> {
   using Base = PlaneDecoder<T>;
-  using Base::header, Base::list, Base::memory, Base::model, Base::settings, Base::shape,
-      Base::team;
+  using Base::current, Base::header, Base::list, Base::memory, Base::model, Base::settings,
+      Base::shape, Base::team;
   using Base::read_digits, Base::read_plane, Base::read_smooth_plane, Base::words;
 
  public:
@@ -39,7 +39,7 @@ class BrickDecoder : PlaneDecoder<T> {
 
  private:
   template <ValueBits Bits>
-  LATKIT_OUTLINED_STAGE bool decode_as(BrickPlace const& place, int64_t size, void* array) {
+  LATKIT_STAGE bool decode_as(BrickPlace const& place, int64_t size, void* array) {
     auto* const values = static_cast<Bits*>(memory.decoded);
     uint8_t const* const bytes = body_;
     if (header.mode == BrickHeader::constant) {
@@ -139,7 +139,7 @@ class BrickDecoder : PlaneDecoder<T> {
     this->template restore_specials<Bits>();
   }
 
-  LATKIT_OUTLINED_STAGE void read_labels() {
+  LATKIT_STAGE void read_labels() {
     if (settings.version > 1) return read_smooth_plane(BrickHeader::label_plane, memory.labels);
     read_digits(BrickHeader::label_plane, BrickHeader::label_plane);
     undo_differences(team, shape.size, Base::label_orders, memory.wide);
@@ -148,20 +148,24 @@ class BrickDecoder : PlaneDecoder<T> {
     });
   }
 
-  LATKIT_OUTLINED_STAGE void read_bands() {
-    WordReader reader = words;
+  LATKIT_STAGE void read_bands() {
     int left = this->band_count();
     int const left_out = this->bands_finer_than(settings.level);
-    this->synthesise([&](Band const& band, auto const& /*guess*/) {
+    this->synthesise([&](int /*level*/, int /*number*/) {
       --left;
       bool const coded = left >= left_out && (header.zero_bands >> left & 1) == 0;
       if (coded) {
-        decode_band<true>(team, band, model.tables, reader);
+        read_band();
       } else {
-        team.each(band.grid.cells, [values = band.values](int cell) { values[cell] = 0; });
+        team.each(current.grid.cells, [values = current.values](int cell) { values[cell] = 0; });
       }
       return coded;
     });
+  }
+
+  LATKIT_OUTLINED_STAGE void read_band() {
+    WordReader reader = words;
+    decode_band<true>(team, current, model.tables, reader);
     team.set(words.at, reader.at);
   }
 

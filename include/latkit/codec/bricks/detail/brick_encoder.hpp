@@ -42,8 +42,8 @@ struct BrickResult {
 template <Team T>
 class BrickEncoder : PlaneEncoder<T> {
   using Base = PlaneEncoder<T>;
-  using Base::header, Base::list, Base::memory, Base::model, Base::pyramid, Base::settings,
-      Base::shape, Base::team;
+  using Base::current, Base::header, Base::list, Base::memory, Base::model, Base::pyramid,
+      Base::settings, Base::shape, Base::team;
   using Base::start_of, Base::symbols, Base::write_digits, Base::write_plane;
 
  public:
@@ -71,8 +71,8 @@ class BrickEncoder : PlaneEncoder<T> {
 
  private:
   template <ValueBits Bits>
-  LATKIT_OUTLINED_STAGE void run_as(Task task, int64_t number, BrickPlace const& place,
-                                    void const* array, uint8_t* out) {
+  LATKIT_STAGE void run_as(Task task, int64_t number, BrickPlace const& place, void const* array,
+                           uint8_t* out) {
     auto* const source = static_cast<Bits*>(memory.source);
     load_words(team, settings, place, array, source);
     Bits const* const reals = reals_of(source);
@@ -109,7 +109,7 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   template <ValueBits Bits>
-  LATKIT_STAGE void write_plainly(bool is_constant, Bits const* source, uint8_t* out) {
+  LATKIT_OUTLINED_STAGE void write_plainly(bool is_constant, Bits const* source, uint8_t* out) {
     team.once([&] {
       header = {is_constant ? BrickHeader::constant : BrickHeader::raw};
       header.centre = source[0];
@@ -135,7 +135,7 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   KOKKOS_FUNCTION static int32_t const* reals_of(int32_t const* source) { return source; }
-  LATKIT_STAGE int64_t const* reals_of(int64_t const* source) const {
+  LATKIT_OUTLINED_STAGE int64_t const* reals_of(int64_t const* source) const {
     if (!settings.is_mapped()) return source;
     team.each(shape.padded(), [source, reals = memory.mapped, stream = settings](int i) {
       reals[i] = is_special_word(stream, source[i]) ? INT64_MAX : stream.real_of(source[i]);
@@ -145,7 +145,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Returns whether all values have the same bits.
   template <ValueBits Bits>
-  LATKIT_STAGE bool find_extremes(Bits const* source) {
+  LATKIT_OUTLINED_STAGE bool find_extremes(Bits const* source) {
     using F = Format<Bits>;
     auto const extremes = [&](auto const& skips) {
       constexpr Bits none = ~F::magnitude_mask;
@@ -183,7 +183,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Returns false if the bound is below the precision of the brick's largest value.
   template <ValueBits Bits>
-  LATKIT_STAGE bool choose_units() {
+  LATKIT_OUTLINED_STAGE bool choose_units() {
     using F = Format<Bits>;
     if (settings.step == 0 || result_.ordinary == 0) return false;
     Bits const largest =
@@ -241,7 +241,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Returns false if they have too many different bits.
   template <ValueBits Bits>
-  LATKIT_STAGE bool label_specials(Bits const* reals, Bits const* source) {
+  LATKIT_OUTLINED_STAGE bool label_specials(Bits const* reals, Bits const* source) {
     if (!has_specials()) return true;
     int32_t* const labels = memory.labels;
     int const count = shape.padded();
@@ -267,7 +267,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Into `memory.targets`.
   template <ValueBits Bits>
-  LATKIT_STAGE void make_samples(Bits const* source) const {
+  LATKIT_OUTLINED_STAGE void make_samples(Bits const* source) const {
     using F = Format<Bits>;
     int32_t* const samples = memory.targets;
     int const unit = settings.unit;
@@ -287,8 +287,7 @@ class BrickEncoder : PlaneEncoder<T> {
       double const scale = power_of_two(-unit);
       auto const offset = static_cast<int32_t>(base - centre);
       team.assign(shape.padded(), samples, [=](int i) {
-        return static_cast<int32_t>(Kokkos::bit_cast<typename F::Real>(source[i]) * scale - start) +
-               offset;
+        return static_cast<int32_t>(bits_as<typename F::Real>(source[i]) * scale - start) + offset;
       });
     } else {
       team.assign(shape.padded(), samples, [=, shift = header.shift](int i) {
@@ -300,39 +299,32 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   /// From `memory.targets` to the bands.
-  LATKIT_OUTLINED_STAGE void analyse() const {
+  LATKIT_STAGE void analyse() const {
     int32_t* samples = memory.targets;
     if (settings.cosine_axes() != 0) {
       team.each(shape.padded(), [from = samples, to = memory.samples](int i) { to[i] = from[i]; });
       samples = memory.samples;
-      cosine_transform(team, shape.size, settings.cosine_axes(), false, samples, memory.spare,
-                       memory.matrix);
+      this->transform_by_cosines(false);
     }
     for (int level = 0; level < pyramid.count; ++level) {
       this->template exchange_bands<false>(level, samples);
-      lift<false>(team, this->arrays(level), settings.wavelet_axes());
+      this->template lift_level<false>(level);
     }
   }
 
-  LATKIT_OUTLINED_STAGE void add_all_moments(int64_t number) const {
+  LATKIT_OUTLINED_STAGE void add_all_moments(int64_t number) {
     for (int level = 0; level < pyramid.count; ++level) {
-      LevelArrays const own = this->arrays(level);
       for (int band = bands_per_level - 1; band >= (level == pyramid.count - 1 ? 0 : 1); --band) {
-        if (!own.grid.has_band(band)) continue;
-        if (settings.interpolates() && band > 0) add_interpolation(team, own, band, -1);
-        add_moments(team,
-                    {.grid = own.grid,
-                     .number = band,
-                     .flags = own.flags,
-                     .values = own.band(band),
-                     .step = this->step_of(level, band)},
-                    number + level, memory,
+        if (!pyramid.levels[level].has_band(band)) continue;
+        this->add_guess(level, band, -1);
+        this->enter_band(level, band);
+        add_moments(team, current, number + level, memory,
                     memory.sums + this->taps_of(level, band) * moment_count);
       }
     }
   }
 
-  LATKIT_OUTLINED_STAGE void write_bands() {
+  LATKIT_STAGE void write_bands() {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
     // Prediction will remove part of each value, so their mean is measured in double steps.
@@ -340,21 +332,27 @@ class BrickEncoder : PlaneEncoder<T> {
     team.set(header.starts[BrickHeader::planes],
              Kokkos::max(0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values,
                                      double_step)));
-    SymbolBuffer appended = symbols;
     int left = this->band_count();
-    this->synthesise([&](Band const& band, auto const& guess) {
-      guess(-1);
-      bool const coded = quantise_band<true>(team, band, appended);
+    this->synthesise([&](int level, int number) {
+      this->add_guess(level, number, -1);
+      bool const coded = write_band();
       --left;
       team.once([&] {
         header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
-        for (int level = 0; level <= listed_levels; ++level) {
-          if (left == this->bands_finer_than(level)) part_starts_[level] = appended.cells;
+        for (int preview = 0; preview <= listed_levels; ++preview) {
+          if (left == this->bands_finer_than(preview)) part_starts_[preview] = symbols.cells;
         }
       });
       return coded;
     });
+  }
+
+  /// Returns whether any residual is not zero.
+  LATKIT_OUTLINED_STAGE bool write_band() {
+    SymbolBuffer appended = symbols;
+    bool const coded = quantise_band<true>(team, current, appended);
     team.set(symbols.cells, appended.cells);
+    return coded;
   }
 
   /// Returns false if too many values need it.
@@ -449,7 +447,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// For floats and doubles that are their own reals.
   template <ValueBits Bits>
-  LATKIT_STAGE bool check_reals(Bits const* source, Bits const* decoded) {
+  LATKIT_OUTLINED_STAGE bool check_reals(Bits const* source, Bits const* decoded) {
     using F = Format<Bits>;
     using Real = typename F::Real;
     int const shift = error_bits - settings.unit;
@@ -459,8 +457,7 @@ class BrickEncoder : PlaneEncoder<T> {
     auto* const errors = reinterpret_cast<double*>(memory.wide);
     if (is_plain) {
       team.assign(shape.values, errors, [=, scale = power_of_two(shift)](int i) {
-        return scale * Kokkos::abs(double{Kokkos::bit_cast<Real>(decoded[i])} -
-                                   Kokkos::bit_cast<Real>(source[i]));
+        return scale * Kokkos::abs(double{bits_as<Real>(decoded[i])} - bits_as<Real>(source[i]));
       });
     } else {
       team.assign(shape.values, errors, [=](int i) {
@@ -503,8 +500,8 @@ class BrickEncoder : PlaneEncoder<T> {
   /// The bits of the largest double in `memory.wide`, none of which is negative.
   LATKIT_OUTLINED_STAGE int64_t largest_of_errors() const {
     auto const* const errors = reinterpret_cast<double const*>(memory.wide);
-    return team.template largest<int64_t>(
-        shape.values, [=](int i) { return Kokkos::bit_cast<int64_t>(errors[i]); });
+    return team.template largest<int64_t>(shape.values,
+                                          [=](int i) { return bits_as<int64_t>(errors[i]); });
   }
 
   /// From the doubles in `memory.wide`, which count units with `error_bits`. Returns the largest.
@@ -515,7 +512,7 @@ class BrickEncoder : PlaneEncoder<T> {
         if (labels[i] != 0) errors[i] = 0;
       });
     }
-    auto const worst = Kokkos::bit_cast<double>(largest_of_errors());
+    auto const worst = bits_as<double>(largest_of_errors());
     team.set(result_.largest_error, rescaled_bits(worst, settings.unit - error_bits));
     if (settings.is_bounded || worst >= too_large) return worst;
     auto const squares = team.template sum<uint64_t>(shape.values, [=](int i) {

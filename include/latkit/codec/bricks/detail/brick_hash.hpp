@@ -4,6 +4,7 @@
 
 #include <latkit/codec/bricks/detail/team.hpp>
 #include <latkit/core/detail/random.hpp>
+#include <latkit/core/detail/teams.hpp>
 
 namespace latkit::detail::bricks {
 namespace hashing {
@@ -28,6 +29,11 @@ KOKKOS_FORCEINLINE_FUNCTION uint64_t share_of(uint64_t sum, int64_t column) {
   return scramble(sum + (column + 1) * golden);
 }
 
+/// Of any memory that is aligned for it.
+struct [[gnu::may_alias]] Word {
+  uint64_t bits;
+};
+
 /// With zeros for the bytes from `size` on.
 KOKKOS_INLINE_FUNCTION uint64_t padded_word(uint8_t const* bytes, int64_t at, int64_t size) {
   uint64_t word = 0;
@@ -37,7 +43,7 @@ KOKKOS_INLINE_FUNCTION uint64_t padded_word(uint8_t const* bytes, int64_t at, in
 }
 
 /// One thread's part of the work.
-KOKKOS_INLINE_FUNCTION uint64_t hash_column(uint8_t const* bytes, int64_t size, int column) {
+LATKIT_OUTLINED_STAGE inline uint64_t hash_column(uint8_t const* bytes, int64_t size, int column) {
   int64_t const block = int64_t{column / columns} * block_bytes;
   auto const left = static_cast<int>(Kokkos::min<int64_t>(size - block, block_bytes));
   int const offset = column % columns * word_bytes;
@@ -49,11 +55,10 @@ KOKKOS_INLINE_FUNCTION uint64_t hash_column(uint8_t const* bytes, int64_t size, 
   if (reinterpret_cast<std::uintptr_t>(bytes) % word_bytes == 0) {
     for (; row < left / row_bytes; ++row) {
       key *= golden;
-      void const* const word = bytes + row * row_bytes + offset;
-      sum +=
-          term_of(simd::load_unaligned<uint64_t>(__builtin_assume_aligned(word, word_bytes)) ^ key);
+      sum += term_of(reinterpret_cast<Word const*>(bytes + offset)[row * columns].bits ^ key);
     }
   }
+  LATKIT_NO_UNROLL
   for (; row * row_bytes < left; ++row) {
     key *= golden;
     sum += term_of(padded_word(bytes, row * row_bytes + offset, left) ^ key);

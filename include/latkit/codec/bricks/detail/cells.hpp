@@ -251,14 +251,15 @@ struct Pyramid {
       : plane(shape.size, 0, shape.linked_axes, lanes) {
     for (Coord<3> size = shape.size; count < most_levels; ++count) {
       int split = 0;
-      for (int axis = 0; axis < shape.linked_axes; ++axis) {
-        split |= int{size[axis] >= shortest_split} << axis;
+      for (int axis = 0; axis < 3; ++axis) {
+        split |= int{axis < shape.linked_axes && size[axis] >= shortest_split} << axis;
       }
       if (split == 0 && count > 0) break;
-      levels[count] = {CellGrid(size, split, shape.linked_axes, lanes), flag_cells, value_cells};
-      flag_cells += levels[count].cells;
-      value_cells += (split + 1) * levels[count].cells;
-      size = levels[count].size;
+      CellGrid const grid(size, split, shape.linked_axes, lanes);
+      levels[count] = {grid, flag_cells, value_cells};
+      flag_cells += grid.cells;
+      value_cells += (split + 1) * grid.cells;
+      size = grid.size;
     }
   }
 };

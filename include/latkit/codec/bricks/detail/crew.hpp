@@ -9,13 +9,11 @@
 
 namespace latkit::detail::bricks {
 
-/// A thread has so many loads in flight.
-inline constexpr int crew_turns = 4;
-
 /// A thread's cells lie far apart, so that each is next to those of its neighbours.
+template <int Cells>
 class SpreadWave {
  public:
-  using Ints = simd::Pack<int32_t, crew_turns, 1>;
+  using Ints = simd::Pack<int32_t, Cells, 1>;
 
   KOKKOS_FORCEINLINE_FUNCTION explicit SpreadWave(int distance) : distance_(distance) {}
 
@@ -89,7 +87,7 @@ class Crew {
 
   template <class Element, class Value>
   LATKIT_STAGE void assign(int count, Element* to, Value const& value) const {
-    int const distance = (count + crew_turns - 1) / crew_turns;
+    int const distance = (count + loads_in_flight - 1) / loads_in_flight;
     each(distance, [&](int first) {
       in_turns(first, distance, count, value, [&](int i, auto found) { to[i] = found; });
     });
@@ -97,7 +95,7 @@ class Crew {
 
   template <class To, class Value>
   LATKIT_STAGE void assign(Coord<3> const& extents, To const& to, Value const& value) const {
-    int const distance = (extents[1] + crew_turns - 1) / crew_turns;
+    int const distance = (extents[1] + loads_in_flight - 1) / loads_in_flight;
     each({extents[0], distance, extents[2]}, [&](int x, int first, int z) {
       in_turns(
           first, distance, extents[1], [&](int y) { return value(x, y, z); },
@@ -105,10 +103,10 @@ class Crew {
     });
   }
 
-  template <class Body>
+  template <int Cells = loads_in_flight, class Body>
   LATKIT_STAGE void each_vector(int count, Body const& body) const {
-    int const distance = count / crew_turns;
-    each(distance, [&](int cell) { body(SpreadWave(distance), cell); });
+    int const distance = count / Cells;
+    each(distance, [&](int cell) { body(SpreadWave<Cells>(distance), cell); });
   }
 
   template <std::integral T, class Term>
@@ -203,15 +201,15 @@ class Crew {
   template <class Find, class Store>
   LATKIT_STAGE static void in_turns(int first, int distance, int end, Find const& find,
                                     Store const& store) {
-    decltype(find(first)) found[crew_turns];
+    decltype(find(first)) found[loads_in_flight];
     // Beyond the end it finds its first again: a branch would keep the loads apart.
     LATKIT_UNROLL
-    for (int turn = 0; turn < crew_turns; ++turn) {
+    for (int turn = 0; turn < loads_in_flight; ++turn) {
       int const i = first + turn * distance;
       found[turn] = find(i < end ? i : first);
     }
     LATKIT_UNROLL
-    for (int turn = 0; turn < crew_turns; ++turn) {
+    for (int turn = 0; turn < loads_in_flight; ++turn) {
       if (int const i = first + turn * distance; i < end) store(i, found[turn]);
     }
   }
@@ -228,9 +226,9 @@ class Crew {
     sync();
     int i = rank();
     LATKIT_NO_UNROLL
-    for (; i + (crew_turns - 1) * size() < count; i += crew_turns * size()) {
+    for (; i + (loads_in_flight - 1) * size() < count; i += loads_in_flight * size()) {
       LATKIT_UNROLL
-      for (int turn = 0; turn < crew_turns; ++turn) body(i + turn * size());
+      for (int turn = 0; turn < loads_in_flight; ++turn) body(i + turn * size());
     }
     LATKIT_NO_UNROLL
     for (; i < count; i += size()) body(i);

@@ -19,13 +19,15 @@ struct GpuThreads {
   static constexpr int warp_alignment = 32;
 #endif
 
-  /// The entropy coders wait for memory, so they want many bricks at once. This leaves a thread 64
-  /// registers, with which a multiprocessor holds half of the threads that it could.
-  using Bounds = Kokkos::LaunchBounds<most_crew_threads, 4>;
+  /// The entropy coders wait for memory, so they want many bricks at once. This leaves a thread 80
+  /// registers; with 64 the coders' loops would spill.
+  static constexpr int teams_of_most = 3;
+  using Bounds = Kokkos::LaunchBounds<most_crew_threads, teams_of_most>;
 
+  /// How many threads the GPU then holds; most have room for 2048 in a multiprocessor.
   template <ExecutionSpace Exec>
   static int resident(Exec const& exec) {
-    return exec.concurrency() / 2;
+    return exec.concurrency() / 2048 * teams_of_most * most_crew_threads;
   }
 
   /// Queues `kernel(scratch, team)` on all threads. A team shares the room for a `Kernel::Shared`.
@@ -36,6 +38,20 @@ struct GpuThreads {
                  InScratch<Kernel>{kernel});
   }
 
+#ifdef __CUDA_ARCH__
+  // These are read anew at each use. nvcc would keep them, and all that follows from them, across
+  // the calls of stages, where there is no room but on the stack.
+#define LATKIT_READ(name, place)                            \
+  __device__ __forceinline__ static int name() {            \
+    int value;                                              \
+    asm volatile("mov.u32 %0, %%" place ";" : "=r"(value)); \
+    return value;                                           \
+  }
+  LATKIT_READ(team, "ctaid.x")
+  LATKIT_READ(thread, "tid.y")
+  LATKIT_READ(size, "ntid.y")
+#undef LATKIT_READ
+#else
   KOKKOS_FORCEINLINE_FUNCTION static int team() {
     KOKKOS_IF_ON_DEVICE((return blockIdx.x;))
     KOKKOS_IF_ON_HOST((return 0;))
@@ -48,6 +64,7 @@ struct GpuThreads {
     KOKKOS_IF_ON_DEVICE((return blockDim.y;))
     KOKKOS_IF_ON_HOST((return 1;))
   }
+#endif
   KOKKOS_FORCEINLINE_FUNCTION static void sync() { KOKKOS_IF_ON_DEVICE((__syncthreads();)) }
 
   // The first `lanes` threads of one warp call the next two, and no others do.

@@ -14,7 +14,7 @@ inline constexpr int norm_bits = 12;
 
 /// The bands of one level, one after another.
 struct LevelArrays {
-  CellGrid grid;
+  CellGrid const& grid;
   int32_t const* flags;
   int32_t* values;
 
@@ -106,15 +106,19 @@ KOKKOS_INLINE_FUNCTION int inverse_norm(int splits, bool high) {
 template <Team T>
 LATKIT_STAGE void add_interpolation(T const& team, LevelArrays const& level, int band, int sign) {
   int const axes = (band & 1) + (band >> 1 & 1) + (band >> 2);
-  team.each_vector(level.grid.cells, [=](auto wave, int cell) {
-    auto const bits = wave.load(level.flags + cell);
-    auto const own = wave.load(level.band(band) + cell);
+  int32_t const* const flags = level.flags;
+  int32_t* const values = level.values;
+  int const cells = level.grid.cells;
+  Coord<3> const strides = level.grid.strides;
+  team.template each_vector<2>(cells, [=](auto wave, int cell) {
+    auto const bits = wave.load(flags + cell);
+    auto const own = wave.load(values + band * cells + cell);
     auto middle = own * 0;
     auto bend = own * 0;
     for (int axis = 0; axis < 3; ++axis) {
       if ((band >> axis & 1) == 0) continue;
-      int32_t const* const at = level.band(band ^ 1 << axis) + cell;
-      int const stride = level.grid.strides[axis];
+      int32_t const* const at = values + (band ^ 1 << axis) * cells + cell;
+      int const stride = along(strides, axis);
       auto const has_before = has(bits, flag::before + axis);
       auto const has_far = has(bits, flag::two_after + axis);
       auto const left = wave.load(at);
@@ -132,7 +136,7 @@ LATKIT_STAGE void add_interpolation(T const& team, LevelArrays const& level, int
     auto const guess = axes == 3
                            ? with_sign(multiply_high(absolute(twice) + 3, one_sixth), twice >> 31)
                            : (twice + axes) >> axes;
-    wave.store(level.band(band) + cell, own + guess * sign);
+    wave.store(values + band * cells + cell, own + guess * sign);
   });
 }
 

@@ -37,7 +37,7 @@ LATKIT_FLAT_STAGE void add_moments(T const& team, Band const& band, int64_t turn
   int const dead = step * 5 / 8;
   // A floor under the neighbours' size, so that noise is not magnified.
   int const least_size = step * 6;
-  team.each_vector(cells, [=](auto wave, int cell) {
+  team.template each_vector<1>(cells, [=](auto wave, int cell) {
     using V = typename decltype(wave)::Ints;
     V const flags = wave.load(band.flags + first + cell);
     // These keep sizes where a float is exact.

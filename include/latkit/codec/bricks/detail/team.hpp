@@ -40,6 +40,9 @@ namespace latkit::detail::bricks {
 inline constexpr int fewest_lanes = 8;
 inline constexpr int most_lanes = 32;
 
+/// For each thread of a GPU, in a loop with a short body.
+inline constexpr int loads_in_flight = 4;
+
 /// `coord[axis]`. An index that is known only at run time would put a GPU's copy on the stack.
 KOKKOS_FORCEINLINE_FUNCTION int along(Coord<3> const& coord, int axis) {
   return axis == 0 ? coord[0] : axis == 1 ? coord[1] : coord[2];
@@ -97,8 +100,9 @@ class Solo {
   }
 
   /// `body(wave, cell)` for whole vectors of cells; `count` is a multiple of 8. The wave only
-  /// loads and stores, and its lanes need not be neighbours.
-  template <class Body>
+  /// loads and stores, and its lanes need not be neighbours. A GPU's thread takes `Cells` at a
+  /// time.
+  template <int Cells = loads_in_flight, class Body>
   KOKKOS_FORCEINLINE_FUNCTION static void each_vector(int count, Body const body) {
     for (int cell = 0; cell < count; cell += 8) body(VectorWave<simd::Ints<8>>(), cell);
   }

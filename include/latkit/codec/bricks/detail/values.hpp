@@ -18,6 +18,12 @@ concept ValueBits = std::same_as<T, std::int32_t> || std::same_as<T, std::int64_
 inline constexpr int float_fraction_bits = 23;
 inline constexpr int float_bias = 127;
 
+/// `bit_cast`, which nvcc would do byte by byte if it were given a reference to memory.
+template <class To, class From>
+KOKKOS_FORCEINLINE_FUNCTION To bits_as(From value) {
+  return Kokkos::bit_cast<To>(value);
+}
+
 KOKKOS_INLINE_FUNCTION int bit_length(std::uint64_t value) {
   return 64 - Kokkos::Experimental::countl_zero_builtin(value);
 }
