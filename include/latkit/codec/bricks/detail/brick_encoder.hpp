@@ -88,7 +88,7 @@ class BrickEncoder : PlaneEncoder<T> {
       analyse();
     }
     if (task == Task::moments) {
-      if (is_lossy) add_all_moments(number);
+      if (is_lossy) add_all_moments(number + settings.fitting_turn);
       return;
     }
     bool const meets_target = is_lossy && quantise(reals, source);

@@ -43,6 +43,8 @@ struct Settings : ValueType, Quantiser {
   int transform = wavelet_transform;
   /// A decoder leaves out so many of the finest levels.
   int level = 0;
+  /// Taps are fitted to a run of each band's cells, which this chooses.
+  int fitting_turn = 0;
   /// Otherwise the bound serves only bricks whose range is too wide for the transform.
   bool is_bounded = false;
   bool has_fill = false;

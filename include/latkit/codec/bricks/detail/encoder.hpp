@@ -54,7 +54,10 @@ class StreamEncoder {
     if (choose_step()) {
       if (kind() == Kind::ratio) approach_ratio();
       fit_taps_of(header_);
-      if (is_best()) choose_transform();
+      if (is_best()) {
+        choose_transform();
+        refit_taps();
+      }
       if (kind() == Kind::psnr) meet_psnr();
     }
     // An exact stream has no use for taps, and its tables differ much from field to field.
@@ -166,6 +169,21 @@ class StreamEncoder {
     header.model = base_.for_transform(header.settings.transform);
     if (fit_ == codec::BrickFit::nothing) return;
     fit_taps(header.model, passes_.over_sample(Task::moments, header).sums, price());
+  }
+
+  /// A few large bricks show one pass too little of their bands.
+  void refit_taps() {
+    constexpr int turns = 9;
+    if (fit_ == codec::BrickFit::nothing) return;
+    std::vector<int64_t> sums(encoder_sums);
+    StreamHeader header = header_;
+    for (int& turn = header.settings.fitting_turn; turn < turns; ++turn) {
+      PassResult const result = passes_.over_sample(Task::moments, header);
+      for (int i = 0; i < encoder_sums; ++i) sums[i] += result.sums[i];
+    }
+    for (int64_t& sum : sums) sum /= turns;
+    header_.model = base_.for_transform(header_.settings.transform);
+    fit_taps(header_.model, sums, price());
   }
 
   /// In bits of the sample. Without a bound, an error counts as the bits that would remove it.
