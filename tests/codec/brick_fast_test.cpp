@@ -1,5 +1,5 @@
-// The fast preset: its bytes against a plain reading of docs/formats/brick-fast.md, and its
-// streams.
+// The fast preset's bytes against a plain reading of docs/formats/brick-fast.md. The other brick
+// tests cover its streams.
 #include <latkit/codec/bricks/detail/fast/coder.hpp>
 #include <map>
 #include <random>
@@ -7,7 +7,6 @@
 #include <tuple>
 
 #include "support/checks.hpp"
-#include "support/golden_bricks.hpp"
 
 namespace latkit::test {
 namespace fast_preset {
@@ -219,7 +218,8 @@ struct Brick {
   }
 };
 
-TEST_CASE("fast bricks of any shape and width decode as the format says") {
+TEST_CASE("fast bricks of any shape and width decode as the format says" *
+          doctest::test_suite("bricks")) {
   std::mt19937 random(15);
   std::vector<Coord<3>> sizes{{2, 1, 1},   {17, 1, 1},  {1300, 1, 1}, {200, 3, 1}, {2500, 8, 1},
                               {150, 3, 3}, {64, 70, 1}, {33, 20, 19}, {9, 9, 40},  {3, 3, 3}};
@@ -243,7 +243,8 @@ TEST_CASE("fast bricks of any shape and width decode as the format says") {
   CHECK(widths.size() > 22);
 }
 
-TEST_CASE("a fast brick keeps within its room, and damage within the workspace") {
+TEST_CASE("a fast brick keeps within its room, and damage within the workspace" *
+          doctest::test_suite("bricks")) {
   std::mt19937 random(16);
   Brick const brick({19, 11, 3}, 9, 100, random);
   auto const size = static_cast<int>(brick.bytes.size());
