@@ -99,6 +99,22 @@ KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided
   });
 }
 
+/// For a brick's short rows, a call of `memcpy` would take longer than the copy.
+KOKKOS_FORCEINLINE_FUNCTION void copy_row(void* to, void const* from, std::size_t bytes) {
+  using Block = simd::Unaligned<simd::Register<int32_t, 8>>;
+  constexpr std::size_t most_bytes = 16 * sizeof(Block);
+  if (bytes < sizeof(Block) || bytes > most_bytes) {
+    memcpy(to, from, bytes);
+    return;
+  }
+  for (std::size_t next = 0; next < bytes; next += sizeof(Block)) {
+    // The last block may overlap the one before.
+    std::size_t const at = Kokkos::min(next, bytes - sizeof(Block));
+    reinterpret_cast<Block*>(static_cast<char*>(to) + at)->value =
+        reinterpret_cast<Block const*>(static_cast<char const*>(from) + at)->value;
+  }
+}
+
 /// Between a brick and the caller's array, whose strides may need 64 bits.
 template <Team T, class Bits>
 LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
@@ -118,7 +134,7 @@ LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
     Bits* const out = to + (x * to_strides[0] + y * to_strides[1] + z * to_strides[2]);
     Bits const* const in = from + (x * from_strides[0] + y * from_strides[1] + z * from_strides[2]);
     if (by_rows) {
-      memcpy(out, in, bytes);
+      copy_row(out, in, bytes);
     } else {
       memcpy(out, in, sizeof(Bits));
     }
