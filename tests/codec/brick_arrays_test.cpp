@@ -147,6 +147,8 @@ void random_typed_trip(Random& random) {
   if (values.size() < 1500 && random.between(0, 3) == 0) options.preset = codec::BrickPreset::best;
   INFO("kind " << static_cast<int>(kind) << ", " << type.bytes << " bytes");
   checked_trip(values, options);
+  options.preset = codec::BrickPreset::fast;
+  checked_trip(values, options);
 }
 
 /// Empty if the fixtures are absent.
@@ -177,6 +179,18 @@ std::size_t shuffled_and_deflated_bytes(TypedArray const& array) {
   std::vector<Bytef> out(size);
   CHECK(compress(out.data(), &size, planes.data(), planes.size()) == Z_OK);
   return size;
+}
+
+/// The points that are far from their values, or lack their NaN, in an array of 65 x 64 x any.
+int misses_of_preview(TypedArray const& values, TypedArray const& preview, int level) {
+  int wrong = 0;
+  for (std::int64_t i = 0; i < preview.size(); ++i) {
+    Point const at = preview.point_of(i);
+    long double const value = values.at((at[0] + 65 * (at[1] + 64 * at[2])) << level);
+    bool const is_near = std::abs(preview.at(i) - value) < 0.1 * level * level;
+    wrong += (std::isnan(value) ? std::isnan(preview.at(i)) : is_near) ? 0 : 1;
+  }
+  return wrong;
 }
 
 TEST_SUITE("bricks") {
@@ -370,14 +384,7 @@ TEST_SUITE("bricks") {
       auto const report =
           codec::decompress_bricks(Host(), preview.buffer(), trip.stream, {.level = level});
       CHECK(report.total.bytes < std::ssize(trip.stream) / (level == 1 ? 5 : 15));
-      int wrong = 0;
-      for (std::int64_t i = 0; i < preview.size(); ++i) {
-        Point const at = preview.point_of(i);
-        long double const value = values.at((at[0] + 65 * (at[1] + 64 * at[2])) << level);
-        bool const is_near = std::abs(preview.at(i) - value) < 0.1 * level * level;
-        wrong += (std::isnan(value) ? std::isnan(preview.at(i)) : is_near) ? 0 : 1;
-      }
-      CHECK(wrong == 0);
+      CHECK(misses_of_preview(values, preview, level) == 0);
     }
     TypedArray preview(float_type, trip.report.info.extents_at(1));
     auto const decode = [&](int level) {
@@ -391,6 +398,39 @@ TEST_SUITE("bricks") {
       check_local_error(ErrorKind::corrupt, {"brick 0", "checksum"}, [&] { decode(1); });
       trip.stream[first_brick + at] ^= std::byte{1};
     }
+  }
+
+  TEST_CASE("the fast preset meets a ratio and a PSNR, and has previews but no model") {
+    Random random(7);
+    auto const values = array_of(float_type, {65, 64, 33}, [&](auto const& at) {
+      return at[0] + at[1] < 20 ? NAN : swell(at) + 1e-4 * random.between(-99, 99);
+    });
+    BrickOptions options{.target = ErrorTarget::ratio(9), .preset = codec::BrickPreset::fast};
+    CHECK(checked_trip(values, options).ratio() < 9.2);
+    options.target = ErrorTarget::psnr(80);
+    Trip const trip = checked_trip(values, options);
+    CHECK(trip.report.info.reached < 80.1);
+    CHECK(trip.report.info.transform == "fast wavelet");
+    CHECK(trip.report.info.entropy_model == "none");
+    for (int const level : {1, 2, 4}) {
+      TypedArray preview(float_type, trip.report.info.extents_at(level));
+      auto const report =
+          codec::decompress_bricks(Host(), preview.buffer(), trip.stream, {.level = level});
+      CHECK(report.total.bytes < std::ssize(trip.stream) / (level == 1 ? 4 : 15));
+      CHECK(misses_of_preview(values, preview, level) == 0);
+    }
+    options.fit = codec::BrickFit::taps;
+    check_local_error(ErrorKind::usage, {"no model"}, [&] { Trip const other(values, options); });
+  }
+
+  TEST_CASE("on real fields, the fast preset's mean ratio is above 10.5") {
+    double logs = 0;
+    auto const volumes = real_volumes();
+    for (auto const& volume : volumes) {
+      for (ErrorTarget const target : {ErrorTarget::relative(1e-3), ErrorTarget::relative(1e-4)})
+        logs += std::log(Trip(volume.second, {target, codec::BrickPreset::fast}).ratio() / 10.5);
+    }
+    CHECK(logs >= 0);
   }
 
   TEST_CASE("on real fields, lossless beats shuffle and zlib, and a fill costs what NaN does") {

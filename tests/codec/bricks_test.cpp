@@ -138,6 +138,8 @@ void random_trip(Random& random) {
     options.brick = {random.between(4, 40), random.between(4, 40), random.between(4, 40)};
   if (volume(size) < 4000 && random.between(0, 1) == 0) options.preset = codec::BrickPreset::best;
   round_trip(values, options);
+  options.preset = codec::BrickPreset::fast;
+  round_trip(values, options);
 }
 
 /// Gives each brick the checksum of what it now holds.

@@ -132,7 +132,7 @@ inline Seeds brick_seeds() {
     seeds.push_back(golden(concat("bricks/", name, "-v1.lkb")));
   }
   for (char const* name : {"cosine", "exact", "halves", "holes", "integers", "pointwise", "ratio",
-                           "repeats", "shifts"}) {
+                           "repeats", "shifts", "fast", "fast-wide"}) {
     seeds.push_back(golden(concat("bricks/", name, "-v2.lkb")));
   }
   return seeds;

@@ -84,6 +84,16 @@ void for_each_golden_stream(Visit const& visit) {
         codec::BrickOptions{.target = ErrorTarget::pointwise(1e-2), .lanes = 8});
   visit("ratio-v2.lkb", integer_landscape<float>(33, 19, 10, 0, 4000),
         codec::BrickOptions{.target = ErrorTarget::ratio(12), .axes = {0, 1, 2}});
+  constexpr auto fast = codec::BrickPreset::fast;
+  visit("fast-v2.lkb", holes,
+        codec::BrickOptions{.target = ErrorTarget::relative(1e-4),
+                            .preset = fast,
+                            .brick = {12, 32, 32},
+                            .lanes = 8,
+                            .fill = -999});
+  // Its rows are cut into lines, and its corrections are digits.
+  visit("fast-wide-v2.lkb", integer_landscape<double>(70, 3, 1, 0),
+        codec::BrickOptions{.target = ErrorTarget::relative(1e-8), .preset = fast, .lanes = 8});
   // Three components on four axes.
   std::vector<std::int16_t> integers(3 * 10 * 2 * 9 * 4);
   auto const heights = integer_landscape<double>(60, 9, 4, -7);

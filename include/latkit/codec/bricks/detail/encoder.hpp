@@ -228,12 +228,12 @@ class StreamEncoder {
   std::optional<Magnitude> bound_for_psnr(bool on_all) {
     // As a logarithm of the squared error.
     constexpr int64_t hundredth_decibel = 3483;
-    auto const log =
-        search_step(bounds_[0].of_reals.log(), coarsest_log(), allowed_error_,
-                    (is_best() ? 1 : 3) * hundredth_decibel, [&](int64_t trial) {
-                      StreamHeader const header = with_bound(searched_bound(trial));
-                      return over(on_all, Task::measure, header).log_error(header.settings.unit);
-                    });
+    auto const log = search_step(
+        bounds_[0].of_reals.log(), coarsest_log(), allowed_error_,
+        defaults_of(options_.preset).psnr_window * hundredth_decibel, [&](int64_t trial) {
+          StreamHeader const header = with_bound(searched_bound(trial));
+          return over(on_all, Task::measure, header).log_error(header.settings.unit);
+        });
     return log ? std::optional(searched_bound(*log)) : std::nullopt;
   }
 

@@ -10,14 +10,17 @@ struct PresetDefaults {
   int edge;
   int lanes;
   codec::BrickFit fit;
+  /// The hundredths of a decibel by which a PSNR may pass its target.
+  int psnr_window;
 };
 
 inline PresetDefaults defaults_of(codec::BrickPreset preset) {
+  using codec::BrickFit;
   if (preset == codec::BrickPreset::best)
-    return {.edge = 64, .lanes = 8, .fit = codec::BrickFit::taps_and_tables};
-  bool const is_fast = preset == codec::BrickPreset::fast;
-  return {
-      .edge = 32, .lanes = 16, .fit = is_fast ? codec::BrickFit::nothing : codec::BrickFit::taps};
+    return {.edge = 64, .lanes = 8, .fit = BrickFit::taps_and_tables, .psnr_window = 1};
+  if (preset == codec::BrickPreset::fast)
+    return {.edge = 32, .lanes = 16, .fit = BrickFit::nothing, .psnr_window = 9};
+  return {.edge = 32, .lanes = 16, .fit = BrickFit::taps, .psnr_window = 3};
 }
 
 inline bool is_finite_and_not_negative(double value) {
