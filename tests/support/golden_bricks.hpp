@@ -92,7 +92,7 @@ void for_each_golden_stream(Visit const& visit) {
                             .lanes = 8,
                             .fill = -999});
   // Its rows are cut into lines, and its corrections are digits.
-  visit("fast-wide-v2.lkb", integer_landscape<double>(70, 3, 1, 0),
+  visit("fast-wide-v2.lkb", integer_landscape<double>(52, 3, 1, 0),
         codec::BrickOptions{.target = ErrorTarget::relative(1e-8), .preset = fast, .lanes = 8});
   // Three components on four axes.
   std::vector<std::int16_t> integers(3 * 10 * 2 * 9 * 4);

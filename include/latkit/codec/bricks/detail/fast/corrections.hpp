@@ -42,8 +42,8 @@ KOKKOS_FORCEINLINE_FUNCTION uint64_t find_outliers(int32_t const* targets, int32
 /// Moves each sample to within `half_width` of its target. Returns false if a chunk would need too
 /// many corrections.
 template <Team T>
-LATKIT_FLAT_STAGE bool correct(T const& team, Layout const& layout, int half_width,
-                               int32_t const* targets, int32_t* samples) {
+LATKIT_OUTLINED_STAGE bool correct(T const& team, Layout const& layout, int half_width,
+                                   int32_t const* targets, int32_t* samples) {
   constexpr int mask_bits = 64;
   auto const correct_chunk = [=, values = layout.values, counts = layout.counts(),
                               lists = listed_corrections(layout)](int chunk) {

@@ -129,8 +129,8 @@ struct Layout {
 /// The lines of one band along y and one along z, from `first` on. They go through slabs of four
 /// layers, so that those of a bundle are neighbours.
 template <Team T>
-KOKKOS_FUNCTION void order_lines(T const& team, Layout const& layout, int y_band, int z_band,
-                                 int first) {
+LATKIT_STAGE void order_lines(T const& team, Layout const& layout, int y_band, int z_band,
+                              int first) {
   constexpr int slab_layers = 4;
   Coord<3> const size{layout.y.size(y_band), layout.z.size(z_band), layout.cuts};
   int const weight = layout.y.weight(y_band) * layout.z.weight(z_band) >> weight_bits;
@@ -149,7 +149,7 @@ KOKKOS_FUNCTION void order_lines(T const& team, Layout const& layout, int y_band
 
 /// Puts a layout for `shape` at the start of `memory`, and fills its tables.
 template <Team T>
-LATKIT_STAGE void set_layout(T const& team, BrickShape const& shape, uint8_t* memory) {
+LATKIT_OUTLINED_STAGE void set_layout(T const& team, BrickShape const& shape, uint8_t* memory) {
   team.once([&] { (new (memory) Layout)->arrange(shape, memory); });
   auto const& layout = *reinterpret_cast<Layout const*>(memory);
   int const top = layout.top_level();
