@@ -52,8 +52,11 @@ class BrickDecoder : PlaneDecoder<T> {
         values[i] = static_cast<Bits>(type.load(bytes + i * type.value_bytes));
       });
     } else {
-      int64_t const symbol_bytes = size - header.plain_bytes;
-      if (symbol_bytes < 0 || !open_words(bytes, symbol_bytes)) return false;
+      int64_t const symbol_bytes =
+          this->has_sections() ? header.symbol_bytes : size - header.plain_bytes;
+      if (symbol_bytes < 0 || symbol_bytes > size || !open_words(bytes, symbol_bytes)) return false;
+      if (this->has_sections() && !read_sections(bytes + symbol_bytes, size - symbol_bytes))
+        return false;
       if (header.mode == BrickHeader::lossy) {
         decode_lossy<Bits>();
       } else if (!this->template decode_exact<Bits>(bytes + symbol_bytes)) {
@@ -64,6 +67,11 @@ class BrickDecoder : PlaneDecoder<T> {
     }
     if (array != nullptr) store_words(team, settings, place, array, values);
     return true;
+  }
+
+  LATKIT_OUTLINED_STAGE bool read_sections(uint8_t const* bytes, int64_t size) const {
+    return fast::read_samples(team, this->fast_layout(), this->brick_step(), header.half_width,
+                              settings.level, bytes, static_cast<int>(size), memory.samples);
   }
 
   /// A brick without symbols has no states either.
@@ -119,7 +127,7 @@ class BrickDecoder : PlaneDecoder<T> {
     if (header.has_plane(BrickHeader::label_plane)) read_labels();
     auto* const signs = reinterpret_cast<int32_t*>(memory.mapped);
     if (settings.is_logarithmic) read_smooth_plane(BrickHeader::sign_plane, signs);
-    read_bands();
+    if (!this->has_sections()) read_bands();
     if (!this->template is_narrow<Bits>()) {
       // A preview has no corrections.
       read_digits(BrickHeader::first_digit_plane,

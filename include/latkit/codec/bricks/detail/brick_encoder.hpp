@@ -87,7 +87,7 @@ class BrickEncoder : PlaneEncoder<T> {
       if (settings.is_logarithmic)
         this->write_smooth_plane(BrickHeader::sign_plane, signs_of(source));
       make_samples(reals);
-      analyse();
+      if (!this->has_sections()) analyse();
     }
     if (task == Task::moments) {
       if (is_lossy) add_all_moments(number + settings.fitting_turn);
@@ -380,6 +380,8 @@ class BrickEncoder : PlaneEncoder<T> {
     if (labels != nullptr)
       team.each(shape.padded(),
                 [=](int i) { targets[i] = labels[i] != 0 ? samples[i] : targets[i]; });
+    if (this->has_sections())
+      return fast::correct(team, this->fast_layout(), half, targets, samples);
     return write_list();
   }
 
@@ -429,7 +431,11 @@ class BrickEncoder : PlaneEncoder<T> {
   /// Returns false if a decoded value breaks the bound.
   template <ValueBits Bits>
   LATKIT_STAGE bool quantise(Bits const* reals, Bits const* source) {
-    write_bands();
+    if (this->has_sections()) {
+      fast::quantise(team, this->fast_layout(), this->brick_step(), memory.targets, memory.samples);
+    } else {
+      write_bands();
+    }
     if (!correct(reals)) return false;
     this->template make_values<Bits>();
     auto* const decoded = static_cast<Bits*>(memory.decoded);
@@ -537,7 +543,7 @@ class BrickEncoder : PlaneEncoder<T> {
   LATKIT_OUTLINED_STAGE bool finish(Task task, uint8_t* out) {
     if (task == Task::tokens) count_tokens(team, symbols, memory.sums);
     if (task != Task::encode) return true;
-    int const header_bytes = write_header(nullptr);
+    int header_bytes = write_header(nullptr);
     int const lanes = symbols.cells > 0 ? settings.lanes : 0;
     int const room = shape.values * settings.value_bytes - header_bytes - header.plain_bytes -
                      (bytes_per_state + 1) * lanes;
@@ -561,6 +567,10 @@ class BrickEncoder : PlaneEncoder<T> {
     uint8_t const* const words = writer.at;
     auto const word_bytes = static_cast<int>(memory.words_end - words);
     int const state_bytes = packed_state_bytes(team, lanes, memory.states);
+    if (this->has_sections()) {
+      team.set(header.symbol_bytes, state_bytes + word_bytes);
+      header_bytes = write_header(nullptr);
+    }
     int const coded_bytes = header_bytes + state_bytes + word_bytes;
     bool const has_levels = header.mode == BrickHeader::lossy && word_bytes <= room;
     team.once([&] {
@@ -574,7 +584,19 @@ class BrickEncoder : PlaneEncoder<T> {
     team.assign(header.plain_bytes, out + coded_bytes,
                 [plain = static_cast<uint8_t const*>(memory.decoded)](int i) { return plain[i]; });
     team.set(result_.bytes, coded_bytes + header.plain_bytes);
-    return true;
+    return !this->has_sections() || append_sections(out);
+  }
+
+  /// Returns false if the raw values are no larger.
+  LATKIT_OUTLINED_STAGE bool append_sections(uint8_t* out) {
+    int const most = shape.values * settings.value_bytes;
+    fast::Written const written = fast::write_samples(
+        team, this->fast_layout(), out, static_cast<int>(result_.bytes), most, result_.level_ends);
+    team.once([&] {
+      result_.bytes = written.end;
+      result_.outlier_bytes += written.corrections;
+    });
+    return written.end <= most;
   }
 
   /// Errors stay below this, so that a brick's squares add up within 64 bits.

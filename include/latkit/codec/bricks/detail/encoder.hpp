@@ -22,13 +22,12 @@ class StreamEncoder {
         header_(agreed_header(ranks, values.shape, options)),
         passes_(engine, ranks, values),
         base_(options.model ? options.model->parts() : Model::built_in()),
-        fit_(options.fit.value_or(is_best() ? codec::BrickFit::taps_and_tables
-                                            : codec::BrickFit::taps)) {}
+        fit_(options.fit.value_or(defaults_of(options.preset).fit)) {}
 
   /// Sets the brick's axes, the unit and a step that is near the final one. Returns false for a
   /// lossless stream.
   bool choose_step() {
-    header_.model = base_;
+    header_.model = base_.for_transform(header_.settings.transform);
     find_bounds();
     set_quantisers(header_, bounds_, usual_ratio());
     if (axes_are_free(options_) && header_.grid().size() > 0) {
@@ -98,7 +97,10 @@ class StreamEncoder {
   Kind kind() const { return options_.target.kind; }
   bool is_best() const { return options_.preset == codec::BrickPreset::best; }
   bool is_lossy() const { return header_.settings.step != 0; }
-  int usual_ratio() const { return header_.settings.is_bounded ? bounded_ratio : unbounded_ratio; }
+  int usual_ratio() const {
+    if (!header_.settings.is_bounded) return unbounded_ratio;
+    return header_.settings.is_fast() ? fast_bounded_ratio : bounded_ratio;
+  }
   int64_t price() const { return Sample(header_).price(); }
   Model const& named_model() const { return header_.model_hash ? base_ : Model::built_in(); }
 
@@ -252,10 +254,11 @@ class StreamEncoder {
     constexpr int64_t hundredth_decibel = 3483;
     auto const log = search_step(
         bounds_[0].of_reals.log(), coarsest_log(), allowed_error_,
-        (is_best() ? 1 : 3) * hundredth_decibel, [&](int64_t trial) {
+        defaults_of(options_.preset).psnr_window * hundredth_decibel, [&](int64_t trial) {
           StreamHeader const header = with_bound(searched_bound(trial));
           // The first trial is on the sample, and can count its tokens for next to nothing.
-          bool const counts = !options_.fit && !is_best() && token_counts_.empty();
+          bool const counts = !options_.fit && options_.preset == codec::BrickPreset::standard &&
+                              token_counts_.empty();
           PassResult result = over(on_all, counts ? Task::tokens : Task::measure, header);
           if (counts) token_counts_ = std::move(result.sums);
           return result.log_error(header.settings.unit);
