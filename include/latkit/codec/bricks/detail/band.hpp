@@ -60,7 +60,19 @@ struct Band {
   int step = 0;
   /// Whether the encoder rounds to the nearest step, instead of trading error for bits.
   bool rounds = false;
+
+  // Only a program needs the rest.
+  int level = 0;
+  int tap_set = 0;
 };
+
+/// What a residual adds to the prediction.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V in_units(V const& residual, int step) {
+  V const sign = residual >> 31;
+  V const magnitude = with_sign(residual, sign);
+  return with_sign(shift_unsigned(magnitude * step + (1 << (step_bits - 1)), step_bits), sign);
+}
 
 /// `visit(tap, value)` for the neighbours that predict a cell, with zero for those that it lacks.
 template <Wave W, class Visit>
@@ -139,6 +151,19 @@ struct PlaneActivity {
   }
 };
 
+/// The sum of the activities one before along each axis. A neighbour that is missing is replaced by
+/// one that is not.
+template <Wave W, class V = typename W::Ints>
+KOKKOS_FORCEINLINE_FUNCTION V near_activity(W const& wave, int32_t const* activity,
+                                            Coord<3> const& strides, V const& flags,
+                                            V const& prior) {
+  V const any_back = has(flags, flag::before + 2).select(wave.load(activity - strides[2]), prior);
+  V const up = has(flags, flag::before + 1).select(wave.load(activity - strides[1]), any_back);
+  V const left = has(flags, flag::before).select(wave.load(activity - strides[0]), up);
+  V const pair = left + up;
+  return pair + has(flags, flag::before + 2).select(any_back, pair >> 1);
+}
+
 /// `code(cell, split, present, prediction)` gives a vector's residuals, in steps.
 template <bool Predicts, bool Encodes, Wave W, class Code>
 KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code const& code) {
@@ -151,14 +176,9 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
   for (int cell = 0; cell < band.grid.cells; cell += wave.lanes()) {
     V const flags = wave.load(band.flags + cell);
     V const present = holds_sample(flags, band.number);
-    // A neighbour that is missing is replaced by one that is not.
     int32_t* const activity = band.activity + cell;
     V const prior = wave.load(band.prior + cell);
-    V const any_back = has(flags, flag::before + 2).select(wave.load(activity - strides[2]), prior);
-    V const up = has(flags, flag::before + 1).select(wave.load(activity - strides[1]), any_back);
-    V const left = has(flags, flag::before).select(wave.load(activity - strides[0]), up);
-    V const pair = left + up;
-    V const near = pair + has(flags, flag::before + 2).select(any_back, pair >> 1);
+    V const near = near_activity(wave, activity, strides, flags, prior);
     if constexpr (Predicts) {
       V const expected = BandActivity::expected(near, prior);
       auto const predict = [&] {
@@ -176,10 +196,7 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
       V const seen = rough_root(high, split.raw_bits - 1) & present;
       wave.store(activity, BandActivity::updated(expected, seen));
       if constexpr (!Encodes) prediction = predict();
-      V const sign = residual >> 31;
-      V const magnitude = with_sign(residual, sign);
-      V const change = shift_unsigned(magnitude * band.step + (1 << (step_bits - 1)), step_bits);
-      wave.store(band.values + cell, (prediction + with_sign(change, sign)) & present);
+      wave.store(band.values + cell, (prediction + in_units(residual, band.step)) & present);
     } else {
       V const expected = PlaneActivity::expected(near, prior);
       Split<V> const split(context_of(expected));

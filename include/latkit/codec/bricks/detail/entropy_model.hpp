@@ -1,10 +1,14 @@
-// A model's tables and taps: their bytes in a stream, and their form for the kernels.
+// A model's tables, taps and network or program: their bytes in a stream, and their form for the
+// kernels.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <latkit/codec/bricks/detail/brick_coder.hpp>
 #include <latkit/codec/bricks/detail/built_in_model.hpp>
+#include <latkit/codec/bricks/detail/models/network.hpp>
+#include <latkit/codec/bricks/detail/models/verifier.hpp>
+#include <optional>
 #include <vector>
 
 namespace latkit::detail::bricks {
@@ -43,10 +47,38 @@ inline Slots slots_of(Weights const& weights) {
 struct Model {
   std::array<Taps, tap_sets> taps{};
   std::array<Weights, table_count> tables{};
+  /// It gives the distributions in bands. It has no units if it is that of a model which the
+  /// reader lacks.
+  std::optional<Network> network = {};
+  /// It does so in place of a network, and makes the model need no other. It must be sound.
+  std::shared_ptr<Program const> program = {};
 
   bool operator==(Model const&) const = default;
 
-  /// Reads or writes how it differs from `base`. Before reading, it must equal `base`.
+  bool runs_program() const { return network || program; }
+  bool lacks_network() const { return network && network->hidden.units == 0; }
+  char const* kind_name() const { return program ? "program" : network ? "neural" : "tables"; }
+
+  /// As in version 2 of both formats. Before reading, it must equal `base`. Throws if it reads a
+  /// program that is not sound; `name` is for that message.
+  template <ByteStream Stream>
+  void transfer_whole(Stream& stream, Model const& base, std::string const& name = {}) {
+    int kind = kind_against(base);
+    stream.number(kind, shipped);
+    if constexpr (std::same_as<Stream, ByteReader>) {
+      if (kind == shipped) *this = {};
+      program = nullptr;
+      if (kind == plain) network.reset();
+      if (kind == own_network || (kind == base_network && !network)) network.emplace();
+    }
+    transfer(stream, kind == shipped ? Model() : base);
+    if (network && kind != shipped) network->transfer_taps(stream);
+    if (network && kind == own_network) network->transfer_layers(stream);
+    if (kind == shipped) transfer_program(stream, name);
+  }
+
+  /// Reads or writes how its taps and tables differ from those of `base`. Before reading, they must
+  /// equal them.
   template <ByteStream Stream>
   void transfer(Stream& stream, Model const& base) {
     for_each_change(stream, taps, base.taps, 0, tap_sets, [&](Taps& set) {
@@ -64,17 +96,23 @@ struct Model {
     }
   }
 
+  /// As in a model file, which has version 1 unless the model runs a program.
   std::vector<uint8_t> bytes() const {
     std::vector<uint8_t> result(most_bytes);
     ByteWriter writer(result.data());
-    Model(*this).transfer(writer, {});
+    if (runs_program()) {
+      Model(*this).transfer_whole(writer, {});
+    } else {
+      Model(*this).transfer(writer, {});
+    }
     result.resize(writer.size());
     return result;
   }
 
-  /// Three masks of changes, as varints; the taps; and the tables, each with a count.
-  static constexpr int most_bytes =
-      3 * most_varint_bytes + tap_sets * tap_count + table_count * (table_tokens + 1);
+  /// The kind and a length; three masks of changes, as varints; the taps; the tables, each with a
+  /// count; and a program, which is no shorter than the largest network.
+  static constexpr int most_bytes = 3 + 3 * most_varint_bytes + tap_sets * tap_count +
+                                    table_count * (table_tokens + 1) + most_program_bytes;
 
   static Model const& built_in() {
     static Model const model = [] {
@@ -88,10 +126,28 @@ struct Model {
 
   /// Taps are learnt on the wavelet, and do not carry over to another transform.
   Model for_transform(int transform) const {
-    return transform == wavelet_transform ? *this : Model{{}, tables};
+    return transform == wavelet_transform ? *this : Model{{}, tables, network, program};
+  }
+
+  Model tables_only() const { return {taps, tables}; }
+
+  /// The same distributions, from a program.
+  Model as_program() const {
+    if (program) return *this;
+    Program const own = network ? NetworkWriter::program(*network) : context_program();
+    Model result{taps, tables, {}, load_program(own.bytes(), {})};
+    // A network leaves only the planes to the tables.
+    if (network) std::fill_n(result.tables.begin(), tables_in_set, Weights{});
+    return result;
   }
 
   void prepare(KernelModel& kernel, bool for_decoding) const {
+    kernel.program.verdict = Verdict::none;
+    if (program) {
+      program->prepare(kernel.program);
+    } else if (network) {
+      NetworkWriter::program(*network).prepare(kernel.program);
+    }
     for (int set = 0; set < tap_sets; ++set)
       std::copy_n(taps[set].data(), tap_count, kernel.taps[set]);
     for (int table = 0; table < table_count; ++table) {
@@ -107,6 +163,28 @@ struct Model {
   }
 
  private:
+  enum Kind { plain, base_network, own_network, shipped };
+
+  Kind kind_against(Model const& base) const {
+    if (program) return shipped;
+    if (!network) return plain;
+    return base.network && network->has_layers_of(*base.network) ? base_network : own_network;
+  }
+
+  void transfer_program(ByteWriter& writer, std::string const& /*name*/) const {
+    std::vector<uint8_t> const own = program->bytes();
+    writer.number(own.size(), most_program_bytes);
+    for (uint8_t const byte : own) writer.fixed(byte, 1);
+  }
+
+  void transfer_program(ByteReader& reader, std::string const& name) {
+    std::size_t size = 0;
+    reader.number(size, most_program_bytes);
+    std::vector<uint8_t> own(size);
+    for (uint8_t& byte : own) reader.fixed(byte, 1);
+    if (reader.good()) program = load_program(own, name);
+  }
+
   template <class Stream, class Entries, class Visit>
   static void for_each_change(Stream& stream, Entries& own, Entries const& base, int first,
                               int count, Visit const& visit) {

@@ -8,16 +8,18 @@
 
 namespace latkit::detail::bricks {
 
-/// The normal equations of one set of taps, scaled to `matrix_width` bits.
-class TapProblem {
+/// The normal equations of `Count` taps with `Bits` fraction bits, scaled to `matrix_width` bits.
+template <int Count, int Bits, int RidgeDivisor>
+class LeastSquares {
  public:
-  explicit TapProblem(int64_t const* moments) {
+  using Solution = std::array<std::int8_t, Count>;
+
+  explicit LeastSquares(int64_t const* moments) {
     int64_t largest = 1;
-    for (int i = 0; i < feature_count; ++i)
-      largest = std::max(largest, moments[moment_index(i, i)]);
+    for (int i = 0; i <= Count; ++i) largest = std::max(largest, moments[moment_index(i, i)]);
     int const excess = bit_length(largest) - matrix_width;
-    for (int a = 0; a < feature_count; ++a) {
-      for (int b = 0; b < feature_count; ++b) {
+    for (int a = 0; a <= Count; ++a) {
+      for (int b = 0; b <= Count; ++b) {
         int64_t const sum = moments[moment_index(a, b)];
         matrix_[a][b] = excess > 0 ? sum >> excess : sum << -excess;
       }
@@ -25,32 +27,31 @@ class TapProblem {
   }
 
   /// Each tap is rounded before the next is solved for, which then makes up for it.
-  Taps solve() const {
+  Solution solve() const {
     auto rows = matrix_;
-    for (int i = 0; i < tap_count; ++i) rows[i][i] += rows[i][i] / ridge_divisor + ridge_floor;
-    for (int pivot = 0; pivot < tap_count; ++pivot) {
+    for (int i = 0; i < Count; ++i) rows[i][i] += rows[i][i] / RidgeDivisor + ridge_floor;
+    for (int pivot = 0; pivot < Count; ++pivot) {
       if (rows[pivot][pivot] < least_pivot) return {};
-      for (int row = pivot + 1; row < tap_count; ++row) {
+      for (int row = pivot + 1; row < Count; ++row) {
         int64_t const factor = (rows[row][pivot] << factor_bits) / rows[pivot][pivot];
-        for (int i = pivot; i < feature_count; ++i)
-          rows[row][i] -= factor * rows[pivot][i] >> factor_bits;
+        for (int i = pivot; i <= Count; ++i) rows[row][i] -= factor * rows[pivot][i] >> factor_bits;
       }
     }
-    Taps taps{};
-    for (int row = tap_count - 1; row >= 0; --row) {
-      int64_t rest = rows[row][tap_count] << tap_bits;
-      for (int i = row + 1; i < tap_count; ++i) rest -= rows[row][i] * taps[i];
+    Solution taps{};
+    for (int row = Count - 1; row >= 0; --row) {
+      int64_t rest = rows[row][Count] << Bits;
+      for (int i = row + 1; i < Count; ++i) rest -= rows[row][i] * taps[i];
       int64_t const rounded = (16 * rest / rows[row][row] + 8) >> 4;
       taps[row] = static_cast<std::int8_t>(std::clamp<int64_t>(rounded, -INT8_MAX, INT8_MAX));
     }
     return taps;
   }
 
-  int64_t log_of_squared_residuals(Taps const& taps) const {
-    auto const weight = [&](int i) { return i < tap_count ? int{taps[i]} : -(1 << tap_bits); };
+  int64_t log_of_squared_residuals(Solution const& taps) const {
+    auto const weight = [&](int i) { return i < Count ? int{taps[i]} : -(1 << Bits); };
     int64_t sum = 0;
-    for (int a = 0; a < feature_count; ++a) {
-      for (int b = 0; b < feature_count; ++b) sum += matrix_[a][b] * weight(a) * weight(b);
+    for (int a = 0; a <= Count; ++a) {
+      for (int b = 0; b <= Count; ++b) sum += matrix_[a][b] * weight(a) * weight(b);
     }
     return fixed_log(std::max<int64_t>(sum, 1));
   }
@@ -58,15 +59,16 @@ class TapProblem {
  private:
   static constexpr int matrix_width = 30;
   /// Ridge regression: the diagonal grows by a share of itself and a constant.
-  static constexpr int ridge_divisor = 1024;
   static constexpr int ridge_floor = 1 << 16;
   /// Below this the equations count as singular.
   static constexpr int least_pivot = 1 << 14;
   /// The fraction bits of an elimination's factors.
   static constexpr int factor_bits = 20;
 
-  std::array<std::array<int64_t, feature_count>, feature_count> matrix_{};
+  std::array<std::array<int64_t, Count + 1>, Count + 1> matrix_{};
 };
+
+using TapProblem = LeastSquares<tap_count, tap_bits, 1024>;
 
 /// Replaces the sets that save more than `price` bits for each of their bytes in the sample.
 inline void fit_taps(Model& model, std::vector<int64_t> const& sums, int64_t price) {

@@ -62,6 +62,53 @@ struct CodingTables {
   uint8_t tokens[table_count * table_slots];
 };
 
+/// A program's mixture needs no table, and so can afford more slots. The last is the escape's.
+inline constexpr int bin_probability_bits = 15;
+inline constexpr int escape_slot = (1 << bin_probability_bits) - 1;
+
+/// Of a high part up to 2^24.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V token_of_high(V const& high) {
+  // The logarithm in quarters of an octave, less one octave, continues the direct tokens.
+  V const quarters = float_bits(high) >> (float_fraction_bits - quarter_bits);
+  return exceeds(high, direct_tokens - 1).select(quarters - per_octave * (float_bias + 1), high);
+}
+
+/// 0, -1, 1, -2 become 0, 1, 2, 3.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V fold_sign(V const& residual) {
+  return (residual << 1) ^ (residual >> 31);
+}
+
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V unfold_sign(V const& folded) {
+  return shift_unsigned(folded, 1) ^ (V::all(0) - (folded & 1));
+}
+
+/// A mixture's symbol: a range of residuals, and its slots.
+template <simd::IntLanes V>
+struct Bin {
+  V first;
+  V slots;
+  V lowest;
+  V raw_bits;
+};
+
+/// A bin and its residual, as they wait in a `SymbolBuffer`.
+template <simd::IntLanes V>
+struct BufferedBin {
+  /// The first slot, and above it their number; negative where a cell holds no sample.
+  V range;
+  /// The raw bits, and above them their number; or the residual, if it escapes.
+  V rest;
+
+  KOKKOS_FORCEINLINE_FUNCTION static BufferedBin of(Bin<V> const& bin, V const& residual) {
+    return {bin.first | bin.slots << bin_probability_bits,
+            equals(bin.first, escape_slot)
+                .select(residual, (residual - bin.lowest) | bin.raw_bits << word_bits)};
+  }
+};
+
 /// What a context says: the table, and how many low bits are raw, the sign among them.
 template <simd::IntLanes V>
 struct Split {
@@ -86,7 +133,7 @@ struct Split {
 
   /// Signs go into the lowest bit: 0, -1, 1, -2 become 0, 1, 2, 3, plus `lone_zero`.
   KOKKOS_FORCEINLINE_FUNCTION V fold(V const& residual) const {
-    return ((residual << 1) ^ (residual >> 31)) + lone_zero;
+    return fold_sign(residual) + lone_zero;
   }
 
   /// Without the raw bits, and at most `most_high_part`.
@@ -95,11 +142,7 @@ struct Split {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION V token_of(V const& folded) const {
-    V const high = least(high_part(folded), least_escaping);
-    // The logarithm in quarters of an octave, less one octave, continues the direct tokens.
-    V const quarters = float_bits(high) >> (float_fraction_bits - quarter_bits);
-    V const token =
-        exceeds(high, direct_tokens - 1).select(quarters - per_octave * (float_bias + 1), high);
+    V const token = token_of_high(least(high_part(folded), least_escaping));
     return exceeds(extra_bits(token) + raw_bits, word_bits).select(V::all(escape_token), token);
   }
 
@@ -159,16 +202,28 @@ class SymbolDecoder {
     V high = (token - (extra << quarter_bits)) << extra;
     V folded = greatest((high << split.raw_bits) + raw - split.lone_zero, 0);
     if (wave_.any(escapes)) [[unlikely]] {
-      V const count = take(escapes & escape_length_bits);
-      V const low = take(least(count, word_bits));
-      V const rest = take(greatest(count - word_bits, 0));
-      folded = escapes.select((low | rest << word_bits | V::all(1) << count) - 1, folded);
+      folded = escapes.select(take_escaped(escapes), folded);
       high = escapes.select(split.high_part(folded + split.lone_zero), high);
     }
-    // A damaged stream stays just past its end.
-    if (at_ > end_) [[unlikely]]
-      at_ = end_ + 1;
-    return {(shift_unsigned(folded, 1) ^ (V::all(0) - (folded & 1))) & present, high};
+    stay_within();
+    return {unfold_sign(folded) & present, high};
+  }
+
+  /// What decides the next bin.
+  KOKKOS_FORCEINLINE_FUNCTION V bin_slot() const { return state_ & escape_slot; }
+
+  /// The residual in the bin that has `bin_slot`.
+  KOKKOS_FORCEINLINE_FUNCTION V next(Bin<V> const& bin, V const& present) {
+    state_ = present.select(
+        bin.slots * shift_unsigned(state_, bin_probability_bits) + (bin_slot() - bin.first),
+        state_);
+    refill();
+    V const escapes = equals(bin.first, escape_slot) & present;
+    V residual = bin.lowest + take(least(bin.raw_bits, word_bits) & (present ^ escapes));
+    if (wave_.any(escapes)) [[unlikely]]
+      residual = escapes.select(unfold_sign(take_escaped(escapes)), residual);
+    stay_within();
+    return residual & present;
   }
 
   /// Returns where the next word is.
@@ -188,6 +243,19 @@ class SymbolDecoder {
     state_ = shift_unsigned(state_, count);
     refill();
     return bits;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION V take_escaped(V const& escapes) {
+    V const count = take(escapes & escape_length_bits);
+    V const low = take(least(count, word_bits));
+    V const rest = take(greatest(count - word_bits, 0));
+    return (low | rest << word_bits | V::all(1) << count) - 1;
+  }
+
+  /// A damaged stream stays just past its end.
+  KOKKOS_FORCEINLINE_FUNCTION void stay_within() {
+    if (at_ > end_) [[unlikely]]
+      at_ = end_ + 1;
   }
 
   W const& wave_;
@@ -234,15 +302,7 @@ class SymbolEncoder {
     V range = find_range();
     V const escapes = (equals(token, escape_token) | equals(range >> slots_shift, 0)) & present;
     if (wave_.any(escapes)) [[unlikely]] {
-      V const whole = folded - split.lone_zero + 1;
-      V const top = shift_unsigned(whole, word_bits);
-      // The place of the leading bit, from whichever word has it: a float holds a word exactly.
-      V const as_float = equals(top, 0).select(
-          float_bits(whole), float_bits(top) + (word_bits << float_fraction_bits));
-      V const count = (as_float >> float_fraction_bits) - float_bias;
-      put(top, greatest(count - word_bits, 0) & escapes);
-      put(whole, least(count, word_bits) & escapes);
-      put(count, escapes & escape_length_bits);
+      put_escaped(folded - split.lone_zero, escapes);
       token = escapes.select(V::all(escape_token), token);
       range = find_range();
     }
@@ -252,6 +312,19 @@ class SymbolEncoder {
     spill(exceeds(shift_unsigned(state_, 32 - probability_bits) + 1, slots));
     state_ = state_ + quotient(state_, slots) * (V::all(table_slots) - slots) +
              (range & (table_slots - 1));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void prepend(BufferedBin<V> const& bin) {
+    constexpr int all_slots = 1 << bin_probability_bits;
+    V const present = exceeds(bin.range, -1);
+    V const first = bin.range & escape_slot & present;
+    V const escapes = equals(first, escape_slot);
+    if (wave_.any(escapes)) [[unlikely]]
+      put_escaped(fold_sign(bin.rest), escapes);
+    put(bin.rest, (bin.rest >> word_bits) & (present ^ escapes));
+    V const slots = present.select(bin.range >> bin_probability_bits, V::all(all_slots));
+    spill(exceeds(shift_unsigned(state_, 32 - bin_probability_bits) + 1, slots));
+    state_ = state_ + quotient(state_, slots) * (V::all(all_slots) - slots) + first;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION uint8_t* at() const { return at_; }
@@ -271,6 +344,18 @@ class SymbolEncoder {
   KOKKOS_FORCEINLINE_FUNCTION void put(V const& bits, V const& count) {
     spill(exceeds(shift_unsigned(shift_unsigned(state_, 1), V::all(31) - count), 0));
     state_ = state_ << count | low_bits(bits, count);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void put_escaped(V const& folded, V const& escapes) {
+    V const whole = folded + 1;
+    V const top = shift_unsigned(whole, word_bits);
+    // The place of the leading bit, from whichever word has it: a float holds a word exactly.
+    V const as_float = equals(top, 0).select(float_bits(whole),
+                                             float_bits(top) + (word_bits << float_fraction_bits));
+    V const count = (as_float >> float_fraction_bits) - float_bias;
+    put(top, greatest(count - word_bits, 0) & escapes);
+    put(whole, least(count, word_bits) & escapes);
+    put(count, escapes & escape_length_bits);
   }
 
   W const& wave_;
