@@ -3,6 +3,7 @@
 
 #include <latkit/codec/bricks/detail/cosine.hpp>
 #include <latkit/codec/bricks/detail/lifting.hpp>
+#include <latkit/codec/bricks/detail/models/program_band.hpp>
 #include <latkit/codec/bricks/detail/planes.hpp>
 #include <latkit/codec/bricks/detail/workspace.hpp>
 
@@ -31,6 +32,7 @@ KOKKOS_INLINE_FUNCTION int tap_set(bool solid, int level, int band) {
 struct KernelModel {
   std::int8_t taps[tap_sets][tap_count];
   CodingTables tables;
+  KernelProgram program;
 };
 
 /// Where a brick's values lie in the caller's array, with its axes in the brick's order.
@@ -150,6 +152,24 @@ class BrickCoder {
     return count;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION Band band_at(int level, int number) const {
+    LevelArrays const own = arrays(level);
+    int const set = taps_of(level, number);
+    return {own.grid,
+            number,
+            own.flags,
+            own.band(number),
+            memory.activity,
+            memory.priors[level % 2],
+            model.taps[set],
+            step_of(level, number),
+            settings.interpolates(),
+            level,
+            set};
+  }
+
+  KOKKOS_FUNCTION bool runs_program() const { return model.program.verdict != Verdict::none; }
+
   /// Leaves the samples in `memory.samples`. `code(band, guess)` fills a band with its values less
   /// the guess that `guess(sign)` adds, and says whether any residual is not zero.
   template <class Code>
@@ -164,15 +184,7 @@ class BrickCoder {
       while (!own.grid.has_band(last)) --last;
       for (int number = level == top ? 0 : 1; number <= last; ++number) {
         if (!own.grid.has_band(number)) continue;
-        Band const band{own.grid,
-                        number,
-                        own.flags,
-                        own.band(number),
-                        memory.activity,
-                        prior,
-                        model.taps[taps_of(level, number)],
-                        step_of(level, number),
-                        settings.interpolates()};
+        Band const band = band_at(level, number);
         auto const guess = [&](int sign) {
           if (settings.interpolates() && number > 0) add_interpolation(team, own, number, sign);
         };

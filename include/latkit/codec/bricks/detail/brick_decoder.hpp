@@ -155,7 +155,9 @@ class BrickDecoder : PlaneDecoder<T> {
     this->synthesise([&](Band const& band, auto const& /*guess*/) {
       --left;
       bool const coded = left >= left_out && (header.zero_bands >> left & 1) == 0;
-      if (coded) {
+      if (coded && this->runs_program()) {
+        reader.at = read_by_program(band.level, band.number, reader.at);
+      } else if (coded) {
         decode_band<true>(team, band, model.tables, reader);
       } else {
         team.each(band.grid.cells, [values = band.values](int cell) { values[cell] = 0; });
@@ -163,6 +165,14 @@ class BrickDecoder : PlaneDecoder<T> {
       return coded;
     });
     team.set(words.at, reader.at);
+  }
+
+  /// Returns where the next word is.
+  LATKIT_OUTLINED_STAGE uint8_t const* read_by_program(int level, int number, uint8_t const* at) {
+    WordReader reader{at, words.end, words.states};
+    decode_band_by(team, this->band_at(level, number), model.program, model.tables, *memory.program,
+                   reader);
+    return reader.at;
   }
 
   /// What follows the header; null if that makes no sense.

@@ -13,6 +13,7 @@ enum class Task {
   range,    ///< find the least and the largest value
   moments,  ///< sum up for the taps
   tokens,   ///< count them for the tables
+  records,  ///< write what the model's program records
   measure,  ///< find the error
   encode
 };
@@ -91,6 +92,10 @@ class BrickEncoder : PlaneEncoder<T> {
     }
     if (task == Task::moments) {
       if (is_lossy) add_all_moments(number + settings.fitting_turn);
+      return;
+    }
+    if (task == Task::records) {
+      if (is_lossy) record(out);
       return;
     }
     bool const meets_target = is_lossy && quantise(reals, source);
@@ -332,7 +337,27 @@ class BrickEncoder : PlaneEncoder<T> {
     }
   }
 
-  LATKIT_OUTLINED_STAGE void write_bands() {
+  LATKIT_STAGE void record(uint8_t* out) {
+    // The planes before the bands have no records.
+    team.set(symbols.cells, 0);
+    write_bands(out);
+    team.set(result_.bytes, model.program.recording.bytes(symbols.cells, settings.lanes));
+  }
+
+  /// The band's symbols end at `end`.
+  LATKIT_OUTLINED_STAGE void recode_by_program(int level, int number, int end, uint8_t* records) {
+    recode_band_by(team, this->band_at(level, number), model.program, *memory.program,
+                   {symbols.residuals, symbols.contexts, end}, records);
+  }
+
+  /// Returns where the words start.
+  LATKIT_OUTLINED_STAGE uint8_t* write_bins(int first, int end, uint8_t* at, uint8_t const* limit) {
+    WordWriter writer{at, limit, memory.states};
+    encode_bins(team, settings.lanes, {symbols.residuals, symbols.contexts, end}, first, writer);
+    return writer.at;
+  }
+
+  LATKIT_OUTLINED_STAGE void write_bands(uint8_t* records = nullptr) {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
     // Prediction will remove part of each value, so their mean is measured in double steps.
@@ -341,10 +366,13 @@ class BrickEncoder : PlaneEncoder<T> {
              Kokkos::max(0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values,
                                      double_step)));
     SymbolBuffer appended = symbols;
+    team.set(first_band_cell_, appended.cells);
     int left = this->band_count();
     this->synthesise([&](Band const& band, auto const& guess) {
       guess(-1);
       bool const coded = quantise_band<true>(team, band, appended);
+      if (coded && this->runs_program())
+        recode_by_program(band.level, band.number, appended.cells, records);
       --left;
       team.once([&] {
         header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
@@ -551,6 +579,12 @@ class BrickEncoder : PlaneEncoder<T> {
     // The corrections, the listed levels from the finest on, and the rest.
     for (int part = 0; part <= listed_levels + 1; ++part) {
       int const first = part <= listed_levels ? part_starts_[part] : 0;
+      if (part > 0 && header.mode == BrickHeader::lossy &&
+          model.program.verdict == Verdict::mixture) {
+        int const first_bin = Kokkos::max(first, first_band_cell_);
+        writer.at = write_bins(first_bin, end, writer.at, writer.limit);
+        end = Kokkos::min(end, first_bin);
+      }
       encode_symbols(team, settings.lanes, {symbols.residuals, symbols.contexts, end}, first,
                      model.tables, writer);
       end = first;
@@ -587,6 +621,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Where among the symbols a preview at each level stops. Level 0 stops at the corrections.
   int part_starts_[listed_levels + 1] = {};
+  int first_band_cell_ = 0;
   int header_bytes_ = 0;
   BrickResult result_;
 };

@@ -6,6 +6,7 @@
 #include <latkit/codec/bricks/detail/first_header.hpp>
 #include <latkit/codec/bricks/detail/fitting.hpp>
 #include <latkit/codec/bricks/detail/lone_extreme.hpp>
+#include <latkit/codec/bricks/detail/models/model_choice.hpp>
 #include <latkit/codec/bricks/detail/stream_writer.hpp>
 
 namespace latkit::detail::bricks {
@@ -28,7 +29,7 @@ class StreamEncoder {
   /// Sets the brick's axes, the unit and a step that is near the final one. Returns false for a
   /// lossless stream.
   bool choose_step() {
-    header_.model = base_;
+    header_.model = base_.tables_only();
     find_bounds();
     set_quantisers(header_, bounds_, usual_ratio());
     if (axes_are_free(options_) && header_.grid().size() > 0) {
@@ -65,6 +66,7 @@ class StreamEncoder {
       token_counts_ = passes_.over_sample(Task::tokens, header_).sums;
     }
     if (!token_counts_.empty()) fit_tables(header_.model, token_counts_, price());
+    choose_entropy_model();
     if (kind() == Kind::ratio) meet_ratio();
     return {header_, named_model(), bounds_, notices_};
   }
@@ -166,7 +168,7 @@ class StreamEncoder {
   void keep_exact() { take_bound({}); }
 
   void fit_taps_of(StreamHeader& header) {
-    header.model = base_.for_transform(header.settings.transform);
+    header.model = base_.tables_only().for_transform(header.settings.transform);
     if (fit_ == codec::BrickFit::nothing) return;
     fit_taps(header.model, passes_.over_sample(Task::moments, header).sums, price());
   }
@@ -182,7 +184,7 @@ class StreamEncoder {
       for (int i = 0; i < encoder_sums; ++i) sums[i] += result.sums[i];
     }
     for (int64_t& sum : sums) sum /= turns;
-    header_.model = base_.for_transform(header_.settings.transform);
+    header_.model = base_.tables_only().for_transform(header_.settings.transform);
     fit_taps(header_.model, sums, price());
   }
 
@@ -288,6 +290,34 @@ class StreamEncoder {
     header.format(named_model());
     return header.first_brick() + static_cast<int64_t>(Product{result.bytes} * values /
                                                        std::max<int64_t>(1, result.values));
+  }
+
+  /// The sample picks a network, which stays only if it makes the whole stream smaller.
+  void choose_entropy_model() {
+    auto const with = [&](Model const& model) {
+      StreamHeader header = header_;
+      header.model = options_.ship_decoder ? model.as_program() : model;
+      return header;
+    };
+    Model const fitted = header_.model;
+    std::vector<Network> networks;
+    if (is_lossy()) networks = networks_to_try(passes_, ranks_, header_, base_, fit_);
+    header_ = with(base_.program ? Model{fitted.taps, base_.tables, {}, base_.program} : fitted);
+    if (networks.empty()) return;
+    StreamHeader best = header_;
+    int64_t least = stream_bytes(false, best);
+    for (Network const& network : networks) {
+      Model model{fitted.taps, fitted.tables, network};
+      std::copy_n(named_model().tables.begin(), tables_in_set, model.tables.begin());
+      StreamHeader other = with(model);
+      if (int64_t const bytes = stream_bytes(false, other); bytes < least) {
+        least = bytes;
+        best = std::move(other);
+      }
+    }
+    if (best.model == header_.model) return;
+    if (Sample(header_).is_all() || stream_bytes(true, best) < stream_bytes(true, header_))
+      header_ = best;
   }
 
   bool fits_exactly() {

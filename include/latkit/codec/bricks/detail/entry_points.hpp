@@ -21,6 +21,7 @@ codec::BrickReport decompress_from_buffer(Engine& engine, Values& values,
                                           StreamBuffer const& stream,
                                           codec::BrickReadOptions const& options);
 Model train_model(Engine& engine, std::vector<TrainingExample> const& examples, bool from_scratch);
+Model add_network(Engine& engine, std::vector<TrainingExample> const& examples, Model model);
 
 }  // namespace latkit::detail::bricks
 

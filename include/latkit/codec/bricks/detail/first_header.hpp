@@ -111,7 +111,8 @@ inline StreamHeader start_header(ArrayShape const& shape, codec::BrickOptions co
       options.fill && Format<int64_t>::is_finite(std::bit_cast<int64_t>(*options.fill));
   if (settings.has_fill) settings.fill = fill_word(settings, options.fill.value_or(0));
   settings.is_bounded = options.target.kind != Kind::psnr && options.target.kind != Kind::ratio;
-  if (options.model && !options.embed_model) header.model_hash = options.model->hash();
+  if (options.model && !options.embed_model && !options.ship_decoder)
+    header.model_hash = options.model->hash();
   return header;
 }
 

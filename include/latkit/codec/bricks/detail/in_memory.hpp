@@ -77,4 +77,30 @@ LATKIT_ENTRY_POINT Model train_model(Engine& engine, std::vector<TrainingExample
   return model;
 }
 
+/// Each field gets its own taps, as it will when it is compressed, and they share the layers.
+LATKIT_ENTRY_POINT Model add_network(Engine& engine, std::vector<TrainingExample> const& examples,
+                                     Model model) {
+  Samples all;
+  for (TrainingExample const& example : examples) {
+    codec::BrickOptions options = example.options;
+    if (options.preset == codec::BrickPreset::fast) continue;
+    options.model = std::make_shared<codec::BrickModel const>(model);
+    options.ship_decoder = false;
+    if (options.fit == codec::BrickFit::neural) options.fit = codec::BrickFit::taps;
+    StreamHeader const header =
+        StreamEncoder(engine, Ranks(), *example.values, options).plan().header;
+    Passes passes(engine, Ranks(), *example.values);
+    Recorder recorder(passes, Ranks(), header,
+                      divide_up(most_pretraining_samples, std::ssize(examples)));
+    Samples const own = recorder.network_samples(recorder.fit_taps());
+    all.width = own.width;
+    all.numbers.insert(all.numbers.end(), own.numbers.begin(), own.numbers.end());
+  }
+  model.network = fit_layers(all, true);
+  if (model.lacks_network())
+    fail_usage(
+        "a network needs a thousand values or more that are coded with an error to learn from");
+  return model;
+}
+
 }  // namespace latkit::detail::bricks

@@ -153,6 +153,13 @@ struct VectorWave {
   KOKKOS_FORCEINLINE_FUNCTION static void store(int32_t* to, V const& value) { value.store(to); }
   KOKKOS_FORCEINLINE_FUNCTION static void sync() {}
 
+  /// `body(pack, first lane)` for this thread's lanes, in packs whose type is the same for any
+  /// number of lanes. Only that type counts.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void each_part(Body const& body) {
+    for (int lane = 0; lane < V::lanes; lane += 8) body(simd::Ints<8>(), lane);
+  }
+
   KOKKOS_FORCEINLINE_FUNCTION static bool any(V const& set) {
     simd::Ints<V::width> joined{};
     LATKIT_UNROLL_ON_HOST

@@ -130,10 +130,11 @@ class Passes {
                       Consumer const& consume) {
     return run(task, header, {end - first, true, [=](int64_t i) { return first + i; }}, consume);
   }
-  PassResult over_sample(Task task, StreamHeader const& header) {
+  PassResult over_sample(Task task, StreamHeader const& header, Consumer const& consume = {}) {
     Sample const sample(header);
     return run(task, header,
-               {sample.count, sample.is_all(), [=](int64_t i) { return sample.number_of(i); }}, {});
+               {sample.count, sample.is_all(), [=](int64_t i) { return sample.number_of(i); }},
+               consume);
   }
   /// The numbers do not descend.
   PassResult over_listed(Task task, StreamHeader const& header, std::span<int64_t const> numbers) {
@@ -167,10 +168,14 @@ class Passes {
       std::span<Job> jobs;
       uint8_t* bytes = nullptr;
       ranks_.collectively([&] {
-        int64_t const slot =
+        int64_t slot =
             task == Task::encode ? int64_t{size.values} * header.shape.value_bytes + 64 : 0;
+        if (task == Task::records)
+          slot = header.model.program->recording.bytes(size.value_cells, header.settings.lanes);
         jobs = engine_.jobs(own.count);
-        bytes = engine_.slots(own.count * slot);
+        // The host reads records.
+        bytes = task == Task::records ? engine_.bytes(own.count * slot)
+                                      : engine_.slots(own.count * slot);
         for (int64_t i = 0; i < own.count; ++i) {
           int64_t const number = bricks.number_of(own.first + i);
           jobs[i] = {

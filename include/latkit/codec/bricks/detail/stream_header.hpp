@@ -74,7 +74,11 @@ struct StreamHeader {
   uint64_t seed = 0;
 
   BrickGrid grid() const { return {shape, cut}; }
-  WorkspaceSize workspace_size() const { return grid().workspace_size(settings.lanes); }
+  WorkspaceSize workspace_size() const {
+    WorkspaceSize size = grid().workspace_size(settings.lanes);
+    size.runs_program = model.runs_program();
+    return size;
+  }
 
   /// Which of `quantisers` a brick has, or 0.
   int group_of(int64_t number) const {
@@ -116,7 +120,7 @@ struct StreamHeader {
     std::vector<uint8_t> out(most_header_bytes());
     ByteWriter body(&out[lead_bytes]);
     transfer(body);
-    model.transfer(body, base.for_transform(settings.transform));
+    transfer_model(body, base, {});
     bytes = lead_bytes + body.size() + tail_bytes();
     ByteWriter lead(out.data());
     for (char const letter : stream_magic) lead.fixed(letter, 1);
@@ -168,7 +172,10 @@ struct StreamHeader {
     Model const& base =
         header.model_hash && pretrained != nullptr ? pretrained->parts() : Model::built_in();
     header.model = base.for_transform(header.settings.transform);
-    header.model.transfer(body, Model(header.model));
+    header.transfer_model(body, base, name);
+    bool const has_base =
+        !header.model_hash || (pretrained != nullptr && pretrained->hash() == *header.model_hash);
+    body.require(!has_base || !header.model.lacks_network());
     if (!body.good() || body.left() != 0 || !header.makes_sense()) {
       fail(ErrorKind::format, name, "its header makes no sense");
     }
@@ -193,6 +200,7 @@ struct StreamHeader {
     result.bound_modulus = bound_modulus;
     if (settings.has_fill) result.fill = fill_value();
     result.model_hash = model_hash;
+    result.entropy_model = model.kind_name();
     result.value_hash = value_hash;
     result.stream_bytes = stream_bytes;
     result.header_bytes = bytes;
@@ -210,6 +218,15 @@ struct StreamHeader {
 
  private:
   using Kind = codec::ErrorTarget::Kind;
+
+  /// `name` is for the message about a program that is not sound.
+  template <ByteStream Stream>
+  void transfer_model(Stream& stream, Model const& base, std::string const& name) {
+    Model const start = base.for_transform(settings.transform);
+    if (settings.version > 1) return model.transfer_whole(stream, start, name);
+    model = model.tables_only();
+    model.transfer(stream, start);
+  }
 
   /// What follows the model: the hash of the values, the errors, and the checksum.
   static int tail_bytes_of(int version) {

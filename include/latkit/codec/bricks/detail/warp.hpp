@@ -25,6 +25,10 @@ class WarpWave {
   KOKKOS_FORCEINLINE_FUNCTION void store(int32_t* to, Ints const& value) const {
     value.store(to + lane());
   }
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void each_part(Body const& body) const {
+    body(Ints(), lane());
+  }
   KOKKOS_FORCEINLINE_FUNCTION bool any(Ints const& set) const { return vote(set[0] < 0) != 0; }
 
   KOKKOS_FORCEINLINE_FUNCTION Ints take_words(Ints const& set, uint8_t const*& at) const {

@@ -4,6 +4,7 @@
 #include <latkit/codec/bricks/detail/band.hpp>
 #include <latkit/codec/bricks/detail/brick_header.hpp>
 #include <latkit/codec/bricks/detail/cosine.hpp>
+#include <latkit/codec/bricks/detail/models/program_memory.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -18,6 +19,7 @@ struct WorkspaceSize {
   int value_cells = 0;
   int margin = 0;
   int longest = 0;
+  bool runs_program = false;
 
   void include(BrickShape const& shape, int lanes) {
     Pyramid const pyramid(shape, lanes);
@@ -47,6 +49,7 @@ struct Workspace {
   int32_t* values;
   int32_t* activity;
   int32_t* priors[2];
+  ProgramMemory* program;
 
   // Only an encoder has the rest.
   void* source;
@@ -84,6 +87,9 @@ struct Workspace {
     activity = take<int32_t>(size.plane_cells);
     take<int32_t>(size.margin);
     for (int32_t*& prior : priors) prior = take<int32_t>(size.plane_cells);
+    // A program's masked loads reach from the priors into its own memory.
+    program = reinterpret_cast<ProgramMemory*>(
+        take<uint8_t>(size.runs_program ? ProgramMemory::bytes(size.plane_cells) : 0));
     source = take<uint8_t>(encodes ? own * settings.word_bytes() : 0);
     targets = take<int32_t>(encodes ? own : 0);
     residuals = take<int32_t>(symbols);
