@@ -4,6 +4,7 @@
 #include <latkit/codec/bricks/detail/cosine.hpp>
 #include <latkit/codec/bricks/detail/fast/coder.hpp>
 #include <latkit/codec/bricks/detail/lifting.hpp>
+#include <latkit/codec/bricks/detail/models/program_band.hpp>
 #include <latkit/codec/bricks/detail/planes.hpp>
 #include <latkit/codec/bricks/detail/workspace.hpp>
 
@@ -32,6 +33,7 @@ KOKKOS_INLINE_FUNCTION int tap_set(bool solid, int level, int band) {
 struct KernelModel {
   std::int8_t taps[tap_sets][tap_count];
   CodingTables tables;
+  KernelProgram program;
 };
 
 /// Where a brick's values lie in the caller's array, with its axes in the brick's order.
@@ -176,6 +178,8 @@ class BrickCoder {
     return count;
   }
 
+  KOKKOS_FUNCTION bool runs_program() const { return model.program.verdict != Verdict::none; }
+
   /// Makes it the `current` one.
   LATKIT_OUTLINED_STAGE void enter_band(int level, int number) {
     team.once([&] {
@@ -188,7 +192,9 @@ class BrickCoder {
                  memory.priors[level % 2],
                  model.taps[taps_of(level, number)],
                  step_of(level, number),
-                 settings.interpolates()};
+                 settings.interpolates(),
+                 level,
+                 taps_of(level, number)};
     });
   }
 

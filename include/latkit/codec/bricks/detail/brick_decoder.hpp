@@ -162,7 +162,9 @@ class BrickDecoder : PlaneDecoder<T> {
     this->synthesise([&](int /*level*/, int /*number*/) {
       --left;
       bool const coded = left >= left_out && (header.zero_bands >> left & 1) == 0;
-      if (coded) {
+      if (coded && this->runs_program()) {
+        read_by_program();
+      } else if (coded) {
         read_band();
       } else {
         team.each(current.grid.cells, [values = current.values](int cell) { values[cell] = 0; });
@@ -174,6 +176,12 @@ class BrickDecoder : PlaneDecoder<T> {
   LATKIT_OUTLINED_STAGE void read_band() {
     WordReader reader = words;
     decode_band<true>(team, current, model.tables, reader);
+    team.set(words.at, reader.at);
+  }
+
+  LATKIT_OUTLINED_STAGE void read_by_program() {
+    WordReader reader = words;
+    decode_band_by(team, current, model.program, model.tables, *memory.program, reader);
     team.set(words.at, reader.at);
   }
 
