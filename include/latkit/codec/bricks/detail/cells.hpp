@@ -100,7 +100,7 @@ KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided
 }
 
 /// For a brick's short rows, a call of `memcpy` would take longer than the copy.
-KOKKOS_FORCEINLINE_FUNCTION void copy_row(void* to, void const* from, std::size_t bytes) {
+[[gnu::always_inline]] inline void copy_row(void* to, void const* from, std::size_t bytes) {
   using Block = simd::Unaligned<simd::Register<int32_t, 8>>;
   constexpr std::size_t most_bytes = 16 * sizeof(Block);
   if (bytes < sizeof(Block) || bytes > most_bytes) {
@@ -134,7 +134,7 @@ LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
     Bits* const out = to + (x * to_strides[0] + y * to_strides[1] + z * to_strides[2]);
     Bits const* const in = from + (x * from_strides[0] + y * from_strides[1] + z * from_strides[2]);
     if (by_rows) {
-      copy_row(out, in, bytes);
+      KOKKOS_IF_ON_HOST((copy_row(out, in, bytes);))
     } else {
       memcpy(out, in, sizeof(Bits));
     }
