@@ -8,8 +8,7 @@
 
 #include "support/checks.hpp"
 
-namespace latkit::test {
-namespace fast_preset {
+namespace latkit::test::fast_preset {
 namespace {
 
 namespace bricks = detail::bricks;
@@ -265,5 +264,4 @@ TEST_CASE("a fast brick keeps within its room, and damage within the workspace" 
 }
 
 }  // namespace
-}  // namespace fast_preset
-}  // namespace latkit::test
+}  // namespace latkit::test::fast_preset
