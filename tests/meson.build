@@ -60,6 +60,7 @@ other_sources = files(
   'codec/bricks_test.cpp',
   'codec/brick_memory_test.cpp',
   'codec/brick_arrays_test.cpp',
+  'codec/brick_models_test.cpp',
   'io/storage_test.cpp',
   'io/cevec/text_test.cpp',
   'io/fields/damage_test.cpp',

@@ -127,12 +127,12 @@ inline Seeds npy_seeds() {
 }
 
 inline Seeds brick_seeds() {
-  Seeds seeds{golden("bricks/model-v1.lkm")};
+  Seeds seeds{golden("bricks/model-v1.lkm"), golden("bricks/model-v2.lkm")};
   for (char const* name : {"cosine", "exact", "holes", "interpolation", "psnr", "subnormal"}) {
     seeds.push_back(golden(concat("bricks/", name, "-v1.lkb")));
   }
   for (char const* name : {"cosine", "exact", "halves", "holes", "integers", "pointwise", "ratio",
-                           "repeats", "shifts"}) {
+                           "repeats", "neural", "foreign", "shifts"}) {
     seeds.push_back(golden(concat("bricks/", name, "-v2.lkb")));
   }
   return seeds;

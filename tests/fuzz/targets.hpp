@@ -14,6 +14,7 @@
 #include <latkit/io/storage/zip.hpp>
 #include <latkit/io/tuning_file.hpp>
 
+#include "brick_program_targets.hpp"
 #include "field_file_targets.hpp"
 #include "seeds.hpp"
 #include "table_targets.hpp"
@@ -229,6 +230,7 @@ inline std::vector<Target> targets() {
       {"table-archive", table_archive, table_archive_seeds},
       {"npy", npy, npy_seeds},
       {"bricks", bricks, brick_seeds},
+      {"brick-program", brick_program, brick_program_seeds},
       {"tuning", tuning, [] { return text_seeds("tuning-v1.txt"); }}};
 }
 

@@ -7,6 +7,8 @@
 #include <latkit/core/hash.hpp>
 #include <sstream>
 
+#include "brick_programs.hpp"
+
 namespace latkit::test {
 
 template <class T>
@@ -84,6 +86,16 @@ void for_each_golden_stream(Visit const& visit) {
         codec::BrickOptions{.target = ErrorTarget::pointwise(1e-2), .lanes = 8});
   visit("ratio-v2.lkb", integer_landscape<float>(33, 19, 10, 0, 4000),
         codec::BrickOptions{.target = ErrorTarget::ratio(12), .axes = {0, 1, 2}});
+  auto const rough = rough_field({24, 18, 10}, 0);
+  rough(4, 5, 6) = std::bit_cast<float>(0x7FC00000);
+  codec::BrickOptions learnt{.target = ErrorTarget::absolute(30), .fit = codec::BrickFit::neural};
+  visit("neural-v2.lkb", rough, learnt);
+  learnt = {.target = ErrorTarget::absolute(300), .lanes = 32, .ship_decoder = true};
+  visit("shipped-v2.lkb", rough, learnt);
+  learnt.lanes = 8;
+  learnt.model = model_with(foreign_program(detail::bricks::Verdict::mixture));
+  rough(7, 9, 11) = 3e7F;
+  visit("foreign-v2.lkb", rough, learnt);
   // Three components on four axes.
   std::vector<std::int16_t> integers(3 * 10 * 2 * 9 * 4);
   auto const heights = integer_landscape<double>(60, 9, 4, -7);

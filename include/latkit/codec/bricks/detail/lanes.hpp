@@ -56,7 +56,7 @@ KOKKOS_FORCEINLINE_FUNCTION V multiply_high(V const& a, int32_t b) {
   return V::each([&](int i) { return uint64_t{static_cast<uint32_t>(a[i])} * b >> 32; });
 }
 
-/// Unsigned, for divisors up to 2^12 and quotients below 2^20.
+/// Unsigned, for divisors up to 2^15 and quotients below 2^20.
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V quotient(V const& a, V const& b) {
   // Vectors divide only floats, and so does a GPU. Their estimate is within one of the quotient,
