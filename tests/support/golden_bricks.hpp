@@ -7,6 +7,8 @@
 #include <latkit/core/hash.hpp>
 #include <sstream>
 
+#include "brick_programs.hpp"
+
 namespace latkit::test {
 
 template <class T>
@@ -94,6 +96,16 @@ void for_each_golden_stream(Visit const& visit) {
   // Its rows are cut into lines, and its corrections are digits.
   visit("fast-wide-v2.lkb", integer_landscape<double>(52, 3, 1, 0),
         codec::BrickOptions{.target = ErrorTarget::relative(1e-8), .preset = fast, .lanes = 8});
+  auto const rough = rough_field({24, 18, 10}, 0);
+  rough(4, 5, 6) = std::bit_cast<float>(0x7FC00000);
+  codec::BrickOptions learnt{.target = ErrorTarget::absolute(30), .fit = codec::BrickFit::neural};
+  visit("neural-v2.lkb", rough, learnt);
+  learnt = {.target = ErrorTarget::absolute(300), .lanes = 32, .ship_decoder = true};
+  visit("shipped-v2.lkb", rough, learnt);
+  learnt.lanes = 8;
+  learnt.model = model_with(foreign_program(detail::bricks::Verdict::mixture));
+  rough(7, 9, 11) = 3e7F;
+  visit("foreign-v2.lkb", rough, learnt);
   // Three components on four axes.
   std::vector<std::int16_t> integers(3 * 10 * 2 * 9 * 4);
   auto const heights = integer_landscape<double>(60, 9, 4, -7);
