@@ -60,11 +60,8 @@ other_sources = files(
   'codec/bricks_test.cpp',
   'codec/brick_memory_test.cpp',
   'codec/brick_arrays_test.cpp',
-<<<<<<< HEAD
   'codec/brick_fast_test.cpp',
-=======
   'codec/brick_models_test.cpp',
->>>>>>> neural
   'io/storage_test.cpp',
   'io/cevec/text_test.cpp',
   'io/fields/damage_test.cpp',

@@ -132,11 +132,7 @@ inline Seeds brick_seeds() {
     seeds.push_back(golden(concat("bricks/", name, "-v1.lkb")));
   }
   for (char const* name : {"cosine", "exact", "halves", "holes", "integers", "pointwise", "ratio",
-<<<<<<< HEAD
-                           "repeats", "shifts", "fast", "fast-wide"}) {
-=======
-                           "repeats", "neural", "foreign", "shifts"}) {
->>>>>>> neural
+                           "repeats", "shifts", "fast", "fast-wide", "neural", "foreign"}) {
     seeds.push_back(golden(concat("bricks/", name, "-v2.lkb")));
   }
   return seeds;

@@ -12,7 +12,7 @@ KOKKOS_FORCEINLINE_FUNCTION V fine_log(V const& value) {
 }
 
 template <simd::IntLanes V, class Limit>
-KOKKOS_FORCEINLINE_FUNCTION V clamped(V const& value, Limit const& low, Limit const& high) {
+KOKKOS_FORCEINLINE_FUNCTION V clamped(V const& value, Limit low, Limit high) {
   return least(greatest(value, low), high);
 }
 
