@@ -4,6 +4,7 @@
 #include <latkit/codec/bricks/detail/cosine.hpp>
 #include <latkit/codec/bricks/detail/fast/coder.hpp>
 #include <latkit/codec/bricks/detail/lifting.hpp>
+#include <latkit/codec/bricks/detail/models/program_band.hpp>
 #include <latkit/codec/bricks/detail/planes.hpp>
 #include <latkit/codec/bricks/detail/workspace.hpp>
 
@@ -32,6 +33,7 @@ KOKKOS_INLINE_FUNCTION int tap_set(bool solid, int level, int band) {
 struct KernelModel {
   std::int8_t taps[tap_sets][tap_count];
   CodingTables tables;
+  KernelProgram program;
 };
 
 /// Where a brick's values lie in the caller's array, with its axes in the brick's order.
@@ -46,10 +48,11 @@ struct BrickPlace {
   Coord<3> steps = {1, 1, 1};
 };
 
+/// A team's threads share one coder, so its members change only in the team's `once` and `set`.
 template <Team T>
 class BrickCoder {
  public:
-  /// For the next brick.
+  /// For the next brick. One thread calls it.
   KOKKOS_FUNCTION void use(Quantiser const& quantiser) {
     static_cast<Quantiser&>(settings) = quantiser;
   }
@@ -59,14 +62,16 @@ class BrickCoder {
                              KernelModel const& tables)
       : team(workers), memory(space), settings(stream), model(tables) {}
 
-  LATKIT_STAGE void start(BrickPlace const& place) {
-    header = {};
+  LATKIT_OUTLINED_STAGE void start(BrickPlace const& place) {
+    team.once([&] { header = {}; });
     BrickShape const next(place.size);
     if (next.size == shape.size && next.values == shape.values &&
         next.linked_axes == shape.linked_axes)
       return;
-    shape = next;
-    pyramid = Pyramid(shape, settings.lanes);
+    team.once([&] {
+      shape = next;
+      new (&pyramid) Pyramid(shape, settings.lanes);
+    });
     if (settings.is_fast()) return fast::set_layout(team, shape, memory.fast);
     for (int level = 0; level < pyramid.count; ++level) {
       pyramid.levels[level].set_flags(team, memory.flags + pyramid.levels[level].first_flag);
@@ -85,7 +90,7 @@ class BrickCoder {
   /// Moves samples between a level's bands and the array above it: the finer level's lowest band,
   /// or `samples`. Along an axis with a DCT the bands are halves, and otherwise every other sample.
   template <bool Merges>
-  LATKIT_STAGE void exchange_bands(int level, int32_t* samples) const {
+  LATKIT_OUTLINED_STAGE void exchange_bands(int level, int32_t* samples) const {
     LevelArrays const own = arrays(level);
     Strided const above =
         level == 0 ? dense(samples)
@@ -95,7 +100,8 @@ class BrickCoder {
     for (int band = 0; band < bands_per_level; band += pairs ? 2 : 1) {
       if (!own.grid.has_band(band)) continue;
       Strided spread = above;
-      for (int axis = pairs ? 1 : 0; axis < 3; ++axis) {
+      for (int axis = 0; axis < 3; ++axis) {
+        if (pairs && axis == 0) continue;
         bool const halves = (settings.cosine_axes() >> axis & 1) != 0;
         spread.first +=
             (band >> axis & 1) * (halves ? own.grid.size[axis] : 1) * above.strides[axis];
@@ -112,6 +118,25 @@ class BrickCoder {
     }
   }
 
+  template <bool Inverse>
+  LATKIT_OUTLINED_STAGE void lift_level(int level) const {
+    lift<Inverse>(team, arrays(level), settings.wavelet_axes());
+  }
+
+  LATKIT_OUTLINED_STAGE void transform_by_cosines(bool inverse) const {
+    cosine_transform(team, shape.size, settings.cosine_axes(), inverse, memory.samples,
+                     memory.spare, memory.matrix);
+  }
+
+  /// Adds `sign` times what the bands before suggest, for a stream that interpolates.
+  LATKIT_OUTLINED_STAGE void add_guess(int level, int band, int sign) const {
+    if (settings.interpolates() && band > 0) add_interpolation(team, arrays(level), band, sign);
+  }
+
+  /// Whether the brick's samples are in the sections of fast/, and not among its symbols.
+  KOKKOS_FUNCTION bool has_sections() const {
+    return settings.is_fast() && header.mode == BrickHeader::lossy;
+  }
   KOKKOS_FUNCTION fast::Layout const& fast_layout() const {
     return *reinterpret_cast<fast::Layout const*>(memory.fast);
   }
@@ -123,7 +148,7 @@ class BrickCoder {
     return Kokkos::min(settings.step, (2 * header.half_width + 1) * limit);
   }
 
-  LATKIT_STAGE int step_of(int level, int band) const {
+  LATKIT_OUTLINED_STAGE int step_of(int level, int band) const {
     // The wavelet is not orthonormal, so a band is scaled to give the same error as any other.
     int64_t step = int64_t{brick_step()} << norm_bits;
     for (int axis = 0; axis < 3; ++axis) {
@@ -144,7 +169,7 @@ class BrickCoder {
   KOKKOS_FUNCTION int band_count() const { return 1 + bands_finer_than(pyramid.count); }
 
   /// They are coded last, and a preview at level `end` leaves them out.
-  KOKKOS_FUNCTION int bands_finer_than(int end) const {
+  LATKIT_OUTLINED_STAGE int bands_finer_than(int end) const {
     int count = 0;
     for (int level = 0; level < Kokkos::min(end, pyramid.count); ++level) {
       for (int band = 1; band < bands_per_level; ++band)
@@ -153,41 +178,43 @@ class BrickCoder {
     return count;
   }
 
-  /// Leaves the samples in `memory.samples`. `code(band, guess)` fills a band with its values less
-  /// the guess that `guess(sign)` adds, and says whether any residual is not zero.
-  template <class Code>
-  LATKIT_STAGE void synthesise(Code const& code) const {
-    int const top = pyramid.count - 1;
-    for (int level = top; level >= 0; --level) {
+  KOKKOS_FUNCTION bool runs_program() const { return model.program.verdict != Verdict::none; }
+
+  /// Makes it the `current` one.
+  LATKIT_OUTLINED_STAGE void enter_band(int level, int number) {
+    team.once([&] {
       LevelArrays const own = arrays(level);
-      int32_t* const prior = memory.priors[level % 2];
-      fill_prior(prior, own.grid.cells, level == top ? header.starts[BrickHeader::planes] : 0);
-      if (level < top) inherit_prior(level);
-      int last = bands_per_level - 1;
-      while (!own.grid.has_band(last)) --last;
-      for (int number = level == top ? 0 : 1; number <= last; ++number) {
-        if (!own.grid.has_band(number)) continue;
-        Band const band{own.grid,
-                        number,
-                        own.flags,
-                        own.band(number),
-                        memory.activity,
-                        prior,
-                        model.taps[taps_of(level, number)],
-                        step_of(level, number),
-                        settings.interpolates()};
-        auto const guess = [&](int sign) {
-          if (settings.interpolates() && number > 0) add_interpolation(team, own, number, sign);
-        };
-        bool const coded = code(band, guess);
-        guess(1);
-        if (level > 0 || number < last) update_prior(team, band, coded, prior);
+      current = {own.grid,
+                 number,
+                 own.flags,
+                 own.band(number),
+                 memory.activity,
+                 memory.priors[level % 2],
+                 model.taps[taps_of(level, number)],
+                 step_of(level, number),
+                 settings.interpolates(),
+                 level,
+                 taps_of(level, number)};
+    });
+  }
+
+  /// Leaves the samples in `memory.samples`. `code(level, number)` fills the `current` band with
+  /// its values less their guess, and says whether any residual is not zero.
+  template <class Code>
+  LATKIT_STAGE void synthesise(Code const& code) {
+    for (int level = pyramid.count - 1; level >= 0; --level) {
+      start_prior(level);
+      for (int number = level == pyramid.count - 1 ? 0 : 1; number < bands_per_level; ++number) {
+        if (!pyramid.levels[level].has_band(number)) continue;
+        enter_band(level, number);
+        bool const coded = code(level, number);
+        add_guess(level, number, 1);
+        if (level > 0 || number < pyramid.levels[level].split) leave_band(level, coded);
       }
-      lift<true>(team, own, settings.wavelet_axes());
+      lift_level<true>(level);
       exchange_bands<true>(level, memory.samples);
     }
-    cosine_transform(team, shape.size, settings.cosine_axes(), true, memory.samples, memory.spare,
-                     memory.matrix);
+    transform_by_cosines(true);
   }
 
   /// For the whole brick, or for a list.
@@ -211,15 +238,15 @@ class BrickCoder {
   /// From the samples, to which a narrow brick's corrections have been added; a wide one has them
   /// in `memory.wide`.
   template <ValueBits Bits>
-  LATKIT_STAGE void make_values() const {
+  LATKIT_OUTLINED_STAGE void make_values() const {
     auto* const values = static_cast<Bits*>(memory.decoded);
     int32_t const* const samples = memory.samples;
     int const unit = settings.unit;
     if (is_narrow<Bits>()) {
       auto const centre = static_cast<double>(header.centre);
       double const scale = power_of_two(unit);
-      return team.each(shape.padded(), [=](int i) {
-        values[i] = Kokkos::bit_cast<Bits>(
+      return team.assign(shape.padded(), values, [=](int i) {
+        return Kokkos::bit_cast<Bits>(
             static_cast<typename Format<Bits>::Real>((samples[i] + centre) * scale));
       });
     }
@@ -227,10 +254,10 @@ class BrickCoder {
     int64_t const centre = header.centre;
     int const shift = header.shift;
     uint64_t const width = 2 * header.half_width + 1;
-    team.each(shape.padded(), [=](int i) {
+    team.assign(shape.padded(), values, [=](int i) {
       int64_t const units = wrapping_add(centre + (int64_t{samples[i]} << shift),
                                          static_cast<int64_t>(corrections[i] * width));
-      values[i] = Format<Bits>::from_units(units, unit);
+      return Format<Bits>::from_units(units, unit);
     });
   }
 
@@ -255,6 +282,10 @@ class BrickCoder {
   BrickShape shape;
   Pyramid pyramid;
   BrickHeader header;
+  /// The layout of a list of corrections.
+  CellGrid list;
+  /// The band of the transform that is being coded.
+  Band current;
 
  private:
   KOKKOS_FUNCTION void fill_prior(int32_t* prior, int cells, int start) const {
@@ -262,13 +293,21 @@ class BrickCoder {
     team.each(cells, [=](int cell) { prior[cell] = activity; });
   }
 
-  LATKIT_STAGE void inherit_prior(int level) const {
+  LATKIT_OUTLINED_STAGE void leave_band(int level, bool coded) const {
+    update_prior(team, current, coded, memory.priors[level % 2]);
+  }
+
+  LATKIT_OUTLINED_STAGE void start_prior(int level) const {
+    bool const is_top = level == pyramid.count - 1;
+    fill_prior(memory.priors[level % 2], pyramid.levels[level].cells,
+               is_top ? header.starts[BrickHeader::planes] : 0);
+    if (is_top) return;
     CellGrid const parent = pyramid.levels[level + 1];
     Strided const to{memory.priors[level % 2], pyramid.levels[level].strides};
     Strided const from{memory.priors[1 - level % 2], parent.strides};
     Coord<3> const shift{parent.split & 1, parent.split >> 1 & 1, parent.split >> 2};
-    team.each(parent.whole, [=](int x, int y, int z) {
-      to(x, y, z) = from(x >> shift[0], y >> shift[1], z >> shift[2]) * inherited_prior_16ths >> 4;
+    team.assign(parent.whole, to, [=](int x, int y, int z) {
+      return from(x >> shift[0], y >> shift[1], z >> shift[2]) * inherited_prior_16ths >> 4;
     });
   }
 };

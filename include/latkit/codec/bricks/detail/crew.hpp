@@ -1,23 +1,19 @@
-// A Kokkos team at work on one brick. It has the calls of Solo, which describes them. All its
+// A GPU's threads at work on one brick. It has the calls of Solo, which describes them. All its
 // threads make the same calls, and each call starts and ends with a barrier.
 #pragma once
 
+#include <latkit/codec/bricks/detail/gpu_threads.hpp>
 #include <latkit/codec/bricks/detail/warp.hpp>
 #include <latkit/core/detail/random.hpp>
 #include <latkit/core/detail/teams.hpp>
 
 namespace latkit::detail::bricks {
 
-/// A crew has a power of two of threads, from `warp_alignment` up to this.
-inline constexpr int most_crew_threads = 256;
-
-/// A thread has so many loads in flight.
-inline constexpr int crew_turns = 4;
-
 /// A thread's cells lie far apart, so that each is next to those of its neighbours.
+template <int Cells>
 class SpreadWave {
  public:
-  using Ints = simd::Pack<int32_t, crew_turns, 1>;
+  using Ints = simd::Pack<int32_t, Cells, 1>;
 
   KOKKOS_FORCEINLINE_FUNCTION explicit SpreadWave(int distance) : distance_(distance) {}
 
@@ -35,25 +31,29 @@ class SpreadWave {
 
 /// It lies in scratch memory, with all else that the threads share, and so holds nothing of any
 /// one.
-template <class Member>
+template <class Threads>
 class Crew {
  public:
-  /// Each thread calls it first.
-  LATKIT_STAGE static void enrol([[maybe_unused]] Member const& member) {
-    KOKKOS_IF_ON_HOST((host_member() = &member;))
+  /// Each thread calls it first. It makes one object in `scratch` for all, which holds a crew.
+  template <class Shared, class... Arguments>
+  LATKIT_STAGE static Shared& share(Shared* scratch, Arguments const&... arguments) {
+    once([&] { new (scratch) Shared(arguments...); });
+    return *scratch;
   }
 
   LATKIT_STAGE static bool leads() { return rank() == 0; }
-  LATKIT_STAGE static void sync() {
-    KOKKOS_IF_ON_DEVICE((__syncthreads();))
-    KOKKOS_IF_ON_HOST((host_member()->team_barrier();))
-  }
+  LATKIT_STAGE static void sync() { Threads::sync(); }
 
   template <class Body>
   LATKIT_STAGE static void once(Body const& body) {
     sync();
     if (leads()) body();
     sync();
+  }
+
+  template <class Shared>
+  LATKIT_STAGE static void set(Shared& shared, std::type_identity_t<Shared> const& value) {
+    once([&] { shared = value; });
   }
 
   template <class Body>
@@ -87,7 +87,7 @@ class Crew {
 
   template <class Element, class Value>
   LATKIT_STAGE void assign(int count, Element* to, Value const& value) const {
-    int const distance = (count + crew_turns - 1) / crew_turns;
+    int const distance = (count + loads_in_flight - 1) / loads_in_flight;
     each(distance, [&](int first) {
       in_turns(first, distance, count, value, [&](int i, auto found) { to[i] = found; });
     });
@@ -95,7 +95,7 @@ class Crew {
 
   template <class To, class Value>
   LATKIT_STAGE void assign(Coord<3> const& extents, To const& to, Value const& value) const {
-    int const distance = (extents[1] + crew_turns - 1) / crew_turns;
+    int const distance = (extents[1] + loads_in_flight - 1) / loads_in_flight;
     each({extents[0], distance, extents[2]}, [&](int x, int first, int z) {
       in_turns(
           first, distance, extents[1], [&](int y) { return value(x, y, z); },
@@ -103,10 +103,10 @@ class Crew {
     });
   }
 
-  template <class Body>
+  template <int Cells = loads_in_flight, class Body>
   LATKIT_STAGE void each_vector(int count, Body const& body) const {
-    int const distance = count / crew_turns;
-    each(distance, [&](int cell) { body(SpreadWave(distance), cell); });
+    int const distance = count / Cells;
+    each(distance, [&](int cell) { body(SpreadWave<Cells>(distance), cell); });
   }
 
   template <std::integral T, class Term>
@@ -166,7 +166,7 @@ class Crew {
   /// The other threads wait at the barrier.
   template <class Body>
   LATKIT_STAGE auto in_lanes(int lanes, Body const& body) const {
-    WarpWave const wave(rank(), lanes, &meeting_);
+    WarpWave<Threads> const wave(rank(), lanes);
     using Result = decltype(body(wave));
     sync();
     if constexpr (std::is_void_v<Result>) {
@@ -188,42 +188,28 @@ class Crew {
   /// Reductions join the threads' numbers in groups of so many, and then the groups.
   static constexpr int group_threads = 16;
 
-  /// A GPU's threads know their places from registers; Kokkos counts a team's along y.
-  static Member const*& host_member() {
-    thread_local Member const* member = nullptr;
-    return member;
-  }
-
-  LATKIT_STAGE static int size() {
-    KOKKOS_IF_ON_DEVICE((return blockDim.y;))
-    KOKKOS_IF_ON_HOST((return host_member()->team_size();))
-  }
-
-  LATKIT_STAGE static int rank() {
-    KOKKOS_IF_ON_DEVICE((return turned(threadIdx.y, blockIdx.x);))
-    KOKKOS_IF_ON_HOST((return turned(host_member()->team_rank(), host_member()->league_rank());))
-  }
+  LATKIT_STAGE static int size() { return Threads::size(); }
 
   /// Only the first ranks run the lanes. Teams start theirs at different warps, so that those which
   /// share a multiprocessor do not all wait for the same scheduler.
-  LATKIT_STAGE static int turned(uint32_t thread, uint32_t team) {
-    uint32_t const warps = team * static_cast<uint32_t>(golden_increment >> 32) >> 29;
-    return static_cast<int>(thread + warps * warp_alignment) & (size() - 1);
+  LATKIT_STAGE static int rank() {
+    uint32_t const warps = Threads::team() * static_cast<uint32_t>(golden_increment >> 32) >> 29;
+    return static_cast<int>(Threads::thread() + warps * Threads::warp_alignment) & (size() - 1);
   }
 
   /// `store(i, find(i))` for those of `first`, `first + distance` and so on that are below `end`.
   template <class Find, class Store>
   LATKIT_STAGE static void in_turns(int first, int distance, int end, Find const& find,
                                     Store const& store) {
-    decltype(find(first)) found[crew_turns];
+    decltype(find(first)) found[loads_in_flight];
     // Beyond the end it finds its first again: a branch would keep the loads apart.
     LATKIT_UNROLL
-    for (int turn = 0; turn < crew_turns; ++turn) {
+    for (int turn = 0; turn < loads_in_flight; ++turn) {
       int const i = first + turn * distance;
       found[turn] = find(i < end ? i : first);
     }
     LATKIT_UNROLL
-    for (int turn = 0; turn < crew_turns; ++turn) {
+    for (int turn = 0; turn < loads_in_flight; ++turn) {
       if (int const i = first + turn * distance; i < end) store(i, found[turn]);
     }
   }
@@ -240,9 +226,9 @@ class Crew {
     sync();
     int i = rank();
     LATKIT_NO_UNROLL
-    for (; i + (crew_turns - 1) * size() < count; i += crew_turns * size()) {
+    for (; i + (loads_in_flight - 1) * size() < count; i += loads_in_flight * size()) {
       LATKIT_UNROLL
-      for (int turn = 0; turn < crew_turns; ++turn) body(i + turn * size());
+      for (int turn = 0; turn < loads_in_flight; ++turn) body(i + turn * size());
     }
     LATKIT_NO_UNROLL
     for (; i < count; i += size()) body(i);
@@ -282,7 +268,6 @@ class Crew {
   mutable int64_t of_groups_[most_crew_threads / group_threads];
   /// What the lanes return.
   alignas(int64_t) mutable uint8_t result_[32];
-  mutable WarpMeeting meeting_;
 };
 
 }  // namespace latkit::detail::bricks

@@ -6,6 +6,7 @@
 #include <latkit/codec/bricks/detail/first_header.hpp>
 #include <latkit/codec/bricks/detail/fitting.hpp>
 #include <latkit/codec/bricks/detail/lone_extreme.hpp>
+#include <latkit/codec/bricks/detail/models/model_choice.hpp>
 #include <latkit/codec/bricks/detail/stream_writer.hpp>
 
 namespace latkit::detail::bricks {
@@ -27,11 +28,9 @@ class StreamEncoder {
   /// Sets the brick's axes, the unit and a step that is near the final one. Returns false for a
   /// lossless stream.
   bool choose_step() {
-    header_.model = base_.for_transform(header_.settings.transform);
+    header_.model = base_.tables_only().for_transform(header_.settings.transform);
     find_bounds();
-    Settings const& settings = header_.settings;
-    set_quantisers(header_, bounds_,
-                   settings.is_fast() && settings.is_bounded ? fast_ratio : usual_ratio);
+    set_quantisers(header_, bounds_, usual_ratio());
     if (axes_are_free(options_) && header_.grid().size() > 0) {
       BrickCut const cut = cut_along(header_.shape, choose_spanned_axes(passes_, header_),
                                      options_.brick, defaults_of(options_.preset).edge);
@@ -55,21 +54,26 @@ class StreamEncoder {
     if (choose_step()) {
       if (kind() == Kind::ratio) approach_ratio();
       fit_taps_of(header_);
-      if (is_best()) choose_transform();
+      if (is_best()) {
+        choose_transform();
+        refit_taps();
+      }
       if (kind() == Kind::psnr) meet_psnr();
     }
     // An exact stream has no use for taps, and its tables differ much from field to field.
     if (fit_ >= codec::BrickFit::taps_and_tables || (!options_.fit && !is_lossy())) {
-      fit_tables(header_.model, passes_.over_sample(Task::tokens, header_).sums, price());
+      token_counts_ = passes_.over_sample(Task::tokens, header_).sums;
     }
+    if (!token_counts_.empty()) fit_tables(header_.model, token_counts_, price());
+    choose_entropy_model();
     if (kind() == Kind::ratio) meet_ratio();
     return {header_, named_model(), bounds_, notices_};
   }
 
-  codec::BrickReport encode(Write const& write) {
+  codec::BrickReport encode(Write const& write, StreamBuffer const& buffer = {}) {
     Kokkos::Profiling::ScopedRegion const region("latkit::bricks::compress");
     Meter meter(options_.progress);
-    StreamWriter writer(ranks_, plan(), write, meter);
+    StreamWriter writer(ranks_, plan(), write, meter, buffer);
     writer.write_bricks(passes_, header_.grid().size());
     return writer.finish();
   }
@@ -95,6 +99,10 @@ class StreamEncoder {
   Kind kind() const { return options_.target.kind; }
   bool is_best() const { return options_.preset == codec::BrickPreset::best; }
   bool is_lossy() const { return header_.settings.step != 0; }
+  int usual_ratio() const {
+    if (!header_.settings.is_bounded) return unbounded_ratio;
+    return header_.settings.is_fast() ? fast_bounded_ratio : bounded_ratio;
+  }
   int64_t price() const { return Sample(header_).price(); }
   Model const& named_model() const { return header_.model_hash ? base_ : Model::built_in(); }
 
@@ -151,20 +159,35 @@ class StreamEncoder {
   StreamHeader with_bound(Magnitude const& bound) const {
     StreamHeader header = header_;
     ErrorBound const only{.range = bounds_[0].range, .of_reals = bound};
-    set_quantisers(header, std::span(&only, 1), usual_ratio);
+    set_quantisers(header, std::span(&only, 1), usual_ratio());
     return header;
   }
 
   void take_bound(Magnitude const& bound) {
     bounds_[0].of_reals = bound;
-    set_quantisers(header_, bounds_, usual_ratio);
+    set_quantisers(header_, bounds_, usual_ratio());
   }
   void keep_exact() { take_bound({}); }
 
   void fit_taps_of(StreamHeader& header) {
-    header.model = base_.for_transform(header.settings.transform);
+    header.model = base_.tables_only().for_transform(header.settings.transform);
     if (fit_ == codec::BrickFit::nothing) return;
     fit_taps(header.model, passes_.over_sample(Task::moments, header).sums, price());
+  }
+
+  /// A few large bricks show one pass too little of their bands.
+  void refit_taps() {
+    constexpr int turns = 9;
+    if (fit_ == codec::BrickFit::nothing) return;
+    std::vector<int64_t> sums(encoder_sums);
+    StreamHeader header = header_;
+    for (int& turn = header.settings.fitting_turn; turn < turns; ++turn) {
+      PassResult const result = passes_.over_sample(Task::moments, header);
+      for (int i = 0; i < encoder_sums; ++i) sums[i] += result.sums[i];
+    }
+    for (int64_t& sum : sums) sum /= turns;
+    header_.model = base_.tables_only().for_transform(header_.settings.transform);
+    fit_taps(header_.model, sums, price());
   }
 
   /// In bits of the sample. Without a bound, an error counts as the bits that would remove it.
@@ -210,15 +233,18 @@ class StreamEncoder {
     Coord<3> const size = header_.grid().place(0, {}, {}, 0).size;
     int const axes = size[2] > 1 ? 0b111 : size[1] > 1 ? 0b011 : 0;
     for (int transform = 1; transform <= axes && allows_cosine(); ++transform)
-      improves(transform, usual_ratio);
+      improves(transform, usual_ratio());
     if (!header_.settings.is_bounded) return;
     int const transform = header_.settings.transform;
-    for (int const change : {2, -2}) {
-      for (int ratio = usual_ratio + change;
-           ratio >= usual_ratio / 2 && ratio <= 2 * usual_ratio && improves(transform, ratio);)
+    int ratio = bounded_ratio;
+    for (int const change : {2, -2, 1, -1}) {
+      while (ratio + change >= unbounded_ratio / 2 && ratio + change < 2 * unbounded_ratio &&
+             improves(transform, ratio + change)) {
         ratio += change;
+      }
     }
-    improves(interpolation_transform, usual_ratio);
+    // Rounding to this step needs no corrections.
+    improves(interpolation_transform, unbounded_ratio);
   }
 
   PassResult over(bool all, Task task, StreamHeader const& header) {
@@ -228,12 +254,17 @@ class StreamEncoder {
   std::optional<Magnitude> bound_for_psnr(bool on_all) {
     // As a logarithm of the squared error.
     constexpr int64_t hundredth_decibel = 3483;
-    auto const log =
-        search_step(bounds_[0].of_reals.log(), coarsest_log(), allowed_error_,
-                    (is_best() ? 1 : 3) * hundredth_decibel, [&](int64_t trial) {
-                      StreamHeader const header = with_bound(searched_bound(trial));
-                      return over(on_all, Task::measure, header).log_error(header.settings.unit);
-                    });
+    auto const log = search_step(
+        bounds_[0].of_reals.log(), coarsest_log(), allowed_error_,
+        defaults_of(options_.preset).psnr_window * hundredth_decibel, [&](int64_t trial) {
+          StreamHeader const header = with_bound(searched_bound(trial));
+          // The first trial is on the sample, and can count its tokens for next to nothing.
+          bool const counts = !options_.fit && options_.preset == codec::BrickPreset::standard &&
+                              token_counts_.empty();
+          PassResult result = over(on_all, counts ? Task::tokens : Task::measure, header);
+          if (counts) token_counts_ = std::move(result.sums);
+          return result.log_error(header.settings.unit);
+        });
     return log ? std::optional(searched_bound(*log)) : std::nullopt;
   }
 
@@ -262,6 +293,34 @@ class StreamEncoder {
     header.format(named_model());
     return header.first_brick() + static_cast<int64_t>(Product{result.bytes} * values /
                                                        std::max<int64_t>(1, result.values));
+  }
+
+  /// The sample picks a network, which stays only if it makes the whole stream smaller.
+  void choose_entropy_model() {
+    auto const with = [&](Model const& model) {
+      StreamHeader header = header_;
+      header.model = options_.ship_decoder ? model.as_program() : model;
+      return header;
+    };
+    Model const fitted = header_.model;
+    std::vector<Network> networks;
+    if (is_lossy()) networks = networks_to_try(passes_, ranks_, header_, base_, fit_);
+    header_ = with(base_.program ? Model{fitted.taps, base_.tables, {}, base_.program} : fitted);
+    if (networks.empty()) return;
+    StreamHeader best = header_;
+    int64_t least = stream_bytes(false, best);
+    for (Network const& network : networks) {
+      Model model{fitted.taps, fitted.tables, network};
+      std::copy_n(named_model().tables.begin(), tables_in_set, model.tables.begin());
+      StreamHeader other = with(model);
+      if (int64_t const bytes = stream_bytes(false, other); bytes < least) {
+        least = bytes;
+        best = std::move(other);
+      }
+    }
+    if (best.model == header_.model) return;
+    if (Sample(header_).is_all() || stream_bytes(true, best) < stream_bytes(true, header_))
+      header_ = best;
   }
 
   bool fits_exactly() {
@@ -312,6 +371,7 @@ class StreamEncoder {
   std::vector<ErrorBound> bounds_;
   /// The logarithm of a mean squared error.
   int64_t allowed_error_ = 0;
+  std::vector<int64_t> token_counts_;
   std::vector<std::string> notices_;
 };
 

@@ -56,7 +56,7 @@ KOKKOS_FORCEINLINE_FUNCTION V multiply_high(V const& a, int32_t b) {
   return V::each([&](int i) { return uint64_t{static_cast<uint32_t>(a[i])} * b >> 32; });
 }
 
-/// Unsigned, for divisors up to 2^12 and quotients below 2^20.
+/// Unsigned, for divisors up to 2^15 and quotients below 2^20.
 template <simd::IntLanes V>
 KOKKOS_FORCEINLINE_FUNCTION V quotient(V const& a, V const& b) {
   // Vectors divide only floats, and so does a GPU. Their estimate is within one of the quotient,
@@ -152,6 +152,13 @@ struct VectorWave {
   KOKKOS_FORCEINLINE_FUNCTION static V load(int32_t const* from) { return V::load(from); }
   KOKKOS_FORCEINLINE_FUNCTION static void store(int32_t* to, V const& value) { value.store(to); }
   KOKKOS_FORCEINLINE_FUNCTION static void sync() {}
+
+  /// `body(pack, first lane)` for this thread's lanes, in packs whose type is the same for any
+  /// number of lanes. Only that type counts.
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION static void each_part(Body const& body) {
+    for (int lane = 0; lane < V::lanes; lane += 8) body(simd::Ints<8>(), lane);
+  }
 
   KOKKOS_FORCEINLINE_FUNCTION static bool any(V const& set) {
     simd::Ints<V::width> joined{};

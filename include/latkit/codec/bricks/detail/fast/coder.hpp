@@ -18,8 +18,8 @@ struct Written {
 /// At `bytes + at`, after `quantise` and, if there is a bound, `correct`. It may spoil 8 bytes from
 /// `end` on. `level_ends`, which the team shares, gets where the previews from level 1 on stop.
 template <Team T>
-KOKKOS_FUNCTION Written write_samples(T const& team, Layout const& layout, uint8_t* bytes, int at,
-                                      int end, int (&level_ends)[listed_levels]) {
+LATKIT_STAGE Written write_samples(T const& team, Layout const& layout, uint8_t* bytes, int at,
+                                   int end, int (&level_ends)[listed_levels]) {
   for (int level = layout.top_level(); level >= 0; --level) {
     at = write_section(team, layout, level, bytes, at, end);
     team.once([&] {

@@ -7,18 +7,24 @@
 
 namespace latkit::detail::bricks::fast {
 
-/// Along y or z. The lines start in runs of `width`, which lie `pitch` apart.
+/// Along y and z.
 template <bool Inverse, Team T>
-LATKIT_FLAT_STAGE void lift_across(T const& team, Layout const& layout, int axis) {
-  Bands const bands = axis == 1 ? layout.y : layout.z;
-  if (bands.splits == 0) return;
+LATKIT_FLAT_STAGE void lift_across(T const& team, Layout const& layout) {
   int const width = layout.cuts * layout.line_length();
-  int const stride = axis == 1 ? layout.row_pitch : layout.plane_pitch;
-  int const pitch = axis == 1 ? layout.plane_pitch : layout.row_pitch;
-  int const runs = axis == 1 ? layout.size[2] : layout.size[1];
-  each_in_lanes(team, width * runs, [=, grid = layout.grid](auto zeros, int line) {
-    lift_line<Inverse, decltype(zeros)>(grid + line / width * pitch + line % width, stride, bands);
-  });
+  LATKIT_NO_UNROLL
+  for (int turn = 0; turn < 2; ++turn) {
+    bool const along_y = (turn == 0) != Inverse;
+    Bands const bands = along_y ? layout.y : layout.z;
+    if (bands.splits == 0) continue;
+    int const stride = along_y ? layout.row_pitch : layout.plane_pitch;
+    // The lines start in runs of `width`, which lie `pitch` apart.
+    int const pitch = along_y ? layout.plane_pitch : layout.row_pitch;
+    int const runs = along_y ? layout.size[2] : layout.size[1];
+    each_in_lanes(team, width * runs, [=, grid = layout.grid](auto zeros, int line) {
+      lift_line<Inverse, decltype(zeros)>(grid + line / width * pitch + line % width, stride,
+                                          bands);
+    });
+  }
 }
 
 /// Some lines of a bundle, while they are transformed along x.
@@ -130,17 +136,16 @@ KOKKOS_FORCEINLINE_FUNCTION WideStrides grid_strides(Layout const& layout) {
 
 /// From a grid that has been transformed back along x.
 template <Team T>
-KOKKOS_FUNCTION void finish_samples(T const& team, Layout const& layout, int32_t* samples) {
-  lift_across<true>(team, layout, 2);
-  lift_across<true>(team, layout, 1);
+LATKIT_STAGE void finish_samples(T const& team, Layout const& layout, int32_t* samples) {
+  lift_across<true>(team, layout);
   copy_values(team, layout.size, samples, wide_dense_strides(layout.size), layout.grid,
               grid_strides(layout));
 }
 
 /// Fills the tiles from `targets`, with no corrections, and `samples` with what they decode to.
 template <Team T>
-LATKIT_STAGE void quantise(T const& team, Layout const& layout, int step, int32_t const* targets,
-                           int32_t* samples) {
+LATKIT_OUTLINED_STAGE void quantise(T const& team, Layout const& layout, int step,
+                                    int32_t const* targets, int32_t* samples) {
   Coord<3> const size = layout.size;
   copy_values(team, size, layout.grid, grid_strides(layout), targets, wide_dense_strides(size));
   // Rows go on as they end, and the lines that fill the last bundle are zeros.
@@ -151,8 +156,7 @@ LATKIT_STAGE void quantise(T const& team, Layout const& layout, int step, int32_
             [=](int i) { grid(i, 0, size[2]) = 0; });
   team.each((layout.tiles - layout.coefficient_tiles) * tile_size,
             [counts = layout.counts()](int i) { counts[i] = 0; });
-  lift_across<false>(team, layout, 1);
-  lift_across<false>(team, layout, 2);
+  lift_across<false>(team, layout);
   quantise_lines(team, layout, step);
   finish_samples(team, layout, samples);
 }
