@@ -177,7 +177,6 @@ Outcome train_model(Arguments const& arguments) {
   if (own.dims.size() > 1 && own.dims.size() != arguments.names.size())
     refuse("", "give --dims once, or once for each field");
   codec::BrickOptions options = encoding_options(arguments);
-  if (own.neural) options.fit = codec::BrickFit::neural;
   Outcome outcome;
   Communicator(arguments.comm).on_root([&] {
     // Leaving out MODEL would otherwise replace the first field.
@@ -193,7 +192,7 @@ Outcome train_model(Arguments const& arguments) {
         io::add_training_file(trainer, input_file(own, arguments.names[i], i), options);
       }
     }
-    codec::BrickModel const model = trainer.train();
+    codec::BrickModel const model = own.neural ? trainer.train_neural() : trainer.train();
     outcome = describe_model(model);
     catch_signals();
     io::save_brick_model(arguments.path, model, outcome.notices, saving_options(arguments));

@@ -135,7 +135,7 @@ inline Outcome describe_decoding(codec::BrickReport const& report, int level,
 
 inline Outcome describe_model(codec::BrickModel const& model) {
   std::string const hash = hash_text(model.hash());
-  std::string const kind = "tables";
+  std::string const kind = model.is_neural() ? "neural" : "tables";
   return {{{"format", "brick-model"}, {"model", hash}, {"entropy_model", kind}},
           labelled("format", "brick model") + labelled("model", hash) +
               labelled("entropy model", kind)};

@@ -26,8 +26,8 @@ codec::BrickReport compress_pipe(Host const& host, ArrayFile const& array, std::
                                  codec::BrickOptions const& options,
                                  FileSaveOptions const& saving = {}) {
   using namespace detail::bricks;
-  return compress_piped(detail::share_new<SlabDeviceOn<Host>>(host, options.threads), array, path,
-                        options, saving);
+  return compress_piped(detail::share_new<SlabDeviceOn<Host>>(host, options), array, path, options,
+                        saving);
 }
 
 /// Like `decompress_file`, where either path may be a pipe. It holds a layer of bricks in memory,
@@ -45,7 +45,7 @@ codec::BrickReport decompress_pipe(Host const& host, std::string const& path,
                                    codec::BrickReadOptions const& options = {},
                                    FileSaveOptions const& saving = {}) {
   using namespace detail::bricks;
-  return decompress_piped(*make_engine(host, options.threads), path, array, options, saving);
+  return decompress_piped(*engine_for(host, options), path, array, options, saving);
 }
 
 }  // namespace latkit::io

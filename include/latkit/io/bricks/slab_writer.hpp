@@ -31,7 +31,7 @@ class BrickSlabWriter {
   BrickSlabWriter(Exec const& exec, std::string path, std::vector<std::int64_t> extents,
                   codec::BrickOptions options, FileSaveOptions saving = {}, S const& storage = S())
       : exec_(exec),
-        device_(detail::share_new<detail::bricks::SlabDeviceOn<Exec>>(exec, options.threads)),
+        device_(detail::share_new<detail::bricks::SlabDeviceOn<Exec>>(exec, options)),
         storage_(detail::erase_storage(storage)),
         path_(std::move(path)),
         extents_(std::move(extents)),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/arrays.hpp>
+#include <latkit/codec/bricks/workspace.hpp>
 #include <latkit/core/detail/memory.hpp>
 
 namespace latkit::detail::bricks {
@@ -28,14 +29,14 @@ class SlabDevice {
 template <ExecutionSpace Exec>
 class SlabDeviceOn final : public SlabDevice {
  public:
-  SlabDeviceOn(Exec const& exec, int threads)
-      : exec_(exec), threads_(threads), engine_(make_engine(exec, threads)) {}
+  SlabDeviceOn(Exec const& exec, codec::BrickOptions options)
+      : exec_(exec), options_(std::move(options)), engine_(engine_for(exec, options_)) {}
 
   Engine& engine() override { return *engine_; }
 
   Engine& host_engine() override {
     if constexpr (!HostExecutionSpace<Exec>)
-      engine_ = make_engine(Kokkos::DefaultHostExecutionSpace(), threads_);
+      engine_ = engine_for(Kokkos::DefaultHostExecutionSpace(), options_);
     return *engine_;
   }
 
@@ -66,8 +67,9 @@ class SlabDeviceOn final : public SlabDevice {
   using Memory = typename Exec::memory_space;
 
   Exec exec_;
-  int threads_;
-  std::unique_ptr<Engine> engine_;
+  /// They keep the workspace alive that the engine may be lent from.
+  codec::BrickOptions options_;
+  std::shared_ptr<Engine> engine_;
   Kokkos::View<std::byte*, Memory> window_;
   Kokkos::View<std::byte*, Kokkos::HostSpace> mirror_;
 };
