@@ -345,6 +345,21 @@ TEST_CASE("faults in the calls on tables, point lists and their archives") {
   });
 }
 
+TEST_CASE("faults in a stream that is written slab by slab") {
+  Sweep sweep;
+  std::vector<float> slab(48, 1.5F);
+  auto const write = [&](Faulty const& s) {
+    io::BrickSlabWriter writer(Kokkos::DefaultHostExecutionSpace(), sweep.scratch / "s", {4, 4, 12},
+                               {.brick = {4, 4, 4}}, {.buffer_bytes = 1}, s);
+    while (writer.planes() < 12) writer.append(codec::BrickBuffer<>{slab.data(), {4, 4, 3}});
+    writer.finish();
+  };
+  on_root([&] { write_all(sweep.scratch / "s", "old"); });
+  sweep.run("BrickSlabWriter", writing([&](Faulty const& s) {
+              Communicator(MPI_COMM_WORLD).on_root([&] { write(s); });
+            }));
+}
+
 TEST_CASE("faults in the tuning cache and in model files") {
   Sweep sweep;
   Communicator const comm(MPI_COMM_WORLD);

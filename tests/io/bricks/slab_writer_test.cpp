@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <latkit/codec/bricks.hpp>
 #include <latkit/io/bricks/slab_writer.hpp>
-#include <latkit/io/storage/faulty.hpp>
 
 #include "support/fields.hpp"
 
@@ -37,11 +36,9 @@ struct Waves {
   codec::BrickBuffer<> whole() { return slab(0, extents.back()); }
 
   /// In slabs of random thickness, some of them empty.
-  template <Storage S = io::PosixStorage>
-  std::string write(Random& random, codec::BrickOptions const& options, std::int64_t buffer_bytes,
-                    S const& storage = S()) {
+  std::string write(Random& random, codec::BrickOptions const& options, std::int64_t buffer_bytes) {
     io::BrickSlabWriter writer(SlabHost(), path, extents, options,
-                               {.sync = false, .buffer_bytes = buffer_bytes}, storage);
+                               {.sync = false, .buffer_bytes = buffer_bytes});
     do {
       int const left = static_cast<int>(extents.back() - writer.planes());
       writer.append(slab(writer.planes(), random.between(0, std::min(left, 1 + left / 3))));
@@ -179,20 +176,6 @@ TEST_SUITE("brick-files") {
     writer.finish();
     CHECK(waves.count_misses(read_all(waves.path), 0, 0) == 0);
     check_error(ErrorKind::usage, {"has finished"}, [&] { writer.finish(); });
-  }
-
-  TEST_CASE("a fault at any call of the slabs' storage leaves the old file or the new one") {
-    Waves waves({8, 6, 20});
-    Random random(13);
-    codec::BrickOptions const options{.brick = {8, 8, 8}};
-    std::string const sound = waves.write(random, options, 1);
-    for (std::int64_t call = 0, calls = 1; call < calls; ++call) {
-      write_all(waves.path, "old");
-      auto const storage = io::FaultyStorage<>::at_call(call, io::Fault::error);
-      auto const failure = detail::error_of([&] { waves.write(random, options, 1, storage); });
-      CHECK(read_all(waves.path) == (failure ? "old" : sound));
-      calls = storage.calls() + (failure ? 1 : 0);
-    }
   }
 }
 
