@@ -60,9 +60,8 @@ struct Band {
   int step = 0;
   /// Whether the encoder rounds to the nearest step, instead of trading error for bits.
   bool rounds = false;
-
-  // Only a program needs the rest.
   int level = 0;
+  /// For a program.
   int tap_set = 0;
 };
 
@@ -189,13 +188,15 @@ KOKKOS_FORCEINLINE_FUNCTION void walk_band(W const& wave, Band const band, Code 
         return sum - least(greatest(sum, -noise), noise);
       };
       Split<V> const split(context_of(expected));
-      // A decoder predicts after it has started on the symbols, while it waits for them.
+      // A decoder predicts after it has started on the symbols, while it waits for them. A GPU's
+      // thread runs in order, and does better to issue all its loads at once.
+      constexpr bool predicts_first = Encodes || V::lanes == 1;
       V prediction = prior;
-      if constexpr (Encodes) prediction = predict();
+      if constexpr (predicts_first) prediction = predict();
       auto const [residual, high] = code(cell, split, present, prediction);
       V const seen = rough_root(high, split.raw_bits - 1) & present;
       wave.store(activity, BandActivity::updated(expected, seen));
-      if constexpr (!Encodes) prediction = predict();
+      if constexpr (!predicts_first) prediction = predict();
       wave.store(band.values + cell, (prediction + in_units(residual, band.step)) & present);
     } else {
       V const expected = PlaneActivity::expected(near, prior);

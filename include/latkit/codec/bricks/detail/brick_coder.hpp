@@ -198,23 +198,12 @@ class BrickCoder {
     });
   }
 
-  /// Leaves the samples in `memory.samples`. `code(level, number)` fills the `current` band with
-  /// its values less their guess, and says whether any residual is not zero.
+  /// Leaves the samples in `memory.samples`. `code()` fills the `current` band with its values less
+  /// their guess, and says whether any residual is not zero.
   template <class Code>
   LATKIT_STAGE void synthesise(Code const& code) {
-    for (int level = pyramid.count - 1; level >= 0; --level) {
-      start_prior(level);
-      for (int number = level == pyramid.count - 1 ? 0 : 1; number < bands_per_level; ++number) {
-        if (!pyramid.levels[level].has_band(number)) continue;
-        enter_band(level, number);
-        bool const coded = code(level, number);
-        add_guess(level, number, 1);
-        if (level > 0 || number < pyramid.levels[level].split) leave_band(level, coded);
-      }
-      lift_level<true>(level);
-      exchange_bands<true>(level, memory.samples);
-    }
-    transform_by_cosines(true);
+    enter_level(pyramid.count - 1, 0);
+    while (leave_band(code())) continue;
   }
 
   /// For the whole brick, or for a list.
@@ -293,11 +282,39 @@ class BrickCoder {
     team.each(cells, [=](int cell) { prior[cell] = activity; });
   }
 
-  LATKIT_OUTLINED_STAGE void leave_band(int level, bool coded) const {
-    update_prior(team, current, coded, memory.priors[level % 2]);
+  /// At its first band from `number` on.
+  LATKIT_OUTLINED_STAGE void enter_level(int level, int number) {
+    start_prior(level);
+    enter_band(level, band_from(level, number));
   }
 
-  LATKIT_OUTLINED_STAGE void start_prior(int level) const {
+  /// A level's last band has all the bits of its `split`.
+  KOKKOS_FUNCTION int band_from(int level, int number) const {
+    while (!pyramid.levels[level].has_band(number)) ++number;
+    return number;
+  }
+
+  /// Goes on to the next, and merges a level's bands after its last. Returns false at the end.
+  LATKIT_OUTLINED_STAGE bool leave_band(bool coded) {
+    int const level = current.level;
+    bool const is_last = current.number == current.grid.split;
+    add_guess(level, current.number, 1);
+    if (level > 0 || !is_last) update_prior(team, current, coded, memory.priors[level % 2]);
+    if (!is_last) {
+      enter_band(level, band_from(level, current.number + 1));
+      return true;
+    }
+    lift_level<true>(level);
+    exchange_bands<true>(level, memory.samples);
+    if (level > 0) {
+      enter_level(level - 1, 1);
+    } else {
+      transform_by_cosines(true);
+    }
+    return level > 0;
+  }
+
+  LATKIT_STAGE void start_prior(int level) const {
     bool const is_top = level == pyramid.count - 1;
     fill_prior(memory.priors[level % 2], pyramid.levels[level].cells,
                is_top ? header.starts[BrickHeader::planes] : 0);

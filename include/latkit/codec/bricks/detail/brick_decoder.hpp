@@ -159,7 +159,7 @@ class BrickDecoder : PlaneDecoder<T> {
   LATKIT_STAGE void read_bands() {
     int left = this->band_count();
     int const left_out = this->bands_finer_than(settings.level);
-    this->synthesise([&](int /*level*/, int /*number*/) {
+    this->synthesise([&] {
       --left;
       bool const coded = left >= left_out && (header.zero_bands >> left & 1) == 0;
       if (coded && this->runs_program()) {

@@ -358,18 +358,23 @@ class BrickEncoder : PlaneEncoder<T> {
                                      double_step)));
     team.set(first_band_cell_, symbols.cells);
     int left = this->band_count();
-    this->synthesise([&](int level, int number) {
-      this->add_guess(level, number, -1);
+    this->synthesise([&] {
+      this->add_guess(current.level, current.number, -1);
       bool const coded = write_band();
       if (coded && this->runs_program()) recode_by_program(records);
       --left;
-      team.once([&] {
-        header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
-        for (int preview = 0; preview <= listed_levels; ++preview) {
-          if (left == this->bands_finer_than(preview)) part_starts_[preview] = symbols.cells;
-        }
-      });
+      note_band(coded, left);
       return coded;
+    });
+  }
+
+  /// So many bands are `left` after it.
+  LATKIT_OUTLINED_STAGE void note_band(bool coded, int left) {
+    team.once([&] {
+      header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
+      for (int level = 0; level <= listed_levels; ++level) {
+        if (left == this->bands_finer_than(level)) part_starts_[level] = symbols.cells;
+      }
     });
   }
 

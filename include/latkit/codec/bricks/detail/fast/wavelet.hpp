@@ -16,7 +16,7 @@ struct Bands {
   int length = 1;
   int splits = 0;
 
-  KOKKOS_DEFAULTED_FUNCTION Bands() = default;
+  KOKKOS_FUNCTION Bands() : Bands(1, false) {}
 
   KOKKOS_FUNCTION Bands(int samples, bool is_linked) : length(samples) {
     // Splitting a single group would only put unlike coefficients into one tile.
