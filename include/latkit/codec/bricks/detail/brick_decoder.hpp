@@ -10,8 +10,8 @@ namespace latkit::detail::bricks {
 template <Team T>
 class BrickDecoder : PlaneDecoder<T> {
   using Base = PlaneDecoder<T>;
-  using Base::header, Base::list, Base::memory, Base::model, Base::settings, Base::shape,
-      Base::team;
+  using Base::current, Base::header, Base::list, Base::memory, Base::model, Base::settings,
+      Base::shape, Base::team;
   using Base::read_digits, Base::read_plane, Base::read_smooth_plane, Base::words;
 
  public:
@@ -39,7 +39,7 @@ class BrickDecoder : PlaneDecoder<T> {
 
  private:
   template <ValueBits Bits>
-  LATKIT_OUTLINED_STAGE bool decode_as(BrickPlace const& place, int64_t size, void* array) {
+  LATKIT_STAGE bool decode_as(BrickPlace const& place, int64_t size, void* array) {
     auto* const values = static_cast<Bits*>(memory.decoded);
     uint8_t const* const bytes = body_;
     if (header.mode == BrickHeader::constant) {
@@ -52,8 +52,11 @@ class BrickDecoder : PlaneDecoder<T> {
         values[i] = static_cast<Bits>(type.load(bytes + i * type.value_bytes));
       });
     } else {
-      int64_t const symbol_bytes = size - header.plain_bytes;
-      if (symbol_bytes < 0 || !open_words(bytes, symbol_bytes)) return false;
+      int64_t const symbol_bytes =
+          this->has_sections() ? header.symbol_bytes : size - header.plain_bytes;
+      if (symbol_bytes < 0 || symbol_bytes > size || !open_words(bytes, symbol_bytes)) return false;
+      if (this->has_sections() && !read_sections(bytes + symbol_bytes, size - symbol_bytes))
+        return false;
       if (header.mode == BrickHeader::lossy) {
         decode_lossy<Bits>();
       } else if (!this->template decode_exact<Bits>(bytes + symbol_bytes)) {
@@ -64,6 +67,11 @@ class BrickDecoder : PlaneDecoder<T> {
     }
     if (array != nullptr) store_words(team, settings, place, array, values);
     return true;
+  }
+
+  LATKIT_OUTLINED_STAGE bool read_sections(uint8_t const* bytes, int64_t size) const {
+    return fast::read_samples(team, this->fast_layout(), this->brick_step(), header.half_width,
+                              settings.level, bytes, static_cast<int>(size), memory.samples);
   }
 
   /// A brick without symbols has no states either.
@@ -119,7 +127,7 @@ class BrickDecoder : PlaneDecoder<T> {
     if (header.has_plane(BrickHeader::label_plane)) read_labels();
     auto* const signs = reinterpret_cast<int32_t*>(memory.mapped);
     if (settings.is_logarithmic) read_smooth_plane(BrickHeader::sign_plane, signs);
-    read_bands();
+    if (!this->has_sections()) read_bands();
     if (!this->template is_narrow<Bits>()) {
       // A preview has no corrections.
       read_digits(BrickHeader::first_digit_plane,
@@ -139,7 +147,7 @@ class BrickDecoder : PlaneDecoder<T> {
     this->template restore_specials<Bits>();
   }
 
-  LATKIT_OUTLINED_STAGE void read_labels() {
+  LATKIT_STAGE void read_labels() {
     if (settings.version > 1) return read_smooth_plane(BrickHeader::label_plane, memory.labels);
     read_digits(BrickHeader::label_plane, BrickHeader::label_plane);
     undo_differences(team, shape.size, Base::label_orders, memory.wide);
@@ -148,31 +156,33 @@ class BrickDecoder : PlaneDecoder<T> {
     });
   }
 
-  LATKIT_OUTLINED_STAGE void read_bands() {
-    WordReader reader = words;
+  LATKIT_STAGE void read_bands() {
     int left = this->band_count();
     int const left_out = this->bands_finer_than(settings.level);
-    this->synthesise([&](Band const& band, auto const& /*guess*/) {
+    this->synthesise([&](int /*level*/, int /*number*/) {
       --left;
       bool const coded = left >= left_out && (header.zero_bands >> left & 1) == 0;
       if (coded && this->runs_program()) {
-        reader.at = read_by_program(band.level, band.number, reader.at);
+        read_by_program();
       } else if (coded) {
-        decode_band<true>(team, band, model.tables, reader);
+        read_band();
       } else {
-        team.each(band.grid.cells, [values = band.values](int cell) { values[cell] = 0; });
+        team.each(current.grid.cells, [values = current.values](int cell) { values[cell] = 0; });
       }
       return coded;
     });
+  }
+
+  LATKIT_OUTLINED_STAGE void read_band() {
+    WordReader reader = words;
+    decode_band<true>(team, current, model.tables, reader);
     team.set(words.at, reader.at);
   }
 
-  /// Returns where the next word is.
-  LATKIT_OUTLINED_STAGE uint8_t const* read_by_program(int level, int number, uint8_t const* at) {
-    WordReader reader{at, words.end, words.states};
-    decode_band_by(team, this->band_at(level, number), model.program, model.tables, *memory.program,
-                   reader);
-    return reader.at;
+  LATKIT_OUTLINED_STAGE void read_by_program() {
+    WordReader reader = words;
+    decode_band_by(team, current, model.program, model.tables, *memory.program, reader);
+    team.set(words.at, reader.at);
   }
 
   /// What follows the header; null if that makes no sense.

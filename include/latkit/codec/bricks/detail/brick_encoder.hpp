@@ -43,8 +43,8 @@ struct BrickResult {
 template <Team T>
 class BrickEncoder : PlaneEncoder<T> {
   using Base = PlaneEncoder<T>;
-  using Base::header, Base::list, Base::memory, Base::model, Base::pyramid, Base::settings,
-      Base::shape, Base::team;
+  using Base::current, Base::header, Base::list, Base::memory, Base::model, Base::pyramid,
+      Base::settings, Base::shape, Base::team;
   using Base::start_of, Base::symbols, Base::write_digits, Base::write_plane;
 
  public:
@@ -72,8 +72,8 @@ class BrickEncoder : PlaneEncoder<T> {
 
  private:
   template <ValueBits Bits>
-  LATKIT_OUTLINED_STAGE void run_as(Task task, int64_t number, BrickPlace const& place,
-                                    void const* array, uint8_t* out) {
+  LATKIT_STAGE void run_as(Task task, int64_t number, BrickPlace const& place, void const* array,
+                           uint8_t* out) {
     auto* const source = static_cast<Bits*>(memory.source);
     load_words(team, settings, place, array, source);
     Bits const* const reals = reals_of(source);
@@ -88,7 +88,7 @@ class BrickEncoder : PlaneEncoder<T> {
       if (settings.is_logarithmic)
         this->write_smooth_plane(BrickHeader::sign_plane, signs_of(source));
       make_samples(reals);
-      analyse();
+      if (!this->has_sections()) analyse();
     }
     if (task == Task::moments) {
       if (is_lossy) add_all_moments(number + settings.fitting_turn);
@@ -114,7 +114,7 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   template <ValueBits Bits>
-  LATKIT_STAGE void write_plainly(bool is_constant, Bits const* source, uint8_t* out) {
+  LATKIT_OUTLINED_STAGE void write_plainly(bool is_constant, Bits const* source, uint8_t* out) {
     team.once([&] {
       header = {is_constant ? BrickHeader::constant : BrickHeader::raw};
       header.centre = source[0];
@@ -140,7 +140,7 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   KOKKOS_FUNCTION static int32_t const* reals_of(int32_t const* source) { return source; }
-  LATKIT_STAGE int64_t const* reals_of(int64_t const* source) const {
+  LATKIT_OUTLINED_STAGE int64_t const* reals_of(int64_t const* source) const {
     if (!settings.is_mapped()) return source;
     team.each(shape.padded(), [source, reals = memory.mapped, stream = settings](int i) {
       reals[i] = is_special_word(stream, source[i]) ? INT64_MAX : stream.real_of(source[i]);
@@ -150,7 +150,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Returns whether all values have the same bits.
   template <ValueBits Bits>
-  LATKIT_STAGE bool find_extremes(Bits const* source) {
+  LATKIT_OUTLINED_STAGE bool find_extremes(Bits const* source) {
     using F = Format<Bits>;
     auto const extremes = [&](auto const& skips) {
       constexpr Bits none = ~F::magnitude_mask;
@@ -188,7 +188,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Returns false if the bound is below the precision of the brick's largest value.
   template <ValueBits Bits>
-  LATKIT_STAGE bool choose_units() {
+  LATKIT_OUTLINED_STAGE bool choose_units() {
     using F = Format<Bits>;
     if (settings.step == 0 || result_.ordinary == 0) return false;
     Bits const largest =
@@ -246,7 +246,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Returns false if they have too many different bits.
   template <ValueBits Bits>
-  LATKIT_STAGE bool label_specials(Bits const* reals, Bits const* source) {
+  LATKIT_OUTLINED_STAGE bool label_specials(Bits const* reals, Bits const* source) {
     if (!has_specials()) return true;
     int32_t* const labels = memory.labels;
     int const count = shape.padded();
@@ -272,7 +272,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// Into `memory.targets`.
   template <ValueBits Bits>
-  LATKIT_STAGE void make_samples(Bits const* source) const {
+  LATKIT_OUTLINED_STAGE void make_samples(Bits const* source) const {
     using F = Format<Bits>;
     int32_t* const samples = memory.targets;
     int const unit = settings.unit;
@@ -292,8 +292,7 @@ class BrickEncoder : PlaneEncoder<T> {
       double const scale = power_of_two(-unit);
       auto const offset = static_cast<int32_t>(base - centre);
       team.assign(shape.padded(), samples, [=](int i) {
-        return static_cast<int32_t>(Kokkos::bit_cast<typename F::Real>(source[i]) * scale - start) +
-               offset;
+        return static_cast<int32_t>(bits_as<typename F::Real>(source[i]) * scale - start) + offset;
       });
     } else {
       team.assign(shape.padded(), samples, [=, shift = header.shift](int i) {
@@ -305,33 +304,26 @@ class BrickEncoder : PlaneEncoder<T> {
   }
 
   /// From `memory.targets` to the bands.
-  LATKIT_OUTLINED_STAGE void analyse() const {
+  LATKIT_STAGE void analyse() const {
     int32_t* samples = memory.targets;
     if (settings.cosine_axes() != 0) {
       team.each(shape.padded(), [from = samples, to = memory.samples](int i) { to[i] = from[i]; });
       samples = memory.samples;
-      cosine_transform(team, shape.size, settings.cosine_axes(), false, samples, memory.spare,
-                       memory.matrix);
+      this->transform_by_cosines(false);
     }
     for (int level = 0; level < pyramid.count; ++level) {
       this->template exchange_bands<false>(level, samples);
-      lift<false>(team, this->arrays(level), settings.wavelet_axes());
+      this->template lift_level<false>(level);
     }
   }
 
-  LATKIT_OUTLINED_STAGE void add_all_moments(int64_t number) const {
+  LATKIT_OUTLINED_STAGE void add_all_moments(int64_t number) {
     for (int level = 0; level < pyramid.count; ++level) {
-      LevelArrays const own = this->arrays(level);
       for (int band = bands_per_level - 1; band >= (level == pyramid.count - 1 ? 0 : 1); --band) {
-        if (!own.grid.has_band(band)) continue;
-        if (settings.interpolates() && band > 0) add_interpolation(team, own, band, -1);
-        add_moments(team,
-                    {.grid = own.grid,
-                     .number = band,
-                     .flags = own.flags,
-                     .values = own.band(band),
-                     .step = this->step_of(level, band)},
-                    number + level, memory,
+        if (!pyramid.levels[level].has_band(band)) continue;
+        this->add_guess(level, band, -1);
+        this->enter_band(level, band);
+        add_moments(team, current, number + level, memory,
                     memory.sums + this->taps_of(level, band) * moment_count);
       }
     }
@@ -344,10 +336,9 @@ class BrickEncoder : PlaneEncoder<T> {
     team.set(result_.bytes, model.program.recording.bytes(symbols.cells, settings.lanes));
   }
 
-  /// The band's symbols end at `end`.
-  LATKIT_OUTLINED_STAGE void recode_by_program(int level, int number, int end, uint8_t* records) {
-    recode_band_by(team, this->band_at(level, number), model.program, *memory.program,
-                   {symbols.residuals, symbols.contexts, end}, records);
+  /// The symbols that were appended last.
+  LATKIT_OUTLINED_STAGE void recode_by_program(uint8_t* records) {
+    recode_band_by(team, current, model.program, *memory.program, symbols, records);
   }
 
   /// Returns where the words start.
@@ -357,7 +348,7 @@ class BrickEncoder : PlaneEncoder<T> {
     return writer.at;
   }
 
-  LATKIT_OUTLINED_STAGE void write_bands(uint8_t* records = nullptr) {
+  LATKIT_STAGE void write_bands(uint8_t* records = nullptr) {
     int const top = pyramid.count - 1;
     LevelArrays const lowest_band = this->arrays(top);
     // Prediction will remove part of each value, so their mean is measured in double steps.
@@ -365,24 +356,29 @@ class BrickEncoder : PlaneEncoder<T> {
     team.set(header.starts[BrickHeader::planes],
              Kokkos::max(0, start_of(lowest_band.grid, lowest_band.flags, lowest_band.values,
                                      double_step)));
-    SymbolBuffer appended = symbols;
-    team.set(first_band_cell_, appended.cells);
+    team.set(first_band_cell_, symbols.cells);
     int left = this->band_count();
-    this->synthesise([&](Band const& band, auto const& guess) {
-      guess(-1);
-      bool const coded = quantise_band<true>(team, band, appended);
-      if (coded && this->runs_program())
-        recode_by_program(band.level, band.number, appended.cells, records);
+    this->synthesise([&](int level, int number) {
+      this->add_guess(level, number, -1);
+      bool const coded = write_band();
+      if (coded && this->runs_program()) recode_by_program(records);
       --left;
       team.once([&] {
         header.zero_bands = header.zero_bands << 1 | (coded ? 0 : 1);
-        for (int level = 0; level <= listed_levels; ++level) {
-          if (left == this->bands_finer_than(level)) part_starts_[level] = appended.cells;
+        for (int preview = 0; preview <= listed_levels; ++preview) {
+          if (left == this->bands_finer_than(preview)) part_starts_[preview] = symbols.cells;
         }
       });
       return coded;
     });
+  }
+
+  /// Returns whether any residual is not zero.
+  LATKIT_OUTLINED_STAGE bool write_band() {
+    SymbolBuffer appended = symbols;
+    bool const coded = quantise_band<true>(team, current, appended);
     team.set(symbols.cells, appended.cells);
+    return coded;
   }
 
   /// Returns false if too many values need it.
@@ -410,6 +406,8 @@ class BrickEncoder : PlaneEncoder<T> {
     if (labels != nullptr)
       team.each(shape.padded(),
                 [=](int i) { targets[i] = labels[i] != 0 ? samples[i] : targets[i]; });
+    if (this->has_sections())
+      return fast::correct(team, this->fast_layout(), half, targets, samples);
     return write_list();
   }
 
@@ -459,7 +457,11 @@ class BrickEncoder : PlaneEncoder<T> {
   /// Returns false if a decoded value breaks the bound.
   template <ValueBits Bits>
   LATKIT_STAGE bool quantise(Bits const* reals, Bits const* source) {
-    write_bands();
+    if (this->has_sections()) {
+      fast::quantise(team, this->fast_layout(), this->brick_step(), memory.targets, memory.samples);
+    } else {
+      write_bands();
+    }
     if (!correct(reals)) return false;
     this->template make_values<Bits>();
     auto* const decoded = static_cast<Bits*>(memory.decoded);
@@ -477,7 +479,7 @@ class BrickEncoder : PlaneEncoder<T> {
 
   /// For floats and doubles that are their own reals.
   template <ValueBits Bits>
-  LATKIT_STAGE bool check_reals(Bits const* source, Bits const* decoded) {
+  LATKIT_OUTLINED_STAGE bool check_reals(Bits const* source, Bits const* decoded) {
     using F = Format<Bits>;
     using Real = typename F::Real;
     int const shift = error_bits - settings.unit;
@@ -487,8 +489,7 @@ class BrickEncoder : PlaneEncoder<T> {
     auto* const errors = reinterpret_cast<double*>(memory.wide);
     if (is_plain) {
       team.assign(shape.values, errors, [=, scale = power_of_two(shift)](int i) {
-        return scale * Kokkos::abs(double{Kokkos::bit_cast<Real>(decoded[i])} -
-                                   Kokkos::bit_cast<Real>(source[i]));
+        return scale * Kokkos::abs(double{bits_as<Real>(decoded[i])} - bits_as<Real>(source[i]));
       });
     } else {
       team.assign(shape.values, errors, [=](int i) {
@@ -531,8 +532,8 @@ class BrickEncoder : PlaneEncoder<T> {
   /// The bits of the largest double in `memory.wide`, none of which is negative.
   LATKIT_OUTLINED_STAGE int64_t largest_of_errors() const {
     auto const* const errors = reinterpret_cast<double const*>(memory.wide);
-    return team.template largest<int64_t>(
-        shape.values, [=](int i) { return Kokkos::bit_cast<int64_t>(errors[i]); });
+    return team.template largest<int64_t>(shape.values,
+                                          [=](int i) { return bits_as<int64_t>(errors[i]); });
   }
 
   /// From the doubles in `memory.wide`, which count units with `error_bits`. Returns the largest.
@@ -543,7 +544,7 @@ class BrickEncoder : PlaneEncoder<T> {
         if (labels[i] != 0) errors[i] = 0;
       });
     }
-    auto const worst = Kokkos::bit_cast<double>(largest_of_errors());
+    auto const worst = bits_as<double>(largest_of_errors());
     team.set(result_.largest_error, rescaled_bits(worst, settings.unit - error_bits));
     if (settings.is_bounded || worst >= too_large) return worst;
     auto const squares = team.template sum<uint64_t>(shape.values, [=](int i) {
@@ -568,7 +569,7 @@ class BrickEncoder : PlaneEncoder<T> {
   LATKIT_OUTLINED_STAGE bool finish(Task task, uint8_t* out) {
     if (task == Task::tokens) count_tokens(team, symbols, memory.sums);
     if (task != Task::encode) return true;
-    int const header_bytes = write_header(nullptr);
+    int header_bytes = write_header(nullptr);
     int const lanes = symbols.cells > 0 ? settings.lanes : 0;
     int const room = shape.values * settings.value_bytes - header_bytes - header.plain_bytes -
                      (bytes_per_state + 1) * lanes;
@@ -598,6 +599,10 @@ class BrickEncoder : PlaneEncoder<T> {
     uint8_t const* const words = writer.at;
     auto const word_bytes = static_cast<int>(memory.words_end - words);
     int const state_bytes = packed_state_bytes(team, lanes, memory.states);
+    if (this->has_sections()) {
+      team.set(header.symbol_bytes, state_bytes + word_bytes);
+      header_bytes = write_header(nullptr);
+    }
     int const coded_bytes = header_bytes + state_bytes + word_bytes;
     bool const has_levels = header.mode == BrickHeader::lossy && word_bytes <= room;
     team.once([&] {
@@ -611,7 +616,19 @@ class BrickEncoder : PlaneEncoder<T> {
     team.assign(header.plain_bytes, out + coded_bytes,
                 [plain = static_cast<uint8_t const*>(memory.decoded)](int i) { return plain[i]; });
     team.set(result_.bytes, coded_bytes + header.plain_bytes);
-    return true;
+    return !this->has_sections() || append_sections(out);
+  }
+
+  /// Returns false if the raw values are no larger.
+  LATKIT_OUTLINED_STAGE bool append_sections(uint8_t* out) {
+    int const most = shape.values * settings.value_bytes;
+    fast::Written const written = fast::write_samples(
+        team, this->fast_layout(), out, static_cast<int>(result_.bytes), most, result_.level_ends);
+    team.once([&] {
+      result_.bytes = written.end;
+      result_.outlier_bytes += written.corrections;
+    });
+    return written.end <= most;
   }
 
   /// Errors stay below this, so that a brick's squares add up within 64 bits.

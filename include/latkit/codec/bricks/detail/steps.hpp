@@ -92,6 +92,8 @@ inline constexpr int ratio_bits = 4;
 inline constexpr int unbounded_ratio = 2 << ratio_bits;
 /// A little less saves more on corrections than it costs.
 inline constexpr int bounded_ratio = unbounded_ratio - 2;
+/// The fast transform's corrections cost more, in bits and in time.
+inline constexpr int fast_bounded_ratio = unbounded_ratio - 6;
 
 /// Units are as fine as the range allows.
 inline Quantiser quantiser_for(Magnitude const& bound, int ratio, ValueRange const& range,
