@@ -21,6 +21,9 @@ latkit_status call(std::function<void()> const& work) noexcept;
 /// The same for `work` that uses neither Kokkos nor a GPU.
 latkit_status host_call(std::function<void()> const& work) noexcept;
 
+/// The same for `work` that also shares nothing with other threads, whose calls go on meanwhile.
+latkit_status unlocked_call(std::function<void()> const& work) noexcept;
+
 /// Keeps them for latkit_last_notice.
 void keep_notices(std::vector<std::string> const& notices);
 

@@ -1,7 +1,8 @@
 // The error-bounded codec, in the C interface.
-#include <latkit/codec/bricks.hpp>
+#include <latkit/codec/bricks/chunks.hpp>
+#include <latkit/io/bricks/files.hpp>
 
-#include "memory.hpp"
+#include "codec_arguments.hpp"
 
 struct latkit_stream : latkit::c::Handle<std::vector<std::byte>> {
   using Handle::Handle;
@@ -10,44 +11,37 @@ struct latkit_stream : latkit::c::Handle<std::vector<std::byte>> {
 namespace latkit::c {
 namespace {
 
-/// Calls `work` with an execution space and the values.
-template <class Work>
-void with_buffer(latkit_array const& array, Work const& work) {
-  if (array.type == LATKIT_BYTE) refuse("the codec takes floats and doubles, real or complex");
-  if (array.axes < 1 || array.axes > std::ssize(array.extents)) {
-    refuse("the codec takes 1 to ", std::size(array.extents), " axes, not ", array.axes);
-  }
-  if (array.components < 0 || array.components > std::numeric_limits<int>::max() / 2) {
-    refuse("an array cannot have ", array.components, " components");
-  }
-  std::vector<std::int64_t> const extents(array.extents, array.extents + array.axes);
-  check_address(array.data, std::ranges::count(extents, 0) > 0, array.type, array.memory);
-  int const reals = is_complex(array.type) ? 2 : 1;
-  on_space_of(array.memory, [&]<class Exec>(Exec const& exec) {
-    work(exec, codec::BrickBuffer<typename Exec::memory_space>{
-                   .data = array.data,
-                   .extents = extents,
-                   .value_bytes = static_cast<int>(element_bytes(array.type)) / reals,
-                   .components = std::max(1, array.components) * reals,
-                   .is_complex = is_complex(array.type)});
+std::vector<std::byte> compressed(latkit_array const* array, latkit_codec_options const* options) {
+  std::vector<std::byte> bytes;
+  codec::BrickReport report;
+  with_buffer(array, [&](auto const& exec, auto const& values) {
+    bytes = codec::compress_bricks(exec, values, encoding_of(options, array), &report);
   });
+  keep_notices(report.notices);
+  return bytes;
 }
 
-codec::ErrorTarget target_of(latkit_bound bound, double value) {
-  switch (bound) {
-    case LATKIT_ABSOLUTE:
-      return codec::ErrorTarget::absolute(value);
-    case LATKIT_RELATIVE:
-      return codec::ErrorTarget::relative(value);
-    case LATKIT_PSNR:
-      return codec::ErrorTarget::psnr(value);
+detail::StoragePointer posix_storage() { return detail::erase_storage(io::PosixStorage()); }
+
+codec::ChunkFill fill_of(codec::BrickBuffer<> const& chunk, void const* padding) {
+  std::size_t const point_bytes = std::size_t{1} * chunk.components * chunk.value_bytes;
+  return {bytes_in(padding, padding != nullptr ? point_bytes : 0)};
+}
+
+template <ExecutionSpace Exec>
+codec::BrickModel trained(Exec const& exec, std::span<latkit_array const> arrays,
+                          latkit_codec_options const* options) {
+  codec::BrickTrainer trainer(exec);
+  for (latkit_array const& array : arrays) {
+    if (array.memory != arrays[0].memory) refuse("the arrays are not all in one kind of memory");
+    if (array.components != arrays[0].components && options != nullptr &&
+        options->component_bounds != nullptr) {
+      refuse("the arrays do not all have the components that the bounds are for");
+    }
+    trainer.add(detail::bricks::values_of(buffer_of<typename Exec::memory_space>(array), {}),
+                encoding_of(options, &array), nullptr);
   }
-  refuse("there is no kind of bound ", static_cast<int>(bound));
-}
-
-std::span<std::byte const> stream_in(void const* bytes, std::size_t size) {
-  if (bytes == nullptr && size > 0) refuse("the stream's bytes are NULL");
-  return {static_cast<std::byte const*>(bytes), size};
+  return trainer.train();
 }
 
 }  // namespace
@@ -58,18 +52,15 @@ using namespace latkit::c;
 latkit_status latkit_compress(latkit_array const* array, latkit_bound bound, double value,
                               double const* fill, int flags, latkit_stream** stream) {
   return make_handle(stream, [&] {
-    latkit::codec::BrickOptions options{.target = target_of(bound, value),
-                                        .progress = progress_callback()};
-    if (Flags(flags, LATKIT_BEST).has(LATKIT_BEST)) {
-      options.preset = latkit::codec::BrickPreset::best;
-    }
-    if (fill != nullptr) options.fill = *fill;
-    std::vector<std::byte> bytes;
-    with_buffer(required(array, "the array"), [&](auto const& exec, auto const& values) {
-      bytes = latkit::codec::compress_bricks(exec, values, options);
-    });
-    return bytes;
+    latkit_codec_options options{.bound = bound, .value = value, .fill = fill};
+    if (Flags(flags, LATKIT_BEST).has(LATKIT_BEST)) options.preset = LATKIT_PRESET_BEST;
+    return compressed(array, &options);
   });
+}
+
+latkit_status latkit_compress_with(latkit_array const* array, latkit_codec_options const* options,
+                                   latkit_stream** stream) {
+  return make_handle(stream, [&] { return compressed(array, options); });
 }
 
 latkit_status latkit_stream_bytes(latkit_stream const* stream, void const** bytes, size_t* size) {
@@ -84,26 +75,134 @@ void latkit_stream_free(latkit_stream* stream) { free_handle(stream); }
 
 latkit_status latkit_decompressed_shape(void const* bytes, size_t size, latkit_array* array) {
   return host_call([&] {
-    auto const info = latkit::codec::read_brick_info(stream_in(bytes, size));
-    latkit_array& shape = required(array, "the array");
-    if (info.is_complex) {
-      shape.type = info.value_bytes == 4 ? LATKIT_COMPLEX64 : LATKIT_COMPLEX128;
-    } else {
-      shape.type = info.value_bytes == 4 ? LATKIT_FLOAT32 : LATKIT_FLOAT64;
-    }
-    shape.axes = static_cast<int>(info.extents.size());
-    std::ranges::copy(info.extents, shape.extents);
-    shape.components = info.components / (info.is_complex ? 2 : 1);
+    describe_shape(latkit::codec::read_brick_info(bytes_in(bytes, size)),
+                   required(array, "the array"));
+  });
+}
+
+latkit_status latkit_stream_describe(void const* bytes, size_t size, latkit_stream_info* info) {
+  return host_call([&] {
+    required(info, "info") = described(latkit::codec::read_brick_info(bytes_in(bytes, size)));
   });
 }
 
 latkit_status latkit_decompress(void const* bytes, size_t size, int64_t const* origin,
                                 latkit_array const* array) {
+  latkit_decode_options const options{.origin = origin};
+  return latkit_decompress_with(bytes, size, &options, array);
+}
+
+latkit_status latkit_decompress_with(void const* bytes, size_t size,
+                                     latkit_decode_options const* options,
+                                     latkit_array const* array) {
   return call([&] {
-    with_buffer(required(array, "the array"), [&](auto const& exec, auto const& values) {
-      latkit::codec::BrickReadOptions options{.progress = progress_callback()};
-      if (origin != nullptr) options.origin.assign(origin, origin + array->axes);
-      latkit::codec::decompress_bricks(exec, values, stream_in(bytes, size), options);
+    with_buffer(array, [&](auto const& exec, auto const& values) {
+      latkit::codec::decompress_bricks(exec, values, bytes_in(bytes, size),
+                                       decoding_of(options, values.extents.size()));
     });
   });
 }
+
+latkit_status latkit_array_save(char const* path, latkit_array const* array,
+                                latkit_codec_options const* options, int flags,
+                                latkit_stream_info* info) {
+  return call([&] {
+    with_buffer(array, [&](auto const& exec, auto const& values) {
+      using namespace latkit::detail::bricks;
+      auto const encoding = encoding_of(options, array);
+      auto const report = save_to_file(*make_engine(exec, encoding.threads), {},
+                                       *values_of(values, {}), posix_storage(),
+                                       required_text(path, "the path"), encoding, saving_of(flags));
+      keep_notices(report.notices);
+      if (info != nullptr) *info = described(report.info);
+    });
+  });
+}
+
+latkit_status latkit_array_load(char const* path, latkit_decode_options const* options,
+                                latkit_array const* array, latkit_stream_info* info,
+                                int64_t* bytes_read) {
+  return call([&] {
+    with_buffer(array, [&](auto const& exec, auto const& values) {
+      using namespace latkit::detail::bricks;
+      auto const decoding = decoding_of(options, values.extents.size());
+      auto const report =
+          load_from_file(*make_engine(exec, decoding.threads), {}, *values_of(values, {}),
+                         posix_storage(), required_text(path, "the path"), decoding);
+      if (info != nullptr) *info = described(report.info);
+      if (bytes_read != nullptr) *bytes_read = report.total.bytes;
+    });
+  });
+}
+
+latkit_status latkit_array_describe(char const* path, latkit_stream_info* info) {
+  return call([&] {
+    required(info, "info") =
+        described(latkit::io::read_brick_info(required_text(path, "the path")));
+  });
+}
+
+latkit_status latkit_chunk_compress(latkit_array const* chunk, latkit_codec_options const* options,
+                                    void const* padding, latkit_stream** stream) {
+  return unlocked_call([&] {
+    required(stream, "the pointer for the new handle") = nullptr;
+    auto const values = host_buffer_of(chunk);
+    latkit::codec::BrickReport report;
+    auto bytes = latkit::codec::compress_chunk(values, encoding_of(options, chunk),
+                                               fill_of(values, padding), &report);
+    keep_notices(report.notices);
+    std::scoped_lock const lock(call_lock());
+    *stream = new latkit_stream(std::move(bytes));
+  });
+}
+
+latkit_status latkit_chunk_decompress(void const* bytes, size_t size, void const* padding,
+                                      latkit_array const* chunk) {
+  return unlocked_call([&] {
+    auto const values = host_buffer_of(chunk);
+    latkit::codec::decompress_chunk(values, bytes_in(bytes, size), fill_of(values, padding));
+  });
+}
+
+latkit_status latkit_model_train(latkit_array const* arrays, int count,
+                                 latkit_codec_options const* options, latkit_model** model) {
+  return make_handle(model, [&] {
+    if (count < 1) refuse("training needs at least one array");
+    std::optional<ModelAndBytes> made;
+    on_space_of(required(arrays, "the list of arrays").memory, [&](auto const& exec) {
+      made.emplace(trained(exec, std::span(arrays, count), options));
+    });
+    return *made;
+  });
+}
+
+latkit_status latkit_model_load(char const* path, latkit_model** model) {
+  return make_handle(model, [&] {
+    return ModelAndBytes(*latkit::io::load_brick_model(required_text(path, "the path")));
+  });
+}
+
+latkit_status latkit_model_save(char const* path, latkit_model const* model, int flags) {
+  return call([&] {
+    std::vector<std::string> notices;
+    latkit::io::save_brick_model(required_text(path, "the path"),
+                                 *required(model, "the model").contents().model, notices,
+                                 saving_of(flags));
+    keep_notices(notices);
+  });
+}
+
+latkit_status latkit_model_from_bytes(void const* bytes, size_t size, latkit_model** model) {
+  return make_handle(model, [&] {
+    return ModelAndBytes(latkit::codec::BrickModel::from_bytes(bytes_in(bytes, size)));
+  });
+}
+
+latkit_status latkit_model_describe(latkit_model const* model, latkit_model_info* info) {
+  return host_call([&] {
+    ModelAndBytes const& held = required(model, "the model").contents();
+    required(info, "info") = {held.model->hash(), 0, held.bytes.data(), held.bytes.size()};
+  });
+}
+
+void latkit_model_free(latkit_model* model) { free_handle(model); }

@@ -6,7 +6,8 @@
  *   fails on all ranks alike, unless it is marked local. The caller starts MPI for those.
  * - The first call that needs Kokkos starts it, unless it is running.
  * - Every call blocks. It waits for the GPU before it starts, and its results are then complete.
- * - Any thread may call, if MPI's thread level allows that. The calls run one at a time.
+ * - Any thread may call, if MPI's thread level allows that. The calls run one at a time,
+ *   except those on chunks.
  * - Handles may be freed in any order, and after MPI or Kokkos has stopped. Freeing NULL does
  *   nothing. */
 #ifndef LATKIT_H
@@ -115,7 +116,16 @@ typedef enum {
   LATKIT_FLOAT64,
   LATKIT_COMPLEX64,  /* two floats, aligned to 8 bytes */
   LATKIT_COMPLEX128, /* two doubles, aligned to 16 bytes */
-  LATKIT_BYTE        /* anything else, for a field set */
+  LATKIT_BYTE,       /* anything else, for a field set */
+  LATKIT_FLOAT16,    /* this one and those below are for the codec alone */
+  LATKIT_INT8,
+  LATKIT_INT16,
+  LATKIT_INT32,
+  LATKIT_INT64,
+  LATKIT_UINT8,
+  LATKIT_UINT16,
+  LATKIT_UINT32,
+  LATKIT_UINT64
 } latkit_type;
 
 typedef enum { LATKIT_HOST = 0, LATKIT_DEVICE } latkit_memory;
@@ -727,9 +737,11 @@ typedef struct latkit_array {
 } latkit_array;
 
 typedef enum {
-  LATKIT_ABSOLUTE, /* the largest error; 0 is lossless */
-  LATKIT_RELATIVE, /* the largest error, over the range of the values */
-  LATKIT_PSNR      /* the least peak signal-to-noise ratio, in decibels */
+  LATKIT_ABSOLUTE,  /* the largest error; 0 is lossless */
+  LATKIT_RELATIVE,  /* the largest error, over the range of the values */
+  LATKIT_PSNR,      /* the least peak signal-to-noise ratio, in decibels */
+  LATKIT_POINTWISE, /* the largest error, over the magnitude of the value itself */
+  LATKIT_RATIO      /* the least size of the values, over that of the stream */
 } latkit_bound;
 
 /* Compresses an array to within `value` of the kind `bound`. `fill` is NULL, or a value that comes
@@ -746,6 +758,131 @@ latkit_status latkit_decompressed_shape(void const* bytes, size_t size, latkit_a
  * is then the box that starts there, and only the bricks that touch it are decoded. */
 latkit_status latkit_decompress(void const* bytes, size_t size, int64_t const* origin,
                                 latkit_array const* array);
+
+/* A pretrained entropy model. */
+typedef struct latkit_model latkit_model;
+
+typedef enum {
+  LATKIT_PRESET_DEFAULT,
+  LATKIT_PRESET_BEST, /* smaller, and much slower */
+  LATKIT_PRESET_FAST  /* larger, and faster */
+} latkit_preset;
+
+/* What is fitted to the array, and carried in the stream where that saves bytes. */
+typedef enum {
+  LATKIT_FIT_DEFAULT, /* as the preset has it */
+  LATKIT_FIT_NOTHING,
+  LATKIT_FIT_TAPS,
+  LATKIT_FIT_TAPS_AND_TABLES,
+  LATKIT_FIT_NEURAL /* those, and a small network */
+} latkit_fit;
+
+/* For encoding; docs/guide/bricks.md explains them. Zeros are the defaults, and lossless. */
+typedef struct latkit_codec_options {
+  latkit_bound bound;
+  double value;
+  double const* component_bounds; /* in place of `value`: one for each of the array's components */
+  int bound_modulus;              /* the bound holds for the modulus of a complex error */
+  double const* fill;             /* a value that comes back exactly */
+  double const* range;            /* in place of the values' own, for a relative bound or a PSNR */
+  latkit_preset preset;
+  int axis_count; /* of `axes`; with 0 the encoder chooses */
+  int axes[3];    /* those that a brick spans, ascending, where the fastest is 0 */
+  int brick[3];   /* its extents along them */
+  int lanes;      /* 8, 16 or 32 */
+  latkit_fit fit;
+  latkit_model const* model; /* decoding needs it too, unless one of the next two is set */
+  int embed_model;           /* the stream carries the model */
+  int ship_decoder;          /* it carries the model as a program, which any reader can run */
+  int threads;               /* the most that a CPU uses */
+} latkit_codec_options;
+
+/* For decoding. Zeros are the defaults. */
+typedef struct latkit_decode_options {
+  int64_t const* origin; /* of the box, with an entry for each axis */
+  int64_t const* steps;  /* between the box's points, likewise */
+  /* From 1 to 8 it gives a smoothed preview, whose extents are those of the array over 2^level,
+   * rounded up. The box then counts the preview's points. */
+  int level;
+  latkit_model const* model; /* if the stream needs one */
+  int threads;
+} latkit_decode_options;
+
+/* What a stream's header says. Its pointers live until this thread next asks for one. A number that
+ * the stream does not record is NaN; one of version 1 has no errors. */
+typedef struct latkit_stream_info {
+  latkit_array shape; /* without `data` */
+  int version;        /* of the brick format */
+  latkit_bound bound;
+  double value;
+  double const* component_bounds; /* NULL if `value` holds for all */
+  int bound_modulus;
+  double absolute_bound; /* no value is off by more */
+  double largest_error;  /* of a real value or part */
+  double reached;        /* in the measure of `bound` */
+  double fill;
+  int axis_count;
+  int axes[3];
+  int brick[3];
+  int64_t bricks;
+  int lanes;
+  char const* transform;
+  char const* entropy_model; /* "tables", "neural", "program" or "none" */
+  int needs_model;
+  uint64_t model_hash; /* of that model */
+  uint64_t value_hash; /* of the decoded values */
+  int64_t stream_bytes;
+  int64_t raw_bytes;
+} latkit_stream_info;
+
+/* Like latkit_compress and latkit_decompress, with all options. `options` may be NULL, here and
+ * below. Each call that encodes leaves notices, as of a fill value that was not declared. */
+latkit_status latkit_compress_with(latkit_array const* array, latkit_codec_options const* options,
+                                   latkit_stream** stream);
+latkit_status latkit_decompress_with(void const* bytes, size_t size,
+                                     latkit_decode_options const* options,
+                                     latkit_array const* array);
+latkit_status latkit_stream_describe(void const* bytes, size_t size, latkit_stream_info* info);
+
+/* The same three for a stream in a file; `info` may be NULL in the first two. A save is atomic, and
+ * takes LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. A load reads only the bricks that hold points of
+ * the box, and sets `bytes_read` unless that is NULL. */
+latkit_status latkit_array_save(char const* path, latkit_array const* array,
+                                latkit_codec_options const* options, int flags,
+                                latkit_stream_info* info);
+latkit_status latkit_array_load(char const* path, latkit_decode_options const* options,
+                                latkit_array const* array, latkit_stream_info* info,
+                                int64_t* bytes_read);
+latkit_status latkit_array_describe(char const* path, latkit_stream_info* info);
+
+/* For a chunk of a container such as Zarr, in host memory. `padding` is NULL, or the one point that
+ * fills the chunk where it has no values; that has no part in the error target, and decoding needs
+ * the same. These two calls do not start Kokkos, and those of several threads run at once. Here 0
+ * `threads` means the caller's alone. */
+latkit_status latkit_chunk_compress(latkit_array const* chunk, latkit_codec_options const* options,
+                                    void const* padding, latkit_stream** stream);
+latkit_status latkit_chunk_decompress(void const* bytes, size_t size, void const* padding,
+                                      latkit_array const* chunk);
+
+/* Trains a model on `count` arrays in one kind of memory, which are like those that will be
+ * compressed with `options`. With the `fit` LATKIT_FIT_NEURAL, the model has a network. */
+latkit_status latkit_model_train(latkit_array const* arrays, int count,
+                                 latkit_codec_options const* options, latkit_model** model);
+latkit_status latkit_model_load(char const* path, latkit_model** model);
+/* Takes LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. */
+latkit_status latkit_model_save(char const* path, latkit_model const* model, int flags);
+/* From the contents of a model file. */
+latkit_status latkit_model_from_bytes(void const* bytes, size_t size, latkit_model** model);
+
+typedef struct latkit_model_info {
+  uint64_t hash; /* by which a stream names it */
+  int is_neural;
+  void const* bytes; /* of its file; they live as long as the handle's contents */
+  size_t size;
+} latkit_model_info;
+
+latkit_status latkit_model_describe(latkit_model const* model, latkit_model_info* info);
+void latkit_model_free(latkit_model* model);
 
 /* NOLINTEND(modernize-use-using, modernize-redundant-void-arg, readability-identifier-naming) */
 

@@ -27,16 +27,17 @@ inline std::int64_t element_bytes(latkit_type type) {
       return 8;
     case LATKIT_COMPLEX128:
       return 16;
+    default:
+      refuse("an array's elements are of no type that this call takes");
   }
-  refuse("an array's elements are of no type that latkit knows");
 }
 
 inline bool is_complex(latkit_type type) {
   return type == LATKIT_COMPLEX64 || type == LATKIT_COMPLEX128;
 }
 
-inline void check_address(void const* data, bool is_empty, latkit_type type, latkit_memory memory) {
-  auto const alignment = element_bytes(type);
+inline void check_aligned(void const* data, bool is_empty, std::int64_t alignment,
+                          latkit_memory memory) {
   if (data == nullptr && !is_empty) refuse("an array's data is NULL");
   if (reinterpret_cast<std::uintptr_t>(data) % alignment != 0 && !is_empty) {
     refuse("an array's address is not a multiple of its elements' ", alignment, " bytes");
@@ -44,6 +45,10 @@ inline void check_address(void const* data, bool is_empty, latkit_type type, lat
   if (memory != LATKIT_HOST && (memory != LATKIT_DEVICE || std::same_as<Device, Host>)) {
     refuse("an array is not in memory that this ", latkit_backend(), " build of latkit can reach");
   }
+}
+
+inline void check_address(void const* data, bool is_empty, latkit_type type, latkit_memory memory) {
+  check_aligned(data, is_empty, element_bytes(type), memory);
 }
 
 /// What a call needs of its fields.

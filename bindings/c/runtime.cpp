@@ -5,6 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdlib>
+#include <latkit/core/detail/processor.hpp>
 #include <latkit/core/version.hpp>
 #include <map>
 #include <thread>
@@ -69,11 +70,7 @@ void start_kokkos() {
 }
 
 void require_kokkos() {
-#if defined(__AVX2__) && !defined(__CUDA_ARCH__) && !defined(__HIP_DEVICE_COMPILE__)
-  if (!__builtin_cpu_supports("avx2")) {
-    refuse("latkit was built for AVX2, which this processor lacks; build it with -Davx2=disabled");
-  }
-#endif
+  detail::require_own_instructions();
   if (Kokkos::is_finalized()) refuse("Kokkos has stopped, and cannot start again");
   if (!Kokkos::is_initialized()) start_kokkos();
   if (std::exchange(runtime().watches_kokkos, true)) return;
@@ -89,6 +86,10 @@ std::recursive_mutex& call_lock() { return runtime().lock; }
 
 latkit_status host_call(std::function<void()> const& work) noexcept {
   std::scoped_lock const lock(call_lock());
+  return unlocked_call(work);
+}
+
+latkit_status unlocked_call(std::function<void()> const& work) noexcept {
   last_call = {};
   try {
     work();

@@ -1,4 +1,4 @@
-"""The package's two commands. They do not import latkit, since one is for when that fails.
+"""The package's commands. They do not import latkit, since one is for when that fails.
 
 A build with Debian's unpacked Kokkos may carry a newer C runtime, and programs must then be started
 through that runtime's loader.
@@ -34,6 +34,14 @@ def library_path(libraries: Path) -> str:
 def command_line() -> NoReturn:
     """`latkit ARGUMENTS`"""
     run(package_folder() / "latkit-program")
+
+
+def hdf5_plugin_path() -> None:
+    """`latkit-hdf5-path`: prints the folder of the HDF5 filter, for HDF5_PLUGIN_PATH."""
+    folder = package_folder() / "_hdf5_plugin"
+    if not folder.is_dir():
+        sys.exit("this latkit was built without its HDF5 filter")
+    print(folder)
 
 
 def python() -> NoReturn:

@@ -1,11 +1,10 @@
-// The module's classes Array and Field, and the codec, which takes arrays as they are.
+// The module's classes Array and Field.
 #include "arrays.hpp"
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
@@ -17,17 +16,6 @@ namespace {
 
 using FiveAxes = std::array<int, 5>;
 using Extents = std::vector<std::int64_t>;
-
-bool is_contiguous(Array const& array) {
-  std::int64_t expected = 1;
-  for (std::size_t axis = array.held.ndim(); axis-- > 0;) {
-    if (array.held.shape(axis) > 1 && array.held.stride(axis) != expected) {
-      return array.held.size() == 0;
-    }
-    expected *= static_cast<std::int64_t>(array.held.shape(axis));
-  }
-  return true;
-}
 
 /// As NumPy spells it; raw bytes if it is no plain number.
 std::string dtype_name(Array const& array) {
@@ -47,7 +35,7 @@ FieldInArrays make_field(std::vector<Array> const& arrays, std::size_t number, s
   FieldInArrays field{arrays, {}, sites, components, {}};
   for (Array const& array : arrays) {
     std::size_t const elements = sites * components / arrays.size();
-    if (!is_contiguous(array) || (number + 1) * elements > array.held.size()) {
+    if (!array.is_contiguous() || (number + 1) * elements > array.held.size()) {
       throw nb::value_error("the array does not hold such a field");
     }
     auto* const start = static_cast<char*>(array.data());
@@ -64,48 +52,6 @@ FieldInArrays make_field(std::vector<Array> const& arrays, std::size_t number, s
   return field;
 }
 
-/// `components` above 1 are the last axis.
-latkit_array codec_array(Array const& array, int components) {
-  int const axes = static_cast<int>(array.held.ndim()) - (components > 1 ? 1 : 0);
-  if (!is_contiguous(array) ||
-      (components > 1 && (axes < 0 || std::cmp_not_equal(array.held.shape(axes), components)))) {
-    throw nb::value_error("the array does not hold such values");
-  }
-  latkit_array described{array.data(), array.type(), axes, {}, array.memory(), components};
-  for (int axis = 0; axis < std::min<int>(axes, std::size(described.extents)); ++axis) {
-    described.extents[axis] = static_cast<std::int64_t>(array.held.shape(axes - 1 - axis));
-  }
-  return described;
-}
-
-nb::bytes compress(Array const& array, int bound, double value, std::optional<double> fill,
-                   int flags) {
-  latkit_array const values = codec_array(array, 1);
-  Owned<latkit_stream, latkit_stream_free> const stream([&](latkit_stream** made) {
-    return latkit_compress(&values, static_cast<latkit_bound>(bound), value,
-                           fill ? &*fill : nullptr, flags, made);
-  });
-  void const* bytes = nullptr;
-  std::size_t size = 0;
-  checked([&] { return latkit_stream_bytes(stream.get(), &bytes, &size); });
-  return nb::bytes(bytes, size);
-}
-
-std::tuple<int, Extents, int> decompressed_shape(Array const& stream) {
-  latkit_array shape{.type = LATKIT_BYTE};
-  checked([&] { return latkit_decompressed_shape(stream.data(), stream.held.nbytes(), &shape); });
-  return {shape.type, Extents(shape.extents, shape.extents + shape.axes), shape.components};
-}
-
-void decompress(Array const& stream, Extents origin, Array const& out, int components) {
-  latkit_array const values = codec_array(out, components);
-  if (!origin.empty()) origin.resize(std::size(values.extents));
-  checked([&] {
-    return latkit_decompress(stream.data(), stream.held.nbytes(),
-                             origin.empty() ? nullptr : origin.data(), &values);
-  });
-}
-
 }  // namespace
 
 latkit_type Array::type() const {
@@ -118,6 +64,15 @@ latkit_type Array::type() const {
   if (is(Code::Complex, 64)) return LATKIT_COMPLEX64;
   if (is(Code::Complex, 128)) return LATKIT_COMPLEX128;
   return LATKIT_BYTE;
+}
+
+bool Array::is_contiguous() const {
+  std::int64_t expected = 1;
+  for (std::size_t axis = held.ndim(); axis-- > 0;) {
+    if (held.shape(axis) > 1 && held.stride(axis) != expected) return held.size() == 0;
+    expected *= static_cast<std::int64_t>(held.shape(axis));
+  }
+  return true;
 }
 
 latkit_memory Array::memory() const {
@@ -156,17 +111,13 @@ void define_arrays(nb::module_& module) {
       .def_prop_ro(
           "address",
           [](Array const& array) { return reinterpret_cast<std::uintptr_t>(array.data()); })
-      .def_prop_ro("is_contiguous", is_contiguous)
+      .def_prop_ro("is_contiguous", &Array::is_contiguous)
       .def_prop_ro("device", [](Array const& array) {
         return array.memory() == LATKIT_HOST ? std::nullopt : std::optional(array.held.device_id());
       });
   nb::class_<FieldInArrays> const field_class(module, "Field");
   module.def("make_field", make_field, nb::arg("arrays"), nb::arg("number"), nb::arg("sites"),
              nb::arg("components"), nb::arg("grid").none());
-  module.def("compress", compress, nb::arg("array"), nb::arg("bound"), nb::arg("value"),
-             nb::arg("fill").none(), nb::arg("flags"));
-  module.def("decompressed_shape", decompressed_shape);
-  module.def("decompress", decompress);
 }
 
 }  // namespace latkit::python

@@ -17,6 +17,7 @@ struct Array {
   void* data() const { return const_cast<void*>(held.data()); }
   latkit_type type() const;
   latkit_memory memory() const;
+  bool is_contiguous() const;
 };
 
 /// One field within contiguous arrays.

@@ -47,6 +47,7 @@ using SelectionHandle = Owned<latkit_selection, latkit_selection_free>;
 /// Each adds its part of the module.
 void define_runtime(nb::module_& module);
 void define_arrays(nb::module_& module);
+void define_codec(nb::module_& module);
 void define_formats(nb::module_& module);
 void define_eigenpacks(nb::module_& module);
 void define_field_files(nb::module_& module);

@@ -144,6 +144,7 @@ NB_MODULE(_core, module) {  // NOLINT: nanobind's macro
   nanobind::set_leak_warnings(false);
   latkit::python::define_runtime(module);
   latkit::python::define_arrays(module);
+  latkit::python::define_codec(module);
   latkit::python::define_formats(module);
   latkit::python::define_eigenpacks(module);
   latkit::python::define_field_files(module);

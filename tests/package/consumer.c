@@ -42,6 +42,41 @@ static void use_codec(void) {
   latkit_stream_free(stream);
 }
 
+/* Integers with a bound for each of two components, in a file, and a model. */
+static void use_codec_options(void) {
+  char path[32];
+  (void)snprintf(path, sizeof path, "array-%ld.lkb", (long)getpid());
+  enum { nx = 70, ny = 40 };
+  static int16_t values[ny][nx][2];
+  static int16_t column[ny / 2][2];
+  for (int i = 0; i < nx * ny * 2; ++i) {
+    values[i / 2 / nx][i / 2 % nx][i % 2] = (int16_t)(1000 * sin(0.01 * i));
+  }
+  latkit_array const array = {values, LATKIT_INT16, 2, {nx, ny}, .components = 2};
+  latkit_codec_options options = {.component_bounds = (double[]){0, 5}};
+  latkit_model* model = NULL;
+  CHECK_OK(latkit_model_train(&array, 1, &options, &model));
+  options.model = model;
+  latkit_stream_info info = {0};
+  CHECK_OK(latkit_array_save(path, &array, &options, LATKIT_NO_SYNC, NULL));
+  CHECK(latkit_array_save(path, &array, NULL, LATKIT_NO_OVERWRITE, NULL) != LATKIT_OK);
+  CHECK_OK(latkit_array_describe(path, &info));
+  CHECK(info.shape.type == LATKIT_INT16 && info.needs_model && info.largest_error <= 5);
+  CHECK(info.component_bounds != NULL && info.component_bounds[1] == 5);
+
+  latkit_array const box = {column, LATKIT_INT16, 2, {1, ny / 2}, .components = 2};
+  latkit_decode_options reading = {.origin = (int64_t[]){66, 1}, .steps = (int64_t[]){1, 2}};
+  CHECK(latkit_array_load(path, &reading, &box, NULL, NULL) == LATKIT_ERROR_USAGE);
+  reading.model = model;
+  CHECK_OK(latkit_array_load(path, &reading, &box, NULL, NULL));
+  for (int y = 0; y < ny / 2; ++y) {
+    int16_t const* const original = values[1 + 2 * y][66];
+    CHECK(column[y][0] == original[0] && abs(column[y][1] - original[1]) <= 5);
+  }
+  latkit_model_free(model);
+  CHECK(unlink(path) == 0);
+}
+
 static int stop_at_once(int64_t done, int64_t total, void* calls) {
   ++*(int*)calls;
   return done <= total;
@@ -125,6 +160,7 @@ static void use_links(void) {
 int main(int argc, char** argv) {
   if (argc != 2 || chdir(argv[1]) != 0) return EXIT_FAILURE;
   use_codec();
+  use_codec_options();
   MPI_Init(&argc, &argv);
   latkit_eigen* const eigen = use_eigenvectors();
   use_links();

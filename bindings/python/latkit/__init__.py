@@ -18,10 +18,13 @@ except ImportError as _error:
         "repository."
     ) from _error
 
-from . import gpt, qlat
+from . import gpt, hdf5, qlat
+from ._codec_options import Model
 from ._records import Record
+from ._stream_info import StreamInfo
 from .amplitudes import Modes
-from .codec import compress, decompress
+from .array_files import CompressedArray, open_array, save_array
+from .codec import compress, decompress, load_model, stream_info, train_model
 from .contractions import gamma_matrix, meson_fields, slice_sums
 from .conversion import convert
 from .eigen import (
@@ -33,7 +36,16 @@ from .eigen import (
     save_cevec,
     save_eigenvectors,
 )
-from .errors import CorruptError, Error, FormatError, IoError, OutOfMemoryError, UnknownFieldError, UsageError
+from .errors import (
+    CodecWarning,
+    CorruptError,
+    Error,
+    FormatError,
+    IoError,
+    OutOfMemoryError,
+    UnknownFieldError,
+    UsageError,
+)
 from .field_files import FieldFile, FieldFileWriter, load_field, load_selection, save_field, save_selection
 from .fields import FieldSet, StoredField, open_fields
 from .gauge import Links, load_gauge, plaquette, save_gauge
@@ -60,7 +72,9 @@ __version__: str = _core.version
 backend: str = _core.backend
 
 __all__ = [
+    "CodecWarning",
     "Columns",
+    "CompressedArray",
     "CorruptError",
     "Eigenvectors",
     "Error",
@@ -71,11 +85,13 @@ __all__ = [
     "IoError",
     "Lattice",
     "Links",
+    "Model",
     "Modes",
     "OutOfMemoryError",
     "PointList",
     "Record",
     "StoredField",
+    "StreamInfo",
     "Table",
     "TableArchive",
     "TableArchiveWriter",
@@ -90,19 +106,23 @@ __all__ = [
     "from_walls",
     "gamma_matrix",
     "gpt",
+    "hdf5",
     "info",
     "load_cevec",
     "load_eigenvectors",
     "load_field",
     "load_gauge",
+    "load_model",
     "load_points",
     "load_selection",
     "load_table",
     "meson_fields",
+    "open_array",
     "open_fields",
     "plaquette",
     "point_table",
     "qlat",
+    "save_array",
     "save_cevec",
     "save_eigenvectors",
     "save_field",
@@ -112,7 +132,9 @@ __all__ = [
     "save_table",
     "set_values_at_points",
     "slice_sums",
+    "stream_info",
     "to_walls",
+    "train_model",
     "values_at_points",
     "verify",
     "wall_lattice",

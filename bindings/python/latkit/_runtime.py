@@ -5,13 +5,14 @@ import itertools
 import logging
 import os
 import sys
+import warnings
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
 from . import _core
-from .errors import UsageError
+from .errors import CodecWarning, UsageError
 
 
 class Comm(Protocol):
@@ -40,9 +41,15 @@ def ranks_of(comm: Comm | None, colour: int | None = None) -> _core.Ranks:
     return _core.Ranks(comm.py2f(), colour)
 
 
+def warn_of_notices(stacklevel: int) -> None:
+    """Those of this thread's last call of _core."""
+    for notice in _core.last_notices():
+        warnings.warn(os.fsdecode(notice), CodecWarning, stacklevel=stacklevel + 1)
+
+
 @contextmanager
-def reported(label: str, is_root: bool = True) -> Iterator[None]:
-    """Around one call of _core: shows its progress on a terminal, and logs its notices.
+def reported(label: str, is_root: bool = True, *, warns: bool = False) -> Iterator[None]:
+    """Around one call of _core: shows its progress on a terminal, and logs its notices or `warns` of them.
 
     The callback is set everywhere, since running it is what lets Ctrl-C stop the call.
     """
@@ -60,6 +67,10 @@ def reported(label: str, is_root: bool = True) -> Iterator[None]:
         _core.set_progress(None)
         if shows:
             print("\r\033[K", end="", file=sys.stderr, flush=True)
+    if warns:
+        # Past this generator, contextlib and the public function.
+        warn_of_notices(stacklevel=4)
+        return
     for notice in notices:
         logging.getLogger("latkit").warning("%s", os.fsdecode(notice))
 

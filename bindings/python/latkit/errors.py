@@ -35,6 +35,10 @@ class OutOfMemoryError(Error, MemoryError):
     """An allocation failed."""
 
 
+class CodecWarning(UserWarning):
+    """A notice from the codec, as of a marker for missing values that was not declared."""
+
+
 def _raise(status: int, message: bytes, path: bytes) -> NoReturn:
     """`status` is a latkit_status of the C interface."""
     kind = (UsageError, FormatError, CorruptError, IoError, OutOfMemoryError)[status - 1]
