@@ -221,7 +221,9 @@ separate_dep = declare_dependency(compile_args: '-DLATKIT_SEPARATE_COMPILATION',
 compile_dep = separate_dep.partial_dependency(compile_args: true, includes: true)
 # These parts are as fast at -O2, which compiles sooner.
 library_options = get_option('optimization') == '3' ? ['optimization=2'] : []
+# The HDF5 plug-in takes only the sections that it needs.
 latkit_library = static_library('latkit-source', latkit_source, dependencies: compile_dep,
+  cpp_args: cpp.get_supported_arguments('-ffunction-sections', '-fdata-sections'),
   override_options: library_options, build_by_default: false)
 own_dep = declare_dependency(link_with: latkit_library, dependencies: separate_dep)
 
@@ -277,4 +279,4 @@ if has_cli
 endif
 
 summary({'command line': has_cli, 'C library': has_c_library, 'Python package': has_python_package,
-  'tests': has_tests}, bool_yn: true)
+  'HDF5 plug-in': has_hdf5_plugin, 'tests': has_tests}, bool_yn: true)

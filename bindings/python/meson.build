@@ -50,7 +50,7 @@ words_library = static_library('latkit-words', 'commands.cpp', include_directori
   dependencies: [compile_dep, cli11_dep, json_dep], override_options: ['optimization=0'])
 
 # Of each inline function the linker keeps the first copy, so the optimised libraries lead.
-interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp', 'contractions.cpp',
+interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'codec.cpp', 'formats.cpp', 'contractions.cpp',
   'eigenpacks.cpp', 'field_files.cpp', 'tables.cpp', link_with: nanobind_library,
   link_whole: [c_calls, latkit_library, ranks_library, cli_commands, words_library],
   dependencies: [package_deps, nanobind_dep], cpp_args: unity_args, gnu_symbol_visibility: 'hidden',
@@ -58,6 +58,11 @@ interpreter.extension_module('_core', 'module.cpp', 'arrays.cpp', 'formats.cpp',
 
 executable('latkit-program', objects: latkit_cli.extract_all_objects(recursive: false),
   link_with: [cli_commands, latkit_library], dependencies: package_deps, kwargs: in_package)
+
+if has_hdf5_plugin
+  shared_library('latkit-bricks', install_dir: package / '_hdf5_plugin',
+    install_tag: 'python-runtime', kwargs: hdf5_linking)
+endif
 
 interpreter.install_sources('_latkit_launch.py')
 install_subdir('latkit', install_dir: interpreter.get_install_dir(), install_tag: 'python-runtime',

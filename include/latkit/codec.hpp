@@ -3,6 +3,8 @@
 
 #include <latkit/codec/bricks.hpp>
 #include <latkit/codec/bricks/arrays.hpp>
+#include <latkit/codec/bricks/chunk_fill.hpp>
+#include <latkit/codec/bricks/chunks.hpp>
 #include <latkit/codec/bricks/model.hpp>
 #include <latkit/codec/bricks/options.hpp>
 #include <latkit/codec/bricks/trainer.hpp>

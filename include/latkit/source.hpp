@@ -14,6 +14,7 @@
 #define LATKIT_ENTRY_POINT
 #endif
 
+#include <latkit/codec/bricks/detail/chunk_coding.hpp>
 #include <latkit/codec/bricks/detail/in_memory.hpp>
 #include <latkit/core/detail/xxh3.hpp>
 #include <latkit/io/bricks/detail/calls.hpp>

@@ -15,6 +15,7 @@
 #include <latkit/io/tuning_file.hpp>
 
 #include "field_file_targets.hpp"
+#include "filter_targets.hpp"
 #include "seeds.hpp"
 #include "table_targets.hpp"
 
@@ -224,6 +225,7 @@ inline std::vector<Target> targets() {
       {"table-archive", table_archive, table_archive_seeds},
       {"npy", npy, npy_seeds},
       {"bricks", bricks, brick_seeds},
+      {"hdf5-parameters", hdf5_parameters, hdf5_parameter_seeds},
       {"tuning", tuning, [] { return text_seeds("tuning-v1.txt"); }}};
 }
 

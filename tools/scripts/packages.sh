@@ -15,6 +15,9 @@ is_present() { # PACKAGE
     libmpich-dev) has_module mpich ;;
     mpich) have mpirun.mpich ;;
     libclang-rt-22-dev) has_header fuzzer/FuzzedDataProvider.h clang++-22 ;;
+    libhdf5-dev) has_module hdf5 ;;
+    hdf5-tools) have h5repack ;;
+    netcdf-bin) have nccopy ;;
     xz-utils) have xz ;;
     libisal-dev) has_module libisal ;;
     libcli11-dev) has_module CLI11 || has_header CLI/CLI.hpp ;;

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # common.sh sets the folders
-# The commands for the Python package: python and test-python.
+# The commands for the Python package: python, test-python and test-containers.
 
 dev_python() { # ARGUMENT...
   local python
@@ -23,6 +23,15 @@ package_source() { # sdist|folder|git
   esac
 }
 
+more_peers=()
+
+# The same with the peers of the HDF5 filter and the Zarr codecs that are slow to install.
+dev_test_containers() { # [sdist|folder|git [PIP OPTION...]]
+  need libhdf5-dev hdf5-tools netcdf-bin
+  more_peers=(netCDF4 h5netcdf xarray dask)
+  dev_test_python "$@"
+}
+
 dev_test_python() { # [sdist|folder|git [PIP OPTION...]]
   local way=${1:-sdist} source pytest=(latkit-python -m pytest -q -rs -p no:cacheprovider tests/python)
   [[ $way =~ ^(sdist|folder|git)$ ]] || usage_error "test-python takes sdist, folder or git"
@@ -33,7 +42,7 @@ dev_test_python() { # [sdist|folder|git [PIP OPTION...]]
   trap 'rm -rf "$scratch"' EXIT
   python3 -m venv "$scratch/environment"
   PATH=$scratch/environment/bin:$PATH
-  pip install --quiet build mpi4py pytest
+  pip install --quiet build mpi4py pytest h5py zarr "${more_peers[@]}"
 
   source=$(package_source "$way")
   share_kokkos "$build" "$scratch/build"
@@ -50,7 +59,7 @@ dev_test_python() { # [sdist|folder|git [PIP OPTION...]]
 
   mkdir "$scratch/tests"
   cp -r "$root"/tests/{python,golden} "$scratch/tests"
-  cp -r "$root/examples" "$scratch"
+  cp -r "$root"/{examples,docs,bindings} "$scratch"
   cd "$scratch" || exit
   export OMP_WAIT_POLICY=passive
   OMP_NUM_THREADS=2 "${pytest[@]}"
