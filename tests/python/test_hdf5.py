@@ -118,6 +118,15 @@ def test_options_reach_the_codec(file):
         assert stored(file, array, options).id.read_direct_chunk((0, 0, 0))[1] == latkit.compress(array, **options)
 
 
+def test_a_ratio_spares_slivers_and_tiny_chunks(file):
+    array = far_from_zero((33, 34, 35))
+    dataset = stored(file, array, {"ratio": 20}, chunks=(32, 32, 32))
+    assert dataset.id.get_storage_size() <= array.nbytes / 20 + 7 * 256
+    assert largest_error(dataset[32:, 32:], array[32:, 32:]) < 1
+    tiny = stored(file, array[:2, :2, :2], {"ratio": 20}, chunks=(2, 2, 2))
+    assert latkit.decompress(tiny.id.read_direct_chunk((0, 0, 0))[1]).tobytes() == array[:2, :2, :2].tobytes()
+
+
 def test_parameters():
     assert latkit.hdf5.parameters(rel=25e-4) == (1, 1, 25, 4)
     assert latkit.hdf5.parameters(psnr=80, preset="best", axes=[1]) == (1, 2, 80, 0, 513)

@@ -9,6 +9,15 @@
 
 namespace latkit::detail::bricks {
 
+/// The header of a sliver at the array's edge would leave its values no room. So it gets a few more
+/// bytes, as long as the whole chunk meets the `ratio`.
+inline double ratio_for_part(double ratio, int64_t part_bytes, ArrayShape const& chunk) {
+  constexpr double header_bytes = 256;
+  auto const part = static_cast<double>(part_bytes);
+  auto const whole = static_cast<double>(chunk.bytes().value_or(0));
+  return part == whole ? ratio : part / std::min(part / ratio + header_bytes, whole / ratio);
+}
+
 LATKIT_ENTRY_POINT std::vector<std::byte> encode_chunk(codec::BrickBuffer<> const& buffer,
                                                        codec::BrickOptions const& options,
                                                        codec::ChunkFill const& fill,
@@ -25,10 +34,23 @@ LATKIT_ENTRY_POINT std::vector<std::byte> encode_chunk(codec::BrickBuffer<> cons
                                           values->shape.bytes().value_or(0));
   std::span<std::byte const> const fill_value =
       chunk.has_padding() ? fill.value : chunk.constant_end();
+  codec::BrickOptions own = with_markers(options, ChunkNumbers(chunk.shape()), stored, fill_value);
   PlainEngine engine(options.threads);
-  return compress_to_memory(engine, *values,
-                            with_markers(options, ChunkNumbers(chunk.shape()), stored, fill_value),
-                            report);
+  if (own.target.kind != codec::ErrorTarget::Kind::ratio) {
+    return compress_to_memory(engine, *values, own, report);
+  }
+  own.target.value = ratio_for_part(own.target.value, std::ssize(stored), chunk.shape());
+  try {
+    if (own.target.value > 1) return compress_to_memory(engine, *values, own, report);
+  } catch (Error const& error) {
+    if (error.kind() != ErrorKind::usage) throw;
+  }
+  // A container may write a chunk long after the call that could have reported a failure.
+  auto stream = compress_to_memory(engine, *values, lossless_like(own), report);
+  if (report != nullptr && own.target.value > 1) {
+    report->notices.emplace_back("a chunk cannot reach the ratio, and so is stored exactly");
+  }
+  return stream;
 }
 
 LATKIT_ENTRY_POINT void decode_chunk(codec::BrickBuffer<> const& buffer,

@@ -132,6 +132,10 @@ class MarkerSurvey {
   Lowest high_;
 };
 
+inline codec::BrickOptions lossless_like(codec::BrickOptions const& options) {
+  return {.preset = options.preset, .threads = options.threads, .progress = options.progress};
+}
+
 /// Sets the fill value and the range for the numbers `stored`. Where those options cannot keep the
 /// container's `fill_value` exact or out of the range, the chunk becomes lossless.
 inline codec::BrickOptions with_markers(codec::BrickOptions options, ChunkNumbers const& type,
@@ -168,8 +172,7 @@ inline codec::BrickOptions with_markers(codec::BrickOptions options, ChunkNumber
                    type.is_ambiguous(survey.least()) || type.is_ambiguous(survey.largest());
     options.range = std::min(survey.largest() - survey.least(), std::numeric_limits<double>::max());
   }
-  if (!is_lossless) return options;
-  return {.preset = options.preset, .threads = options.threads, .progress = options.progress};
+  return is_lossless ? lossless_like(options) : options;
 }
 
 }  // namespace latkit::detail::bricks
