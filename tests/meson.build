@@ -59,6 +59,7 @@ other_sources = files(
   'core/pipeline_test.cpp',
   'codec/bricks_test.cpp',
   'codec/brick_arrays_test.cpp',
+  'codec/chunks_test.cpp',
   'io/storage_test.cpp',
   'io/cevec/text_test.cpp',
   'io/fields/damage_test.cpp',
