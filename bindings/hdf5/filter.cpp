@@ -72,23 +72,25 @@ std::size_t decompress(HostLibrary const& library, Words words, std::size_t byte
 }
 
 /// Returns whether `work` succeeded, and otherwise leaves the cause on HDF5's stack.
-bool succeeds(HostLibrary const& library, char const* place, detail::FunctionRef<void()> work) {
+bool succeeds(HostLibrary const& library, char const* place, std::string const& subject,
+              detail::FunctionRef<void()> work) {
   auto const error = detail::error_of(work);
-  if (error) library.report(place, *error);
+  if (error) library.report(place, error->naming(subject));
   return !error;
 }
 
 int set_local(Id properties, Id type, Id /*space*/) noexcept {
   HostLibrary const library(__builtin_return_address(0));
   NewDataset const dataset(library, properties, type);
-  return succeeds(library, "set_local", [&] { dataset.complete_parameters(); }) ? 1 : -1;
+  return succeeds(library, "set_local", "", [&] { dataset.complete_parameters(); }) ? 1 : -1;
 }
 
 std::size_t filter(unsigned flags, std::size_t count, unsigned const* words, std::size_t bytes,
                    std::size_t* room, void** buffer) noexcept {
   HostLibrary const library(__builtin_return_address(0));
   auto* const code = (flags & reverse_flag) != 0 ? decompress : compress;
-  return succeeds(library, "filter", [&] { *room = code(library, {words, count}, bytes, *buffer); })
+  return succeeds(library, "filter", "a chunk",
+                  [&] { *room = code(library, {words, count}, bytes, *buffer); })
              ? *room
              : 0;
 }

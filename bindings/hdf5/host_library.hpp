@@ -97,12 +97,30 @@ class HostLibrary {
     Id const* const minor =
         find<Id>(error.kind() == ErrorKind::usage ? "H5E_BADVALUE_g" : "H5E_CANTFILTER_g");
     if (push == nullptr || family == nullptr || major == nullptr || minor == nullptr) return;
-    constexpr Id default_stack = 0;
+    int const pauses = resume_errors();
     push(default_stack, "liblatkit-hdf5", place, 0, *family, *major, *minor, "latkit: %s",
          error.what());
+    if (pauses == 0) return;
+    // Pausing clears the stack, so its entries are set aside.
+    Id const entries = find<Id()>("H5Eget_current_stack")();
+    for (int i = 0; i < pauses; ++i) find<int(Id)>("H5Epause_stack")(default_stack);
+    find<int(Id)>("H5Eset_current_stack")(entries);
   }
 
  private:
+  static constexpr Id default_stack = 0;
+
+  /// Recent versions pause the stack while a filter runs. Returns how many pauses it has ended.
+  int resume_errors() const {
+    auto* const is_paused = find<int(Id, bool*)>("H5Eis_paused");
+    auto* const resume = find<int(Id)>("H5Eresume_stack");
+    if (is_paused == nullptr || resume == nullptr) return 0;
+    int pauses = 0;
+    bool paused = false;
+    while (is_paused(default_stack, &paused) >= 0 && paused && resume(default_stack) >= 0) ++pauses;
+    return pauses;
+  }
+
   template <class T>
   T* find(char const* name) const {
     return reinterpret_cast<T*>(dlsym(handle_, name));

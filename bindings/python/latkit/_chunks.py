@@ -1,5 +1,6 @@
 """What the codecs for containers share: their options, and the coding of one chunk."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _arrays, _core
-from ._codec_options import Options, codec_array
+from ._codec_options import Options, codec_array, type_number
 from ._runtime import warn_of_notices
 from ._stream_info import TARGETS
 from .errors import UsageError
@@ -61,6 +62,16 @@ def encode(chunk: NDArray[Any], options: Options, padding: Any) -> bytes:
     stream = _core.chunk_compress(values, options.encoding(shape), _point(padding, chunk.dtype))
     warn_of_notices(stacklevel=2)
     return _core.stream_bytes(stream)
+
+
+def check(options: Options, axes: int, dtype: np.dtype[Any]) -> None:
+    """Raises what `encode` would for such chunks, by encoding a single point."""
+    type_number(dtype.newbyteorder("=") if dtype.kind in "iufc" else dtype)
+    point = np.zeros([1] * axes, dtype)
+    # No point reaches a ratio.
+    if options.ratio is not None and options.ratio >= 1:
+        options = dataclasses.replace(options, ratio=1)
+    encode(point, options, None)
 
 
 def decode(stream: Any, shape: Sequence[int], dtype: np.dtype[Any], padding: Any) -> NDArray[Any]:

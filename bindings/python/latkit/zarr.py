@@ -8,7 +8,7 @@ from typing import Any
 from zarr.abc.codec import ArrayBytesCodec  # type: ignore[import-not-found, unused-ignore]
 
 from . import _chunks
-from ._codec_options import Options, type_number
+from ._codec_options import Options
 from .errors import UsageError
 
 __all__ = ["BrickCodec"]
@@ -49,8 +49,7 @@ class BrickCodec(ArrayBytesCodec):  # type: ignore[misc, unused-ignore]
 
     def evolve_from_array_spec(self, array_spec: Any) -> "BrickCodec":
         """Raises unless the codec takes such an array."""
-        type_number(array_spec.dtype.to_native_dtype().newbyteorder("="))
-        Options(**self.configuration).encoding(_chunks.coded_shape(array_spec.shape))
+        _chunks.check(Options(**self.configuration), len(array_spec.shape), array_spec.dtype.to_native_dtype())
         return self
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: Any) -> int:
