@@ -7,11 +7,12 @@ if not has_hdf5_plugin
   subdir_done()
 endif
 
-hdf5_filter = static_library('latkit-filter', 'filter.cpp', kokkos_from == 'debian' ? 'no_profiling.cpp' : [],
+hdf5_filter = static_library('latkit-filter', 'filter.cpp', kokkos_from == 'debian' ? 'without_kokkos.cpp' : [],
   dependencies: compile_dep, override_options: ['optimization=1', 'unity=on'], build_by_default: false)
 hdf5_linking = {'link_whole': hdf5_filter, 'link_with': latkit_library, 'link_args': hdf5_link_args,
   'link_depends': files('exports.map'), 'install': true,
-  'dependencies': [other_deps, dependency('dl'), kokkos_from == 'debian' ? openmp : kokkos_deps]}
+  'dependencies': [mpi, xxhash, dependency('threads'), dependency('dl'),
+    kokkos_from == 'debian' ? [] : kokkos_deps]}
 hdf5_plugin = shared_library('latkit-hdf5', install_dir: get_option('libdir') / 'hdf5/plugins',
   kwargs: hdf5_linking)
 install_headers('latkit_hdf5.h')
