@@ -56,13 +56,20 @@ KOKKOS_INLINE_FUNCTION WideStrides wide_dense_strides(Coord<3> const& size) {
 
 template <Team T>
 KOKKOS_FUNCTION void copy_samples(T const& team, Coord<3> const& size, Strided to, Strided from) {
-  team.each(size, [=](int x, int y, int z) { to(x, y, z) = from(x, y, z); });
+  team.assign(size, to, from);
 }
 
 /// The even samples along x of `whole` are those of `even`, and the odd ones lie `to_odd` further.
 template <bool Merges, Team T>
 KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided whole,
                                     Strided even, std::ptrdiff_t to_odd) {
+  if constexpr (!std::same_as<T, Solo>) {
+    auto const cell = [=](int x, int y, int z) -> int32_t& {
+      return (&even(x >> 1, y, z))[(x & 1) * to_odd];
+    };
+    if constexpr (Merges) return team.assign(size, whole, cell);
+    return team.assign(size, cell, whole);
+  }
   auto const move = [](int32_t& spread, int32_t& cell) {
     if (Merges) {
       spread = cell;
@@ -92,18 +99,42 @@ KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided
   });
 }
 
+/// For a brick's short rows, a call of `memcpy` would take longer than the copy.
+KOKKOS_FORCEINLINE_FUNCTION void copy_row(void* to, void const* from, std::size_t bytes) {
+  using Block = simd::Unaligned<simd::Register<int32_t, 8>>;
+  constexpr std::size_t most_bytes = 16 * sizeof(Block);
+  if (bytes < sizeof(Block) || bytes > most_bytes) {
+    memcpy(to, from, bytes);
+    return;
+  }
+  for (std::size_t next = 0; next < bytes; next += sizeof(Block)) {
+    // The last block may overlap the one before.
+    std::size_t const at = Kokkos::min(next, bytes - sizeof(Block));
+    reinterpret_cast<Block*>(static_cast<char*>(to) + at)->value =
+        reinterpret_cast<Block const*>(static_cast<char const*>(from) + at)->value;
+  }
+}
+
 /// Between a brick and the caller's array, whose strides may need 64 bits.
 template <Team T, class Bits>
 LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
                               WideStrides const& to_strides, Bits const* from,
                               WideStrides const& from_strides) {
-  bool const by_rows = std::same_as<T, Solo> && to_strides[0] == 1 && from_strides[0] == 1;
+  if constexpr (!std::same_as<T, Solo>) {
+    auto const in = [](auto* first, WideStrides const& strides) {
+      return [=](int x, int y, int z) -> auto& {
+        return first[x * strides[0] + y * strides[1] + z * strides[2]];
+      };
+    };
+    return team.assign(size, in(to, to_strides), in(from, from_strides));
+  }
+  bool const by_rows = to_strides[0] == 1 && from_strides[0] == 1;
   std::size_t const bytes = sizeof(Bits) * size[0];
   team.each({by_rows ? 1 : size[0], size[1], size[2]}, [=](int x, int y, int z) {
     Bits* const out = to + (x * to_strides[0] + y * to_strides[1] + z * to_strides[2]);
     Bits const* const in = from + (x * from_strides[0] + y * from_strides[1] + z * from_strides[2]);
     if (by_rows) {
-      memcpy(out, in, bytes);
+      copy_row(out, in, bytes);
     } else {
       memcpy(out, in, sizeof(Bits));
     }
@@ -132,7 +163,9 @@ struct CellGrid {
   }
 
   KOKKOS_FUNCTION bool splits(int axis) const { return (split >> axis & 1) != 0; }
-  KOKKOS_FUNCTION int high_size(int axis) const { return splits(axis) ? whole[axis] / 2 : 0; }
+  KOKKOS_FUNCTION int high_size(int axis) const {
+    return splits(axis) ? along(whole, axis) / 2 : 0;
+  }
 
   KOKKOS_FUNCTION bool has_band(int band) const { return (band & ~split) == 0; }
 
@@ -148,7 +181,7 @@ struct CellGrid {
   KOKKOS_FUNCTION int margin() const { return 2 * (strides[0] + strides[1] + strides[2]); }
 
   template <Team T>
-  LATKIT_STAGE void set_flags(T const& team, int32_t* flags) const {
+  LATKIT_OUTLINED_STAGE void set_flags(T const& team, int32_t* flags) const {
     team.each(cells, [=](int cell) { flags[cell] = 0; });
     CellGrid const grid = *this;
     team.each({1, size[1], size[2]}, [=](int, int y, int z) {
@@ -234,14 +267,15 @@ struct Pyramid {
       : plane(shape.size, 0, shape.linked_axes, lanes) {
     for (Coord<3> size = shape.size; count < most_levels; ++count) {
       int split = 0;
-      for (int axis = 0; axis < shape.linked_axes; ++axis) {
-        split |= int{size[axis] >= shortest_split} << axis;
+      for (int axis = 0; axis < 3; ++axis) {
+        split |= int{axis < shape.linked_axes && size[axis] >= shortest_split} << axis;
       }
       if (split == 0 && count > 0) break;
-      levels[count] = {CellGrid(size, split, shape.linked_axes, lanes), flag_cells, value_cells};
-      flag_cells += levels[count].cells;
-      value_cells += (split + 1) * levels[count].cells;
-      size = levels[count].size;
+      CellGrid const grid(size, split, shape.linked_axes, lanes);
+      levels[count] = {grid, flag_cells, value_cells};
+      flag_cells += grid.cells;
+      value_cells += (split + 1) * grid.cells;
+      size = grid.size;
     }
   }
 };

@@ -9,11 +9,18 @@ namespace latkit::detail::bricks {
 struct PresetDefaults {
   int edge;
   int lanes;
+  codec::BrickFit fit;
+  /// The hundredths of a decibel by which a PSNR may pass its target.
+  int psnr_window;
 };
 
 inline PresetDefaults defaults_of(codec::BrickPreset preset) {
-  if (preset == codec::BrickPreset::best) return {.edge = 64, .lanes = 8};
-  return {.edge = 32, .lanes = 16};
+  using codec::BrickFit;
+  if (preset == codec::BrickPreset::best)
+    return {.edge = 64, .lanes = 8, .fit = BrickFit::taps_and_tables, .psnr_window = 1};
+  if (preset == codec::BrickPreset::fast)
+    return {.edge = 32, .lanes = 16, .fit = BrickFit::nothing, .psnr_window = 9};
+  return {.edge = 32, .lanes = 16, .fit = BrickFit::taps, .psnr_window = 3};
 }
 
 inline bool is_finite_and_not_negative(double value) {
@@ -103,6 +110,12 @@ inline StreamHeader start_header(ArrayShape const& shape, codec::BrickOptions co
   }
   Settings& settings = header.settings;
   header.set_value_type();
+  if (options.preset == codec::BrickPreset::fast) {
+    bool const fits = options.fit.value_or(codec::BrickFit::nothing) != codec::BrickFit::nothing;
+    if (fits || options.model || options.ship_decoder)
+      fail_usage("the fast preset has no model to fit, use or ship");
+    settings.transform = fast_transform;
+  }
   settings.lanes = options.lanes != 0 ? options.lanes : preset.lanes;
   if (settings.lanes != 8 && settings.lanes != 16 && settings.lanes != 32) {
     fail_usage("there are 8, 16 or 32 lanes, not ", options.lanes);
@@ -111,7 +124,8 @@ inline StreamHeader start_header(ArrayShape const& shape, codec::BrickOptions co
       options.fill && Format<int64_t>::is_finite(std::bit_cast<int64_t>(*options.fill));
   if (settings.has_fill) settings.fill = fill_word(settings, options.fill.value_or(0));
   settings.is_bounded = options.target.kind != Kind::psnr && options.target.kind != Kind::ratio;
-  if (options.model && !options.embed_model) header.model_hash = options.model->hash();
+  if (options.model && !options.embed_model && !options.ship_decoder)
+    header.model_hash = options.model->hash();
   return header;
 }
 

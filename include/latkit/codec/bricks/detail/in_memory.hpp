@@ -20,6 +20,16 @@ LATKIT_ENTRY_POINT std::vector<std::byte> compress_to_memory(Engine& engine, Val
   return stream;
 }
 
+LATKIT_ENTRY_POINT codec::BrickReport compress_to_buffer(Engine& engine, Values& values,
+                                                         StreamBuffer const& stream,
+                                                         codec::BrickOptions const& options) {
+  auto const write = [&](int64_t offset, std::span<uint8_t> bytes) {
+    stream.require_room(offset + std::ssize(bytes));
+    stream.copy(offset, bytes, true);
+  };
+  return StreamEncoder(engine, Ranks(), values, options).encode(write, stream);
+}
+
 /// Throws unless the options make sense for the shape.
 LATKIT_ENTRY_POINT int64_t most_stream_bytes(ArrayShape const& shape,
                                              codec::BrickOptions const& options) {
@@ -33,6 +43,16 @@ LATKIT_ENTRY_POINT codec::BrickInfo info_in_memory(std::span<std::byte const> st
 
 LATKIT_ENTRY_POINT codec::BrickReport decompress_from_memory(
     Engine& engine, Values& values, std::span<std::byte const> stream,
+    codec::BrickReadOptions const& options) {
+  return StreamDecoder({}, StreamSource::of(stream), options).decode_into(engine, values);
+}
+
+LATKIT_ENTRY_POINT codec::BrickInfo info_in_buffer(StreamBuffer const& stream) {
+  return StreamDecoder({}, StreamSource::of(stream), {}).info();
+}
+
+LATKIT_ENTRY_POINT codec::BrickReport decompress_from_buffer(
+    Engine& engine, Values& values, StreamBuffer const& stream,
     codec::BrickReadOptions const& options) {
   return StreamDecoder({}, StreamSource::of(stream), options).decode_into(engine, values);
 }
@@ -54,6 +74,32 @@ LATKIT_ENTRY_POINT Model train_model(Engine& engine, std::vector<TrainingExample
   };
   fit_taps(model, add_up(Task::moments), 0);
   fit_tables(model, add_up(Task::tokens), 0);
+  return model;
+}
+
+/// Each field gets its own taps, as it will when it is compressed, and they share the layers.
+LATKIT_ENTRY_POINT Model add_network(Engine& engine, std::vector<TrainingExample> const& examples,
+                                     Model model) {
+  Samples all;
+  for (TrainingExample const& example : examples) {
+    codec::BrickOptions options = example.options;
+    if (options.preset == codec::BrickPreset::fast) continue;
+    options.model = std::make_shared<codec::BrickModel const>(model);
+    options.ship_decoder = false;
+    if (options.fit == codec::BrickFit::neural) options.fit = codec::BrickFit::taps;
+    StreamHeader const header =
+        StreamEncoder(engine, Ranks(), *example.values, options).plan().header;
+    Passes passes(engine, Ranks(), *example.values);
+    Recorder recorder(passes, Ranks(), header,
+                      divide_up(most_pretraining_samples, std::ssize(examples)));
+    Samples const own = recorder.network_samples(recorder.fit_taps());
+    all.width = own.width;
+    all.numbers.insert(all.numbers.end(), own.numbers.begin(), own.numbers.end());
+  }
+  model.network = fit_layers(all, true);
+  if (model.lacks_network())
+    fail_usage(
+        "a network needs a thousand values or more that are coded with an error to learn from");
   return model;
 }
 

@@ -114,11 +114,14 @@ struct Sample {
 /// Each pass cuts and codes the values as its header says.
 class Passes {
  public:
-  /// It may communicate. Each job's bytes are followed by room for a frame.
-  using Consumer = std::function<void(std::span<Job const>, uint8_t*)>;
+  /// It may communicate. The bytes are the engine's, and each job's are followed by room for a
+  /// frame.
+  using Consumer = std::function<void(std::span<Job>, uint8_t*)>;
 
   Passes(Engine& engine, Ranks ranks, Values& values)
       : engine_(engine), ranks_(std::move(ranks)), values_(values) {}
+
+  Engine& engine() const { return engine_; }
 
   PassResult over_all(Task task, StreamHeader const& header) {
     return over_run(task, header, 0, header.grid().size(), {});
@@ -127,10 +130,11 @@ class Passes {
                       Consumer const& consume) {
     return run(task, header, {end - first, true, [=](int64_t i) { return first + i; }}, consume);
   }
-  PassResult over_sample(Task task, StreamHeader const& header) {
+  PassResult over_sample(Task task, StreamHeader const& header, Consumer const& consume = {}) {
     Sample const sample(header);
     return run(task, header,
-               {sample.count, sample.is_all(), [=](int64_t i) { return sample.number_of(i); }}, {});
+               {sample.count, sample.is_all(), [=](int64_t i) { return sample.number_of(i); }},
+               consume);
   }
   /// The numbers do not descend.
   PassResult over_listed(Task task, StreamHeader const& header, std::span<int64_t const> numbers) {
@@ -164,10 +168,14 @@ class Passes {
       std::span<Job> jobs;
       uint8_t* bytes = nullptr;
       ranks_.collectively([&] {
-        int64_t const slot =
+        int64_t slot =
             task == Task::encode ? int64_t{size.values} * header.shape.value_bytes + 64 : 0;
+        if (task == Task::records)
+          slot = header.model.program->recording.bytes(size.value_cells, header.settings.lanes);
         jobs = engine_.jobs(own.count);
-        bytes = engine_.bytes(own.count * slot);
+        // The host reads records.
+        bytes = task == Task::records ? engine_.bytes(own.count * slot)
+                                      : engine_.slots(own.count * slot);
         for (int64_t i = 0; i < own.count; ++i) {
           int64_t const number = bricks.number_of(own.first + i);
           jobs[i] = {

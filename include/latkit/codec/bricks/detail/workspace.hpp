@@ -4,6 +4,8 @@
 #include <latkit/codec/bricks/detail/band.hpp>
 #include <latkit/codec/bricks/detail/brick_header.hpp>
 #include <latkit/codec/bricks/detail/cosine.hpp>
+#include <latkit/codec/bricks/detail/fast/layout.hpp>
+#include <latkit/codec/bricks/detail/models/program_memory.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -18,6 +20,8 @@ struct WorkspaceSize {
   int value_cells = 0;
   int margin = 0;
   int longest = 0;
+  int64_t fast_bytes = 0;
+  bool runs_program = false;
 
   void include(BrickShape const& shape, int lanes) {
     Pyramid const pyramid(shape, lanes);
@@ -28,6 +32,7 @@ struct WorkspaceSize {
     value_cells = std::max({value_cells, pyramid.value_cells, plane_cells});
     margin = std::max({margin, pyramid.plane.margin(), list.margin()});
     longest = std::max({longest, shape.size[0], shape.size[1], shape.size[2]});
+    fast_bytes = std::max(fast_bytes, fast::layout_bytes(shape));
   }
 };
 
@@ -47,6 +52,9 @@ struct Workspace {
   int32_t* values;
   int32_t* activity;
   int32_t* priors[2];
+  /// It starts with a `fast::Layout`.
+  uint8_t* fast;
+  ProgramMemory* program;
 
   // Only an encoder has the rest.
   void* source;
@@ -75,6 +83,7 @@ struct Workspace {
     sums = take<int64_t>(sum_count);
     decoded = take<uint8_t>(own * settings.word_bytes());
     samples = take<int32_t>(own);
+    fast = take<uint8_t>(settings.is_fast() ? size.fast_bytes : 0);
     states = take<int32_t>(most_lanes);
     flags = take<int32_t>(size.flag_cells);
     plane_flags = take<int32_t>(size.plane_cells);
@@ -84,6 +93,9 @@ struct Workspace {
     activity = take<int32_t>(size.plane_cells);
     take<int32_t>(size.margin);
     for (int32_t*& prior : priors) prior = take<int32_t>(size.plane_cells);
+    // A program's masked loads reach from the priors into its own memory.
+    program = reinterpret_cast<ProgramMemory*>(
+        take<uint8_t>(size.runs_program ? ProgramMemory::bytes(size.plane_cells) : 0));
     source = take<uint8_t>(encodes ? own * settings.word_bytes() : 0);
     targets = take<int32_t>(encodes ? own : 0);
     residuals = take<int32_t>(symbols);
