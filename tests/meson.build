@@ -17,6 +17,7 @@ device_sources = files(
   'lattice/lattice_test.cpp',
   'lattice/layouts_test.cpp',
   'lattice/linear_test.cpp',
+  'lattice/reductions_test.cpp',
   'lattice/selection_test.cpp',
   'lattice/walls_test.cpp',
   'plan/plan_test.cpp',
@@ -27,6 +28,7 @@ device_sources = files(
   'io/npy_test.cpp',
   'io/site_file_test.cpp',
   'io/bricks/files_test.cpp',
+  'io/bricks/slab_writer_test.cpp',
   'io/gauge/files_test.cpp',
   'io/gauge/milc_openqcd_test.cpp',
   'eigen/algebra_test.cpp',
@@ -47,7 +49,7 @@ device_sources = files(
   'io/tables/files_test.cpp',
   'io/every_call_test.cpp',
 )
-device_suites = ['lattice', 'walls', 'contractions',
+device_suites = ['lattice', 'reductions', 'walls', 'contractions',
   'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
@@ -285,8 +287,10 @@ numpy_python = python
 if run_command(python, '-c', 'import numpy', check: false).returncode() != 0
   numpy_python = find_program('/usr/bin/python3', 'python3')
 endif
-foreach group : ['BrickCommands', 'RealVolumes']
+foreach group : ['BrickCommands', 'BrickTargets', 'BrickPipes', 'RealVolumes']
   test('cli-' + group.to_lower(), numpy_python,
     args: [files('cli/bricks_test.py'), mpirun.full_path(), latkit_cli, group],
     env: rank_env['2'], timeout: 300)
 endforeach
+test('cli-checkpointcommands', numpy_python, env: rank_env['2'], timeout: 300,
+  args: [files('cli/checkpoints_test.py'), mpirun.full_path(), latkit_cli, 'CheckpointCommands'])
