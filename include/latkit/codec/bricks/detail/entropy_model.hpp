@@ -115,13 +115,14 @@ struct Model {
                                     table_count * (table_tokens + 1) + most_program_bytes;
 
   static Model const& built_in() {
-    static Model const model = [] {
-      Model parsed;
+    // Never destroyed, since HDF5 still runs filters after the destructors of statics.
+    static Model const* const model = [] {
+      auto* const parsed = new Model;
       ByteReader reader(built_in_model, sizeof(built_in_model));
-      parsed.transfer(reader, {});
+      parsed->transfer(reader, {});
       return parsed;
     }();
-    return model;
+    return *model;
   }
 
   /// Taps are learnt on the wavelet, and do not carry over to another transform.
