@@ -63,6 +63,7 @@ other_sources = files(
   'codec/brick_memory_test.cpp',
   'codec/brick_arrays_test.cpp',
   'codec/brick_models_test.cpp',
+  'codec/chunks_test.cpp',
   'codec/brick_fast_test.cpp',
   'io/storage_test.cpp',
   'io/cevec/text_test.cpp',
