@@ -6,6 +6,7 @@
 #include <bit>
 #include <functional>
 #include <latkit/core/detail/tiling.hpp>
+#include <latkit/core/phase_timer.hpp>
 #include <latkit/stencil/detail/scratch_memory.hpp>
 #include <latkit/stencil/tuner.hpp>
 #include <latkit/stencil/window.hpp>
@@ -30,8 +31,8 @@ class ChainBlock {
  public:
   /// @cond
   // For latkit's own use.
-  ChainBlock(Box<N> const& box, int inner_axes, void const* chain)
-      : box_(box), inner_axes_(inner_axes), chain_(chain) {}
+  ChainBlock(Box<N> const& box, int inner_axes, void const* chain, Coord<N> const& extents = {})
+      : box_(box), inner_axes_(inner_axes), chain_(chain), extents_(extents) {}
   /// @endcond
 
   /// The block's sites, in global coordinates.
@@ -44,11 +45,20 @@ class ChainBlock {
     return count;
   }
 
-  /// The block's part of `field`, as a Window to write to. An input needs no restricting.
+  /// The block's part of `field`, as a Window to write to. An input needs no restricting. Along an
+  /// inner axis of another extent, as on the grid of a FourierPlan, it has all of the field's
+  /// sites.
   template <StencilOperand F>
     requires(F::axes == N)
   auto operator[](F const& field) const {
-    return window(field).within(box_);
+    auto const whole = window(field);
+    Box<N> part = box_;
+    for (int axis = 0; axis < inner_axes_; ++axis) {
+      if (whole.shape().extents[axis] == extents_[axis]) continue;
+      part.origin[axis] = whole.box().origin[axis];
+      part.extents[axis] = whole.box().extents[axis];
+    }
+    return whole.within(part);
   }
 
   /// The Window of `scratch` for this block. Its slices, ghosts included, follow each other from
@@ -59,7 +69,7 @@ class ChainBlock {
       detail::fail_usage("Chain: the scratch does not belong to this chain");
     }
     detail::WindowShape shape = scratch.memory->shape;
-    shape.box = shape.owned = detail::resized<max_axes>(box_);
+    shape.box = shape.owned = scratch.memory->box_for(detail::resized<max_axes>(box_), inner_axes_);
     shape.addressing.origin = -shape.addressing.distance(shape.padded().origin);
     return {reinterpret_cast<T*>(scratch.memory->bytes.data()), shape};
   }
@@ -68,6 +78,7 @@ class ChainBlock {
   Box<N> box_;
   int inner_axes_;
   void const* chain_;
+  Coord<N> extents_;
 };
 
 /// Kernels that run block by block, so that what one stage leaves for the next is still in cache.
@@ -114,6 +125,21 @@ class Chain {
     requires std::is_trivially_destructible_v<T>
   ChainScratch<T, Memory> scratch(std::string const& label, int components = 1,
                                   Coord<N> const& ghosts = {}) {
+    return scratch<T>(label, lattice_, components, ghosts);
+  }
+
+  /// The same, with `label`, `components` and `ghosts`, for slices of `lattice`, such as the grid
+  /// of a FourierPlan. Also throws unless its outer axes are cut as those of the chain's lattice
+  /// are.
+  template <class T>
+    requires std::is_trivially_destructible_v<T>
+  ChainScratch<T, Memory> scratch(std::string const& label, Lattice<N> const& lattice,
+                                  int components = 1, Coord<N> const& ghosts = {}) {
+    for (int axis = inner_axes_; axis < N; ++axis) {
+      if (lattice.decomposition().cuts()[axis] == lattice_.decomposition().cuts()[axis]) continue;
+      detail::fail_usage("Chain: the scratch \"", label,
+                         "\" has another extent or other cuts along the outer axis ", axis);
+    }
     bool valid = components >= 1;
     for (int axis = 0; axis < N; ++axis) {
       valid &= ghosts[axis] >= 0 && ghosts[axis] <= (axis < inner_axes_ ? max_extent / 2 : 0);
@@ -122,8 +148,8 @@ class Chain {
       detail::fail_usage("Chain: the scratch \"", label,
                          "\" needs a component, and may have ghosts only on inner axes");
     }
-    scratch_.push_back(std::make_shared<Scratch>(Scratch{
-        identity_.get(), label, sizeof(T), detail::shape_on(lattice_, components, ghosts)}));
+    scratch_.push_back(std::make_shared<Scratch>(
+        Scratch{identity_.get(), label, sizeof(T), detail::shape_on(lattice, components, ghosts)}));
     return {scratch_.back()};
   }
 
@@ -192,10 +218,11 @@ class Chain {
     if (largest.volume() == 0) return;
     for (auto const& scratch : scratch_) {
       detail::WindowShape& shape = scratch->shape;
-      if (scratch->bytes.size() > 0 && shape.owned == detail::resized<max_axes>(largest)) continue;
+      auto const box = scratch->box_for(detail::resized<max_axes>(largest), inner_axes_);
+      if (scratch->bytes.size() > 0 && shape.owned == box) continue;
       exec_.fence("latkit::Chain: the old scratch goes away");
       scratch->bytes = {};
-      shape.box = shape.owned = detail::resized<max_axes>(largest);
+      shape.box = shape.owned = box;
       std::int64_t const sites =
           detail::checked_volume(shape.padded().extents).value_or(detail::max_size);
       std::int64_t const site_bytes = shape.components * scratch->element_bytes;
@@ -211,14 +238,19 @@ class Chain {
   /// Runs all stages on all blocks. Local; queued on the chain's instance. It allocates only when
   /// the blocking has changed. Throws what a stage throws.
   void run() {
+    PhaseTimer off(false);
+    run(off);
+  }
+
+  /// The same, with each stage as a phase of `timer`.
+  void run(PhaseTimer& timer) {
     Kokkos::Profiling::ScopedRegion const region("latkit::Chain::run");
     detail::Tiling<N> const tiles = tiling();
     allocate();
     for (std::int64_t i = 0; i < tiles.size(); ++i) {
-      Block const block(tiles[i], inner_axes_, identity_.get());
+      Block const block(tiles[i], inner_axes_, identity_.get(), lattice_.extents());
       for (std::size_t stage = 0; stage < stages_.size(); ++stage) {
-        Kokkos::Profiling::ScopedRegion const own(names_[stage]);
-        stages_[stage](exec_, block);
+        timer.time(exec_, names_[stage], [&] { stages_[stage](exec_, block); });
       }
     }
   }

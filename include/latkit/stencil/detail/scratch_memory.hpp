@@ -18,6 +18,15 @@ struct ScratchMemory {
   /// Its strides and memory are set for a largest block that starts at the local box's origin.
   WindowShape shape;
   Kokkos::View<unsigned char*, Memory> bytes = {};
+
+  /// The slices of `block`, each as wide as this lattice has them.
+  WideBox box_for(WideBox block, int inner_axes) const {
+    for (int axis = 0; axis < inner_axes; ++axis) {
+      block.origin[axis] = shape.owned.origin[axis];
+      block.extents[axis] = shape.owned.extents[axis];
+    }
+    return block;
+  }
 };
 
 }  // namespace latkit::detail
