@@ -161,10 +161,30 @@ if isal.found()
   other_deps += isal
 endif
 
+# Fourier transforms: FFTW on a CPU, and the vendor's library on a GPU.
+fftw = [dependency('fftw3', required: get_option('fftw'), include_type: 'system'),
+  dependency('fftw3f', required: get_option('fftw'), include_type: 'system')]
+has_fftw = fftw[0].found() and fftw[1].found()
+fft_name = has_fftw and not on_gpu ? 'FFTW' : 'none'
+if has_fftw
+  latkit_args += '-DLATKIT_HAVE_FFTW'
+  other_deps += fftw
+endif
+if on_gpu
+  vendor_fft = backend == 'cuda' ? 'cuFFT' : 'hipFFT'
+  gpu_fft = cpp.find_library(vendor_fft.to_lower(), required: get_option('gpu_fft'),
+    has_headers: backend == 'cuda' ? 'cufft.h' : 'hipfft/hipfft.h')
+  if gpu_fft.found()
+    fft_name = vendor_fft
+    latkit_args += '-DLATKIT_HAVE_' + vendor_fft.to_upper()
+    other_deps += gpu_fft
+  endif
+endif
+
 latkit_dep = declare_dependency(include_directories: 'include', compile_args: latkit_args,
   dependencies: [kokkos_deps, other_deps])
 meson.override_dependency('latkit', latkit_dep)
-summary({'Kokkos': kokkos_from, 'CRC-32': isal.found() ? 'ISA-L' : 'zlib'})
+summary({'Kokkos': kokkos_from, 'CRC-32': isal.found() ? 'ISA-L' : 'zlib', 'FFT': fft_name})
 install_subdir('include/latkit', install_dir: get_option('includedir'))
 
 if meson.is_subproject()

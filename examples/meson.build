@@ -1,13 +1,8 @@
-# With FFTW, the GENE example has its nonlinear term.
-fftw = dependency('fftw3', required: get_option('fftw'), include_type: 'system')
-fftw_dep = declare_dependency(dependencies: fftw,
-  compile_args: fftw.found() ? ['-DLATKIT_HAVE_FFTW'] : [])
-
 examples = {}
 foreach name : ['01_save_and_load', '02_solver_memory', '03_compress_and_deflate', '04_gene_rk4',
   '05_plaquette_and_force', '06_field_set']
   examples += {name: executable(name, name + '.cpp', build_by_default: false,
-    dependencies: [own_dep, name == '04_gene_rk4' ? fftw_dep : []])}
+    dependencies: own_dep)}
 endforeach
 
 lapack = dependency('lapack', required: get_option('lapack'))

@@ -21,6 +21,7 @@ device_sources = files(
   'lattice/walls_test.cpp',
   'plan/plan_test.cpp',
   'plan/shift_test.cpp',
+  'stencil/fourier_test.cpp',
   'stencil/stencil_test.cpp',
   'stencil/tuning_test.cpp',
   'gauge/gauge_test.cpp',
@@ -47,7 +48,7 @@ device_sources = files(
   'io/tables/files_test.cpp',
   'io/every_call_test.cpp',
 )
-device_suites = ['lattice', 'walls', 'contractions',
+device_suites = ['lattice', 'walls', 'contractions', 'fourier',
   'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
@@ -56,6 +57,7 @@ device_suites = ['lattice', 'walls', 'contractions',
 
 other_sources = files(
   'core/core_test.cpp',
+  'core/phase_timer_test.cpp',
   'core/pipeline_test.cpp',
   'codec/bricks_test.cpp',
   'io/storage_test.cpp',

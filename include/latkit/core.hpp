@@ -7,6 +7,7 @@
 #include <latkit/core/error.hpp>
 #include <latkit/core/hash.hpp>
 #include <latkit/core/launch_shape.hpp>
+#include <latkit/core/phase_timer.hpp>
 #include <latkit/core/report.hpp>
 #include <latkit/core/storage.hpp>
 #include <latkit/core/version.hpp>

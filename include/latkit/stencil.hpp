@@ -3,6 +3,8 @@
 
 #include <latkit/stencil/chain.hpp>
 #include <latkit/stencil/for_each_site.hpp>
+#include <latkit/stencil/fourier.hpp>
+#include <latkit/stencil/fourier_options.hpp>
 #include <latkit/stencil/neighbours.hpp>
 #include <latkit/stencil/offsets.hpp>
 #include <latkit/stencil/options.hpp>
