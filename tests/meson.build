@@ -21,6 +21,7 @@ device_sources = files(
   'lattice/walls_test.cpp',
   'plan/plan_test.cpp',
   'plan/shift_test.cpp',
+  'stencil/matrices_test.cpp',
   'stencil/stencil_test.cpp',
   'stencil/tuning_test.cpp',
   'gauge/gauge_test.cpp',
@@ -48,7 +49,7 @@ device_sources = files(
   'io/every_call_test.cpp',
 )
 device_suites = ['lattice', 'walls', 'contractions',
-  'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
+  'plan', 'shift', 'stencil', 'matrices', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures',

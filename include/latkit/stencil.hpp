@@ -1,6 +1,8 @@
 // Stencils, chains and the autotuner.
 #pragma once
 
+#include <latkit/stencil/axis_matrices.hpp>
+#include <latkit/stencil/axis_solver.hpp>
 #include <latkit/stencil/chain.hpp>
 #include <latkit/stencil/for_each_site.hpp>
 #include <latkit/stencil/neighbours.hpp>
