@@ -7,9 +7,14 @@ c_calls = static_library('latkit-c', 'eigen.cpp', 'codec.cpp', 'lattice.cpp', 'r
   override_options: ['unity=on', 'unity_size=6'], build_by_default: false)
 
 if has_c_library
-  c_library = shared_library('latkit', link_whole: [c_calls, latkit_library],
+  # The Python module has no use for these. They are as fast at -O2.
+  c_domains = static_library('latkit-c-domains', 'domains/domain.cpp', 'domains/halo.cpp',
+    'domains/stencil.cpp', 'domains/reductions.cpp', 'domains/matrices.cpp', 'domains/fourier.cpp',
+    'domains/checkpoint.cpp', dependencies: compile_dep, cpp_args: unity_args,
+    override_options: library_options + ['unity=on', 'unity_size=7'], build_by_default: false)
+  c_library = shared_library('latkit', link_whole: [c_calls, c_domains, latkit_library],
     dependencies: latkit_dep, version: meson.project_version(), install: true)
-  install_headers('latkit.h')
+  install_headers('latkit.h', 'latkit_domains.h')
   # Programs need the C runtime that Debian's unpacked Kokkos may bring.
   c_link_args = kokkos_from == 'debian' ? debian_link_args : []
   c_dep = declare_dependency(link_with: c_library, include_directories: c_inc, dependencies: mpi,

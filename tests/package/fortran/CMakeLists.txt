@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.22)
+project(consumer Fortran)
+find_package(MPI REQUIRED COMPONENTS Fortran)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(latkit REQUIRED IMPORTED_TARGET latkit-fortran)
+add_executable(consumer consumer.f90)
+target_link_libraries(consumer PRIVATE PkgConfig::latkit MPI::MPI_Fortran)
