@@ -753,4 +753,6 @@ latkit_status latkit_decompress(void const* bytes, size_t size, int64_t const* o
 }
 #endif
 
+#include "latkit_domains.h"
+
 #endif
