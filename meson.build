@@ -297,4 +297,4 @@ if has_cli
 endif
 
 summary({'command line': has_cli, 'C library': has_c_library, 'Python package': has_python_package,
-  'tests': has_tests}, bool_yn: true)
+  'Fortran module': has_fortran_module, 'tests': has_tests}, bool_yn: true)

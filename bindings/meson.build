@@ -6,4 +6,5 @@ has_c_library = get_option('liblatkit').require(can_share, error_message: not_sh
 python_wanted = get_option('python').require(can_share, error_message: not_shareable)
 
 subdir('c')
+subdir('fortran')
 subdir('python')

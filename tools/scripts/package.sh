@@ -37,15 +37,46 @@ consume_with_c() {
 }
 
 run_c_consumers() { # COMPILER FLAG...
-  local flags=("$@") ranks
+  local flags=("$@") ranks page program
   "${CC:-cc}" -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror "$root/tests/package/consumer.c" \
     "${flags[@]}" -lm -o "$scratch/c-consumer"
-  # shellcheck disable=SC2016  # these are Markdown's quotes
-  sed -n '/^```c$/,/^```$/{/^```/!p}' "$root/docs/guide/c.md" |
-    "${CC:-cc}" -std=c11 -Wall -Werror -x c - "${flags[@]}" -o "$scratch/c-guide"
-  for ranks in 1 2 3 4; do on_ranks "$ranks" 1 "$scratch/c-consumer" "$scratch"; done
-  # Host memory then takes the way of a build for GPUs.
-  LATKIT_TRANSPORT=staged on_ranks 2 1 "$scratch/c-consumer" "$scratch"
+  "${CC:-cc}" -std=c11 -Wall -Wextra -Wpedantic -Wshadow -Werror "$root/tests/package/domains.c" \
+    "${flags[@]}" -lm -o "$scratch/c-domains"
+  for page in c c-arrays; do
+    guide_code c "$page" | "${CC:-cc}" -std=c11 -Wall -Werror -x c - "${flags[@]}" -o "$scratch/c-guide"
+  done
+  for program in c-consumer c-domains; do
+    for ranks in 1 2 3 4; do on_ranks "$ranks" 1 "$scratch/$program" "$scratch"; done
+    # Host memory then takes the way of a build for GPUs.
+    LATKIT_TRANSPORT=staged on_ranks 2 1 "$scratch/$program" "$scratch"
+  done
+}
+
+guide_code() { # LANGUAGE PAGE
+  sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`/!p}" "$root/docs/guide/$2.md"
+}
+
+consume_with_fortran() {
+  local flags
+  read -ra flags < <(PKG_CONFIG_PATH=$scratch/prefix/lib/pkgconfig pkg-config --cflags --libs latkit-fortran)
+  run_fortran_consumers "${flags[@]}" "-Wl,-rpath,$(dirname "$(find "$scratch/prefix" -name liblatkit.so)")"
+  cmake -G Ninja -S "$scratch/consumer/fortran" -B "$scratch/fortran-cmake" "-DCMAKE_PREFIX_PATH=$scratch/prefix"
+  ninja -C "$scratch/fortran-cmake"
+  on_ranks 2 1 "$scratch/fortran-cmake/consumer" "$scratch"
+}
+
+run_fortran_consumers() { # COMPILER FLAG...
+  local folder=$scratch/fortran ranks source
+  mkdir "$folder"
+  guide_code fortran fortran >"$folder/guide.f90"
+  for source in "$folder/guide.f90" "$root/tests/package/fortran/consumer.f90" "$root/examples/09_fortran_step.f90"; do
+    mpifort -std=f2018 -Wall -Wextra -Wpedantic -Wimplicit-interface -Werror -fcheck=bounds "-J$folder" \
+      "$source" "$@" -o "$folder/$(basename "$source" .f90)"
+  done
+  for ranks in 1 2 3 4; do
+    on_ranks "$ranks" 1 "$folder/consumer" "$folder"
+    on_ranks "$ranks" 1 "$folder/09_fortran_step" "$folder/step.npy"
+  done
 }
 
 # With nothing but the core's dependencies, as on a cluster.
@@ -91,7 +122,7 @@ install_into_scratch() {
   staged=$(dirname "$(find "$scratch/staged" -type d -name bin)")
   mv "$staged" "$scratch/prefix"
   mkdir -p "$scratch/prefix/lib/pkgconfig"
-  for name in latkit.pc latkit-c.pc; do
+  for name in latkit.pc latkit-c.pc latkit-fortran.pc; do
     sed "s|^prefix=.*|prefix=$scratch/prefix|" "$(find "$scratch/prefix" -name "$name")" >"$scratch/$name"
     mv "$scratch/$name" "$scratch/prefix/lib/pkgconfig"
   done
@@ -103,12 +134,14 @@ dev_package() { # [--quick]
   local way ways=(meson cmake fetchcontent) status=0
   local -A jobs_by_way
   [ "${1:---quick}" = --quick ] || usage_error "package takes --quick alone"
+  [ $# != 0 ] || need gfortran
   configure cmake git
   export_mpi_env
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   if [ $# = 0 ]; then
-    ways+=(wrap archive c headers_alone)
+    ways+=(wrap archive c fortran headers_alone)
+    meson configure "$build" -Dfortran=enabled >&2
     compile all
     install_into_scratch
   else

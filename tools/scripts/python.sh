@@ -26,7 +26,7 @@ package_source() { # sdist|folder|git
 dev_test_python() { # [sdist|folder|git [PIP OPTION...]]
   local way=${1:-sdist} source pytest=(latkit-python -m pytest -q -rs -p no:cacheprovider tests/python)
   [[ $way =~ ^(sdist|folder|git)$ ]] || usage_error "test-python takes sdist, folder or git"
-  without_tests=1 configure python3-venv python3-dev git
+  without_tests=1 configure python3-venv python3-dev git gfortran
   export_mpi_env
   export LATKIT_FIXTURES=${LATKIT_FIXTURES:-$root/../shared/fixtures}
   scratch=$(mktemp -d)
@@ -39,13 +39,16 @@ dev_test_python() { # [sdist|folder|git [PIP OPTION...]]
   share_kokkos "$build" "$scratch/build"
   with_huge_pages pip install --quiet "$source" "--config-settings=build-dir=$scratch/build" \
     "--config-settings=setup-args=-Dkokkos=${LATKIT_KOKKOS:-auto}" \
-    --config-settings=setup-args=-Dliblatkit=enabled "${@:2}"
+    --config-settings=setup-args=-D{liblatkit,fortran}=enabled "${@:2}"
   # The package is built on the C library's code, so this takes only a link.
   local flags
   read -ra flags < <(echo "$(pkg-config --cflags --libs ompi-c || pkg-config --cflags --libs mpich)" \
     "$(debian_link_flags)")
   run_c_consumers "-I$root/bindings/c" "-L$scratch/build/bindings/c" -llatkit \
     "-Wl,-rpath,$scratch/build/bindings/c" "${flags[@]}"
+  run_fortran_consumers "-I$(dirname "$(find "$scratch/build/bindings/fortran" -name latkit.mod)")" \
+    "-L$scratch/build/bindings/"{c,fortran} "-Wl,-rpath,$scratch/build/bindings/"{c,fortran} \
+    -llatkit-fortran -llatkit "${flags[@]}"
   rm -rf "$scratch/build"
 
   mkdir "$scratch/tests"
