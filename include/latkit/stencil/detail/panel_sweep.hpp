@@ -26,7 +26,8 @@ class PanelSweep {
         lines_(product.lines),
         layout_(product.layout),
         chunks_(divide_up(product.end_panel() - product.first_panel(), chunk_panels)),
-        groups_(divide_up(lines_.columns.count(), most_columns)) {}
+        groups_(divide_up(lines_.columns.count(), most_columns)),
+        streaming_(!product.accumulate && lines_.step.out == 1 && output_exceeds_cache()) {}
 
   /// The numbers that each thread needs for its copies.
   static std::int64_t buffer_size(PanelLayout const& layout) {
@@ -38,16 +39,27 @@ class PanelSweep {
     std::int64_t const all = lines_.matrices.count() * chunks_ * groups_;
     std::int64_t const end = share_start(all, part + 1, parts);
     Real* const results = buffer + most_columns * input_stride(layout_);
-    for (std::int64_t index = share_start(all, part, parts); index < end; ++index) {
-      Task const task = task_at(index);
+    std::int64_t index = share_start(all, part, parts);
+    if (index == end) return;
+    for (Task next = task_at(index); index < end; ++index) {
+      Task const task = next;
+      if (index + 1 < end) next = task_at(index + 1);
       if (lines_.terms.count() == 0) std::fill_n(results, most_columns * result_stride(layout_), 0);
       for (std::int64_t term = 0; term < lines_.terms.count(); ++term) {
         MatrixOffsets const offsets = lines_.terms[term];
         gather(task, offsets.in, buffer);
-        multiply(task, task.lines[0].matrix + offsets.matrix, buffer, results, term > 0);
+        Prefetches ahead;
+        if (term + 1 < lines_.terms.count()) {
+          list_inputs(ahead, task, lines_.terms[term + 1].in);
+        } else {
+          list_inputs(ahead, next, 0);
+          if (!streaming_) list_outputs(ahead, task);
+        }
+        multiply(task, task.lines[0].matrix + offsets.matrix, buffer, results, term > 0, ahead);
       }
       scatter(task, results);
     }
+    simd::finish_streaming();
   }
 
  private:
@@ -60,6 +72,8 @@ class PanelSweep {
   static constexpr int most_columns = simd::widest_register_bytes == 64 || Parts == 1 ? 8 : 4;
   /// Long lines are cut into chunks, whose copies fit the cache.
   static constexpr int chunk_panels = 256 / panel_rows;
+  /// Shorter lines have too many partial cache lines to be written around the cache.
+  static constexpr int shortest_streamed_bytes = 512;
 
   /// A chunk of some lines that share a matrix.
   struct Task {
@@ -68,6 +82,48 @@ class PanelSweep {
     int first_panel;
     int end_panel;
   };
+
+  /// The lines that the next copies will touch. Asking for them bit by bit during the products
+  /// keeps memory and arithmetic busy together.
+  struct Prefetches {
+    Real const* lines[2 * most_columns];
+    int count = 0;
+  };
+
+  void list_inputs(Prefetches& ahead, Task const& task, std::int64_t term) const {
+    if (lines_.step.in != 1) return;
+    std::int64_t const first = term + layout_.row_of(task.first_panel);
+    for (int j = 0; j < task.columns; ++j) {
+      ahead.lines[ahead.count++] = in_ + (task.lines[j].in + first) * Parts;
+    }
+  }
+
+  void list_outputs(Prefetches& ahead, Task const& task) const {
+    if (lines_.step.out != 1) return;
+    std::int64_t const first = layout_.row_of(task.first_panel);
+    for (int j = 0; j < task.columns; ++j) {
+      ahead.lines[ahead.count++] = out_ + (task.lines[j].out + first) * Parts;
+    }
+  }
+
+  /// Into the second-level cache: lines that are pages apart would evict each other from the first.
+  static void prefetch_values(Real const* line, int first) {
+    simd::unrolled<(sizeof(Values) + 63) / 64>([&](int i) {
+      // An integer, since the address may be past the end of the array.
+      std::uintptr_t const at = reinterpret_cast<std::uintptr_t>(line) + first * sizeof(Real);
+      __builtin_prefetch(reinterpret_cast<void*>(at + i * std::uintptr_t{64}), 0,
+                         2);  // NOLINT(performance-no-int-to-ptr)
+    });
+  }
+
+  bool output_exceeds_cache() const {
+    std::int64_t const lines =
+        lines_.matrices.count() * lines_.columns.count() * lines_.copies.count();
+    std::int64_t const line_bytes =
+        (product_.end_row - product_.first_row) * std::int64_t{Parts * sizeof(Real)};
+    return lines * line_bytes > simd::streaming_threshold_bytes &&
+           line_bytes >= shortest_streamed_bytes;
+  }
 
   static std::int64_t padded(std::int64_t sites) {
     // An odd number of cache lines spreads the copies over the cache's sets.
@@ -145,6 +201,8 @@ class PanelSweep {
             results + j * result_stride(layout_) + (first - chunk_row) * std::int64_t{Parts};
         if (product_.accumulate) {
           add_sites(to, lines_.step.out, from, rows);
+        } else if (streaming_) {
+          simd::copy_bytes(to, from, rows * Parts * sizeof(Real), true);
         } else {
           copy_sites(to, lines_.step.out, from, 1, rows);
         }
@@ -152,19 +210,20 @@ class PanelSweep {
     }
   }
 
-  void multiply(Task const& task, std::int64_t matrix, Real const* inputs, Real* results,
-                bool adds) const {
+  void multiply(Task const& task, std::int64_t matrix, Real const* inputs, Real* results, bool adds,
+                Prefetches ahead) const {
     for (int j = 0; j < task.columns;) {
       Real const* const from = inputs + j * input_stride(layout_);
       Real* const to = results + j * result_stride(layout_);
       int const left = task.columns - j;
       if (left == most_columns) {
-        j += multiply_columns<most_columns>(task, matrix, from, to, adds);
+        j += multiply_columns<most_columns>(task, matrix, from, to, adds, ahead);
       } else if (left >= 3) {
-        j += multiply_columns<3>(task, matrix, from, to, adds);
+        j += multiply_columns<3>(task, matrix, from, to, adds, ahead);
       } else {
-        j += multiply_columns<1>(task, matrix, from, to, adds);
+        j += multiply_columns<1>(task, matrix, from, to, adds, ahead);
       }
+      ahead.count = 0;
     }
   }
 
@@ -205,8 +264,8 @@ class PanelSweep {
 
   template <int Columns>
   [[gnu::flatten, gnu::noinline]] int multiply_columns(Task const& task, std::int64_t matrix,
-                                                       Real const* inputs, Real* results,
-                                                       bool adds) const {
+                                                       Real const* inputs, Real* results, bool adds,
+                                                       Prefetches const& ahead) const {
     std::int64_t const in_stride = input_stride(layout_);
     std::int64_t const out_stride = result_stride(layout_);
     int const first_column = layout_.column_of(task.first_panel);
@@ -216,7 +275,10 @@ class PanelSweep {
       simd::unrolled<Columns>(
           [&](int j) { sums[j] = adds ? Values::load(results + j * out_stride) : Values::all(0); });
       Real const* column = inputs + (layout_.column_of(panel) - first_column) * std::int64_t{Parts};
-      for (int k = layout_.depth; k > 0; --k) {
+      int const done = (panel - task.first_panel) * Values::lanes;
+      int const listed = ahead.count;
+      for (int k = 0; k < layout_.depth; ++k) {
+        if (k < listed) prefetch_values(ahead.lines[k], done);
         simd::prefetch_ahead(entries, sizeof(Rows) * EntryParts);
         add_column(sums, entries, column, in_stride);
         entries += panel_rows * EntryParts;
@@ -236,6 +298,7 @@ class PanelSweep {
   PanelLayout layout_;
   std::int64_t chunks_;
   std::int64_t groups_;
+  bool streaming_;
 };
 
 }  // namespace latkit::detail
