@@ -8,17 +8,19 @@
 
 namespace latkit::detail {
 
-/// Elements of the output and of the input, and the number of a matrix.
+/// Elements of the output and of the input, the number of a matrix, and an element of the input
+/// that lies beyond the ends of this rank's lines.
 struct MatrixOffsets {
   std::int64_t out = 0;
   std::int64_t in = 0;
   std::int64_t matrix = 0;
+  std::int64_t beyond = 0;
 
   KOKKOS_FORCEINLINE_FUNCTION MatrixOffsets operator+(MatrixOffsets const& other) const {
-    return {out + other.out, in + other.in, matrix + other.matrix};
+    return {out + other.out, in + other.in, matrix + other.matrix, beyond + other.beyond};
   }
   KOKKOS_FORCEINLINE_FUNCTION MatrixOffsets operator*(std::int64_t count) const {
-    return {out * count, in * count, matrix * count};
+    return {out * count, in * count, matrix * count, beyond * count};
   }
 };
 

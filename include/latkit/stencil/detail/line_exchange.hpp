@@ -52,6 +52,8 @@ struct LineTraffic {
   WideBox wanted;
   /// The same on all ranks along the axis. With the extents of `held`, it decides what they want.
   int key = 0;
+  /// Whether its own sites are left out. Those above them then move down to close the gap.
+  bool skips_own = false;
 };
 
 /// The ranks that own a part of the axis, and have this rank's place along the other axes. Ranks
@@ -119,34 +121,48 @@ class LineExchange {
   static constexpr int cached_plans = 64;
 
   [[gnu::cold]] std::vector<Patch> patches(LineTraffic const& traffic) const {
+    WideBox const& wanted = traffic.wanted;
+    int const first = wanted.origin[axis_];
+    int const end = first + wanted.extents[axis_];
+    int const gap = traffic.skips_own ? traffic.held.origin[axis_] : end;
+    int const skipped = traffic.held.extents[axis_];
     std::vector<Patch> found;
     for (int const shift : {-cuts_.back(), 0, cuts_.back()}) {
-      for (int peer = 0; peer < ranks(); ++peer) {
-        WideBox const owned = with_range(traffic.held, axis_, cuts_[peer], cuts_[peer + 1]);
-        WideCoord offset;
-        offset[axis_] = shift;
-        WideBox const piece = intersect(traffic.wanted, {owned.origin - offset, owned.extents});
-        if (piece.volume() == 0) continue;
-        BoxCopy const copy{
-            piece, offset, {traffic.wanted, {}, Parity::all}, {owned, {}, Parity::all}, {}};
-        copy.append_to(found, {.peer = peer});
-      }
+      // The wanted sites that lie before the gap, and those after it.
+      append_patches(found, traffic, with_range(wanted, axis_, first, gap), shift);
+      append_patches(found, traffic, with_range(wanted, axis_, gap, end), shift + skipped);
     }
     return found;
   }
 
+  /// Each site of `part` gets the one that lies `shift` further along the axis, if there is one.
+  [[gnu::cold]] void append_patches(std::vector<Patch>& found, LineTraffic const& traffic,
+                                    WideBox const& part, int shift) const {
+    WideCoord offset;
+    offset[axis_] = shift;
+    for (int peer = 0; peer < ranks(); ++peer) {
+      WideBox const owned = with_range(traffic.held, axis_, cuts_[peer], cuts_[peer + 1]);
+      WideBox const piece = intersect(part, {owned.origin - offset, owned.extents});
+      if (piece.volume() == 0) continue;
+      BoxCopy const copy{
+          piece, offset, {traffic.wanted, {}, Parity::all}, {owned, {}, Parity::all}, {}};
+      copy.append_to(found, {.peer = peer});
+    }
+  }
+
   Plans plans_for(Exec const& exec, LineTraffic const& traffic, std::int64_t site_bytes) {
     WideCoord const extents = with_range(traffic.held, axis_, 0, 1).extents;
-    return cache_->template get<Plans>(digest(extents, traffic.key, site_bytes), {}, [&] {
-      PlanOptions const options;
-      auto const route = negotiate<Patch>(comm_, options, [&] {
-        exec.fence("latkit::LineExchange: the old buffer may go away");
-        reserve(buffer_, "latkit::matrices::lines", traffic.wanted.volume() * site_bytes);
-        return patches(traffic);
-      });
-      auto const plan = std::make_shared<Plan<Exec>>(exec, comm_, route, options);
-      return Plans{plan, plan->reversed()};
-    });
+    return cache_->template get<Plans>(
+        digest(extents, traffic.key, traffic.skips_own, site_bytes), {}, [&] {
+          PlanOptions const options;
+          auto const route = negotiate<Patch>(comm_, options, [&] {
+            exec.fence("latkit::LineExchange: the old buffer may go away");
+            reserve(buffer_, "latkit::matrices::lines", traffic.wanted.volume() * site_bytes);
+            return patches(traffic);
+          });
+          auto const plan = std::make_shared<Plan<Exec>>(exec, comm_, route, options);
+          return Plans{plan, plan->reversed()};
+        });
   }
 
   template <class T>

@@ -143,7 +143,6 @@ struct MatrixGeometry {
   }
 
   HeldRange held_by(WindowShape const& array) const {
-    if (array.addressing.has[axis] == 0) return {0, size, size};
     int const first = array.owned.origin[axis];
     return {first, first + array.owned.extents[axis], size};
   }
@@ -284,17 +283,24 @@ struct MatrixLines {
   /// From a site of a line to the next.
   MatrixOffsets step;
 
-  /// The lines through `box`. `numbers` has one element for each matrix. Only with `finds_copies`
-  /// are there any copies.
-  MatrixLines(int axis, WideBox const& box, Addressing const& out, Addressing const& in,
-              Addressing const& numbers, int components, bool finds_copies) {
+  /// The lines through `box`. `numbers` has one element for each matrix, and `beyond` the axes of
+  /// `in`. Only with `finds_copies` are there any copies.
+  MatrixLines(int axis, WideBox const& box, WindowShape const& output, Addressing const& in,
+              Addressing const& numbers, Addressing const& beyond, bool finds_copies) {
+    Addressing const& out = output.addressing;
+    auto const step_along = [&](int along) {
+      return MatrixOffsets{out.strides[along], in.strides[along], numbers.strides[along],
+                           beyond.strides[along]};
+    };
     WideCoord const corner = with_range(box, axis, 0, 1).origin;
-    first = {out.position(corner), in.position(corner), numbers.position(corner)};
-    step = {out.strides[axis], in.strides[axis]};
-    MatrixOffsets const component_step{out.component_stride, in.component_stride};
+    first = {out.position(corner), in.position(corner), numbers.position(corner),
+             beyond.position(corner)};
+    step = step_along(axis);
+    MatrixOffsets const component_step{out.component_stride, in.component_stride, 0,
+                                       beyond.component_stride};
     // Neighbouring columns should share cache lines.
     bool const components_first = in.component_stride == 1;
-    if (components_first) columns.add(components, component_step);
+    if (components_first) columns.add(output.components, component_step);
     for (int other = 0; other < max_axes; ++other) {
       if (other == axis) continue;
       AxisGroup* group = &columns;
@@ -305,10 +311,9 @@ struct MatrixLines {
       } else if (in.has[other] == 0 && finds_copies) {
         group = &copies;
       }
-      group->add(box.extents[other],
-                 {out.strides[other], in.strides[other], numbers.strides[other]});
+      group->add(box.extents[other], step_along(other));
     }
-    if (!components_first) columns.add(components, component_step);
+    if (!components_first) columns.add(output.components, component_step);
   }
 };
 

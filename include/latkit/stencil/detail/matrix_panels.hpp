@@ -63,12 +63,42 @@ struct PanelPackKernel {
   }
 };
 
+/// The sites of a line of the input from some column up to `end`.
+template <class T>
+struct InputRun {
+  T const* array;
+  bool is_own;
+  /// The first one's coordinate in that array.
+  int site;
+  int end;
+
+  KOKKOS_FORCEINLINE_FUNCTION std::int64_t offset(MatrixOffsets const& offsets) const {
+    return is_own ? offsets.in : offsets.beyond;
+  }
+};
+
+/// The input of products. Columns outside this rank's rows are in a second array: what other ranks
+/// sent, or for cyclic bands on a whole axis the first array again.
+template <class T>
+struct PanelInput {
+  T const* own;
+  T const* beyond;
+  /// From a column below or above the rows to its coordinate in the second array.
+  int shift_below;
+  int shift_above;
+
+  KOKKOS_FORCEINLINE_FUNCTION InputRun<T> run(PanelLayout const& layout, int column,
+                                              int end) const {
+    if (column >= layout.end_row) return {beyond, false, column + shift_above, end};
+    if (column >= layout.first_row) return {own, true, column, Kokkos::min(end, layout.end_row)};
+    return {beyond, false, column + shift_below, Kokkos::min(end, layout.first_row)};
+  }
+};
+
 /// One call's products, whatever the types.
 struct PanelProduct {
   MatrixLines lines;
   PanelLayout layout;
-  /// The sites that the input has of a line.
-  HeldRange input;
   /// The rows that are wanted.
   int first_row;
   int end_row;

@@ -84,20 +84,23 @@ class MatrixProducts {
  private:
   using Real = RealPartOf<Entry>;
 
-  /// `array` with the columns that this rank's rows reach, along the lines through `box`.
+  /// The sites of `array` at the columns that this rank's rows reach, along the lines through
+  /// `box`.
   template <class T>
-  WideArray<T const> with_columns(Exec const& exec, WideArray<T const> const& array,
-                                  WideBox const& box) {
+  WideArray<T const> fetch_columns(Exec const& exec, WideArray<T const> const& array,
+                                   WideBox const& box, bool skips_own) {
     WideCoord const& has = array.shape.addressing.has;
-    int const axis = geometry_.axis;
-    if (!exchange_.is_cut() || has[axis] == 0 || box.volume() == 0) return array;
     WideBox const held = collapsed(box, has);
-    WideBox const wanted = with_range(held, axis, layout_.columns.first, layout_.columns.end);
-    return exchange_.fetch(exec, {held, wanted}, array, has);
+    int const end = layout_.columns.end - (skips_own ? layout_.end_row - layout_.first_row : 0);
+    WideBox const wanted = with_range(held, geometry_.axis, layout_.columns.first, end);
+    return exchange_.fetch(exec, {.held = held, .wanted = wanted, .skips_own = skips_own}, array,
+                           has);
   }
 
   [[gnu::cold]] void pack(Exec const& exec, WideArray<Entry const> entries) {
-    if (geometry_.form.adjoint) entries = with_columns(exec, entries, entries.shape.owned);
+    if (geometry_.form.adjoint && exchange_.is_cut() && entries.shape.owned.volume() > 0) {
+      entries = fetch_columns(exec, entries, entries.shape.owned, false);
+    }
     std::int64_t const columns =
         checked_product({matrices_.owned.volume(), layout_.panels, layout_.depth})
             .value_or(max_size);
@@ -151,26 +154,29 @@ class MatrixProducts {
   }
 
   template <class T>
-  void multiply(Exec const& exec, WideArray<T> const& out, WideArray<T const> const& given,
+  void multiply(Exec const& exec, WideArray<T> const& out, WideArray<T const> const& in,
                 WideBox const& box, bool accumulate, [[maybe_unused]] LaunchShape const& launch) {
     if (out.shape.box.volume() == 0) return;
     int const axis = geometry_.axis;
-    WideArray<T const> const in = with_columns(exec, given, box);
-    PanelProduct const product{MatrixLines(axis, box, out.shape.addressing, in.shape.addressing,
-                                           matrices_.addressing, out.shape.components, true),
-                               layout_,
-                               geometry_.held_by(in.shape),
-                               box.origin[axis],
-                               box.origin[axis] + box.extents[axis],
+    bool const fetches =
+        exchange_.is_cut() && in.shape.addressing.has[axis] != 0 && box.volume() > 0;
+    WideArray<T const> const beyond = fetches ? fetch_columns(exec, in, box, true) : in;
+    int const shift_below = fetches ? 0 : geometry_.size;
+    int const shift_above = layout_.first_row - layout_.end_row;
+    PanelProduct const product{MatrixLines(axis, box, out.shape, in.shape.addressing,
+                                           matrices_.addressing, beyond.shape.addressing, true),
+                               layout_, box.origin[axis], box.origin[axis] + box.extents[axis],
                                accumulate};
     if constexpr (CpuForms<Exec>) {
       using Sweep = PanelSweep<Real, parts_of<T>, parts_of<Entry>>;
+      PanelInput<Real> const input{reinterpret_cast<Real const*>(in.data),
+                                   reinterpret_cast<Real const*>(beyond.data), shift_below,
+                                   shift_above};
       buffers_.run("latkit::AxisMatrices::panels", exec, Sweep::buffer_size(layout_),
-                   Sweep(reinterpret_cast<Real*>(out.data), reinterpret_cast<Real const*>(in.data),
-                         panels_.data(), product));
+                   Sweep(reinterpret_cast<Real*>(out.data), input, panels_.data(), product));
     } else {
-      multiply_tiles(exec, out.data, in.data, reinterpret_cast<Entry const*>(panels_.data()),
-                     product, launch);
+      multiply_tiles(exec, out.data, PanelInput<T>{in.data, beyond.data, shift_below, shift_above},
+                     reinterpret_cast<Entry const*>(panels_.data()), product, launch);
     }
   }
 

@@ -182,8 +182,8 @@ class MatrixSystems {
   template <class T>
   void solve_lines(Exec const& exec, WideArray<T> const& x, WideArray<T const> const& b,
                    WideBox const& box, [[maybe_unused]] LaunchShape const& launch) {
-    MatrixLines const lines(geometry_.axis, box, x.shape.addressing, b.shape.addressing,
-                            systems_.addressing, x.shape.components, false);
+    MatrixLines const lines(geometry_.axis, box, x.shape, b.shape.addressing, systems_.addressing,
+                            {}, false);
     if constexpr (CpuForms<Exec>) {
       LaneSolve<Real, parts_of<T>, parts_of<Entry>> const work(
           reinterpret_cast<Real*>(x.data), reinterpret_cast<Real const*>(b.data), factors(), lines);

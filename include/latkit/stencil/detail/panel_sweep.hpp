@@ -18,7 +18,7 @@ inline constexpr int cpu_panel_rows = simd::WidestPack<Real>::lanes;
 template <class Real, int Parts, int EntryParts>
 class PanelSweep {
  public:
-  PanelSweep(Real* out, Real const* in, Real const* panels, PanelProduct const& product)
+  PanelSweep(Real* out, PanelInput<Real> const& in, Real const* panels, PanelProduct const& product)
       : out_(out),
         in_(in),
         panels_(panels),
@@ -47,7 +47,7 @@ class PanelSweep {
       if (lines_.terms.count() == 0) std::fill_n(results, most_columns * result_stride(layout_), 0);
       for (std::int64_t term = 0; term < lines_.terms.count(); ++term) {
         MatrixOffsets const offsets = lines_.terms[term];
-        gather(task, offsets.in, buffer);
+        gather(task, offsets, buffer);
         Prefetches ahead;
         if (term + 1 < lines_.terms.count()) {
           list_inputs(ahead, task, lines_.terms[term + 1].in);
@@ -94,7 +94,7 @@ class PanelSweep {
     if (lines_.step.in != 1) return;
     std::int64_t const first = term + layout_.row_of(task.first_panel);
     for (int j = 0; j < task.columns; ++j) {
-      ahead.lines[ahead.count++] = in_ + (task.lines[j].in + first) * Parts;
+      ahead.lines[ahead.count++] = in_.own + (task.lines[j].in + first) * Parts;
     }
   }
 
@@ -173,19 +173,19 @@ class PanelSweep {
     }
   }
 
-  void gather(Task const& task, std::int64_t term, Real* inputs) const {
+  void gather(Task const& task, MatrixOffsets const& term, Real* inputs) const {
     int const first = layout_.column_of(task.first_panel);
     int const end = layout_.column_of(task.end_panel - 1) + layout_.depth;
-    // Cyclic bands give up to three runs.
     for (int column = first; column < end;) {
-      int const site = product_.input.wrapped(column);
-      int const length = std::min(end - column, product_.input.end - site);
+      InputRun<Real> const run = in_.run(layout_, column, end);
+      std::int64_t const step = run.offset(lines_.step);
+      Real* const to = inputs + (column - first) * std::int64_t{Parts};
       for (int j = 0; j < task.columns; ++j) {
-        Real const* const from = in_ + (task.lines[j].in + term + site * lines_.step.in) * Parts;
-        copy_sites(inputs + j * input_stride(layout_) + (column - first) * std::int64_t{Parts}, 1,
-                   from, lines_.step.in, length);
+        std::int64_t const from = run.offset(task.lines[j] + term) + run.site * step;
+        copy_sites(to + j * input_stride(layout_), 1, run.array + from * Parts, step,
+                   run.end - column);
       }
-      column += length;
+      column = run.end;
     }
   }
 
@@ -291,7 +291,7 @@ class PanelSweep {
   }
 
   Real* out_;
-  Real const* in_;
+  PanelInput<Real> in_;
   Real const* panels_;
   PanelProduct const& product_;
   MatrixLines const& lines_;

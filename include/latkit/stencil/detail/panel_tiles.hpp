@@ -19,7 +19,7 @@ struct PanelTileKernel {
   static constexpr int panel_threads = gpu_panel_rows / Rows;
 
   T* out;
-  T const* in;
+  PanelInput<T> in;
   Entry const* panels;
   PanelProduct product;
   int first_panel;
@@ -28,7 +28,7 @@ struct PanelTileKernel {
   /// Whether a line's sites lie closer together than the lines do.
   bool rows_are_fastest;
 
-  PanelTileKernel(T* to, T const* from, Entry const* matrices, PanelProduct const& all)
+  PanelTileKernel(T* to, PanelInput<T> const& from, Entry const* matrices, PanelProduct const& all)
       : out(to),
         in(from),
         panels(matrices),
@@ -52,17 +52,10 @@ struct PanelTileKernel {
     int const lane = row_tile % panel_threads;
     MatrixOffsets const first = lines.first + lines.matrices[matrix];
 
-    // Columns past the last one repeat it, and are not stored.
-    std::int64_t sources[Columns];
-    LATKIT_UNROLL
-    for (int j = 0; j < Columns; ++j) {
-      std::int64_t const column = column_tile + j * column_tiles;
-      sources[j] = lines.columns[Kokkos::min(column, lines.columns.count() - 1)].in;
-    }
     NumberOf<T> sums[Columns][Rows] = {};
     LATKIT_NO_UNROLL
     for (std::int64_t term = 0; term < lines.terms.count(); ++term) {
-      add_products(sums, first + lines.terms[term], sources, panel, lane);
+      add_products(sums, first + lines.terms[term], column_tile, panel, lane);
     }
     LATKIT_UNROLL
     for (int j = 0; j < Columns; ++j) {
@@ -73,22 +66,33 @@ struct PanelTileKernel {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add_products(NumberOf<T> (&sums)[Columns][Rows],
-                                                MatrixOffsets const& at,
-                                                std::int64_t const (&sources)[Columns], int panel,
-                                                int lane) const {
+                                                MatrixOffsets const& at, std::int64_t column_tile,
+                                                int panel, int lane) const {
+    AxisGroup const& columns = product.lines.columns;
     Entry const* entries = panels + product.layout.start(at.matrix, panel) + lane;
-    int const first_column = product.layout.column_of(panel);
-    for (int k = 0; k < product.layout.depth; ++k, entries += gpu_panel_rows) {
-      std::int64_t const site =
-          at.in + product.input.wrapped(first_column + k) * product.lines.step.in;
-      NumberOf<Entry> factors[Rows];
-      LATKIT_UNROLL
-      for (int i = 0; i < Rows; ++i) factors[i] = load_number(entries[i * panel_threads]);
+    int k = product.layout.column_of(panel);
+    int const end = k + product.layout.depth;
+    while (k < end) {
+      InputRun<T> const run = in.run(product.layout, k, end);
+      // Lines past the last one repeat it, and are not stored.
+      T const* sources[Columns];
       LATKIT_UNROLL
       for (int j = 0; j < Columns; ++j) {
-        NumberOf<T> const value = load_number(in[site + sources[j]]);
+        std::int64_t const line = Kokkos::min(column_tile + j * column_tiles, columns.count() - 1);
+        sources[j] = run.array + run.offset(at + columns[line] + product.lines.step * run.site);
+      }
+      std::int64_t const step = run.offset(product.lines.step);
+      for (std::int64_t site = 0; k < run.end; ++k, site += step, entries += gpu_panel_rows) {
+        NumberOf<Entry> factors[Rows];
         LATKIT_UNROLL
-        for (int i = 0; i < Rows; ++i) sums[j][i].add_product(factors[i], value);
+        for (int i = 0; i < Rows; ++i)
+          factors[i] = load_number(entries[i * std::int64_t{panel_threads}]);
+        LATKIT_UNROLL
+        for (int j = 0; j < Columns; ++j) {
+          NumberOf<T> const value = load_number(sources[j][site]);
+          LATKIT_UNROLL
+          for (int i = 0; i < Rows; ++i) sums[j][i].add_product(factors[i], value);
+        }
       }
     }
   }
@@ -109,7 +113,7 @@ struct PanelTileKernel {
 };
 
 template <ExecutionSpace Exec, class T, class Entry>
-void multiply_tiles(Exec const& exec, T* out, T const* in, Entry const* panels,
+void multiply_tiles(Exec const& exec, T* out, PanelInput<T> const& in, Entry const* panels,
                     PanelProduct const& product, LaunchShape const& launch) {
   auto const run = [&](auto const& kernel) {
     for_each_item("latkit::AxisMatrices::tiles", exec, kernel.items(), kernel, launch);
