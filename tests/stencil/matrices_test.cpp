@@ -403,7 +403,7 @@ TEST_SUITE("matrices") {
     assign(f, [](Point const& at, int c) { return Wide(at[1], c); });
     auto const both = [&] {
       matrices.apply(Exec(), g, f);
-      solver.solve(Exec(), f, g);
+      solver.solve(Exec(), f, f);
     };
     both();
     // The second difference of a constant is zero.

@@ -39,11 +39,8 @@ class AxisGroup {
 
   KOKKOS_FORCEINLINE_FUNCTION MatrixOffsets operator[](std::int64_t index) const {
     MatrixOffsets sum;
-    LATKIT_UNROLL
-    for (int i = 0; i < max_axes; ++i) {
-      if (i == axes_) break;
-      sum = sum + steps_[i] * extents_[i].split(index);
-    }
+    LATKIT_NO_UNROLL
+    for (int i = 0; i < axes_; ++i) sum = sum + steps_[i] * extents_[i].split(index);
     return sum;
   }
 

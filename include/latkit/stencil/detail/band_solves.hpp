@@ -168,7 +168,7 @@ class LaneSolve {
  private:
   using Unknown = SplitNumber<Lanes, Parts>;
 
-  /// The lines of the lanes from `first` up to `end`, as far as they are `used`.
+  /// The line of each lane that is used.
   struct Batch {
     MatrixOffsets lines[lanes];
     bool used[lanes] = {};

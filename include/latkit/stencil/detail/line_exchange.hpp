@@ -28,10 +28,10 @@ class BoxRows {
   }
 
   /// If so, rows count sites, and otherwise elements.
-  KOKKOS_FUNCTION bool is_identity() const { return is_packed_; }
+  KOKKOS_FUNCTION bool is_identity() const { return is_packed_ != 0; }
 
   KOKKOS_FUNCTION std::int64_t operator()(std::int64_t site) const {
-    if (is_packed_) return site;
+    if (is_identity()) return site;
     WideCoord const point = unravel_(site);
     std::int64_t row = 0;
     for (int axis = 0; axis < max_axes; ++axis) row += point[axis] * strides_[axis];
@@ -41,7 +41,8 @@ class BoxRows {
  private:
   Unravel<max_axes> unravel_;
   std::int64_t strides_[max_axes] = {};
-  bool is_packed_ = true;
+  /// No bool, which a GPU would load as a single byte.
+  std::int64_t is_packed_ = 1;
 };
 
 /// What the ranks along the axis exchange.

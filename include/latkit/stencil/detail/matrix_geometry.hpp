@@ -21,11 +21,7 @@ struct WideArray {
   T* data;
   WindowShape shape;
 
-  operator WideArray<T const>() const
-    requires(!std::is_const_v<T>)
-  {
-    return {data, shape};
-  }
+  WideArray<T const> read_only() const { return {data, shape}; }
 };
 
 /// The shape of an array that has just the sites of `box`, one after another. It is constant along
@@ -78,7 +74,7 @@ WideArray<typename F::value_type const> entries_on(Lattice<N> const& lattice, F 
   static_assert(Reaches<Exec, typename F::memory_space>,
                 "latkit: the execution space cannot reach the matrices' entries");
   lattice.comm().require_same(digest(axes), "the axes of the matrices' entries");
-  return spread_array<N>(entries, axes);
+  return spread_array<N>(entries, axes).read_only();
 }
 
 template <ExecutionSpace Exec, class Entry, class Out, class In>

@@ -33,7 +33,9 @@ struct PanelLayout {
 
   KOKKOS_FORCEINLINE_FUNCTION int row_of(int panel) const { return first_row + panel * panel_rows; }
   KOKKOS_FORCEINLINE_FUNCTION int column_of(int panel) const {
-    return Kokkos::clamp(row_of(panel) - lower, columns.first, columns.end - depth);
+    int const reached = row_of(panel) - lower;
+    int const last = columns.end - depth;
+    return reached < columns.first ? columns.first : Kokkos::min(reached, last);
   }
   /// The entry at which a panel starts.
   KOKKOS_FORCEINLINE_FUNCTION std::int64_t start(std::int64_t matrix, int panel) const {

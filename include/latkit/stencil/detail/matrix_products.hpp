@@ -93,8 +93,8 @@ class MatrixProducts {
     WideBox const held = collapsed(box, has);
     int const end = layout_.columns.end - (skips_own ? layout_.end_row - layout_.first_row : 0);
     WideBox const wanted = with_range(held, geometry_.axis, layout_.columns.first, end);
-    return exchange_.fetch(exec, {.held = held, .wanted = wanted, .skips_own = skips_own}, array,
-                           has);
+    LineTraffic const traffic{.held = held, .wanted = wanted, .skips_own = skips_own};
+    return exchange_.fetch(exec, traffic, array, has).read_only();
   }
 
   [[gnu::cold]] void pack(Exec const& exec, WideArray<Entry const> entries) {

@@ -64,7 +64,7 @@ class MatrixSystems {
     WideBox const own = intersect(with_range(box, geometry_.axis, 0, geometry_.size), share_.box);
     LineTraffic const traffic{box, own, box.origin[share_.axis]};
     WideArray<T> const lines = exchange_.fetch(exec, traffic, b, ones<max_axes>);
-    if (own.volume() > 0) solve_lines<T>(exec, lines, lines, own, launch);
+    if (own.volume() > 0) solve_lines(exec, lines, lines.read_only(), own, launch);
     exchange_.put_back(exec, traffic, x, lines);
   }
 
@@ -96,7 +96,8 @@ class MatrixSystems {
     if (exchange_.is_cut()) {
       WideCoord const has = entries.shape.addressing.has;
       entries =
-          exchange_.fetch(exec, {entries.shape.owned, collapsed(share_.box, has)}, entries, has);
+          exchange_.fetch(exec, {entries.shape.owned, collapsed(share_.box, has)}, entries, has)
+              .read_only();
     }
     std::int64_t const systems = systems_.owned.volume();
     int const size = geometry_.size;
@@ -174,7 +175,7 @@ class MatrixSystems {
     bool const in_place = x.memory == b.memory && x.first_component == b.first_component &&
                           to.origin == from.origin &&
                           to.component_stride == from.component_stride &&
-                          std::equal(to.strides, to.strides + max_axes, from.strides);
+                          std::equal(to.strides, to.strides + geometry_.lattice.axes, from.strides);
     if (in_place) return;
     OperandCheck{geometry_.caller, geometry_.lattice.axes, x}.apart("a part of the input", b, x);
   }

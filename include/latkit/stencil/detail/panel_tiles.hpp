@@ -72,6 +72,7 @@ struct PanelTileKernel {
     Entry const* entries = panels + product.layout.start(at.matrix, panel) + lane;
     int k = product.layout.column_of(panel);
     int const end = k + product.layout.depth;
+    LATKIT_NO_UNROLL
     while (k < end) {
       InputRun<T> const run = in.run(product.layout, k, end);
       // Lines past the last one repeat it, and are not stored.
