@@ -22,6 +22,7 @@ device_sources = files(
   'plan/plan_test.cpp',
   'plan/shift_test.cpp',
   'stencil/fourier_test.cpp',
+  'stencil/matrices_test.cpp',
   'stencil/stencil_test.cpp',
   'stencil/tuning_test.cpp',
   'gauge/gauge_test.cpp',
@@ -49,7 +50,7 @@ device_sources = files(
   'io/every_call_test.cpp',
 )
 device_suites = ['lattice', 'walls', 'contractions', 'fourier',
-  'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
+  'plan', 'shift', 'stencil', 'matrices', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures',
