@@ -22,7 +22,12 @@ class Neighbours {
         shape_(&shape),
         halved_(halved),
         point_(point),
-        position_(shape.addressing.position(point)) {}
+        position_(shape.addressing.position(point)),
+        step_(shape.addressing.strides[0]) {}
+  // In a field of both parities. A constant `step` along axis 0 lets a row's loop be vectorised.
+  KOKKOS_FUNCTION Neighbours(T const* site, detail::WindowShape const& shape, Coord<N> const& point,
+                             std::int64_t step)
+      : data_(site), shape_(&shape), halved_(false), point_(point), position_(0), step_(step) {}
   /// @endcond
 
   /// Where the site itself is, in global coordinates.
@@ -31,8 +36,12 @@ class Neighbours {
   /// The site that lies `offset` away.
   KOKKOS_FORCEINLINE_FUNCTION Site<T const, N> at(Coord<N> const& offset) const {
     detail::Addressing const& addressing = shape_->addressing;
+#if defined(KOKKOS_ENABLE_DEBUG) || defined(KOKKOS_ENABLE_DEBUG_BOUNDS_CHECK)
     KOKKOS_ASSERT(holds(point_ + offset));
-    std::int64_t const there = position_ + addressing.distance(offset);
+#endif
+    std::int64_t there = position_ + offset[0] * step_;
+    LATKIT_UNROLL_ON_HOST
+    for (int axis = 1; axis < N; ++axis) there += offset[axis] * addressing.strides[axis];
     return {data_ + (halved_ ? addressing.halved_index(there, point_ + offset) : there),
             addressing.component_stride, point_ + offset};
   }
@@ -63,6 +72,7 @@ class Neighbours {
   bool halved_;
   Coord<N> point_;
   std::int64_t position_;
+  std::int64_t step_;
 };
 
 /// A field that a functor reads around each site: the result of `around`.

@@ -4,6 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <latkit/core/detail/forms.hpp>
 #include <latkit/stencil/detail/fourier_batches.hpp>
+#include <latkit/stencil/detail/site_walk.hpp>
 #include <latkit/stencil/window.hpp>
 #include <utility>
 
@@ -32,9 +33,7 @@ __attribute__((flatten)) void apply_on_line(GridFunctor<T, N, Functor, Input...>
                                             std::int64_t stride, WideBox const& line, int axis) {
   int const points = line.extents[axis];
   Coord<N> const start = resized<N>(line.origin);
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__NVCC__)
-#pragma GCC ivdep
-#endif
+  LATKIT_INDEPENDENT_SITES
   for (int j = 0; j < points; ++j) {
     Coord<N> point;
     LATKIT_UNROLL_ON_HOST

@@ -22,19 +22,55 @@ auto site_operand(Around<T, N, Memory> const& field) {
   return field;
 }
 
-template <bool Halved, class T, int N, class Memory>
+template <class T, int N, class Memory>
 KOKKOS_FORCEINLINE_FUNCTION Site<T, N> argument_at(Window<T, N, Memory> const& field,
                                                    Coord<N> const& point) {
-  Addressing const& addressing = field.shape().addressing;
-  return {field.data() + (Halved ? addressing.index(point) : addressing.position(point)),
-          addressing.component_stride, point};
+  return field.at(point);
 }
 
-template <bool Halved, class T, int N, class Memory>
+template <class T, int N, class Memory>
 KOKKOS_FORCEINLINE_FUNCTION Neighbours<T, N> argument_at(Around<T, N, Memory> const& operand,
                                                          Coord<N> const& point) {
   WindowShape const& shape = operand.field.shape();
-  return {operand.field.data(), shape, Halved && shape.addressing.is_halved(), point};
+  return {operand.field.data(), shape, shape.addressing.is_halved(), point};
+}
+
+/// An operand along a run of sites of both parities, whose addresses need no multiplications.
+template <class T, int N, bool IsAround>
+struct OperandRun {
+  T* first;
+  WindowShape const* shape;
+  std::int64_t step;
+  std::int64_t component_stride;
+
+  template <class Memory>
+  KOKKOS_FUNCTION OperandRun(Window<T, N, Memory> const& field, Coord<N> const& start)
+      : first(field.data() + field.shape().addressing.position(start)),
+        shape(&field.shape()),
+        step(shape->addressing.strides[0]),
+        component_stride(shape->addressing.component_stride) {}
+
+  template <bool IsContiguous>
+  KOKKOS_FORCEINLINE_FUNCTION auto at(std::int64_t i, Coord<N> const& point) const {
+    std::int64_t const stride = IsContiguous ? 1 : step;
+    if constexpr (IsAround) {
+      return Neighbours<std::remove_const_t<T>, N>(first + i * stride, *shape, point, stride);
+    } else {
+      return Site<T, N>(first + i * stride, component_stride, point);
+    }
+  }
+};
+
+template <class T, int N, class Memory>
+KOKKOS_FUNCTION OperandRun<T, N, false> run_of(Window<T, N, Memory> const& field,
+                                               Coord<N> const& start) {
+  return {field, start};
+}
+
+template <class T, int N, class Memory>
+KOKKOS_FUNCTION OperandRun<T const, N, true> run_of(Around<T, N, Memory> const& operand,
+                                                    Coord<N> const& start) {
+  return {operand.field, start};
 }
 
 /// How a functor uses one operand.
@@ -95,12 +131,28 @@ struct FunctorKernel : Slots... {
     Coord<N> point = run.first;
     if (halved) {
       for (; point[0] < run.end; point[0] += run.step) {
-        functor(argument_at<true>(static_cast<Slots const&>(*this).operand, point)...);
+        functor(argument_at(static_cast<Slots const&>(*this).operand, point)...);
       }
     } else {
-      for (; point[0] < run.end; ++point[0]) {
-        functor(argument_at<false>(static_cast<Slots const&>(*this).operand, point)...);
-      }
+      along(point, run.end - point[0], run_of(static_cast<Slots const&>(*this).operand, point)...);
+    }
+  }
+
+  template <class... Runs>
+  KOKKOS_FORCEINLINE_FUNCTION void along(Coord<N> const& start, int sites, Runs... runs) const {
+#ifndef LATKIT_DEVICE_PASS
+    if (((runs.step == 1) && ...)) return loop<true>(start, sites, runs...);
+#endif
+    loop<false>(start, sites, runs...);
+  }
+
+  template <bool IsContiguous, class... Runs>
+  KOKKOS_FORCEINLINE_FUNCTION void loop(Coord<N> const& start, int sites, Runs... runs) const {
+    LATKIT_INDEPENDENT_SITES
+    for (int i = 0; i < sites; ++i) {
+      Coord<N> point = start;
+      point[0] += i;
+      functor(runs.template at<IsContiguous>(i, point)...);
     }
   }
 };

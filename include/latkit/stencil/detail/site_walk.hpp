@@ -5,6 +5,13 @@
 #include <latkit/core/detail/divisor.hpp>
 #include <latkit/stencil/detail/window_shape.hpp>
 
+// Before a loop over sites, which are independent. GCC gives up on proving that for many operands.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#define LATKIT_INDEPENDENT_SITES _Pragma("GCC ivdep")
+#else
+#define LATKIT_INDEPENDENT_SITES
+#endif
+
 namespace latkit::detail {
 
 template <int N>

@@ -85,6 +85,11 @@ KOKKOS_FORCEINLINE_FUNCTION auto in_double(T const& value) {
   }
 }
 
+template <class F>
+inline constexpr bool is_window = false;
+template <class T, int N, class Memory>
+inline constexpr bool is_window<Window<T, N, Memory>> = true;
+
 /// On a CPU, where there is one lane.
 template <int N, class Sum, class In, class Weights>
 struct PartialSumKernel {
@@ -105,12 +110,36 @@ struct PartialSumKernel {
     std::int64_t const end = share_start(rows, share + 1, shares.shares);
     for (std::int64_t row = share_start(rows, share, shares.shares); row < end; ++row) {
       WideCoord point = box.origin + place + point_at(row, shares.dropped);
+      if (add_row(partial + first * width, resized<N>(point))) continue;
       for (int x = 0; x < box.extents[0]; ++x) {
         point[0] = box.origin[0] + x;
         if (shares.sites.selects(point)) {
           add(partial + (first + x * shares.strides[0]) * width, resized<N>(point));
         }
       }
+    }
+  }
+
+  /// The usual case of a moment, as one loop over reals: a contiguous row with one real weight, that
+  /// is added to a contiguous row. Returns false for any other.
+  KOKKOS_FUNCTION bool add_row(Sum* sums, Coord<N> const& start) const {
+    if constexpr (is_window<In> && parts_of<typename Weights::value_type> == 1) {
+      using Value = typename In::value_type;
+      Addressing const& from = in.shape().addressing;
+      bool is_plain = parts_of<Value> == parts_of<Sum> && !from.is_halved() &&
+                      shares.strides[0] == 1 && from.strides[0] == components &&
+                      (components == 1 || from.component_stride == 1) && weights.components() == 1;
+      if constexpr (is_window<Weights>) is_plain &= weights.shape().addressing.has[0] == 0;
+      if (!is_plain) return false;
+      double const factor = in_double(weights.at(start)[0]);
+      auto const* const values = reinterpret_cast<RealPartOf<Value> const*>(&in(start));
+      auto* const reals = reinterpret_cast<double*>(sums);
+      std::int64_t const count =
+          std::int64_t{shares.sites.box().extents[0]} * components * parts_of<Sum>;
+      for (std::int64_t i = 0; i < count; ++i) reals[i] += factor * static_cast<double>(values[i]);
+      return true;
+    } else {
+      return false;
     }
   }
 
