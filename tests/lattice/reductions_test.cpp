@@ -1,6 +1,7 @@
 // Extremes and sums against plain loops over the whole lattice, and against exact results.
 #include <bit>
 #include <latkit/lattice/reductions.hpp>
+#include <latkit/stencil/weighted_sum.hpp>
 
 #include "support/fields.hpp"
 
@@ -80,7 +81,39 @@ TEST_SUITE("reductions") {
       CHECK(inner_product(Exec(), z, x, same) == inner_product(Exec(), whole_z, whole_x, same));
       CHECK(have_same_bits(norm(Exec(), z, same), norm(Exec(), whole_z, same)));
       CHECK(norm2(Exec(), z, same) == doctest::Approx(norm2(Exec(), z)).epsilon(1e-13));
+
+      // Each component of x weighs each of z.
+      Coord<1> const kept{seed / 3 % 3};
+      Field<Amplitude, 1> const moments("moments", shared.sub_lattice(kept),
+                                        components * components);
+      Field<Amplitude, 1> const whole_moments("moments", whole.sub_lattice(kept),
+                                              components * components);
+      weighted_sum(Exec(), moments, z, kept, x, same);
+      weighted_sum(Exec(), whole_moments, whole_z, kept, whole_x, same);
+      auto const found = on_host(whole_moments.view());
+      CHECK(count_differences(moments,
+                              [&](Coord<1> const& at, int c) { return found(at[0], c); }) == 0);
+      for (int slot = 0; slot < std::ssize(found); ++slot) {
+        int const at = slot % found.extent_int(0);
+        int const c = slot / found.extent_int(0);
+        Amplitude moment;
+        for (auto const& point : points_of(whole_x)) {
+          if (point[kept[0]] == at)
+            moment += real(point, c / components) * complex(point, c % components);
+        }
+        CHECK(Kokkos::abs(found(at, c) - moment) < 1e-13 * modulus * std::max(-low, high));
+      }
     }
+  }
+
+  TEST_CASE("lines longer than a run or a piece lose no term") {
+    Lattice<3> const lattice(MPI_COMM_WORLD, {2310, 2, 1}, {.ranks = {1, 0, 1}});
+    Field<double, 3> const x("x", lattice, 1, Parity::all, {1, 2, 0});
+    Field<double, 1> const total("total", lattice.sub_lattice<1>({2}), 1);
+    assign(x, [](Coord<3> const& point, int) { return point[0] + 1; });
+    sum_onto(Exec(), total, x, {2}, {.reproducible = true});
+    CHECK(on_host(total.view())(0, 0) == 2310 * 2311);
+    CHECK(sum(Exec(), x) == 2310 * 2311);
   }
 
   TEST_CASE("terms that cancel, the ends of a double's range, and NaN") {
@@ -92,6 +125,10 @@ TEST_SUITE("reductions") {
       return sum(Exec(), x, {.reproducible = true});
     };
     CHECK(sum_of({1e25, -3, -1e25}) == -3);
+    Field<double, 1> const total("total", lattice.sub_lattice<1>({2}), 1);
+    sum_onto(Exec(), total, x, {2}, {.reproducible = true});
+    sum_onto(Exec(), total, x, {2}, {.reproducible = true}, Update::accumulate);
+    CHECK(on_host(total.view())(0, 0) == -6);
     CHECK(sum_of({1.7e308, 1.7e308, -1.7e308}) == 1.7e308);
     CHECK(sum_of({0x1p-1074, 0x1p-1073, 0}) == 0x3p-1074);
     CHECK(sum_of({0, -0.0, 0}) == 0);
@@ -100,6 +137,8 @@ TEST_SUITE("reductions") {
     CHECK(minimum(Exec(), x) == -HUGE_VAL);
     for (double const nan : {std::nan(""), -std::nan("")}) {
       CHECK(std::isnan(sum_of({HUGE_VAL, 1, nan})));
+      sum_onto(Exec(), total, x, {2}, {.reproducible = true});
+      CHECK(std::isnan(on_host(total.view())(0, 0)));
       CHECK(std::isnan(minimum(Exec(), x)));
       CHECK(std::isnan(maximum(Exec(), x)));
       CHECK(std::isnan(largest_magnitude(Exec(), x)));

@@ -3,7 +3,6 @@
 
 #include <Kokkos_Core.hpp>
 #include <Kokkos_Profiling_ScopedRegion.hpp>
-#include <array>
 #include <cmath>
 #include <latkit/core/detail/complex.hpp>
 #include <latkit/lattice/accessor.hpp>
@@ -42,15 +41,9 @@ auto inner_product(Exec const& exec, A const& a, B const& b) {
     return detail::concat(detail::field_text(a), " with ", detail::field_text(b));
   });
   detail::require_same_shape("inner_product", a, b);
-  auto const local = detail::local_inner_product(
-      exec, a.accessor(), b.accessor(), a.lattice().local_sites(a.parity()).size(), a.components());
-  std::array<double, 2> sum{local.real(), local.imag()};
-  a.lattice().comm().all_reduce(std::span<double>(sum), MPI_SUM);
-  if constexpr (ComplexField<A> || ComplexField<B>) {
-    return Kokkos::complex<double>(sum[0], sum[1]);
-  } else {
-    return sum[0];
-  }
+  return detail::narrow_unless < ComplexField<A> ||
+         ComplexField < B >> (detail::rounded_inner_product(exec, detail::share_of(a), a.accessor(),
+                                                            b.accessor(), a.components()));
 }
 
 /// The same of `a` and `b` on `exec`, formed as `options` say.

@@ -3,6 +3,7 @@
 
 #include <latkit/lattice/reductions.hpp>
 #include <latkit/stencil/detail/axis_sums.hpp>
+#include <latkit/stencil/detail/reproducible_sums.hpp>
 #include <latkit/stencil/options.hpp>
 #include <latkit/stencil/window.hpp>
 
@@ -40,11 +41,30 @@ void weighted_sum(Exec const& exec, Out const& out, In const& in, Coord<Out::axe
                   Weights const& weights, Update update = Update::assign,
                   LaunchShape const& launch = {}) {
   auto const factors = window(weights);
-  auto sites = detail::shape_on(in.lattice(), 1, {});
-  sites.set_rows(in.parity(), 1, 1);
-  detail::OperandCheck{"weighted_sum", In::axes, sites}.pointwise("the weight field",
-                                                                  factors.shape());
+  detail::check_weights(in, factors.shape());
   detail::sum_onto_axes(exec, out, in, kept, factors, update, launch);
+}
+
+/// Like `sum_onto` with `exec`, `out`, `in`, `kept` and `update`, but formed as `options` say. Each
+/// reproducible sum has its own unit.
+template <ExecutionSpace Exec, NumericField Out, NumericField In>
+void sum_onto(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,
+              SumOptions const& options, Update update = Update::assign) {
+  if (!options.reproducible) return sum_onto(exec, out, in, kept, update);
+  detail::reproducible_sums(exec, out, in, kept, detail::UnitWeight(), update);
+}
+
+/// Like `weighted_sum` with `exec`, `out`, `in`, `kept`, `weights` and `update`, but formed as
+/// `options` say. Each reproducible sum has its own unit.
+template <ExecutionSpace Exec, NumericField Out, NumericField In, StencilOperand Weights>
+  requires(Weights::axes == In::axes && Reaches<Exec, typename Weights::memory_space>)
+void weighted_sum(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,
+                  Weights const& weights, SumOptions const& options,
+                  Update update = Update::assign) {
+  if (!options.reproducible) return weighted_sum(exec, out, in, kept, weights, update);
+  auto const factors = window(weights);
+  detail::check_weights(in, factors.shape());
+  detail::reproducible_sums(exec, out, in, kept, factors, update);
 }
 
 }  // namespace latkit

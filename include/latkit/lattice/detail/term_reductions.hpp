@@ -10,115 +10,84 @@
 #include <latkit/core/detail/complex.hpp>
 #include <latkit/core/detail/teams.hpp>
 #include <latkit/lattice/accessor.hpp>
-#include <limits>
+#include <latkit/lattice/detail/exact_reducers.hpp>
+#include <latkit/lattice/detail/inner_product_kernels.hpp>
 
 namespace latkit::detail {
 
-/// The largest of some doubles, as an integer in the same order, in which NaN comes last. Kokkos
-/// joins two of these by `+=`.
-struct Largest {
-  static constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63;
+/// Whether the sites of a line along axis 0 follow each other in memory, in a field of all sites.
+template <class A>
+inline constexpr bool has_straight_lines = is_unmapped<A>;
+template <class T, int N>
+inline constexpr bool has_straight_lines<StridedAccessor<T, PaddedOrder<N>>> = true;
 
-  std::uint64_t key = 0;
+/// Some sites of such a line, for which the site map is evaluated once; or else a single site.
+template <Accessor A>
+struct RunRef {
+  A const& field;
+  SiteRef<A> first;
 
-  KOKKOS_FORCEINLINE_FUNCTION static Largest of(double number) {
-    constexpr std::uint64_t infinity = std::uint64_t{0x7FF} << 52;
-    auto const bits = Kokkos::bit_cast<std::uint64_t>(number);
-    if ((bits & ~sign_bit) > infinity) return {~std::uint64_t{0}};
-    return {(bits & sign_bit) != 0 ? ~bits : bits | sign_bit};
-  }
+  KOKKOS_FORCEINLINE_FUNCTION RunRef(A const& accessor, std::int64_t site)
+      : field(accessor), first(accessor, site) {}
 
-  double number() const {
-    return Kokkos::bit_cast<double>((key & sign_bit) != 0 ? key ^ sign_bit : ~key);
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION Largest& operator+=(Largest const& other) {
-    if (other.key > key) key = other.key;
-    return *this;
-  }
-};
-
-/// The real sum, and with two `Parts` the imaginary one, as integers. Each has its least digit
-/// first, and a digit has room for the carries of 2^39 terms.
-template <int Parts>
-struct DigitSums {
-  static constexpr int digit_bits = 24;
-  static constexpr int digits = 4;
-  static constexpr std::int64_t digit_mask = (1 << digit_bits) - 1;
-
-  std::int64_t at[Parts][digits] = {};
-
-  /// Adds a term below 2^48, cut off 48 bits after its point. No step rounds, so a fused
-  /// multiply-add changes nothing.
-  KOKKOS_FORCEINLINE_FUNCTION void add(int part, double term) {
-    auto const whole = static_cast<std::int64_t>(term);
-    auto const fraction = static_cast<std::int64_t>((term - static_cast<double>(whole)) * 0x1p48);
-    at[part][0] += fraction & digit_mask;
-    at[part][1] += fraction >> digit_bits;
-    at[part][2] += whole & digit_mask;
-    at[part][3] += whole >> digit_bits;
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION DigitSums& operator+=(DigitSums const& other) {
-    for (int part = 0; part < Parts; ++part) {
-      for (int digit = 0; digit < digits; ++digit) at[part][digit] += other.at[part][digit];
+  KOKKOS_FORCEINLINE_FUNCTION Kokkos::complex<double> operator()([[maybe_unused]] int site,
+                                                                 int component) const {
+    if constexpr (has_straight_lines<A>) {
+      return widen((&first[component])[site * field.row_stride]);
+    } else {
+      return widen(first[component]);
     }
-    return *this;
   }
 };
 
-}  // namespace latkit::detail
-
-/// @cond
-template <>
-struct Kokkos::reduction_identity<latkit::detail::Largest> {
-  KOKKOS_FORCEINLINE_FUNCTION static latkit::detail::Largest sum() { return {}; }
-};
-
-template <int Parts>
-struct Kokkos::reduction_identity<latkit::detail::DigitSums<Parts>> {
-  KOKKOS_FORCEINLINE_FUNCTION static latkit::detail::DigitSums<Parts> sum() { return {}; }
-};
-/// @endcond
-
-namespace latkit::detail {
-
-/// Calls `take(real, imaginary)` for each element of a site.
+/// Calls `take(real, imaginary)` for each element of a run of sites.
 template <Accessor A>
 struct ElementTerms {
   static constexpr int parts = parts_of<ElementOf<A>>;
+  static constexpr bool takes_runs = has_straight_lines<A>;
 
   A field;
   int components;
 
   template <class Take>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t site, Take const& take) const {
-    SiteRef<A> const elements(field, site);
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t first, int sites,
+                                              Take const& take) const {
+    RunRef<A> const run(field, first);
     for (int c = 0; c < components; ++c) {
-      auto const element = widen(elements[c]);
-      take(element.real(), element.imag());
+      for (int site = 0; site < sites; ++site) {
+        auto const element = run(site, c);
+        take(element.real(), element.imag());
+      }
     }
   }
 };
 
-/// The terms of conj(a) b. Each is one product, since compilers differ in how they round two.
+/// Takes the terms of x y. Each is one product, since compilers differ in how they round two.
+template <int Parts, class Take>
+KOKKOS_FORCEINLINE_FUNCTION void take_product(Kokkos::complex<double> const& x,
+                                              Kokkos::complex<double> const& y, Take const& take) {
+  take(x.real() * y.real(), Parts == 2 ? x.real() * y.imag() : 0.0);
+  if (Parts == 2) take(-x.imag() * y.imag(), x.imag() * y.real());
+}
+
+/// The same for conj(a) b.
 template <Accessor A, Accessor B>
 struct ProductTerms {
   static constexpr int parts = std::max(parts_of<ElementOf<A>>, parts_of<ElementOf<B>>);
+  static constexpr bool takes_runs = has_straight_lines<A> && has_straight_lines<B>;
 
   A a;
   B b;
   int components;
 
   template <class Take>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t site, Take const& take) const {
-    SiteRef<A> const left(a, site);
-    SiteRef<B> const right(b, site);
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(std::int64_t first, int sites,
+                                              Take const& take) const {
+    RunRef<A> const left(a, first);
+    RunRef<B> const right(b, first);
     for (int c = 0; c < components; ++c) {
-      auto const x = widen(left[c]);
-      auto const y = widen(right[c]);
-      take(x.real() * y.real(), parts == 2 ? x.real() * y.imag() : 0.0);
-      if (parts == 2) take(x.imag() * y.imag(), -x.imag() * y.real());
+      for (int site = 0; site < sites; ++site)
+        take_product<parts>(Kokkos::conj(left(site, c)), right(site, c), take);
     }
   }
 };
@@ -149,46 +118,66 @@ struct ScaledSquare {
   }
 };
 
-// The kernels, whose items are sites.
+// The ways to collect terms.
 
-template <class Terms, class Measure>
-struct FindLargestTerm {
-  using Bounds = LightBounds;
+template <class Measure>
+struct KeepLargest {
+  using Result = Largest;
 
-  Terms terms;
   Measure measure;
 
-  KOKKOS_FUNCTION void operator()(std::int64_t site, Largest& largest) const {
-    terms(site, [&](double real, double imaginary) { largest += measure(real, imaginary); });
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Result& largest, double real,
+                                              double imaginary) const {
+    largest += measure(real, imaginary);
   }
 };
 
-template <class Terms>
-struct AddTerms {
-  using Bounds = LightBounds;
+struct AddRounded {
+  using Result = Kokkos::complex<double>;
 
-  Terms terms;
-
-  KOKKOS_FUNCTION void operator()(std::int64_t site, Kokkos::complex<double>& total) const {
-    terms(site, [&](double real, double imaginary) {
-      total += Kokkos::complex<double>(real, imaginary);
-    });
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Result& total, double real, double imaginary) const {
+    total += Result(real, imaginary);
   }
 };
 
-template <class Terms>
-struct AddTermsAsDigits {
-  using Bounds = Kokkos::LaunchBounds<256, 2>;
+template <int Parts>
+struct AddAsDigits {
+  using Result = DigitSums<Parts>;
 
-  Terms terms;
-  /// Two powers of two, whose product may be beyond the range of a double.
+  /// Two powers of two, whose product may be beyond the range of a double. Zero if there is nothing
+  /// to add, or a term is not finite.
   double scale[2];
 
-  KOKKOS_FUNCTION void operator()(std::int64_t site, DigitSums<Terms::parts>& sums) const {
-    terms(site, [&](double real, double imaginary) {
-      sums.add(0, real * scale[0] * scale[1]);
-      if (Terms::parts == 2) sums.add(Terms::parts - 1, imaginary * scale[0] * scale[1]);
-    });
+  /// For terms up to `largest`.
+  static AddAsDigits up_to(double largest) {
+    if (largest == 0 || !std::isfinite(largest)) return {{0, 0}};
+    int const shift = digit_shift(largest);
+    return {{std::ldexp(1.0, shift / 2), std::ldexp(1.0, shift - shift / 2)}};
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION bool has_work() const { return scale[0] != 0; }
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Result& sums, double real, double imaginary) const {
+    sums.add(0, real * scale[0] * scale[1]);
+    if (Parts == 2) sums.add(Parts - 1, imaginary * scale[0] * scale[1]);
+  }
+};
+
+/// An item is a run of sites.
+template <class Terms, class Collect>
+struct CollectTerms {
+  using Bounds = Kokkos::LaunchBounds<256, 2>;
+  using Result = typename Collect::Result;
+
+  Terms terms;
+  Collect collect;
+  int run_sites;
+
+  KOKKOS_FUNCTION void operator()(std::int64_t run, Result& result) const {
+    Result own{};
+    terms(run * run_sites, run_sites,
+          [&](double real, double imaginary) { collect(own, real, imaginary); });
+    result += own;
   }
 };
 
@@ -196,11 +185,29 @@ struct AddTermsAsDigits {
 struct ReductionShare {
   Communicator comm;
   std::int64_t sites;
+  /// The sites fall into runs of so many, each within a line.
+  int run_sites;
 };
 
 template <FieldLike F>
 ReductionShare share_of(F const& field) {
-  return {field.lattice().comm(), field.lattice().local_sites(field.parity()).size()};
+  // A run is gone through once for each component, so it should stay in the first cache.
+  int const longest = std::max(1, 1024 / field.components());
+  int const line =
+      field.parity() == Parity::all ? std::max(1, field.lattice().local_box().extents[0]) : 1;
+  int run_sites = std::min(line, longest);
+  while (line % run_sites != 0) --run_sites;
+  return {field.lattice().comm(), field.lattice().local_sites(field.parity()).size(), run_sites};
+}
+
+/// Of this rank's terms. Blocks.
+template <ExecutionSpace Exec, class Terms, class Collect>
+typename Collect::Result collect_terms(Exec const& exec, ReductionShare const& share,
+                                       Terms const& terms, Collect const& collect) {
+  int const run_sites = CpuForms<Exec> && Terms::takes_runs ? share.run_sites : 1;
+  return sum_items<typename Collect::Result>(
+      "latkit::reduce::terms", exec, share.sites / run_sites,
+      CollectTerms<Terms, Collect>{terms, collect, run_sites});
 }
 
 template <bool IsComplex>
@@ -217,12 +224,9 @@ auto narrow_unless(Kokkos::complex<double> const& number) {
 template <ExecutionSpace Exec, class Terms, class Measure>
 double largest_term(Exec const& exec, ReductionShare const& share, Terms const& terms,
                     Measure const& measure) {
-  auto const mine = sum_items<Largest>("latkit::reduce::largest", exec, share.sites,
-                                       FindLargestTerm<Terms, Measure>{terms, measure});
-  // As signed numbers, since some MPI libraries compare unsigned ones as if they were.
-  auto const key =
-      share.comm.all_reduce(static_cast<std::int64_t>(mine.key ^ Largest::sign_bit), MPI_MAX);
-  return Largest{static_cast<std::uint64_t>(key) ^ Largest::sign_bit}.number();
+  Largest largest = collect_terms(exec, share, terms, KeepLargest<Measure>{measure});
+  share_largest(share.comm, std::span(&largest, 1));
+  return largest.number();
 }
 
 template <ExecutionSpace Exec, FieldLike F, class Measure>
@@ -233,57 +237,39 @@ double largest_element(char const* name, Exec const& exec, F const& field, Measu
                       ElementTerms<AccessorOf<F>>{field.accessor(), field.components()}, measure);
 }
 
-template <ExecutionSpace Exec, class Terms>
-Kokkos::complex<double> rounded_sum(Exec const& exec, ReductionShare const& share,
-                                    Terms const& terms) {
-  auto const mine = sum_items<Kokkos::complex<double>>("latkit::reduce::sum", exec, share.sites,
-                                                       AddTerms<Terms>{terms});
+inline Kokkos::complex<double> sum_over_ranks(Communicator const& comm,
+                                              Kokkos::complex<double> const& mine) {
   std::array<double, 2> parts{mine.real(), mine.imag()};
-  share.comm.all_reduce(std::span<double>(parts), MPI_SUM);
+  comm.all_reduce(std::span<double>(parts), MPI_SUM);
   return {parts[0], parts[1]};
 }
 
-/// The sum of all ranks' digits, in units of the least one.
-inline double total_of_digits(Communicator const& comm, std::int64_t const* mine) {
-  using Sums = DigitSums<1>;
-  std::array<std::int64_t, Sums::digits + 1> digits{};
-  std::copy_n(mine, Sums::digits, digits.begin());
-  // It leaves the sign to the last digit alone.
-  auto const carry = [&] {
-    for (int i = 0; i < Sums::digits; ++i) {
-      digits[i + 1] += digits[i] >> Sums::digit_bits;
-      digits[i] &= Sums::digit_mask;
-    }
-  };
-  carry();
-  comm.all_reduce(std::span<std::int64_t>(digits), MPI_SUM);
-  carry();
-  int const sign = digits.back() < 0 ? -1 : 1;
-  for (std::int64_t& digit : digits) digit *= sign;
-  carry();
-  double total = 0;
-  for (int i = 0; i <= Sums::digits; ++i)
-    total += std::ldexp(static_cast<double>(digits[i]), i * Sums::digit_bits);
-  return sign * total;
+template <ExecutionSpace Exec, class Terms>
+Kokkos::complex<double> rounded_sum(Exec const& exec, ReductionShare const& share,
+                                    Terms const& terms) {
+  return sum_over_ranks(share.comm, collect_terms(exec, share, terms, AddRounded()));
+}
+
+template <ExecutionSpace Exec, Accessor A, Accessor B>
+Kokkos::complex<double> rounded_inner_product(Exec const& exec, ReductionShare const& share,
+                                              A const& a, B const& b, int components) {
+  // With ghosts, finding each site would take far longer than its products.
+  if constexpr (CpuForms<Exec> && ProductTerms<A, B>::takes_runs &&
+                !(is_unmapped<A> && is_unmapped<B>)) {
+    if (!a.map.is_identity() || !b.map.is_identity())
+      return rounded_sum(exec, share, ProductTerms<A, B>{a, b, components});
+  }
+  return sum_over_ranks(share.comm, local_inner_product(exec, a, b, share.sites, components));
 }
 
 template <ExecutionSpace Exec, class Terms>
 Kokkos::complex<double> reproducible_sum(Exec const& exec, ReductionShare const& share,
                                          Terms const& terms) {
-  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
   double const largest = largest_term(exec, share, terms, LargerPart());
-  if (!std::isfinite(largest)) return {nan, nan};
-  if (largest == 0) return {};
-  int const shift = 47 - std::ilogb(largest);
-  auto const sums = sum_items<DigitSums<Terms::parts>>(
-      "latkit::reduce::digits", exec, share.sites,
-      AddTermsAsDigits<Terms>{terms,
-                              {std::ldexp(1.0, shift / 2), std::ldexp(1.0, shift - shift / 2)}});
-  std::array<double, 2> parts{};
-  for (int part = 0; part < Terms::parts; ++part) {
-    parts[part] = std::ldexp(total_of_digits(share.comm, sums.at[part]), -shift - 48);
-  }
-  return {parts[0], parts[1]};
+  auto const add = AddAsDigits<Terms::parts>::up_to(largest);
+  auto sums = add.has_work() ? collect_terms(exec, share, terms, add) : DigitSums<Terms::parts>();
+  share_digits(share.comm, std::span(&sums, 1));
+  return total_of_digits(sums, largest);
 }
 
 }  // namespace latkit::detail

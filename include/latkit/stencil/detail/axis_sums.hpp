@@ -44,15 +44,27 @@ void check_sum(Out const& out, In const& in, Coord<Out::axes> const& kept, int w
   }
 }
 
+template <FieldLike In>
+void check_weights(In const& in, WindowShape const& weights) {
+  auto sites = shape_on(in.lattice(), 1, {});
+  sites.set_rows(in.parity(), 1, 1);
+  OperandCheck{"weighted_sum", In::axes, sites}.pointwise("the weight field", weights);
+}
+
 template <ExecutionSpace Exec, FieldLike Out, FieldLike In, class Weights>
-void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,
-                   Weights const& weights, Update update, LaunchShape const& launch) {
+constexpr void require_summable() {
   constexpr bool complex =
       ComplexField<In> || is_complex<std::remove_const_t<typename Weights::value_type>>;
   static_assert(ComplexField<Out> || !complex, "latkit::weighted_sum: the output must be complex");
   static_assert(
       Reaches<Exec, typename Out::memory_space> && Reaches<Exec, typename In::memory_space>,
       "latkit::weighted_sum: the execution space cannot reach a field");
+}
+
+template <ExecutionSpace Exec, FieldLike Out, FieldLike In, class Weights>
+void sum_onto_axes(Exec const& exec, Out const& out, In const& in, Coord<Out::axes> const& kept,
+                   Weights const& weights, Update update, LaunchShape const& launch) {
+  require_summable<Exec, Out, In, Weights>();
   using Sum = std::conditional_t<ComplexField<Out>, Kokkos::complex<double>, double>;
   using Workspace = SumWorkspace<typename Exec::memory_space, Sum>;
   Kokkos::Profiling::ScopedRegion const region("latkit::weighted_sum");
