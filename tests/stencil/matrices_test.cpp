@@ -10,8 +10,7 @@
 #include "support/events.hpp"
 #include "support/stencils.hpp"
 
-namespace latkit::test {
-namespace matrix_tests {
+namespace latkit::test::matrix_tests {
 
 using Point = Coord<3>;
 using Formula = std::function<Wide(Point const&, int)>;
@@ -152,7 +151,9 @@ struct Problem {
     int const most = size > 256 ? 2 : 7;
     Point extents{random.between(1, most), random.between(1, most), random.between(1, most)};
     extents[axis] = size;
-    return {MPI_COMM_WORLD, extents, random_boxes(random, extents, {})};
+    LatticeOptions<3> options = random_boxes(random, extents, {});
+    options.check_calls = size % 2 == 0;
+    return {MPI_COMM_WORLD, extents, options};
   }
 
   MatrixForm random_form() {
@@ -282,20 +283,22 @@ void check_products(unsigned seed) {
   }
 }
 
-/// Well conditioned, since each row has one entry that outweighs the others. Where the bands allow,
-/// pairs of rows have theirs off the diagonal, and zeros on it, which takes pivoting.
+/// Well conditioned, since each row has one entry that outweighs the others. Some groups of rows,
+/// as large as the bands allow, have theirs in reverse order and zeros on the diagonal, which takes
+/// pivoting.
 template <class Entry>
 Formula solvable_entries(Problem const& problem) {
-  Bands const bands = problem.form.bands.value_or(Bands{1, 1});
+  Bands const bands = problem.form.bands.value_or(Bands{problem.size - 1, problem.size - 1});
+  int const group_rows = std::min(bands.lower, bands.upper) + 1;
   Formula const small = noise_on<Entry>(problem.varies, 1);
-  return [&problem, bands, small](Point const& at, int component) {
+  return [&problem, group_rows, small](Point const& at, int component) {
     int const row = at[problem.axis];
-    Point pair = at;
-    pair[problem.axis] = row / 2;
-    bool const exchanged = bands.lower > 0 && bands.upper > 0 && (row | 1) < problem.size &&
-                           small(pair, -1).real() > 0;
+    Point group = at;
+    group[problem.axis] = row - row % group_rows;
+    int const last = group[problem.axis] + group_rows - 1;
+    bool const reversed = last < problem.size && small(group, -1).real() > 0;
     int const column = problem.column_of(row, component);
-    if (column == (exchanged ? row ^ 1 : row)) {
+    if (column == (reversed ? last - row % group_rows : row)) {
       return small(at, component) + 32.0 * problem.row_entries();
     }
     return column == row ? Wide() : small(at, component);
@@ -483,5 +486,4 @@ TEST_SUITE("matrices") {
   }
 }
 
-}  // namespace matrix_tests
-}  // namespace latkit::test
+}  // namespace latkit::test::matrix_tests

@@ -100,6 +100,9 @@ class MatrixSystems {
               .read_only();
     }
     std::int64_t const systems = systems_.owned.volume();
+    if (systems > std::numeric_limits<int>::max()) {
+      fail_usage("AxisSolver: a rank has ", systems, " systems, but the limit is 2^31 - 1");
+    }
     int const size = geometry_.size;
     EliminatedRows<Entry> rows{nullptr, nullptr, layout_.order};
     auto const numbers =
@@ -124,9 +127,6 @@ class MatrixSystems {
   int eliminate(Exec const& exec, EliminatedRows<Entry> const& rows,
                 WideArray<Entry const> const& entries) const {
     std::int64_t const systems = systems_.owned.volume();
-    if (systems > std::numeric_limits<int>::max()) {
-      fail_usage("AxisSolver: a rank has ", systems, " systems, but the limit is 2^31 - 1");
-    }
     auto const scales =
         allocate<Table<Real>>("latkit::AxisSolver::scales", 2 * systems, geometry_.size);
     auto const outcomes = allocate<Kokkos::View<EliminationOutcome*, PinnedSpace>>(
