@@ -111,8 +111,8 @@ class PanelSweep {
     simd::unrolled<(sizeof(Values) + 63) / 64>([&](int i) {
       // An integer, since the address may be past the end of the array.
       std::uintptr_t const at = reinterpret_cast<std::uintptr_t>(line) + first * sizeof(Real);
-      __builtin_prefetch(reinterpret_cast<void*>(at + i * std::uintptr_t{64}), 0,
-                         2);  // NOLINT(performance-no-int-to-ptr)
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      __builtin_prefetch(reinterpret_cast<void*>(at + i * std::uintptr_t{64}), 0, 2);
     });
   }
 
