@@ -13,6 +13,8 @@
 #include <latkit/lattice/walls.hpp>
 #include <latkit/plan/halo.hpp>
 #include <latkit/plan/shift.hpp>
+#include <latkit/stencil/axis_matrices.hpp>
+#include <latkit/stencil/axis_solver.hpp>
 #include <latkit/stencil/stencil.hpp>
 #include <latkit/stencil/weighted_sum.hpp>
 
@@ -59,6 +61,12 @@ void use_stencils(Stencil<double, 6, 13> const& fixed, Stencil<double, 6> const&
   fixed.apply(Exec(), out, in);
   any.apply(Exec(), out, in);
   weighted_sum(Exec(), moments, in, {0, 1, 2}, out);
+}
+
+void use_matrices(AxisMatrices<double, 6> const& matrices, AxisSolver<double, 6> const& solver,
+                  Distribution const& out, Distribution const& in) {
+  matrices.apply(Exec(), out, in);
+  solver.solve(Exec(), out, in);
 }
 
 void use_plans(Distribution const& out, Distribution const& in) {

@@ -84,7 +84,8 @@ class Chain {
   using Block = ChainBlock<N>;
 
   /// One step of the chain. It runs on the host and queues work on the instance. It must not
-  /// communicate, since ranks may have different numbers of blocks.
+  /// communicate, since ranks may have different numbers of blocks. Only those along an inner axis
+  /// have the same ones, which AxisMatrices and AxisSolver rely on.
   using Stage = std::function<void(Exec const&, Block const&)>;
 
   /// A chain without stages. Until it is tuned, a GPU has one block, and a CPU about 8192 sites for
