@@ -26,7 +26,8 @@ io::Attributes::Value attribute_value(latkit_attribute const& given) {
 
 latkit_attribute describe_attribute(std::string const& name, io::Attributes::Value const& value) {
   auto const kind = static_cast<latkit_attribute_kind>(value.index());
-  auto const bytes = std::visit([](auto const& held) { return detail::stored_bytes(held); }, value);
+  std::span<char const> const bytes =
+      std::visit([](auto const& held) { return detail::stored_bytes(held); }, value);
   return {name.c_str(), kind, bytes.data(), std::ssize(bytes) / (kind == LATKIT_TEXT ? 1 : 8)};
 }
 
