@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <latkit/core/detail/erased.hpp>
 #include <latkit/core/detail/memory.hpp>
-#include <latkit/core/detail/simd.hpp>
 #include <latkit/stencil/detail/fftw.hpp>
 #include <latkit/stencil/detail/fourier_array.hpp>
+#include <latkit/stencil/detail/lane_rows.hpp>
 #include <span>
 
 namespace latkit::detail {
@@ -16,7 +16,7 @@ namespace latkit::detail {
 /// The lines of a box, in tiles of neighbours.
 class LineTiles {
  public:
-  static constexpr int most_lanes = 8;
+  static constexpr int most_lanes = full_lanes;
 
   struct Tile {
     WideCoord offset;
@@ -46,40 +46,6 @@ class LineTiles {
   int extent_ = 1;
   Unravel<max_axes> unravel_;
 };
-
-/// Elements in rows of lanes.
-template <class Real>
-struct LaneRows {
-  Real* data;
-  std::int64_t row_stride;
-  std::int64_t lane_stride;
-
-  LaneRows from_row(int row) const { return {data + row * row_stride, row_stride, lane_stride}; }
-};
-
-template <int Parts, class Real>
-void copy_rows(LaneRows<Real> to, LaneRows<Real> from, int rows, int lanes, Real scale) {
-  using Element = simd::Pack<Real, Parts>;
-  auto const copy = [=](std::int64_t row, std::int64_t lane) {
-    auto const value = Element::load(from.data + row * from.row_stride + lane * from.lane_stride);
-    (value * scale).store(to.data + row * to.row_stride + lane * to.lane_stride);
-  };
-  if (to.row_stride == Parts && from.row_stride == Parts) {
-    for (int lane = 0; lane < lanes; ++lane) {
-      Real* const target = to.data + lane * to.lane_stride;
-      Real const* const source = from.data + lane * from.lane_stride;
-      for (int i = 0; i < rows * Parts; ++i) target[i] = source[i] * scale;
-    }
-  } else if (lanes == LineTiles::most_lanes) {
-    for (int row = 0; row < rows; ++row) {
-      simd::unrolled<LineTiles::most_lanes>([&](int lane) { copy(row, lane); });
-    }
-  } else {
-    for (int row = 0; row < rows; ++row) {
-      for (int lane = 0; lane < lanes; ++lane) copy(row, lane);
-    }
-  }
-}
 
 template <std::floating_point Real, ExecutionSpace Exec>
 class TiledTransform {
@@ -115,6 +81,9 @@ class TiledTransform {
     // A tile's results take the place of its inputs.
     std::int64_t const mode_lines = std::int64_t{std::max(read, out.components)} * tiles.widest();
     std::int64_t const tile_pitch = tiles.widest() * pitch_;
+    bool const is_large =
+        out.box.volume() * (read + out.components) * 2 * std::int64_t{sizeof(Real)} >
+        cached_bytes * exec.concurrency();
     auto const work = [&](Real* modes, LineTiles::Tile const& tile) {
       Real* next = modes;
       for (Array const& in : inputs) {
@@ -135,6 +104,10 @@ class TiledTransform {
         Real* const own = modes + lane * pitch_;
         for (int c = 0; c < read; ++c) backward_(values + c * pitch_, own + c * tile_pitch);
         on_grid(grid);
+        if (is_large) {
+          for (Array const& in : inputs) prefetch_next_tile(in, tile, lane);
+          prefetch_next_tile(out, tile, lane);
+        }
         for (int c = 0; c < out.components; ++c)
           forward_(own + c * tile_pitch, results + c * pitch_);
         ++grid.box.origin[tiles.lane_axis()];
@@ -151,6 +124,9 @@ class TiledTransform {
   static constexpr int alignment = 64 / sizeof(Real);
   /// Measuring takes seconds for longer lines.
   static constexpr int longest_measured = 4096;
+
+  /// Operands that are smaller, for each thread, tend to be in its L2 cache.
+  static constexpr std::int64_t cached_bytes = 1 << 19;
 
   FftwPlan<Real> plan(bool is_forward, bool measure) const {
     return {FftShape{along_.points, along_.is_real, is_forward}, buffer_.data(),
@@ -179,6 +155,21 @@ class TiledTransform {
             array.strides[tiles.lane_axis()]};
   }
 
+  /// A lane's share of the rows, which then arrive while FFTW computes. Out of line, GCC would drop it.
+  [[gnu::always_inline]] void prefetch_next_tile(Array const& modes, LineTiles::Tile const& tile,
+                                                 int lane) const {
+    constexpr int row_bytes = full_lanes * 2 * sizeof(Real);
+    std::int64_t const stride = modes.strides[along_.axis];
+    int const rows = stride == 2 ? 0 : along_.modes;
+    Real const* first = modes.at(tile.offset, 0);
+    for (int c = 0; c < modes.components; ++c, first += modes.component_stride) {
+      for (int row = lane; row < rows; row += full_lanes) {
+        // From its last byte's cache line back, since rows need not be aligned.
+        simd::prefetch_ahead(first + row * stride, row_bytes, row_bytes + 63);
+      }
+    }
+  }
+
   void gather(Real* lines, LaneRows<Real> const& from, int lanes, bool are_modes) const {
     if (!are_modes) return copy_points({lines, along_.grid_parts(), pitch_}, from, lanes);
     KeptElements const kept = along_.kept_modes();
@@ -191,7 +182,7 @@ class TiledTransform {
     }
     // FFTW ignores the imaginary parts of the modes that are their own conjugates.
     for (int lane = 0; lane < lanes; ++lane) {
-      std::fill_n(lines + lane * pitch_ + 2 * kept.first, 2 * kept.dropped(), Real{0});
+      set_to_zero(lines + lane * pitch_ + 2 * kept.first, 2 * kept.dropped());
     }
   }
 
