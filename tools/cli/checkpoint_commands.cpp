@@ -1,6 +1,8 @@
 // The commands on checkpoints, and on other .npy files.
 #include "checkpoint_commands.hpp"
 
+#include <filesystem>
+#include <fstream>
 #include <latkit/io/checkpoint.hpp>
 #include <latkit/io/fields/names.hpp>
 
@@ -13,7 +15,7 @@ Json attribute_fact(std::int64_t value) { return value; }
 
 /// JSON has no numbers for NaN and the infinities, so they become text that Python's float reads.
 Json attribute_fact(double value) {
-  return std::isfinite(value) ? Json(value) : Json(detail::format_number(value));
+  return std::isfinite(value) ? Json(value) : Json(exact_text(value));
 }
 
 Json attribute_fact(std::string const& value) { return value; }
@@ -25,20 +27,20 @@ Json attribute_fact(std::vector<Number> const& values) {
   return list;
 }
 
-std::string attribute_text(std::int64_t value) { return detail::format_number(value); }
+std::string value_text(std::int64_t value) { return concat(value); }
 
-std::string attribute_text(double value) { return detail::format_number(value); }
+std::string value_text(double value) { return exact_text(value); }
 
-std::string attribute_text(std::string const& value) {
+std::string value_text(std::string const& value) {
   return concat("\"", io::printable_name(value), "\"");
 }
 
 template <class Number>
-std::string attribute_text(std::vector<Number> const& values) {
+std::string value_text(std::vector<Number> const& values) {
   constexpr std::size_t most = 8;
   std::string text;
   for (std::size_t i = 0; i < std::min(most, values.size()); ++i) {
-    text += (i > 0 ? ", " : "") + attribute_text(values[i]);
+    text += (i > 0 ? ", " : "") + value_text(values[i]);
   }
   return concat("[", text, values.size() > most ? concat(", ... of ", values.size()) : "", "]");
 }
@@ -49,10 +51,11 @@ bool is_checkpoint(Arguments const& arguments) {
   Communicator const comm(arguments.comm);
   bool found = false;
   comm.on_root([&] {
-    auto const storage = detail::erase_storage(io::PosixStorage());
-    found = storage->kind(arguments.path) == PathKind::file &&
-            !storage->status(arguments.path).is_special &&
-            storage->open(arguments.path)->read_text(0, 6) == "\x93NUMPY";
+    std::error_code ignored;
+    if (!std::filesystem::is_regular_file(arguments.path, ignored)) return;
+    std::string start(6, '\0');
+    std::ifstream(arguments.path, std::ios::binary).read(start.data(), std::ssize(start));
+    found = start == "\x93NUMPY";
   });
   comm.broadcast(found);
   return found;
@@ -64,26 +67,27 @@ Outcome run_checkpoint_command(Arguments const& arguments) {
                                       ? io::verify_checkpoint(arguments.comm, arguments.path)
                                       : io::describe_checkpoint(arguments.comm, arguments.path);
   Outcome outcome;
-  outcome.facts = {{"format", "npy"},
-                   {"type", info.type},
-                   {"shape", info.shape},
-                   {"fortran_order", info.fortran_order},
-                   {"bytes", info.bytes},
-                   {"parity", to_string(info.parity)},
-                   {"stated_checksum", info.crc ? Json(detail::hex_digits(*info.crc, 8)) : Json()},
-                   {"attributes", Json::object()}};
-  outcome.text = labelled("format", info.crc ? "checkpoint" : "NumPy array") +
-                 labelled("type", info.type) +
-                 labelled("shape", concat("(", detail::comma_separated(info.shape), ")",
-                                          info.fortran_order ? " in Fortran order" : "")) +
-                 labelled("size", size_text(info.bytes));
+  outcome.facts = {
+      {"format", "npy"},
+      {"type", info.type},
+      {"shape", info.shape},
+      {"fortran_order", info.fortran_order},
+      {"bytes", info.bytes},
+      {"parity", to_string(info.parity)},
+      {"stated_checksum",
+       info.crc ? Json(concat(std::hex, std::setfill('0'), std::setw(8), *info.crc)) : Json()},
+      {"attributes", Json::object()}};
+  outcome.text =
+      labelled("format", info.crc ? "checkpoint" : "NumPy array") + labelled("type", info.type) +
+      labelled("shape",
+               concat(value_text(info.shape), info.fortran_order ? " in Fortran order" : "")) +
+      labelled("size", size_text(info.bytes));
   if (info.parity != Parity::all)
     outcome.text += labelled("sites", std::string(to_string(info.parity)));
   for (auto const& [name, value] : info.attributes.all()) {
     outcome.facts["attributes"][name] =
         std::visit([](auto const& held) { return attribute_fact(held); }, value);
-    std::string const shown =
-        std::visit([](auto const& held) { return attribute_text(held); }, value);
+    std::string const shown = std::visit([](auto const& held) { return value_text(held); }, value);
     outcome.text += labelled("attribute", concat(io::printable_name(name), " = ", shown));
   }
   if (!verifies) return outcome;

@@ -237,7 +237,7 @@ double largest_element(char const* name, Exec const& exec, F const& field, Measu
                       ElementTerms<AccessorOf<F>>{field.accessor(), field.components()}, measure);
 }
 
-inline Kokkos::complex<double> sum_over_ranks(Communicator const& comm,
+inline Kokkos::complex<double> total_of_ranks(Communicator const& comm,
                                               Kokkos::complex<double> const& mine) {
   std::array<double, 2> parts{mine.real(), mine.imag()};
   comm.all_reduce(std::span<double>(parts), MPI_SUM);
@@ -247,7 +247,7 @@ inline Kokkos::complex<double> sum_over_ranks(Communicator const& comm,
 template <ExecutionSpace Exec, class Terms>
 Kokkos::complex<double> rounded_sum(Exec const& exec, ReductionShare const& share,
                                     Terms const& terms) {
-  return sum_over_ranks(share.comm, collect_terms(exec, share, terms, AddRounded()));
+  return total_of_ranks(share.comm, collect_terms(exec, share, terms, AddRounded()));
 }
 
 template <ExecutionSpace Exec, Accessor A, Accessor B>
@@ -259,7 +259,7 @@ Kokkos::complex<double> rounded_inner_product(Exec const& exec, ReductionShare c
     if (!a.map.is_identity() || !b.map.is_identity())
       return rounded_sum(exec, share, ProductTerms<A, B>{a, b, components});
   }
-  return sum_over_ranks(share.comm, local_inner_product(exec, a, b, share.sites, components));
+  return total_of_ranks(share.comm, local_inner_product(exec, a, b, share.sites, components));
 }
 
 template <ExecutionSpace Exec, class Terms>
