@@ -22,6 +22,8 @@ device_sources = files(
   'lattice/walls_test.cpp',
   'plan/plan_test.cpp',
   'plan/shift_test.cpp',
+  'stencil/fourier_test.cpp',
+  'stencil/matrices_test.cpp',
   'stencil/stencil_test.cpp',
   'stencil/tuning_test.cpp',
   'gauge/gauge_test.cpp',
@@ -49,8 +51,8 @@ device_sources = files(
   'io/tables/files_test.cpp',
   'io/every_call_test.cpp',
 )
-device_suites = ['lattice', 'reductions', 'walls', 'contractions',
-  'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
+device_suites = ['lattice', 'reductions', 'walls', 'contractions', 'fourier',
+  'plan', 'shift', 'stencil', 'matrices', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures',
@@ -58,6 +60,7 @@ device_suites = ['lattice', 'reductions', 'walls', 'contractions',
 
 other_sources = files(
   'core/core_test.cpp',
+  'core/phase_timer_test.cpp',
   'core/pipeline_test.cpp',
   'codec/bricks_test.cpp',
   'codec/brick_memory_test.cpp',

@@ -890,4 +890,6 @@ void latkit_model_free(latkit_model* model);
 }
 #endif
 
+#include "latkit_domains.h"
+
 #endif
