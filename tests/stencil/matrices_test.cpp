@@ -418,22 +418,27 @@ TEST_SUITE("matrices") {
   }
 
   TEST_CASE("an output that is too large for the cache is written whole, and its ghosts are not") {
-    constexpr int size = 67;
-    Lattice<3> const lattice(MPI_COMM_SELF, {size, 2, 8000});
-    auto const entries = shifted_laplacian(lattice, [](int) { return 1.0; });
-    Field<Wide, 1> const line("line", lattice.sub_lattice<1>({0}), 1);
-    assign(line, [](Coord<1> const&, int) { return Wide(2, 3); });
-    Field<Wide, 3> const out("out", lattice, 1, Parity::all, {1, 0, 0});
-    AxisMatrices(Exec(), lattice, 0, entries, {0, 1}, three_cyclic_bands)
-        .apply(Exec(), out, broadcast<3>(line, {0}));
-    auto const host = on_host(out.view());
-    std::span const values(host.data(), host.size());
-    std::int64_t wrong = 0;
-    for (std::size_t row = 0; row < values.size(); ++row) {
-      bool const is_ghost = (row + 1) % (size + 2) < 2;
-      wrong += values[row] != (is_ghost ? Wide() : Wide(2, 3));
+    constexpr int size = 64;
+    Lattice<3> const lattice(MPI_COMM_SELF, {size, 1, 16403});
+    AxisMatrices const matrices(Exec(), lattice, 0,
+                                shifted_laplacian(lattice, [](int) { return 1.0; }), {0, 1},
+                                three_cyclic_bands);
+    Field<Wide, 1> const in("in", lattice.sub_lattice<1>({2}), 1);
+    assign(in, [](Coord<1> const& at, int) { return Wide(at[0], 3); });
+    // Only with four ghosts do the lines start on cache lines.
+    for (int const ghosts : {1, 4}) {
+      Field<Wide, 3> const out("out", lattice, 1, Parity::all, {ghosts, 0, 0});
+      matrices.apply(Exec(), out, broadcast<3>(in, {2}));
+      auto const host = on_host(out.view());
+      Wide const* value = host.data();
+      std::int64_t wrong = 0;
+      for (int z = 0; z < lattice.extents()[2]; ++z) {
+        for (int x = -ghosts; x < size + ghosts; ++x, ++value) {
+          wrong += *value != (x < 0 || x >= size ? Wide() : Wide(z, 3));
+        }
+      }
+      CHECK(wrong == 0);
     }
-    CHECK(wrong == 0);
   }
 
   TEST_CASE("a singular matrix is named on every rank, but a badly scaled one is solved") {

@@ -57,7 +57,7 @@ class PanelSweep {
         }
         multiply(task, task.lines[0].matrix + offsets.matrix, buffer, results, term > 0, ahead);
       }
-      scatter(task, results);
+      if (!task.is_direct) scatter(task, results);
     }
     simd::finish_streaming();
   }
@@ -81,6 +81,8 @@ class PanelSweep {
     int columns;
     int first_panel;
     int end_panel;
+    /// Whether the sums go from the registers to memory, which then works while they are computed.
+    bool is_direct;
   };
 
   /// The lines that the next copies will touch. Asking for them bit by bit during the products
@@ -148,7 +150,27 @@ class PanelSweep {
     task.first_panel = product_.first_panel() + static_cast<int>(chunk) * chunk_panels;
     task.end_panel = std::min(task.first_panel + chunk_panels, product_.end_panel());
     for (int j = 0; j < task.columns; ++j) task.lines[j] = first + lines_.columns[first_column + j];
+    task.is_direct = can_stream_panels(task);
     return task;
+  }
+
+  Real* output_of(Task const& task, int column, int panel) const {
+    return out_ + (task.lines[column].out + layout_.row_of(panel)) * Parts;
+  }
+
+  /// Each panel must give the final values of whole cache lines.
+  bool can_stream_panels(Task const& task) const {
+    bool can = streaming_ && sizeof(Values) >= 64 && lines_.terms.count() == 1 &&
+               lines_.copies.count() == 1 && task.columns == most_columns &&
+               layout_.row_of(task.first_panel) >= product_.first_row &&
+               layout_.row_of(task.end_panel) <= product_.end_row;
+    for (int j = 0; can && j < task.columns; ++j)
+      can = is_aligned(output_of(task, j, task.first_panel), 64);
+    return can;
+  }
+
+  static void stream(Real* to, Values const& values) {
+    simd::unrolled<Parts>([&](int i) { simd::stream(to + i * panel_rows, values.part[i]); });
   }
 
   /// Strides count elements.
@@ -284,7 +306,11 @@ class PanelSweep {
         entries += panel_rows * EntryParts;
         column += Parts;
       }
-      simd::unrolled<Columns>([&](int j) { sums[j].store(results + j * out_stride); });
+      if (task.is_direct) {
+        simd::unrolled<Columns>([&](int j) { stream(output_of(task, j, panel), sums[j]); });
+      } else {
+        simd::unrolled<Columns>([&](int j) { sums[j].store(results + j * out_stride); });
+      }
       results += Values::lanes;
     }
     return Columns;
