@@ -70,7 +70,8 @@ inline Damping landau_damping(MPI_Comm comm) {
     run.rhs.find_h(run.f);
     auto const& field = run.rhs.potential.phi;
     auto const host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), field.view());
-    double value = run.rhs.lattice.comm().is_root() ? host(field.rows().index({0, 1, 0}), 0).real() : 0;
+    double value =
+        run.rhs.lattice.comm().is_root() ? host(field.rows().index({0, 1, 0}), 0).real() : 0;
     run.rhs.lattice.comm().broadcast(value);
     phi.push_back(value);
   }

@@ -21,8 +21,9 @@ inline int gyro_reach(Model const& model) {
          interpolation_reach;
 }
 
-/// The weight of each diagonal of the gyro-average, on the axes Y, Z, MU and SPECIES. It is the mean
-/// over a circle of exp(i ky y) times Lagrange's interpolation in x, which is real and symmetric.
+/// The weight of each diagonal of the gyro-average, on the axes Y, Z, MU and SPECIES. It is the
+/// mean over a circle of exp(i ky y) times Lagrange's interpolation in x, which is real and
+/// symmetric.
 inline latkit::Field<double, 4> gyro_diagonals(Exec const& exec, Model const& model,
                                                latkit::Lattice<6> const& lattice) {
   int const reach = gyro_reach(model);
@@ -62,8 +63,8 @@ inline latkit::Field<double, 2> field_diagonals(Exec const& exec, Model const& m
         auto const at = share.point();
         double weight = 0;
         for (int l = 0; l < model.extents[V]; ++l) weight += model.maxwellian(at[1], l, at[2]);
-        weight *= model.cell(at[1], at[2]) * model.density(at[3]) *
-                  Kokkos::pow(Model::charge(at[3]), 2);
+        weight *=
+            model.cell(at[1], at[2]) * model.density(at[3]) * Kokkos::pow(Model::charge(at[3]), 2);
         share[count - 1] = weight + (at[2] == 0 && at[3] == 0 ? model.tau : 0);
         for (int i = 0; i < count; ++i) {
           for (int j = 0; j < count; ++j) share[i + j] -= weight * g[i] * g[j];

@@ -19,8 +19,8 @@ constexpr std::array<Point, 13> diamond() {
 }
 
 /// Streaming and the mirror force are the Poisson bracket of the energy with h, in z and v.
-/// Arakawa's scheme of fourth order is twice his nine points, less the same on the diagonal lattice.
-/// It is antisymmetric, so on h / sqrt(F0) it conserves the free energy.
+/// Arakawa's scheme of fourth order is twice his nine points, less the same on the diagonal
+/// lattice. It is antisymmetric, so on h / sqrt(F0) it conserves the free energy.
 struct Arakawa {
   Model model;
   using Row = latkit::Site<double, 5>;
@@ -88,7 +88,8 @@ inline latkit::Field<double, 4> factor_table(Exec const& exec, Model const& mode
         double const charge = Model::charge(at[3]);
         double const drift = model.curvature * (energy + Kokkos::pow(model.v(at[1]), 2)) / charge;
         factors[response] = charge * f0;
-        factors[drive] = (model.density_gradient + model.temperature_gradient * (energy - 1.5)) * f0;
+        factors[drive] =
+            (model.density_gradient + model.temperature_gradient * (energy - 1.5)) * f0;
         factors[drift_x] = drift * Kokkos::sin(model.z(at[0]));
         factors[drift_y] = drift * Kokkos::cos(model.z(at[0]));
       },

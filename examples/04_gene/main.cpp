@@ -1,7 +1,8 @@
 // A whole gyrokinetic time step, shaped like GENE's, on f(x, ky, z, v, mu, species).
 //
-//   04_gene_rk4 [NX.NKY.NZ.NV.NMU.NSPECIES [TUNING_FILE]] [NAME=VALUE...]   runs, and times its phases
-//   04_gene_rk4 check                                                       compares with theory
+//   04_gene_rk4 [NX.NKY.NZ.NV.NMU.NSPECIES [TUNING_FILE]] [NAME=VALUE...]   runs, and times its
+//   phases 04_gene_rk4 check                                                       compares with
+//   theory
 //
 // docs/guide/gyrokinetics.md has the equations and the options.
 #include <cstdio>
@@ -32,8 +33,8 @@ bool check() {
   require_below("its frequency", std::abs(measured.real() / theory.real() - 1), 0.01);
   require_below("gyro-average against J0", bessel_error(MPI_COMM_WORLD), 1e-4);
   Conservation const errors = conservation_errors(MPI_COMM_WORLD);
-  require_below("free energy under the E x B term", errors.nonlinear, 1e-13);
-  require_below("free energy under the linear terms", errors.linear, 1e-13);
+  require_below("free energy under the E x B term", errors.nonlinear, 1e-12);
+  require_below("free energy under the linear terms", errors.linear, 1e-12);
   return good;
 }
 

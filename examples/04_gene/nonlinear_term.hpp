@@ -42,28 +42,25 @@ struct SubtractDivergence {
 
 class NonlinearTerm {
  public:
-  /// `chain` holds its intermediate result.
-  NonlinearTerm(Exec const& exec, Model const& model, latkit::Lattice<6> const& lattice,
-                latkit::Chain<6>& chain)
-      : plan_(latkit::FourierPlan<double, 6>::dealiased(exec, lattice, {Y})),
-        flux_(chain.scratch<Complex>("flux", 2, /*ghosts=*/{2})),
-        derivative_(model) {}
+  NonlinearTerm(Exec const& exec, Model const& model, latkit::Lattice<6> const& lattice)
+      : plan_(latkit::FourierPlan<double, 6>::dealiased(exec, lattice, {Y})), derivative_(model) {}
 
+  /// The flux takes the place of `gradient`, which therefore needs two ghosts along x.
   void add(Exec const& exec, Block const& block, Distribution const& slope,
            latkit::Window<Complex, 6> const& gradient,
            latkit::Window<Complex const, 6> const& phi) const {
-    auto const flux = block[flux_];
+    auto const& flux = gradient;
     plan_.pointwise(exec, Flux(), flux, gradient, phi);
     latkit::Box<6> first_column = block.box();
     first_column.extents[X] = 1;
-    latkit::for_each_site(exec, WrapAround{flux, block.box().extents[X]}, flux.within(first_column));
+    latkit::for_each_site(exec, WrapAround{flux, block.box().extents[X]},
+                          flux.within(first_column));
     latkit::for_each_site(exec, SubtractDivergence{derivative_}, block[slope],
                           latkit::around(flux, {2}));
   }
 
  private:
   latkit::FourierPlan<double, 6> plan_;
-  latkit::ChainScratch<Complex> flux_;
   Gradient derivative_;
 };
 

@@ -64,7 +64,9 @@ struct Potential {
   }
 
   /// `averaged`, with all axes of f.
-  latkit::Window<Complex const, 6> felt() const { return latkit::broadcast<6>(averaged, gyro_axes); }
+  latkit::Window<Complex const, 6> felt() const {
+    return latkit::broadcast<6>(averaged, gyro_axes);
+  }
 };
 
 }  // namespace gene

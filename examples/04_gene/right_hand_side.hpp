@@ -1,4 +1,5 @@
-// df/dt: the potential and h on whole fields, the 13 points, and the other terms as a blocked chain.
+// df/dt: the potential and h on whole fields, the 13 points, and the other terms as a blocked
+// chain.
 #pragma once
 
 #include <latkit/plan/halo.hpp>
@@ -12,7 +13,7 @@ class RightHandSide {
  public:
   RightHandSide(Exec const& instance, Model const& plasma, MPI_Comm comm)
       : exec(instance), model(plasma), lattice(make_lattice(comm, plasma.extents)) {
-    auto const gradient = chain.scratch<Complex>("gradient", 2);
+    auto const gradient = chain.scratch<Complex>("gradient", 2, /*ghosts=*/{2});
     chain.add("hyperdiffusion", [this](Exec const& on, Block const& block) {
       hyperdiffusion_.apply(on, block[slope], h, {.update = latkit::Update::accumulate});
     });
@@ -35,7 +36,8 @@ class RightHandSide {
   RightHandSide& operator=(RightHandSide const&) = delete;
   ~RightHandSide() = default;
 
-  /// Sets `slope` to df/dt. `update` gets each block of it while that is in cache, and may change f.
+  /// Sets `slope` to df/dt. `update` gets each block of it while that is in cache, and may change
+  /// f.
   void operator()(Distribution const& f, latkit::Chain<6>::Stage const& update = {}) {
     timer.time(exec, "right-hand side", [&] {
       find_h(f);
@@ -73,7 +75,7 @@ class RightHandSide {
  private:
   latkit::Stencil<double, 6, 13> parallel_{diamond(), coefficients, parallel_axes};
   latkit::Stencil<double, 6, 9> hyperdiffusion_ = hyperdiffusion_stencil(model);
-  NonlinearTerm nonlinear_{exec, model, lattice, chain};
+  NonlinearTerm nonlinear_{exec, model, lattice};
   latkit::Chain<6>::Stage update_;
 };
 

@@ -10,7 +10,7 @@ namespace latkit {
 
 /// Read access to a field around one site. Offsets that are literals cost nothing at run time. They
 /// must stay within the reach given to `around`, and lead to sites of the field's parity; only a
-/// debug build of Kokkos checks that. Local, and usable in kernels; throws nothing.
+/// Kokkos that checks bounds checks that. Local, and usable in kernels; throws nothing.
 template <class T, int N>
 class Neighbours {
  public:

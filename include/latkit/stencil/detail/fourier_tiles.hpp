@@ -106,7 +106,7 @@ class TiledTransform {
         on_grid(grid);
         if (is_large) {
           for (Array const& in : inputs) prefetch_next_tile(in, tile, lane);
-          prefetch_next_tile(out, tile, lane);
+          if (out.data != inputs[0].data) prefetch_next_tile(out, tile, lane);
         }
         for (int c = 0; c < out.components; ++c)
           forward_(own + c * tile_pitch, results + c * pitch_);
@@ -155,7 +155,8 @@ class TiledTransform {
             array.strides[tiles.lane_axis()]};
   }
 
-  /// A lane's share of the rows, which then arrive while FFTW computes. Out of line, GCC would drop it.
+  /// A lane's share of the rows, which then arrive while FFTW computes. Out of line, GCC would drop
+  /// it.
   [[gnu::always_inline]] void prefetch_next_tile(Array const& modes, LineTiles::Tile const& tile,
                                                  int lane) const {
     constexpr int row_bytes = full_lanes * 2 * sizeof(Real);

@@ -120,8 +120,8 @@ struct PartialSumKernel {
     }
   }
 
-  /// The usual case of a moment, as one loop over reals: a contiguous row with one real weight, that
-  /// is added to a contiguous row. Returns false for any other.
+  /// The usual case of a moment, as one loop over reals: a contiguous row with one real weight,
+  /// that is added to a contiguous row. Returns false for any other.
   KOKKOS_FUNCTION bool add_row(Sum* sums, Coord<N> const& start) const {
     if constexpr (is_window<In> && parts_of<typename Weights::value_type> == 1) {
       using Value = typename In::value_type;
