@@ -1,9 +1,14 @@
 examples = {}
-foreach name : ['01_save_and_load', '02_solver_memory', '03_compress_and_deflate', '04_gene_rk4',
+foreach name : ['01_save_and_load', '02_solver_memory', '03_compress_and_deflate',
   '05_plaquette_and_force', '06_field_set']
   examples += {name: executable(name, name + '.cpp', build_by_default: false,
     dependencies: own_dep)}
 endforeach
+
+if fft_name != 'none'
+  examples += {'04_gene': executable('04_gene_rk4', '04_gene/main.cpp', build_by_default: false,
+    dependencies: own_dep)}
+endif
 
 lapack = dependency('lapack', required: get_option('lapack'))
 if lapack.found()

@@ -23,6 +23,7 @@ device_sources = files(
   'plan/plan_test.cpp',
   'plan/shift_test.cpp',
   'stencil/fourier_test.cpp',
+  'stencil/gene_step_test.cpp',
   'stencil/matrices_test.cpp',
   'stencil/stencil_test.cpp',
   'stencil/tuning_test.cpp',
@@ -171,8 +172,6 @@ foreach ranks, env : rank_env
   foreach name : ['02_solver_memory', '03_compress_and_deflate', '05_plaquette_and_force']
     test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)
   endforeach
-  test(f'04_gene_rk4-@ranks@', mpirun, env: env,
-    args: ['-n', ranks, examples['04_gene_rk4'], '12.6.4.8.2.2'])
   test(f'06_field_set-@ranks@', mpirun, env: env,
     args: ['-n', ranks, examples['06_field_set'], meson.current_build_dir() / f'field-set-@ranks@'])
 endforeach
@@ -277,6 +276,10 @@ foreach group : ['OnClusters', 'CarelessCommands']
     env: rank_env['2'], timeout: 300)
 endforeach
 
+if '04_gene' in examples
+  test('04_gene', python, env: rank_env['2'], timeout: 300,
+    args: [files('cli/gene_test.py'), mpirun.full_path(), latkit_cli, examples['04_gene'], 'Gene'])
+endif
 if '07_domain_wall' in examples
   test('07_domain_wall', python, env: rank_env['2'], timeout: 300,
     args: [files('cli/solver_test.py'), mpirun.full_path(), latkit_cli, examples['07_domain_wall'],

@@ -16,6 +16,7 @@ package_data = {
   'KOKKOS_HINT': from_debian ? debian_prefix / 'usr' : '',
   'LINK_OPTIONS': from_debian ? ';'.join(debian_link_args) : '',
   'HAVE_ISAL': isal.found() ? 'TRUE' : 'FALSE',
+  'HAVE_FFT': fft_name != 'none' ? 'TRUE' : 'FALSE',
 }
 install_data('latkitUsage.cmake', install_dir: 'share/cmake/latkit')
 foreach name : ['latkitConfig.cmake', 'latkitConfigVersion.cmake']

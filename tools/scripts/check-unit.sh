@@ -31,7 +31,8 @@ write_kokkos_config() { # BACKEND MACRO[=VALUE]...
 
 # These folders come first, so they hide the Kokkos that the build uses.
 gpu_flags=(-std=c++20 -isystem "$work" -isystem "$kokkos" "${flags[@]}")
-gpu=("${gpu_flags[@]}" "$unit" -o "$work/out")
+# Each back end reads only its own of these two macros.
+gpu=("${gpu_flags[@]}" -DLATKIT_HAVE_CUFFT -DLATKIT_HAVE_HIPFFT "$unit" -o "$work/out")
 
 check_budgets() {
   local folder

@@ -9,7 +9,7 @@
 # usage: debian-kokkos.sh PREFIX [--link-args | --libraries | --hip]
 #   --link-args  prints the linker's arguments, one a line
 #   --libraries  prints the shared libraries that a program needs from PREFIX, one a line
-#   --hip        adds the HIP headers, for compile checks
+#   --hip        adds the headers of HIP and hipFFT, for compile checks
 set -euo pipefail
 
 prefix=$(realpath -m "${1:?usage: debian-kokkos.sh PREFIX [--link-args | --libraries | --hip]}")
@@ -104,8 +104,9 @@ if [ "${2:-}" = --link-args ]; then
   link_args
 elif [ "${2:-}" = --libraries ]; then
   shared_libraries
-elif [ "${2:-}" = --hip ] && [ ! -d "$prefix/hip" ]; then
+elif [ "${2:-}" = --hip ] && [ ! -d "$prefix/hip/usr/include/hipfft" ]; then
   read_index
-  unpack "$prefix/hip.part" libamdhip64-dev/sid
+  unpack "$prefix/hip.part" libamdhip64-dev/sid libhipfft-dev/sid
+  rm -rf "$prefix/hip"
   mv "$prefix/hip.part" "$prefix/hip"
 fi
