@@ -16,6 +16,7 @@
 
 #include "brick_program_targets.hpp"
 #include "field_file_targets.hpp"
+#include "filter_targets.hpp"
 #include "seeds.hpp"
 #include "table_targets.hpp"
 
@@ -239,6 +240,7 @@ inline std::vector<Target> targets() {
       {"attributes", attributes, attribute_seeds},
       {"bricks", bricks, brick_seeds},
       {"brick-program", brick_program, brick_program_seeds},
+      {"hdf5-parameters", hdf5_parameters, hdf5_parameter_seeds},
       {"tuning", tuning, [] { return text_seeds("tuning-v1.txt"); }}};
 }
 
