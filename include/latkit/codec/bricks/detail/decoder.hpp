@@ -17,6 +17,9 @@ struct StreamSource {
   std::function<void(int64_t offset, std::span<uint8_t>)> read;
   /// All its bytes, if the engine reaches them.
   uint8_t const* resident = nullptr;
+  /// For a source that cannot go back: it is told where each brick of a batch lies, with `is_first`
+  /// for the first. Until the next batch, no other bricks are read.
+  std::function<void(int64_t offset, int64_t bytes, bool is_first)> fetch = {};
 
   static StreamSource of(StreamBuffer const& buffer) {
     return {
@@ -281,6 +284,7 @@ class StreamDecoder {
         } else {
           job.bytes = size;
           extents[i].start = first_brick + start;
+          if (source_.fetch) source_.fetch(extents[i].start, size, i == 0);
           end_ = std::max(end_, start + size);
         }
       }
