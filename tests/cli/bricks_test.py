@@ -294,6 +294,11 @@ class BrickPipes(WithArrays):
         for options in [("--box", "40:70,3:9,30:40"), ("--level", 1), ()]:
             self.latkit("decompress", self.stream, out, "--force", *options)
             self.assertEqual(self.pipe(stream, "decompress", "-", "-", *options).stdout, out.read_bytes())
+        # A preview returns to the short bricks between the long ones.
+        mixed = self.values * (np.arange(70) % 32 < 16)[:, None, None] * np.random.default_rng(4).random(96, "f4")
+        np.save(self.array, mixed)
+        short_and_long = self.pipe(b"", "compress", self.array, "-", "--abs", 1e-3, "--brick", 16).stdout
+        self.assertEqual(len(self.pipe(short_and_long, "decompress", "-", "-", "--level", 1).stdout), mixed.nbytes / 8)
         os.mkfifo(fifo)
         with ThreadPoolExecutor() as others:
             read = others.submit(fifo.read_bytes)

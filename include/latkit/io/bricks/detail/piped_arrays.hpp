@@ -149,8 +149,7 @@ class OrderedPipe {
   std::map<int64_t, std::vector<std::byte>> early_;
 };
 
-/// A stream in a pipe. Its header and index stay in memory, and its bricks until the decoder's next
-/// batch, which begins with a look at the index.
+/// A stream in a pipe. Its header and index stay in memory, and so do the bricks of one batch.
 class PipedStream {
  public:
   PipedStream(std::string const& path, ProgressCallback const& waiting)
@@ -170,12 +169,6 @@ class PipedStream {
     require_position(first_brick_);
     size_ = start.indexed_size();
     pipe_.progress.total = size_;
-    // For a preview the decoder reads the start of each brick of a batch, and then returns to it.
-    if (options.level > 0) {
-      StreamHeader const& header = start.header();
-      read_ahead_ = int64_t{header.workspace_size().values} * header.shape.value_bytes +
-                    header.brick_overhead();
-    }
     return {{}, source(size_), options};
   }
 
@@ -189,9 +182,12 @@ class PipedStream {
 
  private:
   StreamSource source(int64_t size) {
-    return {name(), size, [this](int64_t offset, std::span<uint8_t> to) {
-              read(offset, std::as_writable_bytes(to));
-            }};
+    return {.name = name(),
+            .size = size,
+            .read = [this](int64_t offset,
+                           std::span<uint8_t> to) { read(offset, std::as_writable_bytes(to)); },
+            .fetch = [this](int64_t offset, int64_t bytes,
+                            bool is_first) { fetch(offset, bytes, is_first); }};
   }
 
   void require_position(int64_t end) const {
@@ -200,47 +196,28 @@ class PipedStream {
          size_ > 0 ? concat(", and its index ends it at ", size_) : ", before its first brick");
   }
 
-  void read(int64_t offset, std::span<std::byte> to) {
-    if (to.empty()) return;
-    int64_t const end = offset + std::ssize(to);
-    if (offset < first_brick_) {
-      pipe_.extend(front_, end);
-      require_position(end);
-      std::memcpy(to.data(), &front_[offset], to.size());
-      starts_batch_ = true;
-      return;
-    }
-    if (std::exchange(starts_batch_, false)) drop_before(offset);
-    keep(offset, std::min(size_, std::max(end, offset + read_ahead_)));
-    require_position(end);
-    auto const after = kept_.upper_bound(offset);
-    auto const part = after == kept_.begin() ? kept_.end() : std::prev(after);
-    if (part == kept_.end() || end > part->first + std::ssize(part->second))
+  void fetch(int64_t offset, int64_t bytes, bool is_first) {
+    if (offset < pipe_.position())
       fail(ErrorKind::corrupt, name(), "its index is damaged: the bricks are out of order");
-    std::memcpy(to.data(), &part->second[offset - part->first], to.size());
-  }
-
-  /// Reads on up to `end`, and keeps all from `offset` on.
-  void keep(int64_t offset, int64_t end) {
-    if (end <= pipe_.position()) return;
-    if (kept_.empty() || offset > pipe_.position()) {
-      pipe_.skip_to(offset);
-      kept_.try_emplace(pipe_.position());
-    }
-    auto& [start, bytes] = *kept_.rbegin();
-    pipe_.extend(bytes, end - start);
+    if (is_first) runs_.clear();
+    if (runs_.empty() || offset > pipe_.position()) runs_.try_emplace(offset);
+    pipe_.skip_to(offset);
+    auto& [start, run] = *runs_.rbegin();
+    pipe_.extend(run, offset + bytes - start);
+    require_position(offset + bytes);
     pipe_.progress.done = pipe_.position();
   }
 
-  /// Only the last part can reach beyond the batch that has ended.
-  void drop_before(int64_t offset) {
-    if (kept_.empty()) return;
-    auto last = kept_.extract(std::prev(kept_.end()));
-    kept_.clear();
-    int64_t const dropped = std::clamp<int64_t>(offset - last.key(), 0, std::ssize(last.mapped()));
-    last.mapped().erase(last.mapped().begin(), last.mapped().begin() + dropped);
-    last.key() += dropped;
-    kept_.insert(std::move(last));
+  void read(int64_t offset, std::span<std::byte> to) {
+    if (to.empty()) return;
+    if (offset >= first_brick_) {
+      auto const& [start, run] = *std::prev(runs_.upper_bound(offset));
+      std::memcpy(to.data(), &run[offset - start], to.size());
+      return;
+    }
+    pipe_.extend(front_, offset + std::ssize(to));
+    require_position(offset + std::ssize(to));
+    std::memcpy(to.data(), &front_[offset], to.size());
   }
 
   Pipe pipe_;
@@ -248,10 +225,8 @@ class PipedStream {
   std::vector<std::byte> front_;
   int64_t first_brick_ = max_size;
   int64_t size_ = 0;
-  /// Parts of the bricks, by their offset. The last ends where the pipe has got to.
-  std::map<int64_t, std::vector<std::byte>> kept_;
-  int64_t read_ahead_ = 0;
-  bool starts_batch_ = true;
+  /// Runs of consecutive bricks, by their offset.
+  std::map<int64_t, std::vector<std::byte>> runs_;
 };
 
 }  // namespace latkit::detail::bricks
