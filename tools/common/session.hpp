@@ -8,6 +8,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <thread>
 
@@ -18,6 +19,9 @@ class Session {
   Session() {
     // Without mpirun, Open MPI would start a daemon that nothing here needs.
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    // All such processes share one session folder, and two that start at once, as in a pipeline,
+    // may fail over it.
+    if (!is_launched()) setenv("OMPI_MCA_orte_create_session_dirs", "0", 0);
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     Kokkos::InitializationSettings settings;
@@ -38,6 +42,12 @@ class Session {
   }
 
  private:
+  /// By mpirun, srun or the like.
+  static bool is_launched() {
+    return std::ranges::any_of(std::array{"OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK"},
+                               [](char const* name) { return std::getenv(name) != nullptr; });
+  }
+
   /// This rank's share of its machine's cores, and no more than it is bound to.
   static int fair_threads() {
     MPI_Comm machine = MPI_COMM_NULL;
