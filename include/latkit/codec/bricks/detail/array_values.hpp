@@ -30,6 +30,8 @@ class Values {
   virtual void deliver() {}
   /// Whether a batch must hold all components of its bricks.
   virtual bool joins_components() const { return false; }
+  /// The fewest consecutive bricks that are worth a batch.
+  virtual int64_t least_batch(BrickGrid const& /*grid*/) const { return 1; }
 
   ArrayShape const shape;
 };

@@ -110,6 +110,7 @@ class StreamDecoder {
     meter_.expect((source_.size - header_.first_brick()) / ranks_.size());
     uint64_t hash = 0;
     bool const joins = values != nullptr && values->joins_components();
+    if (values != nullptr) batch = std::max(batch, values->least_batch(grid));
     auto const batches = ranks_.rounds(count, batch, joins ? header_.shape.components : 1);
     if (values != nullptr) {
       values->begin_pass(grid, box, batches, [&](int64_t i) { return grid.number_in(box, i); });

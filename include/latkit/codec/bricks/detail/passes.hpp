@@ -161,6 +161,7 @@ class Passes {
     int const components = values_.joins_components() ? grid.shape().components : 1;
     // A sample's bricks each bring all components along.
     if (!bricks.are_consecutive) batch = divide_up(batch, components);
+    if (bricks.are_consecutive) batch = std::max(batch, values_.least_batch(grid));
     auto const batches =
         ranks_.rounds(bricks.count, batch, bricks.are_consecutive ? components : 1);
     values_.begin_pass(grid, grid.whole(), batches, bricks.number_of);

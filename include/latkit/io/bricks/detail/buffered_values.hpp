@@ -39,24 +39,19 @@ class BufferedValues : public Values {
 
   Ranks const& ranks() const { return ranks_; }
 
-  /// Sets the jobs' places. Bricks that are neighbours along x form one block, which makes the runs
+  /// Sets the jobs' places. Bricks that together fill a box form one block, which makes the runs
   /// long. The blocks' coordinates count the points of `box`.
   Layout lay_out(BrickGrid const& grid, Region const& box, std::span<Job> jobs) const {
+    std::vector<Group> groups;
+    groups.reserve(jobs.size());
+    for (Job& job : jobs) groups.push_back({grid.part_in(box, job.number), {&job, 1}});
+    for (int axis = 0; axis < shape.axes; ++axis) groups = joined_along(axis, groups);
     Layout layout;
-    for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
-      Region block = grid.part_in(box, jobs[first].number);
-      while (++end < jobs.size()) {
-        Region const next = grid.part_in(box, jobs[end].number);
-        if (!std::equal(next.origin.begin() + 1, next.origin.end(), block.origin.begin() + 1) ||
-            next.origin[0] > block.origin[0] + block.extents[0]) {
-          break;
-        }
-        block.extents[0] = next.origin[0] + next.extents[0] - block.origin[0];
-      }
+    for (auto const& [block, members] : groups) {
       Region in_array{box.origin, block.extents, box.steps};
       for (int axis = 0; axis < most_array_axes; ++axis)
         in_array.origin[axis] += block.origin[axis] * box.steps[axis];
-      for (Job& job : jobs.subspan(first, end - first)) {
+      for (Job& job : members) {
         job.place = grid.place(job.number, in_array,
                                StridedValues::dense(block.extents, shape.components), 1);
         job.place.offset += layout.points * shape.components;
@@ -68,6 +63,34 @@ class BufferedValues : public Values {
   }
 
  private:
+  /// Consecutive jobs, and the box that they fill.
+  struct Group {
+    Region block;
+    std::span<Job> jobs;
+  };
+
+  /// A brick's components have the same box, and so join too.
+  static bool continues(Region const& last, Region next, int axis) {
+    bool const touches = next.origin[axis] <= last.origin[axis] + last.extents[axis];
+    next.origin[axis] = last.origin[axis];
+    next.extents[axis] = last.extents[axis];
+    return touches && next.origin == last.origin && next.extents == last.extents;
+  }
+
+  static std::vector<Group> joined_along(int axis, std::vector<Group> const& groups) {
+    std::vector<Group> joined;
+    for (Group const& next : groups) {
+      if (joined.empty() || !continues(joined.back().block, next.block, axis)) {
+        joined.push_back(next);
+        continue;
+      }
+      auto& [block, jobs] = joined.back();
+      block.extents[axis] = next.block.origin[axis] + next.block.extents[axis] - block.origin[axis];
+      jobs = {jobs.data(), jobs.size() + next.jobs.size()};
+    }
+    return joined;
+  }
+
   Ranks ranks_;
 };
 
