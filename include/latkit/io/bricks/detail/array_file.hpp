@@ -16,34 +16,74 @@ class FileValues final : public BufferedValues {
              int64_t offset)
       : BufferedValues(held, group), file_(direction, std::move(file)), offset_(offset) {}
 
+  /// Where bricks do not span the fastest axis, only many of them make long lines in the file.
+  int64_t least_batch(BrickGrid const& grid) const override {
+    constexpr int64_t batch_bytes = 16 << 20;
+    constexpr int64_t most_bricks = 1024;
+    if (grid.size() == 0) return 1;
+    Region point;
+    point.extents.fill(1);
+    Region const brick = grid.region(0);
+    if (brick.extents[first_partial_axis(point)] > 1) return 1;
+    return std::min(most_bricks, batch_bytes / (points_in(brick) * shape.value_bytes));
+  }
+
  private:
+  /// The first along which `block` is shorter than the array, or else the last.
+  int first_partial_axis(Region const& block) const {
+    int axis = 0;
+    while (axis + 1 < shape.axes && block.extents[axis] == shape.extents[axis]) ++axis;
+    return axis;
+  }
+
   void* prepare(Layout const& layout) override {
-    int64_t const point_bytes = int64_t{shape.components} * shape.value_bytes;
-    reserve(buffer_, "latkit::bricks::file_buffer", layout.points * point_bytes);
-    Sizes const strides = StridedValues::dense(shape.extents, 1);
     lines_.clear();
+    // The encoder's passes over a sample ask for the same bricks again and again.
+    auto const is_same = [](Region const& a, Region const& b) {
+      return a.origin == b.origin && a.extents == b.extents;
+    };
+    blocks_ = layout.blocks;
+    if (file_.is_loading() && std::ranges::equal(blocks_, held_, is_same)) return buffer_.data();
+    held_.clear();
+    reserve(buffer_, "latkit::bricks::file_buffer", layout.points * point_bytes());
     std::byte* next = buffer_.data();
-    for (Region const& block : layout.blocks) {
-      int64_t const corner =
-          std::inner_product(strides.begin(), strides.end(), block.origin.begin(), int64_t{0});
-      int64_t const bytes = block.extents[0] * point_bytes;
-      for (int64_t line = 0; line < points_in(block) / block.extents[0]; ++line, next += bytes) {
-        int64_t point = corner;
-        for (int64_t axis = 1, rest = line; rest > 0; rest /= block.extents[axis], ++axis)
-          point += rest % block.extents[axis] * strides[axis];
-        file_.append_ranges(lines_, {0, offset_ + point * point_bytes, bytes, next});
-      }
+    for (Region const& block : blocks_) {
+      append_lines(block, next);
+      next += points_in(block) * point_bytes();
     }
     return buffer_.data();
+  }
+
+  int64_t point_bytes() const { return int64_t{shape.components} * shape.value_bytes; }
+
+  /// A line is consecutive in the file.
+  void append_lines(Region const& block, std::byte* memory) {
+    Sizes const strides = StridedValues::dense(shape.extents, 1);
+    int64_t const corner =
+        std::inner_product(strides.begin(), strides.end(), block.origin.begin(), int64_t{0});
+    int const last = first_partial_axis(block);
+    int64_t const length = block.extents[last] * strides[last];
+    int64_t const bytes = length * point_bytes();
+    for (int64_t line = 0, lines = points_in(block) / length; line < lines; ++line) {
+      int64_t point = corner;
+      for (int64_t axis = last + 1, rest = line; rest > 0; rest /= block.extents[axis], ++axis)
+        point += rest % block.extents[axis] * strides[axis];
+      file_.append_ranges(lines_,
+                          {0, offset_ + point * point_bytes(), bytes, memory + line * bytes});
+    }
   }
 
   void move() override {
     Meter uncounted;
     ranks().collectively([&] { file_.run(lines_, {}, uncounted); });
+    held_ = blocks_;
   }
 
   FilePipeline file_;
   int64_t offset_;
+  /// The blocks of this batch, and those whose values the buffer has.
+  std::vector<Region> blocks_;
+  std::vector<Region> held_;
   std::vector<FileRange> lines_;
   Kokkos::View<std::byte*, Kokkos::HostSpace> buffer_;
 };
