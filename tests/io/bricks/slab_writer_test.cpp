@@ -73,6 +73,14 @@ struct Waves {
   std::string path = scratch / "slabs";
 };
 
+/// Unlike `check_error`, it is local.
+void check_refusal(std::string_view words, detail::FunctionRef<void()> call) {
+  Error const error = detail::error_of(call).value_or(Error(ErrorKind::io, "", "no error"));
+  CAPTURE(error.cause());
+  CHECK(error.kind() == ErrorKind::usage);
+  CHECK(error.cause().find(words) != std::string::npos);
+}
+
 TEST_SUITE("brick-files") {
   TEST_CASE("slabs of any thickness give one stream, which keeps its bound") {
     Random random(11);
@@ -166,16 +174,15 @@ TEST_SUITE("brick-files") {
     for (codec::BrickBuffer<> const& wrong : {codec::BrickBuffer<>{waves.values.data(), {6, 8, 2}},
                                               {waves.values.data(), {8, 6, 2, 2}},
                                               {waves.values.data(), {8, 6, 2}, 8}}) {
-      check_error(ErrorKind::usage, {"no slab of 8x6x20"}, [&] { writer.append(wrong); });
+      check_refusal("no slab of 8x6x20", [&] { writer.append(wrong); });
     }
-    check_error(ErrorKind::usage, {"8 more planes, not 9"},
-                [&] { writer.append(waves.slab(0, 9)); });
-    check_error(ErrorKind::usage, {"12 of its 20 planes"}, [&] { writer.finish(); });
+    check_refusal("8 more planes, not 9", [&] { writer.append(waves.slab(0, 9)); });
+    check_refusal("12 of its 20 planes", [&] { writer.finish(); });
     CHECK(read_all(waves.path) == "old");
     writer.append(waves.slab(12, 8));
     writer.finish();
     CHECK(waves.count_misses(read_all(waves.path), 0, 0) == 0);
-    check_error(ErrorKind::usage, {"has finished"}, [&] { writer.finish(); });
+    check_refusal("has finished", [&] { writer.finish(); });
   }
 }
 
