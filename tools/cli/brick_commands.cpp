@@ -125,7 +125,7 @@ Outcome compress_array(Arguments const& arguments) {
   auto const describe = [&](codec::BrickReport const& report) {
     Outcome outcome = describe_work(report);
     if (own.modulus && !report.info.is_complex)
-      outcome.notices.push_back("--modulus changes nothing, since the values are not complex");
+      outcome.notices.emplace_back("--modulus changes nothing, since the values are not complex");
     return outcome;
   };
   return through_pipes_or_files(
