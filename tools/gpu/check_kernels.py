@@ -21,10 +21,10 @@ DIVISION = re.compile(r"\b(?:div|rem|rcp)\.[\w.]+\s")
 # From global memory, or through a pointer whose space the compiler does not know.
 LOAD = re.compile(r"\bld(?:\.global)?(?:\.nc)?(?:\.v(\d))?\.[usbf](\d+)\s")
 USAGE = re.compile(
-    r"Compiling entry function '(\S+)'.*?(\d+) bytes stack frame, (\d+) bytes spill stores"
-    r".*?Used (\d+) registers",
+    r"Compiling entry function '(\S+)'.*?(\d+) bytes stack frame.*?Used (\d+) registers",
     re.DOTALL,
 )
+SPILL = re.compile(r"(\d+) bytes spill (?:stores|loads)")
 
 
 @dataclass
@@ -47,15 +47,21 @@ class Budget:
     """At least one load has this many bytes."""
     narrow_loads: int
     """Loads of two bytes."""
+    spills: int = 0
+    divisions: int = MOST_DIVISIONS
+    byte_loads: int = 0
+
+
+def read_budget(row: list[str]) -> Budget:
+    """Four numbers, a pattern, and any allowances, as in `spills=100`."""
+    allowances = {name: int(value) for name, value in (word.split("=") for word in row[5:])}
+    registers, stack, widest_load, narrow_loads = map(int, row[:4])
+    return Budget(row[4], registers, stack, widest_load, narrow_loads, **allowances)
 
 
 def read_budgets(text: str) -> list[Budget]:
-    rows = [line.split(maxsplit=4) for line in text.splitlines()]
-    return [
-        Budget(row[4].strip(), *map(int, row[:4]))
-        for row in rows
-        if row and not row[0].startswith("#")
-    ]
+    rows = [line.split() for line in text.splitlines()]
+    return [read_budget(row) for row in rows if row and not row[0].startswith("#")]
 
 
 def code_with_callees(symbol: str, bodies: dict[str, str]) -> str:
@@ -73,7 +79,7 @@ def functor_of(symbol: str) -> str:
     name = re.split(r", Kokkos::(?:TeamPolicy|RangePolicy|Impl::FunctorAnalysis)", name)[0]
     if name.startswith(("Kokkos::", "void Kokkos::", "desul::")):
         return ""
-    name = re.sub(r"\b(latkit|detail|Kokkos|fp16|cevec)::|\s", "", name)
+    name = re.sub(r"\b(latkit|detail|Kokkos|fp16|cevec|bricks|GpuThreads)::|\s", "", name)
     return re.sub(r"^ItemKernel<(.*),(true|false)>$", r"\1", name)
 
 
@@ -81,12 +87,15 @@ def read_kernels(ptx: str, log: str) -> list[Kernel]:
     parts = DEFINITION.split(ptx)
     bodies = dict(zip(parts[1::2], parts[2::2], strict=True))
     kernels = []
-    for symbol, stack, spills, registers in USAGE.findall(log):
+    # A kernel's part of the log goes on with the functions that it calls.
+    for part in re.split(r"(?=Compiling entry function)", log)[1:]:
+        symbol, stack, registers = USAGE.findall(part)[0]
+        spills = sum(map(int, SPILL.findall(part)))
         code = code_with_callees(symbol, bodies)
         loads = Counter(int(count or 1) * int(bits) // 8 for count, bits in LOAD.findall(code))
         divisions = len(DIVISION.findall(code))
         if name := functor_of(symbol):
-            kernels.append(Kernel(name, int(registers), int(stack), int(spills), divisions, loads))
+            kernels.append(Kernel(name, int(registers), int(stack), spills, divisions, loads))
     return sorted(kernels, key=lambda kernel: kernel.name)
 
 
@@ -94,9 +103,9 @@ def excesses(kernel: Kernel, budget: Budget) -> list[str]:
     limits = {
         "registers": (kernel.registers, budget.registers),
         "bytes of stack": (kernel.stack, budget.stack),
-        "bytes of spills": (kernel.spills, 0),
-        "divisions": (kernel.divisions, MOST_DIVISIONS),
-        "loads of 1 byte": (kernel.loads[1], 0),
+        "bytes of spills": (kernel.spills, budget.spills),
+        "divisions": (kernel.divisions, budget.divisions),
+        "loads of 1 byte": (kernel.loads[1], budget.byte_loads),
         "loads of 2 bytes": (kernel.loads[2], budget.narrow_loads),
     }
     found = [f"{has} {what}, not {most}" for what, (has, most) in limits.items() if has > most]
