@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Check one unit from write_units.py: with clang-tidy, or by compiling it for a GPU that need not
 # be there (nvcc for sm_90, clang for gfx90a). Nothing is linked or run. `budgets` optimises
-# the main kernels for sm_90, with the flags of UNIT, and checks their machine code.
+# the main kernels for sm_90, with the flags of UNIT, and checks their machine code; `codec-budgets`
+# does that for the brick codec's.
 #
-# usage: check-unit.sh tidy|cuda|hip|budgets KOKKOS_PREFIX UNIT
+# usage: check-unit.sh tidy|cuda|hip|budgets|codec-budgets KOKKOS_PREFIX UNIT
 set -euo pipefail
 
 check=$1 prefix=$2 unit=$3
@@ -33,14 +34,14 @@ write_kokkos_config() { # BACKEND MACRO[=VALUE]...
 gpu_flags=(-std=c++20 -isystem "$work" -isystem "$kokkos" "${flags[@]}")
 gpu=("${gpu_flags[@]}" "$unit" -o "$work/out")
 
-check_budgets() {
+check_budgets() { # the start of the files' names
   local folder
   folder=$(dirname "$0")/../gpu
   nvcc -x cu -arch=sm_90 --extended-lambda -O3 -Xcompiler -fopenmp "${gpu_flags[@]}" \
-    -ptx "$folder/kernels.cpp" -o "$work/kernels.ptx" || return
+    -ptx "$folder/${1}kernels.cpp" -o "$work/kernels.ptx" || return
   ptxas -arch=sm_90 -v "$work/kernels.ptx" -o "$work/kernels.cubin" 2>"$work/usage" ||
     { cat "$work/usage" && return 1; }
-  python3 "$folder/check_kernels.py" "$folder/budgets.txt" "$work/kernels.ptx" "$work/usage"
+  python3 "$folder/check_kernels.py" "$folder/${1}budgets.txt" "$work/kernels.ptx" "$work/usage"
 }
 
 case $check in
@@ -60,9 +61,10 @@ case $check in
     command+=(-Xcompiler -fsyntax-only -Xcompiler -march=native)
     [[ $(nvcc --help) != *Ofast-compile* ]] || command+=(--Ofast-compile=max)
     ;;
-  budgets)
+  budgets | codec-budgets)
     write_kokkos_config Cuda ARCH_HOPPER ARCH_HOPPER90
-    command=(check_budgets)
+    command=(check_budgets "")
+    [ "$check" = budgets ] || command=(check_budgets codec_)
     ;;
   hip)
     write_kokkos_config HIP ARCH_AMD_GFX90A 'ARCH_AMD_GPU="gfx90a"'

@@ -32,12 +32,12 @@ check_python() {
 
 # One queue for all checks, so that no core waits for the longest unit of each. The caller may
 # give a pattern for some in $left_out.
-check_units() { # tidy|cuda|hip|budgets...
+check_units() { # tidy|cuda|hip|budgets|codec-budgets...
   local check unit
   for check; do
     python3 "$scripts/write_units.py" "$root" "$build" "$build/units/$check" |
       while IFS= read -r -d '' unit; do
-        [ "$check" != budgets ] || [[ $unit == */programs.cpp ]] || continue
+        [[ $check != *budgets ]] || [[ $unit == */programs.cpp ]] || continue
         [ "$check" = tidy ] || [[ $unit != */python.cpp ]] || continue
         [[ $unit =~ ${left_out:-^$} ]] || printf '%s\0' "$check" "$build/kokkos" "$unit"
       done || exit
@@ -89,14 +89,14 @@ dev_lint() {
   [ ${#failed[@]} = 0 ] || die "lint failed: ${failed[*]}"
 }
 
-dev_gpu_check() { # [--quick|--no-tests] [cuda|hip|budgets]...
+dev_gpu_check() { # [--quick|--no-tests] [cuda|hip|budgets|codec-budgets]...
   local backend left_out ready=() status=0
   [ "${1:-}" != --quick ] || { left_out='/cuda/tests\.cpp$' && shift; }
   [ "${1:-}" != --no-tests ] || { left_out='/tests\.cpp$' && shift; }
-  [ $# != 0 ] || set -- cuda hip budgets
+  [ $# != 0 ] || set -- cuda hip budgets codec-budgets
   for backend; do
-    [[ $backend =~ ^(cuda|hip|budgets)$ ]] ||
-      usage_error "gpu-check takes cuda, hip or budgets, not $backend"
+    [[ $backend =~ ^(cuda|hip|budgets|codec-budgets)$ ]] ||
+      usage_error "gpu-check takes cuda, hip, budgets or codec-budgets, not $backend"
   done
   configure
   for backend; do
