@@ -3,6 +3,7 @@
 #include <latkit/io/bricks/files.hpp>
 #include <latkit/io/storage/faulty.hpp>
 
+#include "support/brick_programs.hpp"
 #include "support/fields.hpp"
 
 namespace latkit::test::brick_file_tests {
@@ -60,6 +61,25 @@ TEST_SUITE("brick-files") {
               return whole.data()[linear_index(at + box.origin, extents)];
             }) == 0);
     }
+  }
+
+  TEST_CASE("ranks fit the network that one thread does") {
+    tools::Scratch const scratch;
+    Random random(7);
+    Coord<3> const extents{48, 24, 7};
+    auto const whole = rough_field(extents, 7);
+    Field<float, 3> const field(
+        "field", Lattice<3>(MPI_COMM_WORLD, extents, random_boxes(random, extents, {})), 1);
+    assign(field, [&](Coord<3> const& at, int) { return whole(at[2], at[1], at[0]); });
+    codec::BrickOptions options{.target = codec::ErrorTarget::absolute(30),
+                                .brick = {16, 12, 8},
+                                .fit = codec::BrickFit::neural};
+    auto const report = io::save_bricks(Exec(), scratch / "f", field, options, {.sync = false});
+    CHECK(report.info.entropy_model == "neural");
+    options.threads = 1;
+    CHECK(read_all(scratch / "f") ==
+          text_of(codec::compress_bricks(Kokkos::DefaultHostExecutionSpace(), whole, options)));
+    CHECK(io::load_bricks(Exec(), scratch / "f", field).ok());
   }
 
   TEST_CASE("complex components on one parity keep their places") {
