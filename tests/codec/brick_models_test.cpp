@@ -250,7 +250,7 @@ TEST_SUITE("bricks") {
       bricks::MixtureSlots<One> const slots(
           bricks::Mixture<One>([&](int place) { return One::all(outputs[place]); }), table);
       int const slot = random.between(0, bricks::escape_slot - 1);
-      auto const found = slots.bin_at(One::all(slot), One::all(-1), One::all(-(trial % 2)));
+      auto const found = slots.bin_at(One::all(slot), One::all(-1));
       mismatches += slot < found.first[0] || slot >= found.first[0] + found.slots[0] ? 1 : 0;
       if (found.raw_bits[0] > bricks::word_bits) continue;
       int const residual = found.lowest[0] + random.between(0, (1 << found.raw_bits[0]) - 1);

@@ -65,7 +65,7 @@ template <simd::IntLanes V>
 class Sharpness {
  public:
   KOKKOS_FORCEINLINE_FUNCTION Sharpness(V const& scale, V const& raw_bits)
-      : shift_(greatest((scale >> fine_bits) - raw_bits + 2, 0)) {
+      : scale_(scale), shift_(greatest((scale >> fine_bits) - raw_bits + 2, 0)) {
     // A parabola for 2^(14 - fraction).
     V const fraction = scale & (fine_one - 1);
     factor_ = V::all(1 << 14) - fraction * 344 + (fraction * fraction * 11 >> 2);
@@ -76,7 +76,10 @@ class Sharpness {
     return distance * factor_ >> shift_;
   }
 
+  KOKKOS_FORCEINLINE_FUNCTION V const& scale() const { return scale_; }
+
  private:
+  V scale_;
   V shift_;
   V factor_;
 };
@@ -158,17 +161,17 @@ class MixtureSlots {
     return result;
   }
 
-  /// For a decoder. Each round cuts the bins that are left into five, since its four probes do not
-  /// wait for each other.
-  KOKKOS_FORCEINLINE_FUNCTION Bin<V> bin_at(V const& slot, V const& present,
-                                            V const& is_narrow) const {
+  /// For a decoder. Each round has four probes, which do not wait for each other: first around a
+  /// guess, then next to those, and then at the fifths of the bins that are left.
+  KOKKOS_FORCEINLINE_FUNCTION Bin<V> bin_at(V const& slot, V const& present) const {
     constexpr int probes = 4;
     V bin = V::all(-bins_per_side);
     V after = V::all(bins_per_side);
     V first = V::all(0);
     V end = V::all(escape_slot);
-    V probe = is_narrow.select(V::all(-1), V::all(-7));
-    V spacing = is_narrow.select(V::all(1), V::all(5));
+    V probe = clamped(guess(slot) - 1, 1 - bins_per_side, bins_per_side - probes);
+    V spacing = V::all(1);
+    int most_spacing = 1;
     do {
       LATKIT_UNROLL_ON_HOST
       for (int i = 0; i < probes; ++i, probe = probe + spacing) {
@@ -182,8 +185,10 @@ class MixtureSlots {
         end = is_lower.select(slots, end);
       }
       // A fifth, rounded up.
-      spacing = (after - bin + probes) * 52 >> 8;
-      probe = bin + spacing;
+      spacing = least((after - bin + probes) * 52 >> 8, most_spacing);
+      most_spacing = bins_per_side;
+      probe = equals(bin, -bins_per_side)
+                  .select(greatest(after - spacing * probes, bin + 1), bin + spacing);
     } while (VectorWave<V>::any(exceeds(after - bin, 1) & present));
     Bin<V> result;
     mixture_.describe(bin, result);
@@ -195,6 +200,22 @@ class MixtureSlots {
 
  private:
   static constexpr int weight_bits = 31 - logistic_bits;
+
+  /// The slot's bin in one logistic distribution of the mean scale. It decides only how long the
+  /// search takes.
+  KOKKOS_FORCEINLINE_FUNCTION V guess(V const& slot) const {
+    V const argument = fine_log(slot + 1) - fine_log(V::all(escape_slot + 1) - slot);
+    V const one = mixture_.first.scale();
+    V const other = mixture_.second.scale();
+    V const scale = other + ((one - other) * weight_ >> weight_bits);
+    // The fraction of the scale's logarithm stands for that of the scale.
+    V const product = argument * ((scale & (fine_one - 1)) + fine_one);
+    V const octaves = clamped((scale >> fine_bits) - mixture_.raw_bits, 0, 2 * scale_offset_bits);
+    V const distance =
+        ((product << octaves >> (scale_offset_bits + fine_bits)) + mixture_.mean) >> fine_bits;
+    V const sign = distance >> 31;
+    return token_of_high(distance ^ sign) ^ sign;
+  }
 
   /// The slots of all lower bins.
   KOKKOS_FORCEINLINE_FUNCTION V below(V const& bin) const {

@@ -158,10 +158,7 @@ LATKIT_SHARED_STAGE void find_bins(KernelProgram const& program, ProgramMemory& 
                                    int lane) {
   Registers<V> const registers(memory.registers, lane);
   V const present = holds_sample(V::load(memory.flags + cell + lane), memory.number);
-  // Where this is expected, most vectors have only -1, 0 and 1.
-  V const is_narrow = registers[given::expected] - (1 << activity_bits) / 4;
-  Bin<V> const bin =
-      mixture_of(program, registers).bin_at(V::load(memory.slots + lane), present, is_narrow);
+  Bin<V> const bin = mixture_of(program, registers).bin_at(V::load(memory.slots + lane), present);
   bin.first.store(memory.results[0] + lane);
   bin.slots.store(memory.results[1] + lane);
   bin.lowest.store(memory.results[2] + lane);
