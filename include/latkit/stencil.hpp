@@ -1,8 +1,12 @@
 // Stencils, chains and the autotuner.
 #pragma once
 
+#include <latkit/stencil/axis_matrices.hpp>
+#include <latkit/stencil/axis_solver.hpp>
 #include <latkit/stencil/chain.hpp>
 #include <latkit/stencil/for_each_site.hpp>
+#include <latkit/stencil/fourier.hpp>
+#include <latkit/stencil/fourier_options.hpp>
 #include <latkit/stencil/neighbours.hpp>
 #include <latkit/stencil/offsets.hpp>
 #include <latkit/stencil/options.hpp>
