@@ -153,11 +153,15 @@ class BrickEncoder : PlaneEncoder<T> {
   LATKIT_OUTLINED_STAGE bool find_extremes(Bits const* source) {
     using F = Format<Bits>;
     auto const extremes = [&](auto const& skips) {
-      constexpr Bits none = ~F::magnitude_mask;
-      Bits const top = team.template largest<Bits>(
-          shape.values, [=](int i) { return skips(source[i]) ? none : F::key(source[i]); });
-      Bits const bottom = ~team.template largest<Bits>(
-          shape.values, [=](int i) { return skips(source[i]) ? none : ~F::key(source[i]); });
+      // With masks, since GCC would not vectorise a choice.
+      auto const largest_key = [&](Bits flip) {
+        return team.template largest<Bits>(shape.values, [=](int i) {
+          Bits const skipped = -Bits{skips(source[i])};
+          return ((F::key(source[i]) ^ flip) & ~skipped) | (~F::magnitude_mask & skipped);
+        });
+      };
+      Bits const top = largest_key(0);
+      Bits const bottom = ~largest_key(-1);
       team.once([&] {
         result_.highest = top;
         result_.lowest = bottom;
@@ -492,10 +496,18 @@ class BrickEncoder : PlaneEncoder<T> {
     bool const is_plain = this->template is_narrow<Bits>() &&
                           F::is_plain(0, settings.unit - std::numeric_limits<double>::digits);
     auto* const errors = reinterpret_cast<double*>(memory.wide);
+    auto const plain_error = [=, scale = power_of_two(is_plain ? shift : 0)](int i) {
+      return scale * Kokkos::abs(double{bits_as<Real>(decoded[i])} - bits_as<Real>(source[i]));
+    };
+    if (is_plain && settings.is_bounded && !has_specials()) {
+      // The usual case needs only the largest, so it keeps no errors.
+      auto const worst = bits_as<double>(team.template largest<int64_t>(
+          shape.values, [=](int i) { return bits_as<int64_t>(plain_error(i)); }));
+      team.set(result_.largest_error, rescaled_bits(worst, -shift));
+      return worst + round_up < settings.bound + 1;
+    }
     if (is_plain) {
-      team.assign(shape.values, errors, [=, scale = power_of_two(shift)](int i) {
-        return scale * Kokkos::abs(double{bits_as<Real>(decoded[i])} - bits_as<Real>(source[i]));
-      });
+      team.assign(shape.values, errors, plain_error);
     } else {
       team.assign(shape.values, errors, [=](int i) {
         return Kokkos::abs(F::scaled(decoded[i], shift) - F::scaled(source[i], shift));
