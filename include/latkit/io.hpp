@@ -1,9 +1,12 @@
 // Every file format, and the storage policies.
 #pragma once
 
+#include <latkit/io/attributes.hpp>
 #include <latkit/io/bricks/array_files.hpp>
 #include <latkit/io/bricks/files.hpp>
 #include <latkit/io/bricks/options.hpp>
+#include <latkit/io/bricks/pipes.hpp>
+#include <latkit/io/bricks/slab_writer.hpp>
 #include <latkit/io/buffer_bound.hpp>
 #include <latkit/io/cevec/background.hpp>
 #include <latkit/io/cevec/containers.hpp>
@@ -16,6 +19,8 @@
 #include <latkit/io/cevec/save.hpp>
 #include <latkit/io/cevec/shape.hpp>
 #include <latkit/io/cevec/verify.hpp>
+#include <latkit/io/checkpoint.hpp>
+#include <latkit/io/checkpoint_info.hpp>
 #include <latkit/io/checksum.hpp>
 #include <latkit/io/eigenpacks/conversion.hpp>
 #include <latkit/io/eigenpacks/convert.hpp>

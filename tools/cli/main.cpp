@@ -1,4 +1,6 @@
 // The latkit program: parses the command line, runs the command and prints its outcome.
+#include <fcntl.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <common/session.hpp>
@@ -49,17 +51,18 @@ Outcome failure(Error const& error, std::string message) {
   return outcome;
 }
 
-/// Returns false if standard output could not take it.
+/// Returns false if its stream could not take it.
 bool print(Arguments const& arguments, Outcome const& outcome) {
   if (tools::world_rank() != 0) return true;
   for (auto const& notice : outcome.notices) std::cerr << "latkit: note: " << notice << "\n";
   for (auto const& problem : outcome.damage) std::cerr << "latkit: error: " << problem << "\n";
+  std::ostream& out = writes_to_standard_output(arguments) ? std::cerr : std::cout;
   if (arguments.json) {
-    std::cout << json_summary(arguments, outcome) << "\n";
+    out << json_summary(arguments, outcome) << "\n";
   } else {
-    std::cout << outcome.text;
+    out << outcome.text;
   }
-  return static_cast<bool>(std::cout.flush());
+  return static_cast<bool>(out.flush());
 }
 
 int run(int argc, char** argv) {
@@ -73,7 +76,10 @@ int run(int argc, char** argv) {
   } catch (CLI::Success const& request) {
     return tools::world_rank() == 0 ? app.exit(request) : 0;
   } catch (CLI::ParseError const& error) {
-    arguments.json = std::count(argv, argv + argc, std::string_view("--json")) > 0;
+    std::vector<std::string_view> const words(argv, argv + argc);
+    arguments.json = std::ranges::count(words, "--json") > 0;
+    // Parsing may have stopped before it came to OUT.
+    if (arguments.output.empty() && std::ranges::count(words, "-") > 0) arguments.output = "-";
     print(arguments,
           failure({ErrorKind::usage, "", error.what()}, concat(error.what(), "; see --help")));
     return exit_usage;
@@ -94,12 +100,20 @@ int run_in_session(int argc, char** argv) {
   }
 }
 
+/// MPI would take the number of a closed standard input or output for a file of its own, which "-"
+/// would then name. Opened the wrong way round, /dev/null fails each use instead.
+void occupy_closed_standard_streams() {
+  if (fcntl(STDIN_FILENO, F_GETFD) < 0) open("/dev/null", O_WRONLY);
+  if (fcntl(STDOUT_FILENO, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+}
+
 }  // namespace
 }  // namespace latkit::cli
 
 int main(int argc, char** argv) {
   // A file-size limit should give an error, not end the process.
   std::signal(SIGXFSZ, SIG_IGN);
+  latkit::cli::occupy_closed_standard_streams();
   int const status = latkit::cli::run_in_session(argc, argv);
   if (status != 0) latkit::cli::die_if_interrupted();
   return status;
