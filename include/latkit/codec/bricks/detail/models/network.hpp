@@ -158,6 +158,7 @@ class NetworkWriter {
                  most_scale}) {
     prior_ = writer_.inputs({{Source::prior}});
     std::vector<Input> inputs;
+    inputs.reserve(wide_tap_count + miss_count);
     for (Coord<3> const& offset : wide_neighbours) inputs.push_back({Source::value, offset});
     for (int const offset : {-1, 0, 1}) {
       for (int axis = 0; axis < 3; ++axis) {
