@@ -62,6 +62,47 @@ TEST_SUITE("brick-files") {
     }
   }
 
+  TEST_CASE("axes, bounds and a ratio are found alike on any ranks, and previews load") {
+    tools::Scratch const scratch;
+    Kokkos::DefaultHostExecutionSpace const host;
+    Random random(9);
+    Coord<4> const extents{5, 20, 18, 22};
+    auto const value = [](Coord<4> at, int component) {
+      return 2 + swell(Coord<3>{at[1] + 99 * at[0] * at[0], at[2], at[3]}, component);
+    };
+    auto const field_on = [&](Coord<4> const& size) {
+      return Field<double, 4>("field",
+                              Lattice<4>(MPI_COMM_WORLD, size, random_boxes(random, size, {})), 2,
+                              Parity::all);
+    };
+    auto const field = field_on(extents);
+    assign(field, value);
+    std::vector<double> whole(2 * volume(extents));
+    for (std::int64_t i = 0; i < std::ssize(whole); ++i)
+      whole[i] = value(point_at(i / 2, extents), static_cast<int>(i % 2));
+    for (codec::BrickOptions const& options :
+         {codec::BrickOptions{.target = codec::ErrorTarget::ratio(30)},
+          codec::BrickOptions{.target = codec::ErrorTarget::pointwise(1e-3)},
+          codec::BrickOptions{.target = codec::ErrorTarget::relative(0),
+                              .component_bounds = {1e-2, 1e-5}}}) {
+      auto const report = io::save_bricks(Exec(), scratch / "f", field, options, {.sync = false});
+      auto const stream = codec::compress_bricks(
+          host, codec::BrickBuffer<>{whole.data(), {5, 20, 18, 22}, 8, 2}, options);
+      CHECK(report.info.brick_axes == std::vector{1, 2, 3});
+      CHECK(read_all(scratch / "f") == text_of(stream));
+      Coord<4> const coarse{3, 10, 9, 11};
+      std::vector<double> expected(2 * volume(coarse));
+      codec::decompress_bricks(host, codec::BrickBuffer<>{expected.data(), {3, 10, 9, 11}, 8, 2},
+                               stream, {.level = 1});
+      auto const preview = field_on(coarse);
+      io::load_bricks(Exec(), scratch / "f", preview, {.level = 1});
+      CHECK(count_differences(preview, [&](Coord<4> const& at, int component) {
+              return expected[2 * linear_index(at, coarse) + component];
+            }) == 0);
+      CHECK(io::verify_bricks(host, MPI_COMM_WORLD, scratch / "f", {.level = 1}).ok());
+    }
+  }
+
   TEST_CASE("complex components on one parity keep their places") {
     tools::Scratch const scratch;
     Random random(4);

@@ -143,14 +143,15 @@ class StreamDecoder {
     bricks_ += count;
   }
 
-  /// With `whole`, every brick has been decoded once, so the stream's length and hash are checked.
+  /// With `whole`, every brick has been decoded once, so the stream's length and hash are checked,
+  /// unless that was for a preview.
   codec::BrickReport finish(bool whole, bool tolerant = false) {
     codec::BrickReport report{{}, info(), bricks_, 0, ranks_.all_gather(damage_)};
     if (int64_t const more = ranks_.reduce(unlisted_, MPI_SUM); more > 0) {
       report.damage.emplace_back(ErrorKind::corrupt, source_.name,
                                  concat(more, " more bricks are damaged"));
     }
-    if (whole && report.ok()) {
+    if (whole && options_.level == 0 && report.ok()) {
       if (auto const problem = length_problem(ranks_.reduce(end_, MPI_MAX)))
         report.damage.push_back(*problem);
       if (hash_ != header_.value_hash) {
@@ -172,7 +173,7 @@ class StreamDecoder {
         "the box to decode, or its values");
     Region const box = box_for(values.shape);
     decode(engine, box, &values);
-    return finish(options_.level == 0 && box.extents == header_.shape.extents);
+    return finish(box.extents == header_.shape.extents);
   }
 
   /// Local. The stream's length, as the end of its index has it.

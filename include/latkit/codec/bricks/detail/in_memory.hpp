@@ -34,7 +34,19 @@ LATKIT_ENTRY_POINT codec::BrickReport compress_to_buffer(Engine& engine, Values&
 LATKIT_ENTRY_POINT int64_t most_stream_bytes(ArrayShape const& shape,
                                              codec::BrickOptions const& options) {
   StreamHeader header = start_header(shape, options);
-  return header.most_header_bytes() + header.first_brick() + header.most_brick_bytes();
+  auto const most_bytes = [&] {
+    return header.most_header_bytes() + header.first_brick() + header.most_brick_bytes();
+  };
+  int64_t most = most_bytes();
+  int long_axes = 0;
+  for (int axis = 0; axis < shape.axes; ++axis) long_axes |= int{shape.extents[axis] > 1} << axis;
+  // The values may decide for any three of those.
+  for (int spanned = 0; spanned <= long_axes && axes_are_free(options); ++spanned) {
+    if ((spanned & ~long_axes) != 0 || std::popcount<unsigned>(spanned) != 3) continue;
+    header.cut = cut_along(shape, spanned, options.brick, defaults_of(options.preset).edge);
+    most = std::max(most, most_bytes());
+  }
+  return most;
 }
 
 LATKIT_ENTRY_POINT codec::BrickInfo info_in_memory(std::span<std::byte const> stream) {
