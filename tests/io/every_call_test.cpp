@@ -236,6 +236,11 @@ TEST_CASE("faults in the calls on gauge files and checkpoints") {
   sweep.run("load_npy", some.reading([&](GaugeField<> const& to, Faulty const& s) {
     io::load_npy(Exec(), path, to, {}, s);
   }));
+  io::save_checkpoint(Exec(), path, some.links, {{"step", 7}});
+  sweep.run("verify_checkpoint", [&](Faulty const& s) {
+    return detail::digest(
+        io::verify_checkpoint(MPI_COMM_WORLD, path, s).attributes.integer("step"));
+  });
 }
 
 TEST_CASE("faults in the calls on brick streams") {
