@@ -404,17 +404,23 @@ TEST_SUITE("bricks") {
     for_each_golden_stream([&](char const* name, auto const&, BrickOptions const&) {
       Stream const golden = golden_bytes(name);
       auto const header = bricks::StreamDecoder({}, bricks::StreamSource::of(golden), {}).header();
+      INFO(name);
+      // Only a preview looks at the checksums in a brick's list of levels, so that is skipped.
+      auto const* const bytes = reinterpret_cast<std::uint8_t const*>(golden.data());
+      std::int64_t size = 0;
+      bricks::ByteReader(bytes + header.bytes, header.entry_bytes())
+          .fixed(size, header.entry_bytes());
+      std::int64_t const first =
+          header.first_brick() + bricks::LevelList(bytes + header.first_brick(), size, 0).bytes;
       int refused = 0;
       for (int trial = 0; trial < 60; ++trial) {
         Stream stream = golden;
-        auto const reach = static_cast<int>(std::min<std::int64_t>(
-            trial < 40 ? 16 : 1000, std::ssize(golden) - header.first_brick() - 5));
-        stream[header.first_brick() + random.between(0, reach)] ^=
-            static_cast<std::byte>(random.between(1, 255));
+        auto const reach = static_cast<int>(
+            std::min<std::int64_t>(trial < 40 ? 16 : 1000, std::ssize(golden) - first - 5));
+        stream[first + random.between(0, reach)] ^= static_cast<std::byte>(random.between(1, 255));
         mend_checksums(stream, header);
         refused += outcome_of(stream) == "corrupt" ? 1 : 0;
       }
-      // Only a preview looks at the checksums in a brick's list of levels.
       CHECK(refused >= 45);
     });
     auto header = bricks::start_header({3, {1 << 19, 1 << 19, 1 << 19, 1, 1, 1, 1, 1}}, {});
