@@ -118,6 +118,21 @@ void measure_large(HostVolume<T> const& tile) {
   std::string const words = "the values once at the copy rate + a transfer of the stream";
   record({"bricks-large/encode", encoding, words, bytes, verified});
   record({"bricks-large/decode", decoding, words, bytes, verified});
+
+  // As fast as it gets: the stream stays where the values are, and the memory is kept.
+  options.workspace = std::make_shared<codec::BrickWorkspace>(
+      codec::BrickWorkspaceOptions{.device_bytes = std::int64_t{8} << 30});
+  codec::BrickReadOptions const reading{.workspace = options.workspace};
+  Kokkos::deep_copy(decoded, T{});
+  Timing const writing = race([&] { codec::compress_bricks(Exec(), device, original, options); },
+                              traffic_limits(bytes), 3);
+  Timing const reading_back =
+      race([&] { codec::decompress_bricks(Exec(), decoded, device, reading); },
+           traffic_limits(bytes), 3);
+  bool const is_right = Errors(values, copy_on_host(decoded)).meet(options.target);
+  std::string const once = "the values once at the copy rate";
+  record({"bricks-large/encode-resident", writing, once, bytes, is_right});
+  record({"bricks-large/decode-resident", reading_back, once, bytes, is_right});
 }
 
 void measure_large_array() {
