@@ -116,6 +116,8 @@ TEST_SUITE("bricks") {
       for (int const edge : {20, 45, 9}) {
         Values const values = landscape_on_device(edge, edge + 3, edge);
         codec::BrickOptions options{.target = ErrorTarget::relative(edge == 9 ? 0 : 1e-3)};
+        // The workspace keeps tables too, and these differ from the last.
+        if (edge == 45) options.fit = codec::BrickFit::taps_and_tables;
         auto const expected = codec::compress_bricks(Exec(), values, options);
         options.workspace = workspace;
         CHECK(codec::compress_bricks(Exec(), values, options) == expected);

@@ -5,6 +5,7 @@
 #if !defined(KOKKOS_ENABLE_CUDA) && !defined(KOKKOS_ENABLE_HIP)
 
 #include <latkit/codec/bricks/detail/decoder.hpp>
+#include <latkit/codec/bricks/detail/encoder.hpp>
 #include <set>
 
 #include "support/checks.hpp"
@@ -51,6 +52,27 @@ TEST_SUITE("bricks-teams") {
       }
     });
     CHECK(lanes == std::set{8, 16, 32});
+  }
+
+  TEST_CASE("the largest teams write what a single thread does, with each transform") {
+    FiberEngine by_team(Host(), {.team_threads = 256});
+    auto const by_one = bricks::make_engine(Host(), 1);
+    // Its finest bands are long enough for the wavelet's steps to follow each other through them.
+    auto const values = integer_landscape<float>(35, 24, 12, 0, 400);
+    auto const array = bricks::values_of(values, codec::IndexOrder::last_is_x);
+    codec::BrickOptions const options{.target = codec::ErrorTarget::relative(1e-3),
+                                      .axes = {0, 1, 2}};
+    bricks::StreamHeader header = bricks::StreamEncoder(*by_one, {}, *array, options).plan().header;
+    for (int const transform : {bricks::wavelet_transform, 5, bricks::interpolation_transform}) {
+      INFO("transform " << transform);
+      header.settings.transform = transform;
+      auto const results = [&](bricks::Engine& engine) {
+        auto const result =
+            bricks::Passes(engine, {}, *array).over_all(bricks::Task::encode, header);
+        return std::tuple(result.hash, result.bytes, result.outlier_bytes);
+      };
+      CHECK(results(by_team) == results(*by_one));
+    }
   }
 
   TEST_CASE("teams write and check a stream where it lies") {

@@ -117,10 +117,7 @@ class EngineOn : public Engine {
         Workspace(nullptr, batch.size, settings, encodes ? encoder_sums : 0).bytes;
     reserve(sums_, "latkit::bricks::sums", encoder_sums + 1);
     batch.sums = sums_.data();
-    reserve(model_, "latkit::bricks::host_model", sizeof(KernelModel));
-    auto* const prepared = new (model_.data()) KernelModel;
-    model.prepare(*prepared, !encodes);
-    batch.model = prepared;
+    batch.model = prepare_model(model, !encodes);
   }
 
   /// At least one, and no more than there are bricks.
@@ -152,6 +149,19 @@ class EngineOn : public Engine {
   int64_t workers = 0;
 
  private:
+  /// Most streams have the same tables, and laying them out takes as long as a small brick does.
+  KernelModel const* prepare_model(Model const& model, bool for_decoding) {
+    bool const is_new = prepared_ == nullptr;
+    reserve(model_, "latkit::bricks::host_model", sizeof(KernelModel));
+    KernelModel* const kernel = is_new ? new (model_.data()) KernelModel : prepared_;
+    bool const can_keep = !is_new && (can_decode_ || !for_decoding);
+    model.prepare(*kernel, for_decoding, can_keep ? &tables_ : nullptr);
+    prepared_ = kernel;
+    can_decode_ = for_decoding || (can_decode_ && tables_ == model.tables);
+    tables_ = model.tables;
+    return kernel;
+  }
+
   void run(std::string const& label, bool encodes, void* array) {
     batch.array = array;
     Kokkos::deep_copy(exec, sums_, 0);
@@ -162,6 +172,10 @@ class EngineOn : public Engine {
   Kokkos::View<int64_t*, Memory> sums_;
   /// Bytes, since nvcc does not finish the copy kernel of so large an element.
   Kokkos::View<uint8_t*, Shared> model_;
+  /// What that holds: these tables, and perhaps the part of them that only a decoder needs.
+  KernelModel* prepared_ = nullptr;
+  Model::Tables tables_{};
+  bool can_decode_ = false;
   Kokkos::View<Job*, Shared> jobs_;
   Kokkos::View<uint8_t*, Shared> host_bytes_;
 };

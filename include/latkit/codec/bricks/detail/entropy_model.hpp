@@ -45,8 +45,10 @@ inline Slots slots_of(Weights const& weights) {
 }
 
 struct Model {
+  using Tables = std::array<Weights, table_count>;
+
   std::array<Taps, tap_sets> taps{};
-  std::array<Weights, table_count> tables{};
+  Tables tables{};
   /// It gives the distributions in bands. It has no units if it is that of a model which the
   /// reader lacks.
   std::optional<Network> network = {};
@@ -142,7 +144,8 @@ struct Model {
     return result;
   }
 
-  void prepare(KernelModel& kernel, bool for_decoding) const {
+  /// Unless null, `held` are the tables that `kernel` already has in the form that is wanted.
+  void prepare(KernelModel& kernel, bool for_decoding, Tables const* held = nullptr) const {
     kernel.program.verdict = Verdict::none;
     if (program) {
       program->prepare(kernel.program);
@@ -152,6 +155,7 @@ struct Model {
     for (int set = 0; set < tap_sets; ++set)
       std::copy_n(taps[set].data(), tap_count, kernel.taps[set]);
     for (int table = 0; table < table_count; ++table) {
+      if (held != nullptr && (*held)[table] == tables[table]) continue;
       Slots const slots = slots_of(tables[table]);
       for (int token = 0, first = 0; token < table_tokens; ++token) {
         kernel.tables.ranges[table * table_pitch + token] =
