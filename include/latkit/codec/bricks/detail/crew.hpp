@@ -177,7 +177,7 @@ class Crew {
       auto* const shared = reinterpret_cast<Result*>(result_);
       if (rank() < lanes) {
         Result const own = body(wave);
-        if (leads()) new (shared) Result(own);
+        if (leads()) new (static_cast<void*>(shared)) Result(own);
       }
       sync();
       return Result(*shared);
