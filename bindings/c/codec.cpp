@@ -1,10 +1,25 @@
 // The error-bounded codec, in the C interface.
 #include <latkit/codec/bricks/chunks.hpp>
 #include <latkit/io/bricks/files.hpp>
+#include <latkit/io/bricks/slab_writer.hpp>
 
 #include "codec_arguments.hpp"
 
 struct latkit_stream : latkit::c::Handle<std::vector<std::byte>> {
+  using Handle::Handle;
+};
+
+namespace latkit::c {
+
+/// A slab writer for either kind of memory.
+struct SlabWriting {
+  std::function<void(latkit_array const&)> append;
+  std::function<codec::BrickReport()> finish;
+};
+
+}  // namespace latkit::c
+
+struct latkit_array_writer : latkit::c::Handle<latkit::c::SlabWriting> {
   using Handle::Handle;
 };
 
@@ -29,6 +44,29 @@ codec::ChunkFill fill_of(codec::BrickBuffer<> const& chunk, void const* padding)
 }
 
 template <ExecutionSpace Exec>
+SlabWriting slab_writing(Exec const& exec, std::string const& path, latkit_array const& shape,
+                         codec::BrickOptions options, io::FileSaveOptions const& saving) {
+  using Memory = typename Exec::memory_space;
+  check_aligned(nullptr, true, 1, shape.memory);
+  auto const whole = shape_of<Memory>(shape);
+  codec::max_brick_stream_bytes(whole, options);  // checks the options
+  // The callback is that of each later call.
+  options.progress = [](Progress const& progress) {
+    if (auto const callback = progress_callback()) callback(progress);
+  };
+  auto const writer =
+      detail::share_new<io::BrickSlabWriter<Exec>>(exec, path, whole.extents, options, saving);
+  return {[writer, shape](latkit_array const& slab) {
+            if (slab.type != shape.type || slab.memory != shape.memory ||
+                std::max(1, slab.components) != std::max(1, shape.components)) {
+              refuse("a slab differs from its array in type, components or memory");
+            }
+            writer->append(buffer_of<Memory>(slab));
+          },
+          [writer] { return writer->finish(); }};
+}
+
+template <ExecutionSpace Exec>
 codec::BrickModel trained(Exec const& exec, std::span<latkit_array const> arrays,
                           latkit_codec_options const* options) {
   codec::BrickTrainer trainer(exec);
@@ -41,7 +79,8 @@ codec::BrickModel trained(Exec const& exec, std::span<latkit_array const> arrays
     trainer.add(detail::bricks::values_of(buffer_of<typename Exec::memory_space>(array), {}),
                 encoding_of(options, &array), nullptr);
   }
-  return trainer.train();
+  bool const is_neural = options != nullptr && options->fit == LATKIT_FIT_NEURAL;
+  return is_neural ? trainer.train_neural() : trainer.train();
 }
 
 }  // namespace
@@ -110,9 +149,9 @@ latkit_status latkit_array_save(char const* path, latkit_array const* array,
     with_buffer(array, [&](auto const& exec, auto const& values) {
       using namespace latkit::detail::bricks;
       auto const encoding = encoding_of(options, array);
-      auto const report = save_to_file(*make_engine(exec, encoding.threads), {},
-                                       *values_of(values, {}), posix_storage(),
-                                       required_text(path, "the path"), encoding, saving_of(flags));
+      auto const report =
+          save_to_file(*engine_for(exec, encoding), {}, *values_of(values, {}), posix_storage(),
+                       required_text(path, "the path"), encoding, saving_of(flags));
       keep_notices(report.notices);
       if (info != nullptr) *info = described(report.info);
     });
@@ -127,8 +166,8 @@ latkit_status latkit_array_load(char const* path, latkit_decode_options const* o
       using namespace latkit::detail::bricks;
       auto const decoding = decoding_of(options, values.extents.size());
       auto const report =
-          load_from_file(*make_engine(exec, decoding.threads), {}, *values_of(values, {}),
-                         posix_storage(), required_text(path, "the path"), decoding);
+          load_from_file(*engine_for(exec, decoding), {}, *values_of(values, {}), posix_storage(),
+                         required_text(path, "the path"), decoding);
       if (info != nullptr) *info = described(report.info);
       if (bytes_read != nullptr) *bytes_read = report.total.bytes;
     });
@@ -141,6 +180,34 @@ latkit_status latkit_array_describe(char const* path, latkit_stream_info* info) 
         described(latkit::io::read_brick_info(required_text(path, "the path")));
   });
 }
+
+latkit_status latkit_array_writer_create(char const* path, latkit_array const* shape,
+                                         latkit_codec_options const* options, int flags,
+                                         latkit_array_writer** writer) {
+  return make_handle(writer, [&] {
+    SlabWriting writing;
+    on_space_of(required(shape, "the shape").memory, [&](auto const& exec) {
+      writing = slab_writing(exec, required_text(path, "the path"), *shape,
+                             encoding_of(options, shape), saving_of(flags));
+    });
+    return writing;
+  });
+}
+
+latkit_status latkit_array_writer_append(latkit_array_writer* writer, latkit_array const* slab) {
+  return call(
+      [&] { required(writer, "the writer").contents().append(required(slab, "the slab")); });
+}
+
+latkit_status latkit_array_writer_finish(latkit_array_writer* writer, latkit_stream_info* info) {
+  return call([&] {
+    auto const report = required(writer, "the writer").contents().finish();
+    keep_notices(report.notices);
+    if (info != nullptr) *info = described(report.info);
+  });
+}
+
+void latkit_array_writer_free(latkit_array_writer* writer) { free_handle(writer); }
 
 latkit_status latkit_chunk_compress(latkit_array const* chunk, latkit_codec_options const* options,
                                     void const* padding, latkit_stream** stream) {
@@ -201,7 +268,8 @@ latkit_status latkit_model_from_bytes(void const* bytes, size_t size, latkit_mod
 latkit_status latkit_model_describe(latkit_model const* model, latkit_model_info* info) {
   return host_call([&] {
     ModelAndBytes const& held = required(model, "the model").contents();
-    required(info, "info") = {held.model->hash(), 0, held.bytes.data(), held.bytes.size()};
+    required(info, "info") = {held.model->hash(), held.model->is_neural() ? 1 : 0,
+                              held.bytes.data(), held.bytes.size()};
   });
 }
 

@@ -855,6 +855,22 @@ latkit_status latkit_array_load(char const* path, latkit_decode_options const* o
                                 int64_t* bytes_read);
 latkit_status latkit_array_describe(char const* path, latkit_stream_info* info);
 
+/* Writes a stream of an array that is never in memory as a whole. */
+typedef struct latkit_array_writer latkit_array_writer;
+
+/* `shape` describes the whole array and the memory of its slabs, and needs no `data`. A ratio, a
+ * PSNR, or a relative bound without `range` keeps a large array in a temporary file until the end.
+ * Takes LATKIT_NO_SYNC and LATKIT_NO_OVERWRITE. */
+latkit_status latkit_array_writer_create(char const* path, latkit_array const* shape,
+                                         latkit_codec_options const* options, int flags,
+                                         latkit_array_writer** writer);
+/* Copies the next planes of the slowest axis. A slab without that axis is one plane. */
+latkit_status latkit_array_writer_append(latkit_array_writer* writer, latkit_array const* slab);
+/* Puts the stream in its place, once all planes are there. `info` may be NULL. */
+latkit_status latkit_array_writer_finish(latkit_array_writer* writer, latkit_stream_info* info);
+/* Without a finish, it leaves what was at the path. */
+void latkit_array_writer_free(latkit_array_writer* writer);
+
 /* For a chunk of a container such as Zarr, in host memory. `padding` is NULL, or the one point that
  * fills the chunk where it has no values; that has no part in the error target, and decoding needs
  * the same. These two calls do not start Kokkos, and those of several threads run at once. Here 0

@@ -14,6 +14,7 @@ namespace {
 
 using Int64s = std::vector<std::int64_t>;
 using StreamHandle = Owned<latkit_stream, latkit_stream_free>;
+using ArrayWriterHandle = Owned<latkit_array_writer, latkit_array_writer_free>;
 using ModelHandle = Owned<latkit_model, latkit_model_free>;
 
 template <class T, std::size_t N>
@@ -201,6 +202,22 @@ void define_array_files(nb::module_& module) {
                  return latkit_array_save(path.c_str(), &values.c, options, flags, info);
                });
              });
+  nb::class_<ArrayWriterHandle> const writer_class(module, "ArrayWriter");
+  module.def("array_writer_create", [](Text const& path, CodecArray const& slab,
+                                       std::int64_t planes, Encoding const& encoding, int flags) {
+    latkit_array shape = slab.c;
+    shape.extents[std::clamp<int>(shape.axes, 1, std::size(shape.extents)) - 1] = planes;
+    auto const* const options = encoding.options_for(shape);
+    return ArrayWriterHandle([&](auto made) {
+      return latkit_array_writer_create(path.c_str(), &shape, options, flags, made);
+    });
+  });
+  module.def("array_writer_append", [](ArrayWriterHandle const& writer, CodecArray const& slab) {
+    checked([&] { return latkit_array_writer_append(writer.get(), &slab.c); });
+  });
+  module.def("array_writer_finish", [](ArrayWriterHandle const& writer) {
+    return facts_from([&](auto info) { return latkit_array_writer_finish(writer.get(), info); });
+  });
   module.def("array_describe", [](Text const& path) {
     return facts_from([&](auto info) { return latkit_array_describe(path.c_str(), info); });
   });

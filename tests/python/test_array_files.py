@@ -97,3 +97,22 @@ def test_dask_wraps_it(folder):
     latkit.save_array(folder / "a.lkb", array, abs=0)
     lazy = dask_array.from_array(latkit.open_array(folder / "a.lkb"), chunks=16)
     assert np.array_equal(lazy[::3].compute(), array[::3])
+
+
+@pytest.mark.parametrize("options", [{"abs": [1e-2, 1e-3]}, {"psnr": 60}])
+def test_slab_by_slab(folder, options):
+    array = smooth((40, 30, 2))
+    with latkit.ArrayWriter(folder / "a.lkb", array.shape, **options) as writer:
+        writer.append(array[0])
+        for wrong in [array[1:3, :9], array[1:3].astype("f8"), array]:
+            with pytest.raises(latkit.UsageError):
+                writer.append(wrong)
+        writer.append(array[1:])
+        assert not (folder / "a.lkb").exists()
+    assert writer.info == latkit.open_array(folder / "a.lkb").info
+    assert 0 < largest_error(latkit.open_array(folder / "a.lkb"), array) <= writer.info.absolute_bound < 0.05
+
+    with pytest.raises(latkit.UsageError, match="planes"), latkit.ArrayWriter(folder / "a.lkb", [9], abs=0) as short:
+        short.append(np.ones(8))
+    assert latkit.open_array(folder / "a.lkb").info == writer.info
+    assert not any("new" in name for name in os.listdir(folder))

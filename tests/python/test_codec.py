@@ -124,7 +124,7 @@ def test_a_notice_is_a_warning():
 
 @alone
 def test_presets_and_a_shipped_decoder():
-    array = smooth((20, 30, 40))
+    array = smooth((8, 16, 16))
     for options, model in [({"preset": "fast"}, "none"), ({"ship_decoder": True}, "program")]:
         stream = latkit.compress(array, abs=1e-3, **options)
         assert latkit.stream_info(stream).entropy_model == model
@@ -136,8 +136,8 @@ def test_presets_and_a_shipped_decoder():
 @alone
 @pytest.mark.parametrize("neural", [False, True])
 def test_pretrained_models(folder, neural):
-    array = smooth((20, 30, 40)) + np.random.default_rng(1).normal(0, 0.01, (20, 30, 40)).astype("f4")
-    trained = latkit.train_model([array[:10], array[10:]], neural=neural, abs=1e-3)
+    array = smooth((8, 16, 20)) + np.random.default_rng(1).normal(0, 0.01, (8, 16, 20)).astype("f4")
+    trained = latkit.train_model([array[:4], array[4:]], neural=neural, abs=1e-3)
     trained.save(folder / "ours.lkm")
     model = pickle.loads(pickle.dumps(latkit.load_model(folder / "ours.lkm")))
     assert (bytes(model), model.is_neural) == ((folder / "ours.lkm").read_bytes(), neural)

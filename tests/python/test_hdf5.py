@@ -107,15 +107,17 @@ def test_markers_are_exact_and_beside_the_range(file, dtype, marker, options, fi
 
 
 def test_options_reach_the_codec(file):
-    array = far_from_zero((16, 16, 16), "c8")
+    array = far_from_zero((8, 8, 16), "c8")
     for options in [
         {"pwrel": 1e-3, "axes": [0, 2]},
-        {"ratio": 20, "model": "builtin"},
+        {"ratio": 10, "model": "builtin"},
         {"abs": 0.025, "preset": "fast", "bound_modulus": True},
         {"psnr": 61.5, "preset": "best", "model": "fitted"},
         {"rel": 1e-3, "model": "neural", "ship_decoder": True, "fill": -1e-7},
     ]:
-        assert stored(file, array, options).id.read_direct_chunk((0, 0, 0))[1] == latkit.compress(array, **options)
+        assert stored(file, array, options, chunks=array.shape).id.read_direct_chunk((0, 0, 0))[1] == latkit.compress(
+            array, **options
+        )
 
 
 def test_a_ratio_spares_slivers_and_tiny_chunks(file):

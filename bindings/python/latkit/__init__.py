@@ -23,7 +23,7 @@ from ._codec_options import Model
 from ._records import Record
 from ._stream_info import StreamInfo
 from .amplitudes import Modes
-from .array_files import CompressedArray, open_array, save_array
+from .array_files import ArrayWriter, CompressedArray, open_array, save_array
 from .codec import compress, decompress, load_model, stream_info, train_model
 from .contractions import gamma_matrix, meson_fields, slice_sums
 from .conversion import convert
@@ -72,6 +72,7 @@ __version__: str = _core.version
 backend: str = _core.backend
 
 __all__ = [
+    "ArrayWriter",
     "CodecWarning",
     "Columns",
     "CompressedArray",

@@ -2,7 +2,10 @@
 
 import copy
 import math
+import operator
 import os
+from collections.abc import Sequence
+from types import TracebackType
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from . import _arrays, _core
 from ._arguments import PathLike, encoded, flags
 from ._arrays import Array
-from ._codec_options import Model, Options
+from ._codec_options import Model, Options, codec_array
 from ._indexing import Selection, shape_at
 from ._runtime import reported
 from ._stream_info import StreamInfo, info_of
@@ -150,3 +153,77 @@ def save_array(
     saving = flags(no_sync=not sync, no_overwrite=not overwrite)
     with reported("compressing", warns=True):
         return info_of(_core.array_save(encoded(path), chosen.values(values), chosen.encoding(values.shape), saving))
+
+
+class ArrayWriter:
+    """Compresses an array into a file slab by slab, along its first axis. Use it in a `with` statement.
+
+    The file appears when the writer closes; after an exception, what was at the path stays. `ratio`, `psnr`, and
+    `rel` without `range` need all values, so they keep a large array in a temporary file until then.
+
+    Args:
+        path, sync, overwrite, options: As for `save_array`.
+        shape: That of the whole array. The first slab gives the type.
+    """
+
+    #: The file.
+    path: str
+    #: That of the whole array.
+    shape: tuple[int, ...]
+    #: The stream's header, once the writer has closed.
+    info: StreamInfo | None = None
+
+    def __init__(
+        self, path: PathLike, shape: Sequence[int], *, sync: bool = True, overwrite: bool = True, **options: Any
+    ) -> None:
+        self.path = os.fsdecode(path)
+        self.shape = tuple(operator.index(extent) for extent in shape)
+        if not self.shape or not all(0 <= extent < 2**63 for extent in self.shape):
+            raise UsageError(f"an array cannot have the shape {self.shape}")
+        self._file = _absolute(path)
+        self._options = Options(**options)
+        self._encoding = self._options.encoding(self.shape)
+        self._flags = flags(no_sync=not sync, no_overwrite=not overwrite)
+        self._handle: _core.ArrayWriter | None = None
+        self._is_open = True
+
+    def append(self, slab: Array) -> None:
+        """Adds the next planes. A slab without the first axis is one plane."""
+        self._require_open()
+        array = _arrays.readable(slab)
+        shape = (1, *array.shape) if len(array.shape) < len(self.shape) else tuple(array.shape)
+        if len(shape) != len(self.shape) or shape[1:] != self.shape[1:]:
+            raise UsageError(f"{self.path}: {tuple(array.shape)} is no slab of the shape {self.shape}")
+        values = codec_array(array, *self._options.split(shape))
+        if self._handle is None:
+            self._handle = _core.array_writer_create(self._file, values, self.shape[0], self._encoding, self._flags)
+        with reported("compressing"):
+            _core.array_writer_append(self._handle, values)
+
+    def close(self) -> StreamInfo:
+        """Puts the file in its place, and returns its header. Raises if planes are missing, which may yet follow."""
+        if self.info is None:
+            self._require_open()
+            if self._handle is None:
+                raise UsageError(f"{self.path}: has been given no slab")
+            with reported("compressing", warns=True):
+                self.info = info_of(_core.array_writer_finish(self._handle))
+            self._is_open = False
+        return self.info
+
+    def __enter__(self) -> "ArrayWriter":
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        try:
+            if error is None:
+                self.close()
+        finally:
+            self._is_open = False
+            self._handle = None
+
+    def _require_open(self) -> None:
+        if not self._is_open:
+            raise UsageError(f"{self.path}: its writer is closed")

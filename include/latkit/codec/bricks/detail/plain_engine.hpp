@@ -69,7 +69,7 @@ class PlainEngine final : public Engine {
   void encode(Task task, void const* array, std::vector<int64_t>& sums) override {
     batch_.task = task;
     run<true>(const_cast<void*>(array));
-    if (task != Task::moments && task != Task::tokens) return;
+    if (!batch_.has_sums()) return;
     for (int i = 0; i < encoder_sums; ++i) sums[i] += sums_[i];
   }
 
