@@ -7,4 +7,5 @@ python_wanted = get_option('python').require(can_share, error_message: not_share
 
 subdir('c')
 subdir('hdf5')
+subdir('fortran')
 subdir('python')

@@ -22,6 +22,9 @@ device_sources = files(
   'lattice/walls_test.cpp',
   'plan/plan_test.cpp',
   'plan/shift_test.cpp',
+  'stencil/fourier_test.cpp',
+  'stencil/gene_step_test.cpp',
+  'stencil/matrices_test.cpp',
   'stencil/stencil_test.cpp',
   'stencil/tuning_test.cpp',
   'gauge/gauge_test.cpp',
@@ -49,8 +52,8 @@ device_sources = files(
   'io/tables/files_test.cpp',
   'io/every_call_test.cpp',
 )
-device_suites = ['lattice', 'reductions', 'walls', 'contractions',
-  'plan', 'shift', 'stencil', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
+device_suites = ['lattice', 'reductions', 'walls', 'contractions', 'fourier',
+  'plan', 'shift', 'stencil', 'matrices', 'tuning', 'gauge', 'gauge-fixtures', 'npy',
   'site-file', 'brick-files', 'gauge-files', 'algebra', 'products', 'compress', 'cevec', 'cevec-index',
   'cevec-faults', 'cevec-forms', 'fixtures', 'main-job', 'main-job-own', 'fields',
   'fields-fixtures', 'every-call', 'layouts', 'layouts-fixtures', 'tables', 'tables-fixtures',
@@ -58,10 +61,12 @@ device_suites = ['lattice', 'reductions', 'walls', 'contractions',
 
 other_sources = files(
   'core/core_test.cpp',
+  'core/phase_timer_test.cpp',
   'core/pipeline_test.cpp',
   'codec/bricks_test.cpp',
   'codec/brick_memory_test.cpp',
   'codec/brick_arrays_test.cpp',
+  'codec/brick_models_test.cpp',
   'codec/chunks_test.cpp',
   'codec/brick_fast_test.cpp',
   'io/storage_test.cpp',
@@ -170,8 +175,6 @@ foreach ranks, env : rank_env
   foreach name : ['02_solver_memory', '03_compress_and_deflate', '05_plaquette_and_force']
     test(f'@name@-@ranks@', mpirun, args: ['-n', ranks, examples[name]], env: env)
   endforeach
-  test(f'04_gene_rk4-@ranks@', mpirun, env: env,
-    args: ['-n', ranks, examples['04_gene_rk4'], '12.6.4.8.2.2'])
   test(f'06_field_set-@ranks@', mpirun, env: env,
     args: ['-n', ranks, examples['06_field_set'], meson.current_build_dir() / f'field-set-@ranks@'])
 endforeach
@@ -276,6 +279,10 @@ foreach group : ['OnClusters', 'CarelessCommands']
     env: rank_env['2'], timeout: 300)
 endforeach
 
+if '04_gene' in examples
+  test('04_gene', python, env: rank_env['2'], timeout: 300,
+    args: [files('cli/gene_test.py'), mpirun.full_path(), latkit_cli, examples['04_gene'], 'Gene'])
+endif
 if '07_domain_wall' in examples
   test('07_domain_wall', python, env: rank_env['2'], timeout: 300,
     args: [files('cli/solver_test.py'), mpirun.full_path(), latkit_cli, examples['07_domain_wall'],

@@ -14,6 +14,7 @@
 #include <latkit/io/storage/zip.hpp>
 #include <latkit/io/tuning_file.hpp>
 
+#include "brick_program_targets.hpp"
 #include "field_file_targets.hpp"
 #include "filter_targets.hpp"
 #include "seeds.hpp"
@@ -238,6 +239,7 @@ inline std::vector<Target> targets() {
       {"npy", npy, npy_seeds},
       {"attributes", attributes, attribute_seeds},
       {"bricks", bricks, brick_seeds},
+      {"brick-program", brick_program, brick_program_seeds},
       {"hdf5-parameters", hdf5_parameters, hdf5_parameter_seeds},
       {"tuning", tuning, [] { return text_seeds("tuning-v1.txt"); }}};
 }
