@@ -178,7 +178,7 @@ class PlainRightHandSide {
   }
 
   gene::Distribution const& slope() const { return slope_; }
-  int grid_points() const { return plan_.grid().extents()[gene::Y]; }
+  int grid_points() const { return plan_.grid().extents()[gene::y_axis]; }
 
   PhaseTimer timer{false};
 
@@ -285,7 +285,7 @@ class PlainRightHandSide {
   gene::Distribution h_x_{"h_x", rhs_->lattice, 1};
   gene::Distribution h_y_{"h_y", rhs_->lattice, 1};
   FourierPlan<double, 6> plan_ =
-      FourierPlan<double, 6>::dealiased(Exec(), rhs_->lattice, {gene::Y});
+      FourierPlan<double, 6>::dealiased(Exec(), rhs_->lattice, {gene::y_axis});
   std::optional<Field<double, 6>> values_;
   Buffer buffer_;
   std::optional<detail::FftwPlan<double>> to_grid_;

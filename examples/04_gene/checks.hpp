@@ -19,7 +19,7 @@ inline double gamma0(double b) {
   return sum * std::exp(-b);
 }
 
-/// The least damped root of 1 + tau + Gamma0 zeta Z(zeta) = 0, by Newton's method. Z is the plasma
+/// The least damped root of 1 + tau + Gamma0 zeta z(zeta) = 0, by Newton's method. z is the plasma
 /// dispersion function, from its power series.
 inline std::complex<double> sound_wave_root(double tau, double gamma) {
   std::complex<double> zeta(1.6, -0.4);
@@ -57,7 +57,8 @@ inline Damping landau_damping(MPI_Comm comm) {
       run.rhs.exec,
       KOKKOS_LAMBDA(Values f) {
         Point const at = f.point();
-        f[0] = at[Y] * Kokkos::cos(model.z(at[Z])) * model.maxwellian(at[Z], at[V], at[MU]);
+        f[0] = at[y_axis] * Kokkos::cos(model.z(at[z_axis])) *
+               model.maxwellian(at[z_axis], at[v_axis], at[mu_axis]);
       },
       run.f);
   // The other roots have died away by the time 4.
@@ -89,11 +90,11 @@ inline double bessel_error(MPI_Comm comm) {
   Model const model({.extents = {48, 6, 3, 2, 8, 2}, .dky = 0.2});
   auto const lattice = make_lattice(comm, model.extents);
   Potential const potential(exec, model, lattice);
-  double const kx = 2 * pi * 4 / (model.extents[X] * model.dx);
+  double const kx = 2 * pi * 4 / (model.extents[x_axis] * model.dx);
   latkit::for_each_site(
       exec,
       KOKKOS_LAMBDA(latkit::Site<Complex, 3> phi) {
-        phi[0] = Kokkos::polar(1.0, kx * model.dx * phi.point()[X]);
+        phi[0] = Kokkos::polar(1.0, kx * model.dx * phi.point()[x_axis]);
       },
       potential.phi);
   potential.average(exec);

@@ -9,26 +9,27 @@
 namespace gene {
 
 /// The axes of what does not depend on v, and of the potential.
-inline constexpr latkit::Coord<5> gyro_axes{X, Y, Z, MU, SPECIES};
-inline constexpr latkit::Coord<3> space_axes{X, Y, Z};
+inline constexpr latkit::Coord<5> gyro_axes{x_axis, y_axis, z_axis, mu_axis, species_axis};
+inline constexpr latkit::Coord<3> space_axes{x_axis, y_axis, z_axis};
 
 /// Interpolation along x uses this many points on each side.
 inline constexpr int interpolation_reach = 4;
 
 /// The diagonals on each side that the widest orbit needs.
 inline int gyro_reach(Model const& model) {
-  return static_cast<int>(model.gyroradius(0, model.extents[MU] - 1, 0) / model.dx) +
+  return static_cast<int>(model.gyroradius(0, model.extents[mu_axis] - 1, 0) / model.dx) +
          interpolation_reach;
 }
 
-/// The weight of each diagonal of the gyro-average, on the axes Y, Z, MU and SPECIES. It is the
+/// The weight of each diagonal of the gyro-average, on the axes y, z, mu and species. It is the
 /// mean over a circle of exp(i ky y) times Lagrange's interpolation in x, which is real and
 /// symmetric.
 inline latkit::Field<double, 4> gyro_diagonals(Exec const& exec, Model const& model,
                                                latkit::Lattice<6> const& lattice) {
   int const reach = gyro_reach(model);
   latkit::Field<double, 4> const diagonals(
-      "gyro diagonals", lattice.sub_lattice<4>({Y, Z, MU, SPECIES}), 2 * reach + 1);
+      "gyro diagonals", lattice.sub_lattice<4>({y_axis, z_axis, mu_axis, species_axis}),
+      2 * reach + 1);
   latkit::for_each_site(
       exec,
       KOKKOS_LAMBDA(latkit::Site<double, 4> weights) {
@@ -51,7 +52,7 @@ inline latkit::Field<double, 4> gyro_diagonals(Exec const& exec, Model const& mo
   return diagonals;
 }
 
-/// The same for tau + the sum of n q^2 F0 (1 - G G) over the velocities and species, on Y and Z.
+/// The same for tau + the sum of n q^2 F0 (1 - G G) over the velocities and species, on y and z.
 inline latkit::Field<double, 2> field_diagonals(Exec const& exec, Model const& model,
                                                 latkit::Lattice<6> const& lattice,
                                                 latkit::Field<double, 4> const& gyro) {
@@ -62,7 +63,7 @@ inline latkit::Field<double, 2> field_diagonals(Exec const& exec, Model const& m
       KOKKOS_LAMBDA(latkit::Site<double, 4> share, latkit::Site<double const, 4> g) {
         auto const at = share.point();
         double weight = 0;
-        for (int l = 0; l < model.extents[V]; ++l) weight += model.maxwellian(at[1], l, at[2]);
+        for (int l = 0; l < model.extents[v_axis]; ++l) weight += model.maxwellian(at[1], l, at[2]);
         weight *=
             model.cell(at[1], at[2]) * model.density(at[3]) * Kokkos::pow(Model::charge(at[3]), 2);
         share[count - 1] = weight + (at[2] == 0 && at[3] == 0 ? model.tau : 0);
@@ -71,8 +72,8 @@ inline latkit::Field<double, 2> field_diagonals(Exec const& exec, Model const& m
         }
       },
       shares, gyro);
-  latkit::Field<double, 2> const diagonals("field diagonals", lattice.sub_lattice<2>({Y, Z}),
-                                           shares.components());
+  latkit::Field<double, 2> const diagonals(
+      "field diagonals", lattice.sub_lattice<2>({y_axis, z_axis}), shares.components());
   latkit::sum_onto(exec, diagonals, shares, {0, 1});
   return diagonals;
 }
@@ -87,7 +88,8 @@ struct WriteRow {
   KOKKOS_FUNCTION void operator()(latkit::Site<double, N> row,
                                   latkit::Site<double const, N> diagonals) const {
     for (int d = -reach; d <= reach; ++d) {
-      int const entry = columns == 0 ? reach + d : (row.point()[X] + d + reach * columns) % columns;
+      int const entry =
+          columns == 0 ? reach + d : (row.point()[x_axis] + d + reach * columns) % columns;
       row[entry] += diagonals[reach + d];
     }
   }
@@ -97,7 +99,7 @@ struct WriteRow {
 template <class Matrices, int N>
 Matrices along_x(Exec const& exec, latkit::Lattice<N> const& lattice,
                  latkit::Field<double, N - 1> const& diagonals) {
-  int const nx = lattice.extents()[X];
+  int const nx = lattice.extents()[x_axis];
   int const reach = diagonals.components() / 2;
   bool const is_banded = diagonals.components() < nx;
   latkit::Coord<N> all;
@@ -108,7 +110,7 @@ Matrices along_x(Exec const& exec, latkit::Lattice<N> const& lattice,
                         latkit::broadcast<N>(diagonals, others));
   latkit::MatrixForm form;
   if (is_banded) form.bands = {.lower = reach, .upper = reach, .cyclic = true};
-  return Matrices(exec, lattice, X, entries, all, form);
+  return Matrices(exec, lattice, x_axis, entries, all, form);
 }
 
 }  // namespace gene

@@ -54,8 +54,8 @@ struct Arakawa {
   }
 };
 
-/// As in GENE, the coefficients have every axis but Y.
-inline constexpr latkit::Coord<5> parallel_axes{X, Z, V, MU, SPECIES};
+/// As in GENE, the coefficients have every axis but y.
+inline constexpr latkit::Coord<5> parallel_axes{x_axis, z_axis, v_axis, mu_axis, species_axis};
 
 inline latkit::Field<double, 5> parallel_coefficients(Exec const& exec, Model const& model,
                                                       latkit::Lattice<6> const& lattice) {
@@ -74,7 +74,7 @@ inline latkit::Stencil<double, 6, 9> hyperdiffusion_stencil(Model const& model) 
 
 /// The components of the table of factors, and its axes.
 enum Factor : int { response, drive, drift_x, drift_y, factor_count };
-inline constexpr latkit::Coord<4> factor_axes{Z, V, MU, SPECIES};
+inline constexpr latkit::Coord<4> factor_axes{z_axis, v_axis, mu_axis, species_axis};
 
 inline latkit::Field<double, 4> factor_table(Exec const& exec, Model const& model,
                                              latkit::Lattice<6> const& lattice) {
@@ -115,12 +115,12 @@ struct Gradient {
     return twelfth_over_dx * (8.0 * (u({1}) - u({-1})) - (u({2}) - u({-2})));
   }
   KOKKOS_FUNCTION Complex along_y(Point const& at, Complex const& value) const {
-    return times_i(at[Y] * dky, value);
+    return times_i(at[y_axis] * dky, value);
   }
 
   KOKKOS_FUNCTION void operator()(Values gradient, Around h) const {
-    gradient[X] = along_x(h);
-    gradient[Y] = along_y(h.point(), h[0]);
+    gradient[x_axis] = along_x(h);
+    gradient[y_axis] = along_y(h.point(), h[0]);
   }
 };
 
@@ -129,7 +129,7 @@ struct AddDrifts {
   Gradient derivative;
 
   KOKKOS_FUNCTION void operator()(Values slope, Input gradient, Input phi, Factors factors) const {
-    slope[0] -= factors[drift_x] * gradient[X] + factors[drift_y] * gradient[Y] +
+    slope[0] -= factors[drift_x] * gradient[x_axis] + factors[drift_y] * gradient[y_axis] +
                 factors[drive] * derivative.along_y(slope.point(), phi[0]);
   }
 };

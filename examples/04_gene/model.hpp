@@ -18,8 +18,8 @@ using Input = latkit::Site<Complex const, 6>;
 using Around = latkit::Neighbours<Complex, 6>;
 using Factors = latkit::Site<double const, 6>;
 
-/// The axes of f. Along Y it holds the modes ky >= 0 of a real function.
-enum Axis : int { X, Y, Z, V, MU, SPECIES };
+/// The axes of f. Along y it holds the modes ky >= 0 of a real function.
+enum Axis : int { x_axis, y_axis, z_axis, v_axis, mu_axis, species_axis };
 
 inline constexpr double pi = std::numbers::pi;
 
@@ -47,7 +47,7 @@ struct Model : Parameters {
   Kokkos::Array<double, most_mu> dmu = {};
 
   explicit Model(Parameters const& parameters) : Parameters(parameters) {
-    int const n = extents[MU];
+    int const n = extents[mu_axis];
     if (n < 1 || n > most_mu) throw std::invalid_argument("mu needs from 1 to 32 points");
     double root = 0;
     for (int i = 0; i < n; ++i) {
@@ -64,8 +64,8 @@ struct Model : Parameters {
     }
   }
 
-  KOKKOS_FUNCTION double dz() const { return 2 * pi / extents[Z]; }
-  KOKKOS_FUNCTION double dv() const { return 2 * v_max / extents[V]; }
+  KOKKOS_FUNCTION double dz() const { return 2 * pi / extents[z_axis]; }
+  KOKKOS_FUNCTION double dv() const { return 2 * v_max / extents[v_axis]; }
   KOKKOS_FUNCTION double z(int k) const { return k * dz(); }
   KOKKOS_FUNCTION double v(int l) const { return (l + 0.5) * dv() - v_max; }
   KOKKOS_FUNCTION double field(int k) const { return 1 - ripple * Kokkos::cos(z(k)); }
@@ -74,7 +74,7 @@ struct Model : Parameters {
   KOKKOS_FUNCTION static double charge(int species) { return 1 + species; }
   KOKKOS_FUNCTION static double mass(int species) { return 1 + species; }
   KOKKOS_FUNCTION double density(int species) const {
-    return 1 / (charge(species) * extents[SPECIES]);
+    return 1 / (charge(species) * extents[species_axis]);
   }
   KOKKOS_FUNCTION static double thermal_speed(int species) {
     return Kokkos::sqrt(2 / mass(species));

@@ -13,8 +13,8 @@ struct Flux {
   using Real = latkit::Site<double const, 6>;
 
   KOKKOS_FUNCTION void operator()(latkit::Site<double, 6> flux, Real gradient, Real phi) const {
-    flux[X] = phi[0] * gradient[Y];
-    flux[Y] = -phi[0] * gradient[X];
+    flux[x_axis] = phi[0] * gradient[y_axis];
+    flux[y_axis] = -phi[0] * gradient[x_axis];
   }
 };
 
@@ -36,14 +36,15 @@ struct SubtractDivergence {
   Gradient derivative;
 
   KOKKOS_FUNCTION void operator()(Values slope, Around flux) const {
-    slope[0] -= derivative.along_x(flux) + derivative.along_y(flux.point(), flux[Y]);
+    slope[0] -= derivative.along_x(flux) + derivative.along_y(flux.point(), flux[y_axis]);
   }
 };
 
 class NonlinearTerm {
  public:
   NonlinearTerm(Exec const& exec, Model const& model, latkit::Lattice<6> const& lattice)
-      : plan_(latkit::FourierPlan<double, 6>::dealiased(exec, lattice, {Y})), derivative_(model) {}
+      : plan_(latkit::FourierPlan<double, 6>::dealiased(exec, lattice, {y_axis})),
+        derivative_(model) {}
 
   /// The flux takes the place of `gradient`, which therefore needs two ghosts along x.
   void add(Exec const& exec, Block const& block, Distribution const& slope,
@@ -52,8 +53,8 @@ class NonlinearTerm {
     auto const& flux = gradient;
     plan_.pointwise(exec, Flux(), flux, gradient, phi);
     latkit::Box<6> first_column = block.box();
-    first_column.extents[X] = 1;
-    latkit::for_each_site(exec, WrapAround{flux, block.box().extents[X]},
+    first_column.extents[x_axis] = 1;
+    latkit::for_each_site(exec, WrapAround{flux, block.box().extents[x_axis]},
                           flux.within(first_column));
     latkit::for_each_site(exec, SubtractDivergence{derivative_}, block[slope],
                           latkit::around(flux, {2}));

@@ -8,10 +8,11 @@
 
 namespace gene {
 
-/// What turns a sum over v into a charge density, on the axes Z, MU and SPECIES.
+/// What turns a sum over v into a charge density, on the axes z, mu and species.
 inline latkit::Field<double, 3> charge_weights(Exec const& exec, Model const& model,
                                                latkit::Lattice<6> const& lattice) {
-  latkit::Field<double, 3> const weights("weights", lattice.sub_lattice<3>({Z, MU, SPECIES}), 1);
+  latkit::Field<double, 3> const weights(
+      "weights", lattice.sub_lattice<3>({z_axis, mu_axis, species_axis}), 1);
   latkit::for_each_site(
       exec,
       KOKKOS_LAMBDA(latkit::Site<double, 3> weight) {
@@ -49,7 +50,7 @@ struct Potential {
   void update(Exec const& exec, Distribution const& f, latkit::PhaseTimer& timer) const {
     timer.time(exec, "moments", [&] {
       latkit::weighted_sum(exec, moment, f, gyro_axes,
-                           latkit::broadcast<6>(weights, {Z, MU, SPECIES}));
+                           latkit::broadcast<6>(weights, {z_axis, mu_axis, species_axis}));
     });
     timer.time(exec, "field solve", [&] {
       // The charge density needs the gyro-average's adjoint, which here is the same matrix.

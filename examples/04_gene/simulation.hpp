@@ -15,7 +15,7 @@ inline void set_noise(RightHandSide const& rhs, Distribution const& f, double am
       rhs.exec,
       KOKKOS_LAMBDA(Values value, Factors factors) {
         value[0] *= amplitude * factors[response];
-        if (value.point()[Y] == 0) value[0].imag(0);
+        if (value.point()[y_axis] == 0) value[0].imag(0);
       },
       f, latkit::broadcast<6>(rhs.factors, factor_axes));
 }
@@ -30,22 +30,23 @@ inline double free_energy(RightHandSide& rhs, Distribution const& f) {
       KOKKOS_LAMBDA(Values weighted, Input h) {
         Point const at = h.point();
         // A mode stands for its conjugate too, and a cell's volume in space goes with 1 / B.
-        double const volume = (at[Y] == 0 ? 1 : 2) * model.cell(at[Z], at[MU]) / model.field(at[Z]);
-        weighted[0] =
-            volume * model.density(at[SPECIES]) / model.maxwellian(at[Z], at[V], at[MU]) * h[0];
+        double const volume = (at[y_axis] == 0 ? 1 : 2) * model.cell(at[z_axis], at[mu_axis]) /
+                              model.field(at[z_axis]);
+        weighted[0] = volume * model.density(at[species_axis]) /
+                      model.maxwellian(at[z_axis], at[v_axis], at[mu_axis]) * h[0];
       },
       rhs.slope, rhs.h);
   return latkit::inner_product(rhs.exec, f, rhs.slope).real() /
-         (2.0 * model.extents[X] * model.extents[Z]);
+         (2.0 * model.extents[x_axis] * model.extents[z_axis]);
 }
 
 /// A step at which RK4 is stable for the linear terms, from the fastest rate of each.
 inline double stable_step(Model const& model) {
-  double const mu = model.mu[model.extents[MU] - 1];
+  double const mu = model.mu[model.extents[mu_axis] - 1];
   double const most_per_cell = 1.4;  // of a derivative of fourth order
   double const parallel = Model::thermal_speed(0) * most_per_cell *
                           (model.v_max / model.dz() + mu * model.ripple / (2 * model.dv()));
-  double const ky = model.dky * (model.extents[Y] - 1);
+  double const ky = model.dky * (model.extents[y_axis] - 1);
   double const drift = std::abs(model.curvature) * std::hypot(most_per_cell / model.dx, ky) *
                        (2 * model.v_max * model.v_max + mu * (1 + model.ripple));
   double const gradients = std::abs(model.density_gradient) + std::abs(model.temperature_gradient);

@@ -7,8 +7,7 @@
 #include "support/events.hpp"
 #include "support/stencils.hpp"
 
-namespace latkit::test {
-namespace fourier_test {
+namespace latkit::test::fourier_test {
 
 using Point = Coord<3>;
 using Expected = std::function<Wide(Point const&, int)>;
@@ -329,5 +328,4 @@ TEST_SUITE("fourier") {
   }
 }
 
-}  // namespace fourier_test
-}  // namespace latkit::test
+}  // namespace latkit::test::fourier_test

@@ -100,9 +100,9 @@ inline WideDecomposition keeping_whole(WideDecomposition const& old, std::span<i
 /// ones as leave the ranks about evenly loaded. Each that is whole saves a move.
 inline WideDecomposition next_pencils(WideDecomposition const& old,
                                       std::span<int const> remaining) {
-  WideDecomposition const pencils = keeping_whole(old, remaining.first(1));
+  WideDecomposition pencils = keeping_whole(old, remaining.first(1));
   for (auto count = std::min<std::size_t>(remaining.size(), max_axes - 1); count > 1; --count) {
-    WideDecomposition const slabs = keeping_whole(old, remaining.first(count));
+    WideDecomposition slabs = keeping_whole(old, remaining.first(count));
     if (2 * slabs.box(0).volume() <= 3 * pencils.box(0).volume()) return slabs;
   }
   return pencils;
