@@ -13,7 +13,8 @@ class RightHandSide {
  public:
   RightHandSide(Exec const& instance, Model const& plasma, MPI_Comm comm)
       : exec(instance), model(plasma), lattice(make_lattice(comm, plasma.extents)) {
-    auto const gradient = chain.scratch<Complex>("gradient", 2, /*ghosts=*/{2});
+    // Two ghosts would do, but with eight the rows start on cache lines.
+    auto const gradient = chain.scratch<Complex>("gradient", 2, /*ghosts=*/{8});
     chain.add("hyperdiffusion", [this](Exec const& on, Block const& block) {
       hyperdiffusion_.apply(on, block[slope], h, {.update = latkit::Update::accumulate});
     });

@@ -126,7 +126,7 @@ class TiledTransform {
   static constexpr int longest_measured = 4096;
 
   /// Operands that are smaller, for each thread, tend to be in its L2 cache.
-  static constexpr std::int64_t cached_bytes = 1 << 19;
+  static constexpr std::int64_t cached_bytes = 1 << 20;
 
   FftwPlan<Real> plan(bool is_forward, bool measure) const {
     return {FftShape{along_.points, along_.is_real, is_forward}, buffer_.data(),
