@@ -7,6 +7,7 @@
 #include <latkit/stencil/for_each_site.hpp>
 #include <latkit/stencil/fourier.hpp>
 #include <latkit/stencil/fourier_options.hpp>
+#include <latkit/stencil/matrix_form.hpp>
 #include <latkit/stencil/neighbours.hpp>
 #include <latkit/stencil/offsets.hpp>
 #include <latkit/stencil/options.hpp>
