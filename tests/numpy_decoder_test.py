@@ -62,6 +62,12 @@ class NumpyDecoder(Case):
             with self.assertRaisesRegex(Damaged, "checksum"):
                 decode(good[:at] + bytes([good[at] ^ 1]) + good[at + 1:])
 
+    def test_a_preview_needs_only_the_listed_part(self):
+        self.check(waves(10, 12, 14), "--rel 1e-5", 1)
+        good = (self.tmp / "in.lkb").read_bytes()
+        half = len(good) // 2
+        np.testing.assert_array_equal(decode(good[:-half] + bytes(half), 1), decode(good, 1))
+
     def test_shapes_and_types(self):
         self.check(np.asfortranarray(waves(9, 2, 20, 3).astype("f4")), "--rel 1e-3 --axes 0,2 --brick 8", 0)
         self.check(waves(12, 17, 2).astype("c8") * (1 + 2j), "--components --abs 1e-2,1e-4 --modulus --lanes 8", 0)
@@ -74,7 +80,13 @@ class NumpyDecoder(Case):
         self.check(waves(40, 50).astype("f4"), "--psnr 90 --preset best", 2)
         self.check(waves(10, 19, 35).astype("f4"), "--rel 1e-5 --preset fast", 2)
         self.check(with_holes(waves(1500), -9), "--rel 1e-10 --preset fast --fill -9", 1)
-        self.check(waves(3, 700).astype("f2"), "--abs 0", 0)
+        self.check(waves(20, 21, 22), "--rel 1e-3 --preset best", 1)
+
+    def test_exact_raw_and_constant_bricks(self):
+        random = np.random.default_rng(2)
+        self.check(np.tile(random.standard_normal(101), 11), "--abs 0", 0)
+        noise = random.integers(0, 2**16, (16, 16), "u2").view("f2")
+        self.check(np.vstack([noise, np.zeros_like(noise), waves(16, 16).astype("f2")]), "--abs 0 --brick 16", 0)
 
     def test_named_models(self):
         values = waves(9, 12, 17).astype("f4")
