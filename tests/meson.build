@@ -301,3 +301,5 @@ foreach group : ['BrickCommands', 'BrickTargets', 'BrickPipes', 'RealVolumes']
 endforeach
 test('cli-checkpointcommands', numpy_python, env: rank_env['2'], timeout: 300,
   args: [files('cli/checkpoints_test.py'), mpirun.full_path(), latkit_cli, 'CheckpointCommands'])
+test('numpy-decoder', numpy_python, env: rank_env['2'], timeout: 300,
+  args: [files('numpy_decoder_test.py'), mpirun.full_path(), latkit_cli, 'NumpyDecoder'])

@@ -26,7 +26,7 @@ check_python() {
   local tools=$build/python-tools
   "$tools/bin/ruff" check --quiet --no-cache "$root" &&
     PYTHONPATH=$tools python3 -m mypy --strict --no-error-summary --cache-dir "$build/mypy-cache" \
-      "$root"/tools/{gpu,reference,scripts}/*.py "$root"/bench/*.py \
+      "$root"/tools/{gpu,reference,scripts}/*.py "$root"/bench/*.py "$root"/tests/numpy_decoder \
       "$root"/bindings/python/{latkit,*.py}
 }
 
