@@ -177,7 +177,7 @@ std::size_t shuffled_and_deflated_bytes(TypedArray const& array) {
         static_cast<Bytef>(array.bytes[i]);
   uLongf size = compressBound(planes.size());
   std::vector<Bytef> out(size);
-  CHECK(compress(out.data(), &size, planes.data(), planes.size()) == Z_OK);
+  CHECK(::compress(out.data(), &size, planes.data(), planes.size()) == Z_OK);
   return size;
 }
 

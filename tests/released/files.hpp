@@ -51,7 +51,7 @@ static_assert(requires(Exec const exec, string const path, OwnField<double, 4> c
 
 static_assert(count_from_zero({io::BrickFile::no, io::BrickFile::stream, io::BrickFile::model}));
 static_assert(io::BrickArray<Scalars> && io::BrickArray<Kokkos::View<float***>> &&
-              !io::BrickArray<OwnField<int, 4>>);
+              !io::BrickArray<OwnField<bool, 4>>);
 
 RELEASED_STRUCT(io::FileSaveOptions, (bool, sync, true), (bool, overwrite, true));
 RELEASED_STRUCT(io::ArrayFile, (string, path), (std::vector<int64_t>, extents),

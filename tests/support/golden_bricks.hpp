@@ -72,11 +72,13 @@ void for_each_golden_stream(Visit const& visit) {
         codec::BrickOptions{.target = ErrorTarget::relative(1e-8), .lanes = 8});
   visit("exact-v2.lkb", integer_landscape<double>(16, 9, 5, -3),
         codec::BrickOptions{.lanes = 8, .fit = codec::BrickFit::taps_and_tables});
-  // Mirrored along x with the other sign, and the same in each layer.
-  auto const mirrored = integer_landscape<double>(16, 9, 3, -3, 1 << 30);
-  for (int i = 0; i < std::ssize(mirrored); ++i)
-    mirrored.data()[i] = i % 16 < 8 ? mirrored.data()[i % 144] : -mirrored.data()[i ^ 15];
-  visit("repeats-v2.lkb", mirrored, codec::BrickOptions{});
+  // Noise that comes again and again, with either sign. The last rows are a constant brick.
+  Cube<double> const repeats("repeats", 1, 12, 40);
+  for (int i = 0; i < 8 * 40; ++i) {
+    auto const noise = static_cast<double>(detail::digest(i % 41) >> 11);
+    repeats.data()[i] = i % 3 == 0 ? -noise : noise;
+  }
+  visit("repeats-v2.lkb", repeats, codec::BrickOptions{.brick = {40, 8, 4}});
   auto const packed = integer_landscape<float>(40, 6, 2, 0);
   for (int i = 0; i < std::ssize(packed); ++i)
     packed.data()[i] =

@@ -40,8 +40,9 @@ class BrickTrainer {
     return BrickModel(train_model(*make_engine(exec_, 0), examples_, from_scratch));
   }
 
-  /// As `train`, with a small network too. Throws if the fields have fewer than about a thousand
-  /// values that are coded with an error, such as when all targets are lossless. Blocks.
+  /// As `train`, which explains `from_scratch`, with a small network too. Throws if the fields have
+  /// fewer than about a thousand values that are coded with an error, such as when all targets are
+  /// lossless. Blocks.
   BrickModel train_neural(bool from_scratch = false) const {
     using namespace detail::bricks;
     Model const tables = train(from_scratch).parts();

@@ -56,7 +56,7 @@ class BrickSlabWriter {
       if (!encoder_) open_for(own);
       for (std::int64_t done = 0, all = own.bytes().value_or(0); done < all;) {
         std::span<std::byte> room = encoder_->room();
-        room = room.first(std::min(std::ssize(room), all - done));
+        room = room.first(std::min<std::int64_t>(std::ssize(room), all - done));
         copy_part(room, slab, own, done);
         encoder_->advance(std::ssize(room));
         done += std::ssize(room);

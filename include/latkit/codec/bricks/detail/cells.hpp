@@ -6,6 +6,7 @@
 #pragma once
 
 #include <latkit/codec/bricks/detail/team.hpp>
+#include <latkit/core/detail/streaming.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -59,6 +60,31 @@ KOKKOS_FUNCTION void copy_samples(T const& team, Coord<3> const& size, Strided t
   team.assign(size, to, from);
 }
 
+/// One layer of `exchange_pairs` on a CPU. Inlined, its loop would run out of registers.
+template <bool Merges>
+[[gnu::noinline]] void exchange_layer(int width, int rows, Strided whole, Strided even,
+                                      std::ptrdiff_t to_odd) {
+  auto const move = [](int32_t& spread, int32_t& cell) {
+    if (Merges) {
+      spread = cell;
+    } else {
+      cell = spread;
+    }
+  };
+  std::ptrdiff_t const spread_step = whole.strides[0];
+  std::ptrdiff_t const cell_step = even.strides[0];
+  for (int y = 0; y < rows; ++y) {
+    int32_t* spread = &whole(0, y, 0);
+    int32_t* cell = &even(0, y, 0);
+    int32_t const* const end = cell + width / 2 * cell_step;
+    for (; cell != end; cell += cell_step, spread += 2 * spread_step) {
+      move(spread[0], cell[0]);
+      move(spread[spread_step], cell[to_odd]);
+    }
+    if (width % 2 != 0) move(*spread, *cell);
+  }
+}
+
 /// The even samples along x of `whole` are those of `even`, and the odd ones lie `to_odd` further.
 template <bool Merges, Team T>
 KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided whole,
@@ -70,43 +96,24 @@ KOKKOS_FUNCTION void exchange_pairs(T const& team, Coord<3> const& size, Strided
     if constexpr (Merges) return team.assign(size, whole, cell);
     return team.assign(size, cell, whole);
   }
-  auto const move = [](int32_t& spread, int32_t& cell) {
-    if (Merges) {
-      spread = cell;
-    } else {
-      cell = spread;
-    }
-  };
-  std::ptrdiff_t const spread_step = whole.strides[0];
-  std::ptrdiff_t const cell_step = even.strides[0];
-  int const width = size[0];
-  team.each({1, size[1], size[2]}, [=](int, int y, int z) {
-    int32_t* spread = &whole(0, y, z);
-    int32_t* cell = &even(0, y, z);
-    int left = width;
-    auto const move_pair = [&] {
-      move(spread[0], cell[0]);
-      move(spread[spread_step], cell[to_odd]);
-      spread += 2 * spread_step;
-      cell += cell_step;
-    };
-    for (; left >= 4; left -= 4) {
-      move_pair();
-      move_pair();
-    }
-    if (left >= 2) move_pair();
-    if (left % 2 != 0) move(*spread, *cell);
-  });
+  KOKKOS_IF_ON_HOST((for (int z = 0; z < size[2]; ++z) {
+    exchange_layer<Merges>(size[0], size[1], {&whole(0, 0, z), whole.strides},
+                           {&even(0, 0, z), even.strides}, to_odd);
+  }))
 }
 
 /// For a brick's short rows, a call of `memcpy` would take longer than the copy.
-[[gnu::always_inline]] inline void copy_row(void* to, void const* from, std::size_t bytes) {
+[[gnu::always_inline]] inline void copy_row(void* to, void const* from, std::size_t bytes,
+                                            std::uintptr_t to_ahead, std::uintptr_t from_ahead) {
   using Block = simd::Unaligned<simd::Register<int32_t, 8>>;
   constexpr std::size_t most_bytes = 16 * sizeof(Block);
   if (bytes < sizeof(Block) || bytes > most_bytes) {
     memcpy(to, from, bytes);
     return;
   }
+  // A row may start within a cache line.
+  simd::prefetch_ahead(to, bytes + 1, to_ahead);
+  simd::prefetch_ahead(from, bytes + 1, from_ahead);
   for (std::size_t next = 0; next < bytes; next += sizeof(Block)) {
     // The last block may overlap the one before.
     std::size_t const at = Kokkos::min(next, bytes - sizeof(Block));
@@ -130,11 +137,17 @@ LATKIT_STAGE void copy_values(T const& team, Coord<3> const& size, Bits* to,
   }
   bool const by_rows = to_strides[0] == 1 && from_strides[0] == 1;
   std::size_t const bytes = sizeof(Bits) * size[0];
+  // The rows lie too far apart for the processor to foresee them.
+  auto const ahead = [&](WideStrides const& strides) {
+    return static_cast<std::uintptr_t>(size[2] > 1 ? strides[2] : 4 * strides[1]) * sizeof(Bits);
+  };
+  std::uintptr_t const to_ahead = ahead(to_strides);
+  std::uintptr_t const from_ahead = ahead(from_strides);
   team.each({by_rows ? 1 : size[0], size[1], size[2]}, [=](int x, int y, int z) {
     Bits* const out = to + (x * to_strides[0] + y * to_strides[1] + z * to_strides[2]);
     Bits const* const in = from + (x * from_strides[0] + y * from_strides[1] + z * from_strides[2]);
     if (by_rows) {
-      KOKKOS_IF_ON_HOST((copy_row(out, in, bytes);))
+      KOKKOS_IF_ON_HOST((copy_row(out, in, bytes, to_ahead, from_ahead);))
     } else {
       memcpy(out, in, sizeof(Bits));
     }

@@ -142,7 +142,15 @@ class Solo {
   template <class Keep>
   KOKKOS_FORCEINLINE_FUNCTION static int select(int count, Keep const keep, int32_t* kept) {
     int listed = 0;
-    for (int i = 0; i < count; ++i) {
+    int first = 0;
+    // Few are kept, so a vector loop marks a run of them as bits.
+    for (constexpr int run = 32; first + run <= count; first += run) {
+      uint32_t marks = 0;
+      for (int i = 0; i < run; ++i) marks |= (keep(first + i) ? 1U : 0U) << i;
+      for (; marks != 0; marks &= marks - 1, ++listed)
+        kept[listed] = first + Kokkos::Experimental::countr_zero_builtin(marks);
+    }
+    for (int i = first; i < count; ++i) {
       kept[listed] = i;
       listed += keep(i) ? 1 : 0;
     }
