@@ -115,7 +115,7 @@ slow = ['eigenpacks-faults-2', 'eigenpacks-faults-3', 'eigenpacks-faults-4', 'ev
 gpu_tests = executable('latkit-gpu-tests', latkit_source, device_sources,
   on_gpu ? ['codec/bricks_test.cpp', 'codec/brick_memory_test.cpp'] : [],
   cpp_args: [test_args, on_gpu ? [] : '-DLATKIT_GPU_FORMS'],
-  override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '18')], kwargs: test_program)
+  override_options: test_options + ['unity_size=' + (on_gpu ? '2' : '21')], kwargs: test_program)
 
 codec_suites = on_gpu ? ['codec', 'bricks'] : ['codec']
 threads_by_ranks = on_gpu ? {'1': '2', '2': '2'} : {'1': '3', '2': '2', '3': '1', '4': '1'}
@@ -135,8 +135,9 @@ foreach ranks, threads : threads_by_ranks
     if suite in ['every-call', 'cevec-faults'] and ranks.to_int() > (suite == 'every-call' ? 1 : 2)
       continue
     endif
-    # Two and three ranks have both transports, and teams.
-    is_slow = ranks in ['1', '4'] and suite not in codec_suites
+    # Two ranks have messages and teams. Three have the other transport, which lies in the plans.
+    tests_transport = ranks == '3' and suite in ['plan', 'shift', 'gauge', 'matrices', 'fourier', 'npy']
+    is_slow = ranks != '2' and not tests_transport and suite not in codec_suites
     test(f'gpu-@suite@-@ranks@', mpirun, args: ['-n', ranks, gpu_tests, '--test-suite=' + suite],
       env: env, suite: is_slow ? ['gpu', 'slow'] : 'gpu', timeout: 300)
   endforeach
@@ -153,7 +154,7 @@ endif
 
 # The rest runs the CPU forms.
 latkit_tests = executable('latkit-tests', device_sources, other_sources, link_with: latkit_library,
-  cpp_args: test_args, override_options: test_options + ['unity_size=18'], kwargs: test_program)
+  cpp_args: test_args, override_options: test_options + ['unity_size=21'], kwargs: test_program)
 
 foreach suite : ['codec', 'bricks', 'cevec-text', 'fuzz', 'large']
   test(suite, latkit_tests, args: '--test-suite=' + suite, env: rank_env['1'], timeout: 300)
