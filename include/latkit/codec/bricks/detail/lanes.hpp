@@ -108,6 +108,12 @@ KOKKOS_FORCEINLINE_FUNCTION V look_up(V const& a, V const& b, Address const& add
   return V::each([&](int i) { return *address(keys[0][i], keys[1][i]); });
 }
 
+/// The same in one table.
+template <simd::IntLanes V>
+KOKKOS_FORCEINLINE_FUNCTION V look_up(int32_t const* table, V const& index) {
+  return look_up(index, index, [=](uint32_t at, uint32_t) { return table + at; });
+}
+
 #ifdef LATKIT_SIMD_AVX2
 
 /// For each set of 8 lanes, the byte shuffle that spreads words over them, or packs theirs at the

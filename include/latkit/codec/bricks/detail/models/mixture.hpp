@@ -84,6 +84,14 @@ class Sharpness {
   V factor_;
 };
 
+/// For host code, whose lambdas nvcc would not let a Mixture call.
+template <simd::IntLanes V>
+struct ListedOutputs {
+  V const* values;
+
+  KOKKOS_FORCEINLINE_FUNCTION V operator()(int place) const { return values[place]; }
+};
+
 template <simd::IntLanes V>
 struct Mixture {
   /// The least residual of bin 0.

@@ -47,7 +47,7 @@ class MixtureGradient {
       outputs[output::scales + i] =
           clamped(heads[head::scales + i] + basis[head::scales], 0, most_scale);
     }
-    Mixture<V> const mixture([&](int place) { return outputs[place]; });
+    Mixture<V> const mixture(ListedOutputs<V>{&outputs[0]});
     V const bin = mixture.bin_of(residual);
     V const low = mixture.distance_to(bin);
     V const high = mixture.distance_to(bin + 1);
@@ -99,7 +99,7 @@ class MixtureGradient {
 
   static V entry_of(std::array<int32_t, points> const& table, V const& argument) {
     V const point = least(shift_unsigned(argument, argument_bits - point_bits), points - 1);
-    return look_up(point, point, [&](uint32_t i, uint32_t) { return table.data() + i; });
+    return look_up(table.data(), point);
   }
 
   Point at(V const& argument) const {
