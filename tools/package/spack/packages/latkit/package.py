@@ -18,9 +18,13 @@ class Latkit(MesonPackage):
     variant("cli", default=True, description="The latkit program")
     variant("liblatkit", default=True, description="The C library")
     variant("isal", default=True, description="CRC-32 through ISA-L")
+    variant("fftw", default=False, description="Fourier transforms through FFTW")
+    variant("hdf5", default=False, description="The HDF5 filter plug-in")
+    variant("fortran", default=False, when="+liblatkit", description="The Fortran module")
     variant("openmp", default=True, description="A Kokkos with threads, which Spack's lacks by default")
 
     depends_on("cxx", type="build")
+    depends_on("fortran", type="build", when="+fortran")
     depends_on("meson@1.0:", type="build")
     depends_on("pkgconfig", type="build")
     # Meson reads Kokkos's CMake package.
@@ -33,7 +37,9 @@ class Latkit(MesonPackage):
     depends_on("isa-l", when="+isal")
     depends_on("cli11@2.1:", type="build", when="+cli")
     depends_on("nlohmann-json@3.11:", type="build", when="+cli")
+    depends_on("fftw precision=float,double", when="+fftw")
     depends_on("kokkos+pic", when="+liblatkit")
+    depends_on("kokkos+pic", when="+hdf5")
 
     # The headers serve any Kokkos. Compiling for a GPU takes one of the native files.
     for part in ("+cli", "+liblatkit"):
@@ -47,7 +53,7 @@ class Latkit(MesonPackage):
         # Nothing is built just because the machine has what it needs. That includes the flags for
         # AVX2, since Spack's compiler wrapper names the processor.
         arguments = ["-Dkokkos=system", "-Dauto_features=disabled"]
-        for feature in ("cli", "liblatkit", "isal"):
+        for feature in ("cli", "liblatkit", "isal", "fftw", "hdf5", "fortran"):
             if self.spec.satisfies(f"+{feature}"):
                 arguments.append(f"-D{feature}=enabled")
 
