@@ -189,7 +189,7 @@ endforeach
 if get_option('b_sanitize') == 'none'
   test('scale-counting', executable('counting', 'scale/counting.cpp', dependencies: own_dep,
     include_directories: tools_inc, override_options: ['optimization=1'], build_by_default: false),
-    env: rank_env['2'], timeout: 300)
+    env: rank_env['2'], suite: 'slow', timeout: 300)
 endif
 
 # For tools/dev fuzz.
@@ -214,14 +214,15 @@ endforeach
 # It passes vectors that are wider than the processor's.
 foreach name : ['scalar', 'baseline', 'contracted']
   test('simd-' + name, executable('simd-' + name, 'core/simd_flags.cpp', dependencies: latkit_dep,
-    cpp_args: cpp.get_supported_arguments(codec_builds[name], '-Wno-psabi'), build_by_default: false))
+    cpp_args: cpp.get_supported_arguments(codec_builds[name], '-Wno-psabi'), build_by_default: false),
+    suite: name == 'scalar' ? [] : 'slow')
 endforeach
 
 foreach name : ['baseline', 'fast-math']
   flags = cpp.get_supported_arguments(codec_builds[name], name == 'baseline' ? '-ffp-contract=off' : [])
   test('bricks-' + name, executable('bricks-' + name, 'codec/bricks_flags.cpp', dependencies: latkit_dep,
     cpp_args: [flags, golden_arg], override_options: ['optimization=2'], build_by_default: false),
-    env: rank_env['1'])
+    env: rank_env['1'], suite: name == 'baseline' ? 'slow' : [])
 endforeach
 
 # All headers without separate compilation, in one program with the compiled parts.
@@ -229,7 +230,7 @@ mixed = executable('mixed-modes', 'package/main.cpp', cpp_args: ['-include', 'la
   dependencies: header_only_dep, link_whole: latkit_library, override_options: ['optimization=0'],
   build_by_default: false)
 test('mixed-modes', mpirun, args: ['-n', '2', mixed, meson.current_build_dir() / 'mixed.npy'],
-  env: rank_env['2'])
+  env: rank_env['2'], suite: 'slow')
 
 test('layers', python, args: files('layers_test.py'))
 test('released-headers', python, args: files('released/headers_test.py'))

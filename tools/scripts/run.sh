@@ -22,7 +22,13 @@ dev_test() {
   rm -f "$build"/meson-logs/testlog*.json
   configure python3-numpy
   # With arguments, Meson builds just what the chosen tests need.
-  [ $# != 0 ] || { compile meson-test-prereq && set -- --no-rebuild --no-suite slow; }
+  if [ $# = 0 ]; then
+    local listed programs
+    listed=$(python3 "$scripts/test_programs.py" "$build")
+    mapfile -t programs <<<"$listed"
+    compile "${programs[@]}"
+    set -- --no-rebuild --no-suite slow
+  fi
   # Many tests wait for a launcher or a disk, so a second one has a core to run on.
   MESON_TESTTHREADS=${MESON_TESTTHREADS:-2} meson test -C "$build" --print-errorlogs "$@"
 }
