@@ -3,6 +3,7 @@
 
 #include <latkit/codec/bricks/detail/brick_coder.hpp>
 #include <latkit/codec/bricks/detail/packed_bits.hpp>
+#include <latkit/core/detail/random.hpp>
 
 namespace latkit::detail::bricks {
 
@@ -180,11 +181,10 @@ class PlaneEncoder : protected BrickCoder<T> {
   LATKIT_STAGE bool repeats_are_shorter(Keys<Bits> const keys, int64_t bits) const {
     int const count = shape.padded();
     int32_t* const sources = memory.labels;
-    constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
     team.each(count, [=](int i) { sources[i] = -1; });
-    if (find_repeats(keys, golden_ratio) < count / 4) return false;
+    if (find_repeats(keys, golden_increment) < count / 4) return false;
     // Each repeat that is missed would break the pattern of the others.
-    find_repeats(keys, golden_ratio * golden_ratio);
+    find_repeats(keys, golden_increment * golden_increment);
     team.each(count, [=](int i) { sources[i] = Kokkos::max(sources[i], 0); });
     int const width = shape.size[0];
     // A value that is new is counted from its left neighbour, which is near enough. Places that do
