@@ -326,7 +326,7 @@ class StreamEncoder {
   bool fits_exactly() {
     StreamHeader const exact = with_bound({});
     return stream_bytes(false, exact) <= allowed_bytes() &&
-           stream_bytes(true, exact) <= allowed_bytes();
+           (Sample(exact).is_all() || stream_bytes(true, exact) <= allowed_bytes());
   }
 
   /// The finest bound that fits, found to about half a per cent of the size.
